@@ -1,0 +1,1 @@
+"""The `tk` command: one module a command, and what they share."""

@@ -1,0 +1,89 @@
+"""Find the command that the arguments name, and run it."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable
+
+from toolkit import __version__
+from toolkit.cli.parser import Parser, epilog
+from toolkit.commands import Command, Report
+from toolkit.errors import TkError, did_you_mean
+from toolkit.logs import log
+from toolkit.workspace.workspace import Workspace
+
+_DESCRIPTION = "Build, test and check a monorepo of Ascend operators."
+
+
+def dispatch(arguments: list[str]) -> int:
+    # The common flags decide which plugins load, and so which commands exist: read them first.
+    defaults = argparse.Namespace(directory=None, json=False, verbose=False, log_format="text", disable_plugin=[])
+    common, rest = Parser(prog="tk", add_help=False).parse_known_args(arguments, defaults)
+    log.configure(verbose=common.verbose, as_json=common.log_format == "json")
+    name = rest[0] if rest else "--help"
+    if name == "--version":
+        return _show(Report(f"tk {__version__}", {"version": __version__}), common.json)
+    if common.directory:
+        try:
+            os.chdir(common.directory)
+        except OSError as error:
+            raise TkError(f"-C {common.directory}: {error.strerror}") from None
+
+    workspace = Workspace(disabled_plugins=[n for names in common.disable_plugin for n in names.split(",")])
+    commands: dict[str, Command] = workspace.plugins.unique("tk_commands", "command", lambda c: c.name)
+    if name == "help" and rest[1:]:
+        name, rest = rest[1], [*rest[1:], "--help"]
+    if name in ("-h", "--help", "help"):
+        print(_overview(commands.values()), end="")
+        return 0
+    command = commands.get(name) or next((c for c in commands.values() if name in c.aliases), None)
+    if command is None:
+        raise TkError(f"unknown command {name!r}; {did_you_mean(name, commands)}; see `tk --help`")
+
+    _ = workspace.configured  # Bad settings are an error in every command.
+    with workspace.plugins.blame(workspace.plugins.owner(command), f"in `tk {command.name}`"):
+        options = _parse(command_parser(workspace, command), rest[1:], common)
+        return _show(command.run(workspace, options), common.json)
+
+
+def command_parser(workspace: Workspace, command: Command) -> Parser:
+    description = f"{command.summary[:1].upper()}{command.summary[1:]}."
+    parser = Parser(prog=f"tk {command.name}", description=description, epilog=epilog(command.example))
+    if command.add_arguments:
+        command.add_arguments(parser)
+    workspace.plugins.call("tk_add_arguments", command=command.name, parser=parser)
+    if command.name == "codegen":
+        from toolkit.cli.codegen import add_generators
+
+        add_generators(workspace, parser)
+    return parser
+
+
+def _parse(parser: Parser, arguments: list[str], common: argparse.Namespace) -> argparse.Namespace:
+    if parser._subparsers is None and "--" not in arguments:
+        return parser.parse_intermixed_args(arguments, common)
+    return parser.parse_args(arguments, common)
+
+
+def _overview(commands: Iterable[Command]) -> str:
+    listing = "\n".join(f"  {command.name:<12}{command.summary}" for command in commands)
+    parser = Parser(
+        prog="tk",
+        usage="tk [-C DIR] COMMAND [ARGUMENTS]",
+        description=f"{_DESCRIPTION}\n\ncommands:\n{listing}",
+        epilog=epilog("tk init && tk build\ntk test --changed\ntk build --help"),
+    )
+    parser.add_argument("--version", action="store_true", help="show tk's version")
+    return parser.format_help()
+
+
+def _show(report: Report, as_json: bool) -> int:
+    if as_json:
+        import json
+
+        print(json.dumps({"ok": report.ok, **report.data}))
+    elif report.text:
+        sys.stdout.write(report.text if report.text.endswith("\n") else f"{report.text}\n")
+    return 0 if report.ok else 1

@@ -1,0 +1,58 @@
+"""The entry point: run a command, and turn what happens into output and an exit status."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from toolkit.errors import TkError
+from toolkit.logs import log
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if argv is None else argv
+    _stop_on_signals()
+    for stream in (sys.stdout, sys.stderr):  # A name that the terminal cannot show must not end the run.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        from toolkit.cli.dispatch import dispatch
+
+        status = dispatch(arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + 13
+    except TkError as error:
+        return _fail(arguments, str(error), BAD_INPUT)
+    except OSError as error:
+        return _fail(arguments, f"{error.filename}: {error.strerror}" if error.filename else str(error), FAILED)
+    except KeyboardInterrupt:
+        return _fail(arguments, "interrupted", INTERRUPTED)
+
+
+def _fail(arguments: list[str], message: str, status: int) -> int:
+    log.error(message)
+    if "--json" in arguments:
+        import json
+
+        print(json.dumps({"ok": False, "error": message}))
+    return status
+
+
+def _stop_on_signals() -> None:
+    import signal
+
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        for number in numbers:  # A second signal must not cut short the ending of our children.
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in numbers:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
+            signal.signal(number, stop)

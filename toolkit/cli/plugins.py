@@ -1,0 +1,29 @@
+"""`tk plugins`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from toolkit.commands import Report
+from toolkit.text import format_table
+from toolkit.workspace.plugins import HOST
+from toolkit.workspace.workspace import Workspace
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """It has none of its own."""
+
+
+def run(workspace: Workspace, options: Namespace) -> Report:
+    plugins = workspace.plugins
+    entries, rows = [], []
+    for plugin in plugins.known:
+        if plugin.name == HOST:
+            continue
+        enabled = plugins.enabled.get(plugin.name) is plugin
+        hooks = plugins.hooks_of(plugin.name) if enabled else []
+        entry = {"name": plugin.name, "package": plugin.package, "version": plugin.version}
+        entries.append({**entry, "enabled": enabled, "hooks": hooks})
+        described = " ".join(hook.removeprefix("tk_") for hook in hooks) if enabled else "(disabled)"
+        rows.append((plugin.name, f"{plugin.package} {plugin.version}".strip(), described))
+    return Report(format_table(("name", "from", "hooks"), rows), {"plugins": entries})

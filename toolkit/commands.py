@@ -1,0 +1,48 @@
+"""What a command is, and what it hands back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+    from toolkit.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Report:
+    """A command's result. The host prints `text`, or `data` under `--json`, and exits 1 unless `ok`."""
+
+    text: str = ""
+    data: Mapping[str, object] = field(default_factory=dict)
+    ok: bool = True
+
+
+@dataclass(frozen=True)
+class Command:
+    """`tk NAME`. The host adds `--json`, `-v` and the other common flags; `example` ends its `--help`."""
+
+    name: str
+    summary: str
+    run: Callable[[Workspace, Namespace], Report]
+    add_arguments: Callable[[ArgumentParser], object] | None = None
+    example: str = ""
+    aliases: tuple[str, ...] = ()
+
+    @staticmethod
+    def from_module(
+        name: str, summary: str, module: str, *, example: str = "", aliases: tuple[str, ...] = ()
+    ) -> Command:
+        """A command made of the `run` and `add_arguments` of a module, which is imported only if used."""
+        return Command(
+            name,
+            summary,
+            run=lambda workspace, options: import_module(module).run(workspace, options),
+            add_arguments=lambda parser: import_module(module).add_arguments(parser),
+            example=example,
+            aliases=aliases,
+        )

@@ -1,0 +1,1 @@
+"""Hash, sandbox, run and cache actions. The engine knows nothing of ops or chips."""

@@ -1,0 +1,104 @@
+"""Work described as a value, and what came of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from toolkit.errors import TkError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from toolkit.engine.digests import Manifest
+
+Status = Literal["built", "cached", "failed", "skipped"]
+
+
+class Pool(NamedTuple):
+    """At most `size` actions of one pool run at a time, in the order planned. Size 1 is exclusive."""
+
+    name: str
+    size: int = 1
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Action:
+    """One cacheable step. Paths are from the workspace root, whose layout the sandbox repeats."""
+
+    name: str
+    """Unique in a run, and the same from run to run: `ln_mul (A2)`."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Keys for this action's entry in the JSON report."""
+
+    argv: tuple[str, ...]
+    function: Callable[[Path], str | None] | None = None
+    """Called in place of a process, with the sandbox's working folder; `argv` then only describes it,
+    for the key. It returns the log, or raises TkError to fail. It cannot be timed out."""
+    cwd: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    unkeyed_env: Mapping[str, str] = field(default_factory=dict)
+    """Variables that cannot change the result, such as a licence server's address."""
+    toolchain: Mapping[str, str] = field(default_factory=dict)
+    """Versions or digests of what the action uses from outside the workspace."""
+
+    inputs: tuple[str, ...] = ()
+    needs: tuple[tuple[str, str], ...] = ()
+    """Actions to wait for, by name, each with the folder in which its outputs appear."""
+    outputs: tuple[str, ...] = ()
+    """Files or folders, relative to `cwd`. Each must be written, and no folder may be empty."""
+    strip_prefix: str = ""
+    """A folder that holds all outputs and is dropped from their paths."""
+    dest: str | None = None
+    """The absolute folder that receives the outputs. Whatever else it holds is removed."""
+    relocate: tuple[str, ...] = ()
+    """Shell scripts among the stripped outputs, in which `@TK_DEST@` becomes `dest`, quoted."""
+
+    timeout: float | None = None
+    retries: int = 0
+    pool: Pool | None = None
+    sandboxed: bool = True
+    """If false it runs in the checkout, on this machine, with the user's HOME, and has no outputs."""
+    cacheable: bool = True
+
+    def __post_init__(self) -> None:
+        for path in self.outputs:
+            if not is_inside(path):
+                raise TkError(f"the output {path!r} leaves its folder; write a plain relative path, with no '..'")
+            if self.strip_prefix and not f"{path}/".startswith(f"{self.strip_prefix}/"):
+                raise TkError(f"the output {path!r} is not in {self.strip_prefix!r}, its strip_prefix")
+        if self.cwd and not is_inside(self.cwd):
+            raise TkError(f"the working folder {self.cwd!r} is not a plain path from the workspace root")
+        if self.outputs and not self.sandboxed:
+            raise TkError(f"{self.name} runs in the checkout, so it can have no outputs")
+
+
+def is_inside(path: str) -> bool:
+    """Whether `path` is relative, normal, and below the folder that it starts from."""
+    return "\0" not in path and {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Result:
+    action: Action
+    status: Status
+    source: str = ""
+    """Where the outputs came from: `up-to-date`, `local-cache`, `remote-cache`, `local` or `remote`."""
+    reasons: tuple[str, ...] = ()
+    """Why it was not up to date."""
+    error: str = ""
+    """Why it failed or was skipped."""
+    exit_code: int | None = None
+    attempts: int = 0
+    """More than one, with the status `built`, means that it is flaky."""
+    log: str | None = None
+    kept_sandbox: str | None = None
+    started: float = 0.0
+    """Seconds since the epoch."""
+    seconds: float = 0.0
+    outputs: Manifest = field(default_factory=dict, repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.status in ("built", "cached")

@@ -1,0 +1,142 @@
+"""Run one action on this machine."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from toolkit.engine.action import Action
+from toolkit.engine.digests import Manifest, digest_bytes
+from toolkit.engine.outputs import collect
+from toolkit.engine.process import RUN_MARK, Processes, end_strays
+from toolkit.engine.recipe import Recipe
+from toolkit.engine.sandbox import Sandboxes
+from toolkit.engine.store import Store
+from toolkit.errors import TkError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """An action whose inputs are known, and which is not up to date."""
+
+    action: Action
+    sources: Manifest
+    """Inputs from the checkout."""
+    built: Manifest
+    """Inputs from other actions, which the store holds."""
+    recipe: Recipe
+    key: str
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One execution. It passed if there is no `error`; its outputs are then in the store."""
+
+    sources: Manifest
+    """What it really saw."""
+    outputs: Manifest = field(default_factory=dict)
+    error: str = ""
+    exit_code: int | None = None
+    kept_sandbox: str | None = None
+    source: str = "local"
+
+
+def describe_exit(status: int | None, timeout: float | None) -> str:
+    if status is None:
+        return f"timed out after {timeout:g} s"
+    if status < 0:
+        return f"killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"exit status {status}" if status else ""
+
+
+def log_path(state_dir: str, action: Action) -> str:
+    readable = re.sub(r"[^\w.+-]+", "_", action.name).strip("_.")[-60:]
+    return f"{state_dir}/logs/{readable}-{digest_bytes(os.fsencode(action.name))[:6]}.log"
+
+
+def run_mark(root: str) -> str:
+    return f"tk-{os.getuid()}-{digest_bytes(os.fsencode(root))[:10]}"
+
+
+class LocalExecutor:
+    """Use it only while holding the workspace's lock."""
+
+    def __init__(self, root: str, state_dir: str, store: Store, *, keep_sandbox: bool) -> None:
+        self._root = root
+        self._store = store
+        self._keep_sandbox = keep_sandbox
+        self._mark = run_mark(root)
+        self._busy_flag = f"{state_dir}/running"
+        self._sandboxes = Sandboxes(self._mark, keep_failed=keep_sandbox)
+        self._used = False
+        self.processes = Processes()
+        if os.path.exists(self._busy_flag):  # The last run was killed.
+            self._clear_up()
+
+    def execute(self, job: Job, log: int) -> Attempt:
+        if not self._used:
+            os.close(os.open(self._busy_flag, os.O_WRONLY | os.O_CREAT, 0o666))
+            self._used = True
+        action = job.action
+        if not action.sandboxed:
+            env = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
+            status = self._start(action, os.path.join(self._root, action.cwd), self._env(action, env), log)
+            return Attempt(job.sources, error=describe_exit(status, action.timeout), exit_code=status)
+
+        sandbox = self._sandboxes.create()
+        env, kept, status = self._env(action, sandbox.env), None, None
+        try:
+            sources = sandbox.fill(action, self._root, job.sources, job.built, self._store)
+            try:
+                status = self._start(action, sandbox.work(action), env, log)
+                error = describe_exit(status, action.timeout)
+                outputs = {} if error else collect(action, sandbox.work(action), self._store)
+            except TkError as problem:
+                error, outputs = str(problem), {}
+            if error and self._keep_sandbox:
+                kept = sandbox.keep(action, env)
+            return Attempt(sources, outputs, error, status, kept)
+        finally:
+            if kept is None:
+                sandbox.remove()
+
+    def close(self) -> None:
+        if self._used:
+            self._clear_up()
+
+    def _clear_up(self) -> None:
+        end_strays(self._mark)
+        self._sandboxes.remove_all()
+        if os.path.exists(self._busy_flag):
+            os.unlink(self._busy_flag)
+
+    def _env(self, action: Action, private: dict[str, str]) -> dict[str, str]:
+        return {**private, **action.env, **action.unkeyed_env, RUN_MARK: self._mark}
+
+    def _start(self, action: Action, cwd: str, env: dict[str, str], log: int) -> int | None:
+        if action.function is None:
+            return self.processes.run(action.argv, cwd, env, log, action.timeout)
+        return _call(action.function, cwd, log)
+
+
+def _call(function: Callable[[Path], str | None], cwd: str, log: int) -> int:
+    import traceback
+    from pathlib import Path
+
+    try:
+        os.write(log, (function(Path(cwd)) or "").encode(errors="replace"))
+    except (TkError, OSError) as error:
+        os.write(log, f"{error}\n".encode(errors="replace"))
+        raise TkError(str(error).replace(f"{cwd}/", "").partition("\n")[0]) from None
+    except Exception as error:
+        os.write(log, traceback.format_exc().encode(errors="replace"))
+        raise TkError(f"a plugin raised {type(error).__name__}: {error}") from None
+    return 0

@@ -1,0 +1,19 @@
+"""How one run of the engine is to go."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class RunOptions(NamedTuple):
+    root: str
+    state_dir: str
+    cache_dir: str
+    cache_limit: int
+    ledger: str
+    """Names the record of past runs; one for each output folder."""
+    jobs: int
+    keep_going: bool = False
+    dry_run: bool = False
+    force: bool = False
+    keep_sandbox: bool = False

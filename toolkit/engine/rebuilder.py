@@ -1,0 +1,211 @@
+"""Decide whether an action must run, and bring its outputs up to date."""
+
+from __future__ import annotations
+
+import errno
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+
+from toolkit.engine import outputs as output_files
+from toolkit.engine.action import Action, Result
+from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest, stream_file
+from toolkit.engine.executor import Attempt, Job, LocalExecutor, log_path
+from toolkit.engine.inputs import snapshot
+from toolkit.engine.ledger import Ledger, Record
+from toolkit.engine.options import RunOptions
+from toolkit.engine.recipe import Recipe
+from toolkit.engine.signatures import UNSETTLED, signature
+from toolkit.engine.store import LostBlob, Store
+from toolkit.engine.trees import remove_tree
+from toolkit.errors import TkError
+from toolkit.logs import log
+
+
+class Rebuilder:
+    """`check` is quick and runs on the scheduler's thread; `run` is slow and runs on any."""
+
+    def __init__(
+        self, options: RunOptions, digests: DigestCache, ledger: Ledger, store: Store, executor: LocalExecutor
+    ) -> None:
+        self._options = options
+        self._digests = digests
+        self._ledger = ledger
+        self._store = store
+        self._executor = executor
+        self.followed_links = False
+
+    def check(self, action: Action, done: Mapping[str, Result]) -> Result | Job:
+        """The result, if no work is needed; `done` holds that of each action that this one needs."""
+        try:
+            return self._check(action, done)
+        except (TkError, OSError) as error:
+            return self._failure(action, (), error)
+
+    def run(self, job: Job) -> Result:
+        started = time.time()
+        try:
+            result = self._run(job)
+        except (TkError, OSError, LostBlob) as error:
+            result = self._failure(job.action, job.reasons, error)
+        return replace(result, started=started, seconds=time.time() - started)
+
+    def skip(self, action: Action, why: str, reasons: tuple[str, ...] = ()) -> Result:
+        self._discard(action)
+        return Result(action=action, status="skipped", error=why, reasons=reasons)
+
+    def cancel(self) -> None:
+        self._executor.processes.cancel()
+
+    def _check(self, action: Action, done: Mapping[str, Result]) -> Result | Job:
+        built = _outputs_of_needs(action, done)
+        sources, followed = snapshot(self._digests, action.inputs)
+        self.followed_links |= bool(followed)
+        if built:  # A leftover of an in-place build yields to the real thing.
+            sources = {path: entry for path, entry in sources.items() if path not in built}
+        recipe = Recipe.of(action, {**sources, **built} if built else sources, self._options.root)
+        key, last = recipe.key(), self._ledger.get(action.name)
+        reusable = action.cacheable and not self._options.force
+        if last is None:
+            reasons: tuple[str, ...] = ("first run",)
+        elif last.key != key:
+            reasons = recipe.differences(last.recipe) or ("its last run was not cached",)
+        elif not reusable:
+            reasons = ("--force was given" if action.cacheable else "it is never cached",)
+        elif last.dest == action.dest and output_files.is_intact(action.dest, last.signatures):
+            if action.dest or self._store.holds(last.outputs):
+                return Result(action=action, status="cached", source="up-to-date", outputs=last.outputs)
+            reasons = ("its outputs have left the cache",)
+        else:
+            reasons = ("its outputs were changed or removed",)
+
+        job = Job(action, sources, built, recipe, key, reasons)
+        cached = self._store.recall(key) if reusable else None
+        if cached is not None and (result := self._restore(job, cached, "local-cache")):
+            return result
+        if not self._options.dry_run:
+            for name, _ in action.needs:
+                self._restock(done[name])
+        return job
+
+    def _restore(self, job: Job, outputs: Manifest, source: str) -> Result | None:
+        """Install outputs that the store should hold; None if it has lost some."""
+        try:
+            if (self._options.dry_run or job.action.dest is None) and not self._store.holds(outputs):
+                return None
+            if not self._options.dry_run:
+                self._install(job, job.recipe, job.key, outputs)
+        except LostBlob as lost:
+            log.debug("the cache has lost a blob", action=job.action.name, blob=str(lost))
+            return None
+        return Result(action=job.action, status="cached", source=source, reasons=job.reasons, outputs=outputs)
+
+    def _restock(self, need: Result) -> None:
+        """An up-to-date output may since have left the cache; take it back from where it is installed."""
+        dest = need.action.dest
+        if need.source != "up-to-date" or dest is None:
+            return
+        for path, entry in need.outputs.items():
+            if entry[0] not in (LINK, FOLDER) and not self._store.holds({path: entry}):
+                draft = self._store.draft_path()
+                stream_file(f"{dest}/{path}", draft)
+                if path in need.action.relocate:
+                    output_files.substitute(draft, output_files.quoted_dest(dest), output_files.DEST_MARK)
+                self._store.adopt(draft, *stream_file(draft))
+
+    def _run(self, job: Job) -> Result:
+        action = job.action
+        self._discard(job.action)
+        log_file = log_path(self._options.state_dir, action)
+        attempt, attempts = self._attempt(job, log_file)
+        if attempt.error:
+            self._forget_pass(job)
+        else:
+            recipe = job.recipe
+            if attempt.sources != job.sources:
+                log.warning(f"the inputs of {action.name} changed during the build; build again to be sure")
+                recipe = recipe._replace(inputs={**attempt.sources, **job.built})
+            key = job.key if recipe is job.recipe else recipe.key()
+            # A flaky pass is no promise about the next run.
+            if action.cacheable and attempts == 1 and self._ran_on_its_inputs(job):
+                self._store.remember(key, attempt.outputs)
+            else:
+                key = ""
+            self._install(job, recipe, key, attempt.outputs)
+        return Result(
+            action=action,
+            status="failed" if attempt.error else "built",
+            source=attempt.source,
+            reasons=job.reasons,
+            error=attempt.error,
+            exit_code=attempt.exit_code,
+            attempts=attempts,
+            log=log_file,
+            kept_sandbox=attempt.kept_sandbox,
+            outputs=attempt.outputs,
+        )
+
+    def _attempt(self, job: Job, log_file: str) -> tuple[Attempt, int]:
+        descriptor = os.open(log_file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
+        try:
+            attempts = 1
+            while (attempt := self._executor.execute(job, descriptor)).error and attempts <= job.action.retries:
+                attempts += 1
+                os.write(descriptor, os.fsencode(f"\n[tk] {attempt.error}; attempt {attempts} follows\n"))
+            return attempt, attempts
+        finally:
+            os.close(descriptor)
+
+    def _ran_on_its_inputs(self, job: Job) -> bool:
+        """A sandbox holds copies; in the checkout, an input may have been edited under the command."""
+        if job.action.sandboxed:
+            return True
+        for path in job.action.inputs:
+            before, absolute = self._digests.signatures[path], os.path.join(self._options.root, path)
+            if before == UNSETTLED and path in job.sources:
+                if not os.path.isfile(absolute) or stream_file(absolute) != job.sources[path][1:]:
+                    return False
+            elif signature(absolute) != before:
+                return False
+        return True
+
+    def _forget_pass(self, job: Job) -> None:
+        """What has just failed under `--force` must not come back as a cached pass."""
+        self._store.forget(job.key)
+        if (last := self._ledger.get(job.action.name)) and last.key == job.key:
+            self._ledger.set(job.action.name, last._replace(key=""))
+
+    def _install(self, job: Job, recipe: Recipe, key: str, outputs: Manifest) -> None:
+        signatures = output_files.install(job.action, outputs, self._store)
+        packed = recipe.pack()
+        self._ledger.set(job.action.name, Record(key, outputs, job.action.dest, signatures, packed, job.reasons))
+
+    def _discard(self, action: Action) -> None:
+        """Outputs that are known to be out of date do not stay to be shipped."""
+        if action.dest and not self._options.dry_run:
+            remove_tree(action.dest)
+
+    def _failure(self, action: Action, reasons: tuple[str, ...], error: Exception) -> Result:
+        message = str(error)
+        if isinstance(error, LostBlob):
+            message = "an input was lost from the cache during the build; build again"
+        elif isinstance(error, OSError):
+            message = f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror)
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                message += "; free some space (`tk cache prune`), or move TK_CACHE_DIR or TMPDIR"
+        try:
+            self._discard(action)
+        except OSError as stuck:
+            message += f"; and the old outputs in {action.dest} cannot be removed: {stuck.strerror}"
+        return Result(action=action, status="failed", reasons=reasons, error=message)
+
+
+def _outputs_of_needs(action: Action, done: Mapping[str, Result]) -> Manifest:
+    built: Manifest = {}
+    for name, folder in action.needs:
+        for path, entry in done[name].outputs.items():
+            place = f"{folder}/{path}" if folder else path
+            if built.setdefault(place, entry) != entry:
+                raise TkError(f"two of its dependencies write {place}; rename one of those outputs")
+    return built

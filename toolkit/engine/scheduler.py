@@ -1,0 +1,138 @@
+"""Choose what runs next: in dependency order, within the job count and each pool's size."""
+
+from __future__ import annotations
+
+import heapq
+import queue
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Protocol
+
+from toolkit.engine.action import Action, Pool, Result
+from toolkit.engine.executor import Job
+from toolkit.engine.options import RunOptions
+from toolkit.engine.rebuilder import Rebuilder
+from toolkit.errors import TkError
+
+WOULD_RUN = "it would run"
+
+
+class Listener(Protocol):
+    """Told of progress, on the thread that called the scheduler."""
+
+    def started(self, action: Action) -> None: ...
+
+    def finished(self, result: Result) -> None: ...
+
+
+class Scheduler:
+    def __init__(
+        self, actions: Sequence[Action], rebuilder: Rebuilder, options: RunOptions, listener: Listener
+    ) -> None:
+        self._actions = actions
+        self._rebuilder = rebuilder
+        self._options = options
+        self._listener = listener
+        self.results: dict[str, Result] = {}
+
+        self._unmet = [len({name for name, _ in action.needs}) for action in actions]
+        self._dependents = _dependents(actions)
+        self._ready = [index for index, unmet in enumerate(self._unmet) if not unmet]
+        self._queued: dict[Pool | None, list[tuple[int, Job]]] = defaultdict(list)
+        self._running: Counter[Pool | None] = Counter()
+        self._stopping = False
+
+        self._workers: list[threading.Thread] = []
+        self._inbox: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[Result | BaseException] = queue.SimpleQueue()
+
+    def run(self) -> None:
+        """Fill `results`. On any exception, an interrupt included, running commands are ended first."""
+        try:
+            while self._ready or self._running.total() or any(self._queued.values()):
+                if self._ready and self._outbox.empty():
+                    self._check(heapq.heappop(self._ready))
+                elif self._running.total():
+                    self._receive(self._outbox.get())
+                self._dispatch()
+        except BaseException:
+            self._rebuilder.cancel()
+            raise
+        finally:
+            for _ in self._workers:
+                self._inbox.put(None)
+            for worker in self._workers:
+                worker.join(timeout=10)  # A plugin's function cannot be ended; the thread is a daemon.
+        if stuck := [action.name for action in self._actions if action.name not in self.results]:
+            raise TkError(f"these actions need each other in a cycle: {', '.join(stuck[:10])}")
+
+    def _check(self, index: int) -> None:
+        action = self._actions[index]
+        blocker = next((self.results[name] for name, _ in action.needs if not self.results[name].ok), None)
+        if blocker and blocker.error == WOULD_RUN:
+            outcome: Result | Job = self._rebuilder.skip(action, WOULD_RUN, (f"{blocker.action.name} would run",))
+        elif blocker:
+            outcome = self._rebuilder.skip(action, f"it needs {blocker.action.name}, which was not built")
+        else:
+            outcome = self._rebuilder.check(action, self.results)
+        if isinstance(outcome, Result):
+            self._finish(outcome)
+        else:
+            heapq.heappush(self._queued[action.pool], (index, outcome))
+
+    def _dispatch(self) -> None:
+        for pool, jobs in self._queued.items():
+            while jobs and (self._stopping or self._options.dry_run):
+                job = heapq.heappop(jobs)[1]
+                why = WOULD_RUN if self._options.dry_run else "another action failed first"
+                self._finish(self._rebuilder.skip(job.action, why, job.reasons))
+            while jobs and self._has_room(pool):
+                self._start(heapq.heappop(jobs)[1])
+
+    def _has_room(self, pool: Pool | None) -> bool:
+        return self._running.total() < self._options.jobs and (not pool or self._running[pool] < max(pool.size, 1))
+
+    def _start(self, job: Job) -> None:
+        self._running[job.action.pool] += 1
+        if len(self._workers) < self._running.total():
+            self._workers.append(threading.Thread(target=self._work, daemon=True))
+            self._workers[-1].start()
+        self._listener.started(job.action)
+        self._inbox.put(job)
+
+    def _work(self) -> None:
+        while (job := self._inbox.get()) is not None:
+            try:
+                self._outbox.put(self._rebuilder.run(job))
+            except BaseException as error:
+                self._outbox.put(error)
+
+    def _receive(self, message: Result | BaseException) -> None:
+        if isinstance(message, BaseException):
+            raise message
+        self._running[message.action.pool] -= 1
+        self._finish(message)
+
+    def _finish(self, result: Result) -> None:
+        self.results[result.action.name] = result
+        self._stopping |= result.status == "failed" and not self._options.keep_going
+        self._listener.finished(result)
+        for index in self._dependents[result.action.name]:
+            self._unmet[index] -= 1
+            if not self._unmet[index]:
+                heapq.heappush(self._ready, index)
+
+
+def _dependents(actions: Sequence[Action]) -> dict[str, list[int]]:
+    dependents: dict[str, list[int]] = {}
+    for action in actions:
+        if action.name in dependents:
+            raise TkError(f"two actions are named {action.name!r}; the plugin that made one must rename it")
+        dependents[action.name] = []
+    for index, action in enumerate(actions):
+        for name in {name for name, _ in action.needs}:
+            if name not in dependents:
+                raise TkError(f"{action.name} needs {name!r}, which no plugin planned")
+            dependents[name].append(index)
+    return dependents

@@ -1,0 +1,40 @@
+"""Tell from `stat` alone that a file is as it was. A no-op build imports this and little else."""
+
+import os
+import time
+from operator import attrgetter
+
+MISSING = 0
+UNSETTLED = 1
+"""Stands for a file changed so recently that a second change could leave the same times."""
+
+# No program can set ctime, so an edit that keeps size and mtime still shows.
+identity = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
+
+_SECOND_NS = 1_000_000_000
+_TICK_NS = 15_000_000  # Linux stamps files from a clock that may tick only every 10 ms.
+
+
+def signature_of(status: os.stat_result) -> int:
+    return hash(identity(status))
+
+
+def is_settled(status: os.stat_result) -> bool:
+    """Whether any later change is sure to alter the signature. Ask before reading the file."""
+    tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
+    return time.time_ns() - status.st_ctime_ns > tick
+
+
+def signature(path: str, *, follow: bool = False) -> int:
+    try:
+        return signature_of(os.stat(path, follow_symlinks=follow))
+    except (OSError, ValueError):
+        return MISSING
+
+
+def settled_signature(path: str) -> int:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return MISSING
+    return signature_of(status) if is_settled(status) else UNSETTLED

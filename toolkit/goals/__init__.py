@@ -1,0 +1,1 @@
+"""Turn a workspace and a request into actions: build, test, optimise, codegen and init."""

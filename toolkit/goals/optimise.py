@@ -1,0 +1,96 @@
+"""Graph passes: what they work on, their order, and running them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
+
+from toolkit.errors import TkError
+
+if TYPE_CHECKING:
+    from toolkit.ir import Graph
+    from toolkit.workspace.chips import Chip
+    from toolkit.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel:
+    """One base case on its way through the passes. A pass returns a changed copy (`dataclasses.replace`)."""
+
+    chip: Chip
+    graph: Graph
+    origin: Graph | None = None
+    """The graph before tiling, if it is at hand."""
+    strict: bool = False
+    """Refuse a result that fails a check, where upstream would keep it."""
+    templates: tuple[Graph, ...] = ()
+    """Alternatives to `graph`."""
+    keep_base: bool = True
+    report: Mapping[str, object] = field(default_factory=dict)
+    """JSON values: what the passes decided."""
+    notes: tuple[str, ...] = ()
+    """The same, in sentences."""
+    problems: tuple[str, ...] = ()
+    """Checks that failed. `tk build` shows them as warnings."""
+
+    @property
+    def candidates(self) -> tuple[Graph, ...]:
+        """The graphs to generate code for."""
+        return (self.graph, *self.templates) if self.keep_base else self.templates
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Valid graphs in, valid graphs out. `before` and `after` name other passes, which need not exist."""
+
+    name: str
+    summary: str
+    run: Callable[[Kernel], Kernel]
+    npu_archs: tuple[int, ...] = ()
+    """The architectures that it applies to; empty means all."""
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+def ordered_passes(workspace: Workspace) -> list[Pass]:
+    passes: dict[str, Pass] = workspace.plugins.unique("tk_optimise", "pass", lambda step: step.name)
+    earlier = {
+        name: [other for other in passes if other in step.after or name in passes[other].before]
+        for name, step in passes.items()
+    }
+    try:
+        TopologicalSorter(earlier).prepare()
+    except CycleError as error:
+        names = error.args[1]
+        raise workspace.plugins.owner(passes[max(names, key=list(passes).index)]).fault(
+            f"orders passes in a cycle: {' -> '.join(names)}"
+        ) from None
+    order: dict[str, Pass] = {}
+
+    def place(name: str) -> None:
+        if name not in order:
+            for other in earlier[name]:
+                place(other)
+            order[name] = passes[name]
+
+    for name in passes:
+        place(name)
+    return list(order.values())
+
+
+def run_passes(workspace: Workspace, kernel: Kernel) -> Kernel:
+    """Apply every plugin's passes in order. One that is not for the kernel's chip leaves a note."""
+    chip, plugins = kernel.chip, workspace.plugins
+    for step in ordered_passes(workspace):
+        if step.npu_archs and chip.npu_arch not in step.npu_archs:
+            archs = ", ".join(map(str, step.npu_archs))
+            note = f"the {step.name} pass does not apply to {chip.name}: it is for NPU arch {archs}"
+            kernel = replace(kernel, notes=(*kernel.notes, note))
+            continue
+        with plugins.blame(plugins.owner(step), f"in the pass {step.name!r}"):
+            kernel = step.run(kernel)
+        if not isinstance(kernel, Kernel):
+            raise TkError(f"the pass {step.name!r} of {plugins.owner(step)} must return a Kernel")
+    return kernel

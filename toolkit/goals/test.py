@@ -1,0 +1,82 @@
+"""What `tk_test` is given, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from toolkit.goals.affected import affected_targets
+from toolkit.goals.build import Build
+
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+    from toolkit import Action, Chip, Target, Workspace
+    from toolkit.workspace.specs import Selection
+
+
+@dataclass(frozen=True)
+class Test:
+    """An action whose success is a pass, and why it was chosen."""
+
+    __test__ = False  # For pytest, which collects by name.
+
+    action: Action
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class TestPlan:
+    __test__ = False
+
+    tests: Sequence[Test] = ()
+    notes: Sequence[str] = ()
+    """Sentences for the user, such as what changed but has no test."""
+    report: Mapping[str, object] = field(default_factory=dict)
+    """Further keys for the JSON report."""
+
+
+class TestRequest:
+    """One `tk test`."""
+
+    __test__ = False
+
+    def __init__(self, build: Build, options: Namespace, specs: Sequence[str], changed: Sequence[str] | None) -> None:
+        self._build = build
+        self.workspace: Workspace = build.workspace
+        self.chips = build.chips
+        """Those that `--chip` named; empty means all."""
+        self.options = options
+        """The command line, with the flags that `tk_add_arguments` added."""
+        self.specs = tuple(specs)
+        self.changed = changed
+        """The changed paths, from the root, deleted ones included; None if the run is not by changes."""
+
+    @cached_property
+    def selection(self) -> Selection:
+        """The targets and ops that the specs name; with no specs, all."""
+        return self.workspace.select(self.specs or ["::"])
+
+    def targets(self, alias: str) -> list[tuple[Target, str]]:
+        """The targets of one type that are to be tested, each with the reason."""
+        named = [target for target in self.selection.targets if target.type_name == alias]
+        if self.changed is None:
+            return [(target, "asked for") for target in named]
+        return [(t, " -> ".join(self._affected[t.address])) for t in named if t.address in self._affected]
+
+    def chips_of(self, target: Target) -> list[Chip | None]:
+        """The chips to test `target` for: its own, narrowed by `--chip`; `[None]` if it names none."""
+        own = self.workspace.chips.select(getattr(target, "chips", ()))
+        return [chip for chip in own if not self.chips or chip in self.chips] if own else [None]
+
+    def action(self, target: Target, chip: Chip | None, *, tools: Sequence[str] = (), **fields: Any) -> Action:
+        """As `Build.action`. The target's dependencies are built first, and it sees their outputs."""
+        self._build._planner.plan_dependencies(target, chip.name if chip else None)
+        fields.setdefault("name", f"test {target.address}" + (f" ({chip.name})" if chip else ""))
+        return self._build.action(target, chip, tools=tools, **fields)
+
+    @cached_property
+    def _affected(self) -> dict[str, tuple[str, ...]]:
+        return affected_targets(self.workspace, self.changed or ())

@@ -1,0 +1,131 @@
+"""Every hook that a plugin can implement.
+
+An implementation is a function of the same name, marked `@hookimpl`, that takes any of the arguments.
+The host is asked first, then installed plugins by name, then the repository's own. A hook that returns
+an iterable may be a generator, or return None. Two module attributes go with the hooks:
+
+`TK_API = 1`
+    The API version that the plugin was written for.
+`TK_TRACKS_READS = True`
+    A promise that, in a build, its hooks read files only through `workspace.files` and variables only
+    through `workspace.getenv`. If every plugin promises, an unchanged plan is reused without calling them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+    from pathlib import Path
+
+    from toolkit import (
+        Action,
+        Build,
+        Chip,
+        Command,
+        Config,
+        Generator,
+        Op,
+        Pass,
+        Result,
+        Scaffold,
+        Target,
+        TestPlan,
+        TestRequest,
+        Workspace,
+    )
+
+API_VERSION = 1
+
+hookspec = pluggy.HookspecMarker("tk")
+hookimpl = pluggy.HookimplMarker("tk")
+
+
+@hookspec
+def tk_config(config: Config) -> None:
+    """Declare settings and chips. Called once, before either is read; `pants.toml` has the last word."""
+
+
+@hookspec
+def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterable[Action] | None:
+    """Describe the work that builds `target` for `chip`, which is None if the target names no chips.
+
+    Called for each wanted pair, dependencies first. The actions of all plugins are run.
+    """
+
+
+@hookspec
+def tk_codegen() -> Iterable[Generator] | None:
+    """Offer generators to `tk codegen` and to `fused_kernel` targets. Names must be unique."""
+
+
+@hookspec
+def tk_optimise() -> Iterable[Pass] | None:
+    """Offer graph passes. They run in the order given, unless `before` or `after` says otherwise."""
+
+
+@hookspec
+def tk_test(request: TestRequest) -> TestPlan | None:
+    """Choose the tests for a `tk test`. The plans of all plugins are joined, in order."""
+
+
+@hookspec
+def tk_target_types() -> Iterable[type[Target]] | None:
+    """Offer BUILD symbols. Called before any BUILD file is read. Aliases must be unique."""
+
+
+@hookspec
+def tk_inputs(workspace: Workspace, target: Target) -> Iterable[str] | None:
+    """Name what `target` reads beyond its `sources`, as globs from the workspace root.
+
+    The files of all answers go into its sandbox, and a change to one affects the target.
+    """
+
+
+@hookspec
+def tk_ops(workspace: Workspace) -> Iterable[Op] | None:
+    """Add ops to the registry, when it is first read. No two may have the same tree and name."""
+
+
+@hookspec
+def tk_build_finished(build: Build, results: Sequence[Result]) -> Iterable[str] | None:
+    """Assemble what spans several actions. Called after a build, even a failed or interrupted one.
+
+    Return the absolute paths of the files and folders that you maintain. `tk clean` removes them, and a
+    change to one makes the next build call this hook again.
+    """
+
+
+@hookspec
+def tk_commands() -> Iterable[Command] | None:
+    """Offer commands. Called on every start, so import little. Names must be unique."""
+
+
+@hookspec
+def tk_add_arguments(command: str, parser: ArgumentParser) -> None:
+    """Add flags to another's command, such as `test`. Called only for the command being run."""
+
+
+@hookspec
+def tk_is_workspace(folder: Path) -> bool | None:
+    """Say whether `folder` is the root of a repository that you know. One yes is enough.
+
+    Asked of the current folder and then of each above it, when none has a `pants.toml`.
+    """
+
+
+@hookspec
+def tk_init(workspace: Workspace, scaffold: Scaffold) -> None:
+    """Propose files and settings for `tk init`. The host writes those that do not exist yet."""
+
+
+@hookspec
+def tk_doctor(workspace: Workspace) -> Iterable[tuple[str, bool, str]] | None:
+    """Check the machine for `tk doctor`: what was checked, whether all is well, and what was found.
+
+    A false verdict makes the command exit 1, so give it only for what this workspace needs.
+    """

@@ -1,0 +1,22 @@
+"""The graphs that optimise passes and code generators exchange. Public, like `toolkit` itself."""
+
+from toolkit.ir.dtypes import DTYPES, DType, find_dtype, get_dtype
+from toolkit.ir.expr import Expr
+from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Kind, Node
+from toolkit.ir.graph_json import graph_from_json, graph_to_json, read_graph
+
+__all__ = [
+    "AXIS_TYPES",
+    "DTYPES",
+    "Axis",
+    "DType",
+    "Expr",
+    "Graph",
+    "Kind",
+    "Node",
+    "find_dtype",
+    "get_dtype",
+    "graph_from_json",
+    "graph_to_json",
+    "read_graph",
+]

@@ -1,0 +1,139 @@
+"""A fused kernel's graph, after Autofuse's ASCIR. All counts are in elements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+
+from toolkit.errors import TkError, did_you_mean
+from toolkit.ir.dtypes import DType
+from toolkit.ir.expr import Expr
+
+MAX_NODES = 200_000
+
+AXIS_TYPES = ("ORIGINAL", "BLOCK_OUT", "BLOCK_IN", "TILE_OUT", "TILE_IN", "MERGED")
+"""In the order of their serialised numbers."""
+
+
+class Kind(Enum):
+    """Values are upstream's `compute_type` numbers."""
+
+    LOAD = 0
+    STORE = 1
+    ELEMENTWISE = 3
+    BROADCAST = 4
+    REDUCE = 5
+    TRANSPOSE = 6
+    CONCAT = 7
+    GATHER = 8
+    CUBE = 9
+    SPLIT = 10
+    BUFFER = 11
+    UNKNOWN = -1
+
+
+_OPS = {
+    Kind.BUFFER: "Data ScalarData Scalar Output Workspace IndexExpr",
+    Kind.LOAD: "Load Nddma IndirectLoad",
+    Kind.STORE: "Store",
+    Kind.ELEMENTWISE: """Abs Add Axpy BitwiseAnd BitwiseNot Cast ClipByValue Div Eq Erf Exp FlashSoftmax FloorDiv Ge
+        Gelu Gt IsFinite IsInf Isnan Le LeakyRelu Ln LogicalAnd LogicalNot LogicalOr Lt MaskedFill Maximum
+        Minimum Mul Ne Neg Nop Pad Pow Reciprocal Relu Remainder RemovePad Rsqrt Select Sigmoid Sign Sqrt Sub
+        Tanh TrueDiv VectorFunc Where""",
+    Kind.BROADCAST: "Broadcast",
+    Kind.REDUCE: "All Any ArgMax ArgMaxMultiRPhase1 ArgMaxMultiRPhase2 Max Mean Min Prod Sum Softmax",
+    Kind.TRANSPOSE: "Transpose",
+    Kind.CONCAT: "Concat",
+    Kind.GATHER: "Gather",
+    Kind.SPLIT: "Split",
+    Kind.CUBE: " ".join(
+        op + suffix for op in ("MatMul", "BatchMatMul", "Conv2D") for suffix in ("", "Bias", "Offset", "OffsetBias")
+    ),
+}
+_KIND_OF = {op: kind for kind, ops in _OPS.items() for op in ops.split()}
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    size: Expr
+    type: str = "ORIGINAL"
+    sources: tuple[str, ...] = ()
+    """The axes that it was split or merged from; `from` in JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """An op and its one output tensor. The tensor's fields may disagree in length; passes must check."""
+
+    name: str
+    op: str
+    dtype: DType
+    inputs: tuple[str, ...] = ()
+    """Producers, in operand order."""
+    axis: tuple[str, ...] = ()
+    repeats: tuple[Expr, ...] = ()
+    strides: tuple[Expr, ...] = ()
+    vectorized_axis: tuple[str, ...] = ()
+    vectorized_strides: tuple[Expr, ...] = ()
+    concat_small_tail: bool = False
+    attrs: Mapping[str, object] = field(default_factory=dict)
+    """JSON values that belong to the op, such as a Scalar's `value`."""
+
+    @property
+    def kind(self) -> Kind:
+        return _KIND_OF.get(self.op, Kind.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Names are unique, every input exists and there is no cycle. Node order matters to passes."""
+
+    name: str
+    nodes: tuple[Node, ...]
+    axes: tuple[Axis, ...] = ()
+    sizes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.nodes) > MAX_NODES:
+            raise TkError(f"the graph has {len(self.nodes)} nodes, above the limit of {MAX_NODES}")
+        for node in self.nodes:
+            if self.by_name[node.name] is not node:
+                raise TkError(f"two nodes are named {node.name!r}; rename one")
+            for name in node.inputs:
+                if name not in self.by_name:
+                    hint = did_you_mean(name, list(self.by_name)[:1000])
+                    raise TkError(f"node {node.name!r} reads {name!r}, which is no node; {hint}")
+        self.in_dependency_order()
+
+    @cached_property
+    def by_name(self) -> Mapping[str, Node]:
+        return {node.name: node for node in self.nodes}
+
+    @cached_property
+    def consumers(self) -> Mapping[str, list[Node]]:
+        """For each node, one entry an outgoing edge, in node order."""
+        consumers: dict[str, list[Node]] = {node.name: [] for node in self.nodes}
+        for node in self.nodes:
+            for name in node.inputs:
+                consumers[name].append(node)
+        return consumers
+
+    def in_dependency_order(self) -> tuple[Node, ...]:
+        """The nodes with producers first; the same order, if it already is so."""
+        done: dict[str, Node] = {}
+        for start in self.nodes:
+            path = {} if start.name in done else {start.name: iter(start.inputs)}
+            while path:
+                name, inputs = next(reversed(path.items()))
+                producer = next((other for other in inputs if other not in done), None)
+                if producer is None:
+                    done[path.popitem()[0]] = self.by_name[name]
+                elif producer in path:
+                    cycle = list(path)[list(path).index(producer) :]
+                    raise TkError(f"nodes form a cycle: {' <- '.join([*cycle[:20], producer])}; remove an input")
+                else:
+                    path[producer] = iter(self.by_name[producer].inputs)
+        return tuple(done.values())

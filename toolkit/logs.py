@@ -1,0 +1,64 @@
+"""Logging to stderr. structlog takes longer to import than a no-op build, so it loads only when asked for."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from structlog.typing import FilteringBoundLogger, Processor
+
+
+class Log:
+    """`debug` shows with `-v`; `info` and `warning` always do. Fields show with `-v` or as JSON."""
+
+    def __init__(self) -> None:
+        self.configure(verbose=False, as_json=False)
+
+    def configure(self, *, verbose: bool, as_json: bool) -> None:
+        self.verbose = verbose
+        self.as_json = as_json
+        self.warnings = 0
+
+    @property
+    def structured(self) -> bool:
+        return self.verbose or self.as_json
+
+    def debug(self, event: str, **fields: object) -> None:
+        if self.verbose:
+            self._logger().debug(event, **fields)
+
+    def info(self, event: str, **fields: object) -> None:
+        self._emit("info", "", event, fields)
+
+    def warning(self, event: str, **fields: object) -> None:
+        self.warnings += 1
+        self._emit("warning", "warning: ", event, fields)
+
+    def error(self, event: str, **fields: object) -> None:
+        self._emit("error", "error: ", event, fields)
+
+    def _emit(self, level: str, prefix: str, event: str, fields: dict[str, object]) -> None:
+        if self.structured:
+            getattr(self._logger(), level)(event, **fields)
+        else:
+            sys.stderr.write(f"{prefix}{event}\n")
+
+    def _logger(self) -> FilteringBoundLogger:
+        import structlog
+
+        renderer: Processor = (
+            structlog.processors.JSONRenderer(ensure_ascii=False)
+            if self.as_json
+            else structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
+        )
+        stamp = structlog.processors.TimeStamper(fmt="iso" if self.as_json else "%H:%M:%S", utc=self.as_json)
+        logger: FilteringBoundLogger = structlog.wrap_logger(
+            structlog.WriteLogger(sys.stderr),
+            processors=[structlog.processors.add_log_level, stamp, renderer],
+        )
+        return logger
+
+
+log = Log()

@@ -1,0 +1,53 @@
+"""The host's own commands and target types, offered through the hooks that every plugin has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from toolkit.commands import Command
+from toolkit.hookspecs import hookimpl
+
+if TYPE_CHECKING:
+    from toolkit import Action, Build, Chip, Target
+
+TK_TRACKS_READS = True
+
+_COMMANDS = (
+    ("init", "write pants.toml and BUILD files from what is here", "tk init && tk build"),
+    ("build", "build targets, in parallel and from the cache", "tk build ln_mul --chip A2,A3"),
+    ("test", "run tests: all, some, or those that a change affects", "tk test --changed --dry-run"),
+    ("codegen", "run a code generator", "tk codegen cmake -o RecOps.cmake"),
+    ("list", "list targets and ops", "tk list ops::"),
+    ("deps", "show what targets depend on, or what depends on them", "tk deps --dependents common:headers"),
+    ("why", "say what has changed since the last build", "tk why ln_mul"),
+    ("chips", "show the chip table", "tk chips 910b"),
+    ("plugins", "list plugins", "tk plugins"),
+    ("cache", "show the cache's size, or prune it", "tk cache prune --max-size 2GiB"),
+    ("clean", "remove what tk built in this workspace", "tk clean"),
+    ("doctor", "check this machine and this workspace", "tk doctor"),
+)
+
+
+@hookimpl
+def tk_commands() -> Iterator[Command]:
+    for name, summary, example in _COMMANDS:
+        yield Command.from_module(name, summary, f"toolkit.cli.{name}", example=example)
+
+
+@hookimpl
+def tk_target_types() -> list[type[Target]]:
+    from toolkit.goals.kernels import FusedKernel
+    from toolkit.goals.steps import BuildStep, Files
+
+    return [Files, BuildStep, FusedKernel]
+
+
+@hookimpl
+def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterator[Action]:
+    from toolkit.goals import kernels, steps
+
+    if isinstance(target, steps.BuildStep):
+        yield steps.plan_step(build, target, chip)
+    elif isinstance(target, kernels.FusedKernel) and chip:
+        yield kernels.plan_kernel(build, target, chip)

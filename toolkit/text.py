@@ -1,0 +1,94 @@
+"""Text in and out: files as users save them, atomic writes and plain tables."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+from toolkit.errors import TkError
+
+MAX_TEXT_BYTES = 64 << 20
+
+
+def decode_text(data: bytes, source: str, *, errors: str = "strict") -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a BOM. Every line then ends in a plain newline."""
+    import json
+
+    try:
+        text = data.decode(json.detect_encoding(data), errors)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise TkError(f"{source}:{line}: not {error.encoding.upper()} text; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(
+    path: str | os.PathLike[str], *, limit: int = MAX_TEXT_BYTES, errors: str = "strict", shown: str = ""
+) -> str:
+    """Read a user's text file of at most `limit` bytes; `-` is stdin. Errors call it `shown`, if given."""
+    shown = shown or ("stdin" if path == "-" else os.fspath(path))
+    try:
+        if path == "-":
+            data = sys.stdin.buffer.read(limit + 1)
+        else:
+            with open(path, "rb") as stream:
+                data = stream.read(min(limit, os.fstat(stream.fileno()).st_size or limit) + 1)
+    except OSError as error:
+        raise TkError(f"cannot read {shown}: {error.strerror}; check the path") from None
+    if len(data) > limit:
+        raise TkError(f"{shown} is larger than the limit of {format_size(limit)}; split it")
+    return decode_text(data, shown, errors=errors)
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Replace a file atomically, keeping its mode, and make its folder if need be."""
+    data = text.encode("utf-8", "surrogateescape")
+    final = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(final), f".tk-{os.urandom(6).hex()}")
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # /dev/stdout or a pipe: nothing to replace.
+            with open(path, "wb") as stream:
+                stream.write(data)
+            return
+        os.makedirs(os.path.dirname(final), exist_ok=True)
+        with open(draft, "xb") as stream:
+            stream.write(data)
+        if os.path.exists(final):
+            os.chmod(draft, os.stat(final).st_mode & 0o777)
+        os.replace(draft, final)
+    except OSError as error:
+        raise TkError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+    finally:
+        if os.path.lexists(draft):
+            os.unlink(draft)
+
+
+def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns that read the same in a pipe as on a terminal. An empty header prints no line."""
+    lines = ([list(header)] if header else []) + [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(cell + " " * (most - _width(cell)) for cell, most in zip(line, widths, strict=True)).rstrip()
+        for line in lines
+    )
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def format_size(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{size:.4g} {unit}"
+        size /= 1024
+    return f"{size:.4g} TiB"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""What a repository declares: configuration, plugins, chips, targets and ops."""

@@ -1,0 +1,111 @@
+"""The workspace's files as hooks see them. Each read is noted, so that a plan knows what it rests on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from toolkit.engine.signatures import settled_signature
+from toolkit.errors import TkError
+from toolkit.locations import CONFIG_FILE
+from toolkit.text import read_text
+from toolkit.workspace import globs
+
+
+class Listing(NamedTuple):
+    """Sorted names. A symlink counts as a file, whatever it points to."""
+
+    files: list[str]
+    folders: list[str]
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder and name else folder or name
+
+
+class Files:
+    """Paths are relative to the root, which is `""`; `exists` and `read_text` also take absolute ones."""
+
+    def __init__(self, root: str, ignore: Iterable[str]) -> None:
+        self._root = root
+        self._ignored = globs.Ignore(ignore)
+        self._listings: dict[str, Listing] = {}
+        self._globs: dict[tuple[str, str], list[str]] = {}
+        self.observed: dict[str, int] = {}
+        """The signature of each path read, following links, taken before the read."""
+
+    def observe(self, path: str) -> str:
+        """Note that the plan depends on `path`, and return it as an absolute path."""
+        absolute = os.path.join(self._root, path)
+        if path not in self.observed:
+            self.observed[path] = settled_signature(absolute)
+        return absolute
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.observe(path))
+
+    def read_text(self, path: str, *, errors: str = "strict") -> str:
+        return read_text(self.observe(path), errors=errors, shown=path)
+
+    def listing(self, folder: str) -> Listing:
+        """What a folder holds, less what is ignored. A missing folder is empty."""
+        if folder not in self._listings:
+            self._listings[folder] = self._list(folder)
+        return self._listings[folder]
+
+    def walk(self, folder: str = "") -> Iterator[tuple[str, Listing]]:
+        """Each folder from `folder` down, parents first. Nested workspaces are left out."""
+        pending = [folder]
+        while pending:
+            current = pending.pop()
+            listing = self.listing(current)
+            if not (current and CONFIG_FILE in listing.files):
+                yield current, listing
+                pending += [join(current, name) for name in reversed(listing.folders)]
+
+    def glob(self, patterns: Iterable[str], folder: str = "") -> list[str]:
+        """The sorted files, from the root, that match `patterns` in `folder`. `!pattern` excludes."""
+        patterns = tuple(patterns)
+        found = {path for p in patterns if not p.startswith("!") for path in self._expand(folder, p)}
+        if any(pattern.startswith("!") for pattern in patterns):
+            start = len(folder) + 1 if folder else 0
+            found = {path for path in found if not globs.excluded(path[start:], patterns)}
+        return sorted(found)
+
+    def _expand(self, folder: str, pattern: str) -> list[str]:
+        if (folder, pattern) not in self._globs:
+            self._globs[folder, pattern] = self._match(folder, pattern.split("/"))
+        return self._globs[folder, pattern]
+
+    def _match(self, folder: str, parts: list[str]) -> list[str]:
+        part, rest = parts[0], parts[1:]
+        if part == "**":
+            return [path for below, _ in self.walk(folder) for path in self._match(below, rest or ["*"])]
+        if part in (".", "") and rest:
+            return self._match(folder, rest)
+        if rest and globs.is_literal(part):  # Named outright, so it may be ignored or a link.
+            return self._match(join(folder, part), rest)
+        listing, accepts = self.listing(folder), globs.matcher(part)
+        if not rest:
+            return [join(folder, name) for name in listing.files if accepts(name) or name == part]
+        return [path for name in filter(accepts, listing.folders) for path in self._match(join(folder, name), rest)]
+
+    def _list(self, folder: str) -> Listing:
+        listing = Listing([], [])
+        prefix = f"{folder}/" if folder else ""
+        try:
+            with os.scandir(self.observe(prefix or "./")) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        if not self._ignored(f"{prefix}{entry.name}/"):
+                            listing.folders.append(entry.name)
+                    elif not self._ignored(prefix + entry.name):
+                        listing.files.append(entry.name)
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            raise TkError(f"cannot list {folder}: {error.strerror}; mend it, or add it to [tk] ignore") from None
+        listing.files.sort()
+        listing.folders.sort()
+        return listing

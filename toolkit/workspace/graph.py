@@ -1,0 +1,148 @@
+"""The targets of a workspace, their files, and the edges between them."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from toolkit.errors import did_you_mean
+from toolkit.logs import log
+from toolkit.workspace import globs
+from toolkit.workspace.files import join
+from toolkit.workspace.targets import ForeignTarget, Target
+
+if TYPE_CHECKING:
+    from toolkit.workspace.workspace import Workspace
+
+T = TypeVar("T", bound=Target)
+
+
+class TargetGraph:
+    """`workspace.targets`. Iterating gives every target, in the order of their folders."""
+
+    def __init__(self, workspace: Workspace, targets: dict[str, Target]) -> None:
+        self._workspace = workspace
+        self._targets = targets
+        self._dependencies: dict[str, list[Target]] = {}
+        self._inputs: dict[str, list[str]] = {}
+        self._in_folder: dict[str, list[Target]] = {}
+        for target in targets.values():
+            self._in_folder.setdefault(target.folder, []).append(target)
+
+    def __iter__(self) -> Iterator[Target]:
+        return iter(self._targets.values())
+
+    def get(self, address: str) -> Target | None:
+        return self._targets.get(address)
+
+    def of_type(self, kind: type[T]) -> list[T]:
+        return [target for target in self if isinstance(target, kind)]
+
+    def named(self, folder: str, name: str) -> list[Target]:
+        """The target `folder:name`; or all its variants, if it is parametrized."""
+        name = name or posixpath.basename(folder)
+        return [t for t in self._in_folder.get(folder, ()) if name in (t.name, t.name.partition("@")[0])]
+
+    def sources(self, target: Target) -> list[str]:
+        """The files that its `sources` match, from the root."""
+        return self._workspace.files.glob(target.sources, target.folder)
+
+    def extra_globs(self, target: Target) -> list[tuple[str, ...]]:
+        """What each plugin says the target reads beyond its `sources`."""
+        return [tuple(a) for a in self._workspace.plugins.call("tk_inputs", workspace=self._workspace, target=target)]
+
+    def inputs(self, target: Target) -> list[str]:
+        """Its sources, which must exist, and what plugins say it also reads."""
+        if target.address not in self._inputs:
+            if not isinstance(target, ForeignTarget):
+                self._check_sources(target)
+            extra = [path for answer in self.extra_globs(target) for path in self._workspace.files.glob(answer)]
+            self._inputs[target.address] = self.sources(target) + extra
+        return self._inputs[target.address]
+
+    def owners(self, path: str) -> list[Target]:
+        """The targets whose `sources` match `path`, whether or not it exists."""
+        parts = path.split("/")
+        return [
+            target
+            for depth in range(len(parts))
+            for target in self._in_folder.get("/".join(parts[:depth]), ())
+            if globs.matches("/".join(parts[depth:]), target.sources)
+        ]
+
+    def dependencies(self, target: Target) -> list[Target]:
+        if target.address not in self._dependencies:
+            wanted: dict[str, Target] = {}
+            for spec in sorted(target.dependencies, key=lambda spec: spec.startswith("!")):
+                for other in self._resolve(target, spec.lstrip("!")):
+                    if spec.startswith("!"):
+                        wanted.pop(other.address, None)
+                    else:
+                        wanted[other.address] = other
+            self._dependencies[target.address] = list(wanted.values())
+        return self._dependencies[target.address]
+
+    def dependents(self, target: Target) -> list[Target]:
+        return self._dependents.get(target.address, [])
+
+    def closure(self, roots: Iterable[Target], edges: Callable[[Target], list[Target]] | None = None) -> list[Target]:
+        """`roots` and all that they depend on, dependencies first. Only Pants' own types may form a cycle."""
+        edges = edges or self.dependencies
+        done: dict[str, Target] = {}
+        path: dict[str, Target] = {}
+        stack = [iter(roots)]
+        while stack:
+            target = next(stack[-1], None)
+            if target is None:
+                stack.pop()
+                if path:
+                    done.update([path.popitem()])
+            elif target.address in path:
+                self._check_cycle(list(path.values())[list(path).index(target.address) :])
+            elif target.address not in done:
+                path[target.address] = target
+                stack.append(iter(edges(target)))
+        return list(done.values())
+
+    @cached_property
+    def _dependents(self) -> dict[str, list[Target]]:
+        dependents: dict[str, list[Target]] = {}
+        for target in self:
+            for dependency in self.dependencies(target):
+                dependents.setdefault(dependency.address, []).append(target)
+        return dependents
+
+    def _resolve(self, target: Target, spec: str) -> list[Target]:
+        path, _, name = spec.partition("#")[0].partition(":")
+        if path == "" or path.startswith(("./", "../")):
+            path = posixpath.normpath(join(target.folder, path) or ".")
+        path = "" if path == "." else path.strip("/")
+        found = self.named(path, name)
+        if not found and self._workspace.files.glob([globs.escape(path)]):
+            found = [t for t in self.owners(path) if t is not target and name.split("/")[-1] in ("", t.name)]
+        if not found and not isinstance(target, ForeignTarget):
+            hint = did_you_mean(f"{path or '//'}:{name or posixpath.basename(path)}", self._targets)
+            raise target.error(f"the dependency {spec!r} is no target; {hint}")
+        return found
+
+    def _check_sources(self, target: Target) -> None:
+        for pattern in target.sources:
+            if pattern.startswith("!") or self._workspace.files.glob([pattern], target.folder):
+                continue
+            if pattern in getattr(type(target), "sources", ()):
+                continue  # A default, which the user did not ask for.
+            if not globs.is_literal(pattern):
+                log.warning(f"{target.location}: {target.address}: the glob {pattern!r} matches no file")
+            elif self._workspace.files.listing(join(target.folder, pattern)) != ([], []):
+                raise target.error(f"the source {pattern!r} is a folder; write '{pattern.rstrip('/')}/**'")
+            else:
+                raise target.error(f"the source {pattern!r} does not exist; restore it or take it out")
+
+    @staticmethod
+    def _check_cycle(cycle: list[Target]) -> None:
+        ours = [target for target in cycle if not isinstance(target, ForeignTarget)]
+        if ours:
+            chain = " -> ".join(target.address for target in (*cycle, cycle[0]))
+            raise ours[0].error(f"dependency cycle: {chain}; remove one of these dependencies")
