@@ -5,10 +5,12 @@ from __future__ import annotations
 import posixpath
 from collections import deque
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from toolkit.locations import CONFIG_FILE
 from toolkit.workspace import globs
+from toolkit.workspace.settings import pants_list
 from toolkit.workspace.targets import Target
 
 if TYPE_CHECKING:
@@ -29,13 +31,16 @@ def affected_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, 
     for path in changed:
         for target in graph.owners(path):
             reach(target, (path,))
+    declarations = [(path, folder) for path in changed if (folder := _configured_folder(workspace, path)) is not None]
+    changed_set = set(changed)
+    first_match = cache(lambda patterns: next((path for path in changed if globs.matches(path, patterns)), None))
     for target in graph:
         declared_in = target.location.rpartition(":")[0]
-        extra = graph.extra_globs(target)
-        for path in changed:
-            in_config = path in (CONFIG_FILE, declared_in) or _hands_down_defaults(workspace, path, target)
-            if in_config or any(globs.matches(path, patterns) for patterns in extra):
-                reach(target, (path,))
+        causes = [declared_in] if declared_in in changed_set else []
+        causes += [path for path, folder in declarations if f"{target.folder}/".startswith(folder)]
+        causes += filter(None, map(first_match, graph.extra_globs(target)))
+        if causes:
+            reach(target, (causes[0],))
     while pending:
         target = pending.popleft()
         for dependent in graph.dependents(target):
@@ -43,8 +48,13 @@ def affected_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, 
     return chains
 
 
-def _hands_down_defaults(workspace: Workspace, path: str, target: Target) -> bool:
+def _configured_folder(workspace: Workspace, path: str) -> str | None:
+    """The prefix of the folders whose targets `path` has a say in, beyond those that it declares."""
+    if path == CONFIG_FILE or globs.matches(path, tuple(pants_list(workspace.document, "build_file_prelude_globs"))):
+        return ""
     folder, name = posixpath.split(path)
-    if name.partition(".")[0] != "BUILD" or not f"{target.folder}/".startswith(f"{folder}/".lstrip("/")):
-        return False
-    return not workspace.files.exists(path) or "__defaults__" in workspace.files.read_text(path, errors="replace")
+    if name.partition(".")[0] != "BUILD" or name.endswith(".md") or (workspace.root / path).is_dir():
+        return None
+    if workspace.files.exists(path) and "__defaults__" not in workspace.files.read_text(path, errors="replace"):
+        return None
+    return f"{folder}/" if folder else ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from toolkit.goals.build import Build
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from toolkit import Action, Chip, Target, Workspace
+    from toolkit import Action, Chip, Report, Result, Target, Workspace
     from toolkit.workspace.specs import Selection
 
 
@@ -35,7 +35,11 @@ class TestPlan:
     notes: Sequence[str] = ()
     """Sentences for the user, such as what changed but has no test."""
     report: Mapping[str, object] = field(default_factory=dict)
-    """Further keys for the JSON report."""
+    """Further keys for the JSON report. Lists under the same key are joined."""
+    fail_fast: bool = False
+    """Stop at the first failure, as if `--fail-fast` were given."""
+    conclude: Callable[[Sequence[Result]], Report] | None = None
+    """Given the results of those of `tests` that fell to this shard, even in a dry run. Its answer joins the report."""
 
 
 class TestRequest:
@@ -48,6 +52,8 @@ class TestRequest:
         self.workspace: Workspace = build.workspace
         self.chips = build.chips
         """Those that `--chip` named; empty means all."""
+        self.jobs = build.jobs
+        """The job count, if the user chose one."""
         self.options = options
         """The command line, with the flags that `tk_add_arguments` added."""
         self.specs = tuple(specs)
@@ -61,7 +67,8 @@ class TestRequest:
 
     def targets(self, alias: str) -> list[tuple[Target, str]]:
         """The targets of one type that are to be tested, each with the reason."""
-        named = [target for target in self.selection.targets if target.type_name == alias]
+        candidates = self.selection.targets if self.specs else self.workspace.targets
+        named = [target for target in candidates if target.type_name == alias]
         if self.changed is None:
             return [(target, "asked for") for target in named]
         return [(t, " -> ".join(self._affected[t.address])) for t in named if t.address in self._affected]

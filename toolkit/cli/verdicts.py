@@ -1,0 +1,47 @@
+"""How each test came out, in words for the summary and in JSON."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from toolkit.cli.progress import shown
+from toolkit.cli.running import result_json
+from toolkit.engine.action import Result
+from toolkit.engine.scheduler import WOULD_RUN
+from toolkit.text import format_table, plural
+
+_ORDER = ("would run", "passed", "cached", "flaky", "failed", "skipped")
+
+
+def verdict(result: Result) -> str:
+    if result.error == WOULD_RUN:
+        return "would run"
+    if result.status == "built":
+        return "flaky" if result.attempts > 1 else "passed"
+    return result.status
+
+
+def test_json(result: Result, reason: str) -> dict[str, object]:
+    details = {"verdict": verdict(result), "reason": reason, "attempts": result.attempts}
+    return {"name": result.action.name, **result_json(result), **details}
+
+
+def table(results: Sequence[Result], reasons: Mapping[str, str]) -> str:
+    return format_table((), [(verdict(r), r.action.name, reasons[r.action.name]) for r in results])
+
+
+def trouble(result: Result) -> str | None:
+    """What the reader must know about a test or a dependency that did not simply pass."""
+    log = f"; log: {shown(result.log)}" if result.log else ""
+    if result.status == "failed":
+        tries = f", after {result.attempts} attempts" if result.attempts > 1 else ""
+        return f"failed: {result.action.name}: {result.error}{tries}{log}"
+    if verdict(result) == "flaky":
+        return f"flaky: {result.action.name}: passed only at attempt {result.attempts}{log}"
+    return None
+
+
+def tally(results: Sequence[Result]) -> str:
+    counts = Counter(map(verdict, results))
+    return f"{plural(len(results), 'test')}: " + ", ".join(f"{counts[word]} {word}" for word in _ORDER if counts[word])

@@ -1,0 +1,86 @@
+"""Read a list of changed files, as git prints one or a person types it."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from toolkit.errors import TkError
+from toolkit.logs import log
+
+_LONGEST_LINE = 16384
+_QUOTED = r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*"'
+_STATUS = re.compile(r"(?:[ACDMRTUX?]{1,2}|[CMR]\d{1,3})(?:\s+|$)")
+_CONTROL = re.compile(r"[\x01-\x08\x0b-\x1f]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def parse_change_list(text: str, source: str, root: Path) -> list[str]:
+    """The paths in `text`, from `root`, in order and each once.
+
+    A line is a path, a `#` comment, or a line of `git diff --name-status` or `git status --short`.
+    """
+    prefix = _git_prefix(root)
+    paths: dict[str, None] = {}
+    for number, line in enumerate(re.split("[\n\0]", text), 1):
+        where, line = f"{source}:{number}", line.strip().lstrip("\ufeff")
+        if len(line) > _LONGEST_LINE or _CONTROL.search(line) or line.startswith("diff --git "):
+            raise TkError(f"{where}: {line[:60]!r} is no path; list one a line, as `git diff --name-only` does")
+        for name in _names(line, root):
+            path = _from_root(name, root, prefix)
+            if path is None:
+                log.warning(f"{where}: {name} is outside the workspace {root}, so it selects nothing")
+                continue
+            if _UNDECODED.search(path) and not _exists(root, path):
+                log.warning(f"{where}: {path} is not UTF-8, so only its folder counts; save the list as UTF-8")
+            paths[path] = None
+    return list(paths)
+
+
+def _names(line: str, root: Path) -> Iterator[str]:
+    if line and _exists(root, line):  # Whatever else it looks like.
+        yield line
+        return
+    if not line or line.startswith("#"):
+        return
+    separator = r"\t"
+    if status := _STATUS.match(line):
+        line = line[status.end() :]
+        if status[0][0] in "RC" and "\t" not in line:
+            separator = " -> " if " -> " in line else r"\s+"
+    for field in re.split(separator, line):
+        if field := field.strip():
+            yield _unquoted(field)
+
+
+def _unquoted(field: str) -> str:
+    if re.fullmatch(_QUOTED, field):  # As git writes a name that is not plain ASCII.
+        name = os.fsdecode(codecs.escape_decode(os.fsencode(field[1:-1]))[0])
+        if "\0" not in name:
+            return name
+    if len(field) > 1 and field[0] == field[-1] and field[0] in "'\"":
+        field = field[1:-1]
+    return field.replace("\\", "/")
+
+
+def _from_root(name: str, root: Path, prefix: str) -> str | None:
+    path = posixpath.normpath(name)
+    if path.startswith("/"):
+        folder, base = posixpath.split(path)
+        path = posixpath.relpath(posixpath.join(os.path.realpath(folder), base), root)
+    elif prefix and path.startswith(prefix) and not _exists(root, path):
+        path = path.removeprefix(prefix)  # git lists paths from its own root.
+    return None if f"{path}/".startswith("../") else path
+
+
+def _git_prefix(root: Path) -> str:
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    return "" if top == root else f"{root.relative_to(top)}/"
+
+
+def _exists(root: Path, path: str) -> bool:
+    return os.path.lexists(f"{root}/{path}")

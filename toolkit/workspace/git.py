@@ -1,0 +1,104 @@
+"""Ask git what has changed. When it cannot tell, that is an error and never an empty answer."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterator
+
+from toolkit.errors import TkError
+
+_SUBMODULE_MODE = "160000"
+_DEEPEN = "run `git fetch --unshallow` (in CI, fetch the whole history), or pass --changed-files"
+
+
+def changed_since(root: str, ref: str | None) -> tuple[list[str], str]:
+    """The paths below `root` that differ from the merge base with `ref`, and a description of that base.
+
+    Commits, the index, the working tree and untracked files all count. With no `ref`, it is the default branch.
+    """
+    git = _Git(root)
+    shallow = git.output("rev-parse", "--is-shallow-repository").strip() == "true"
+    if git.succeeds("check-ignore", "--quiet", ".") and not git.output("ls-files", "-z"):
+        raise TkError(f"git ignores {root}, so it cannot say what changed there; commit it, or pass --changed-files")
+    if git.commit("HEAD") is None:
+        raise TkError(f"the git repository of {root} has no commit to compare with; commit, or leave out --changed")
+    if ref is None and shallow:  # Its default branch is often the very commit under test.
+        raise TkError(f"this is a shallow clone, in which tk cannot tell where the branch starts; {_DEEPEN}")
+    ref = _default_branch(git) if ref is None else ref
+    tip = git.commit(ref)
+    if tip is None:
+        fix = f"this is a shallow clone, so {_DEEPEN}" if shallow else "check the name, or `git fetch` it"
+        raise TkError(f"--since {ref!r}: git knows no such commit; {fix}")
+    base = git.output("merge-base", "HEAD", tip, or_none=True).strip()
+    if not base:
+        fix = f"this is a shallow clone, so {_DEEPEN}" if shallow else "name a branch that this one started from"
+        raise TkError(f"HEAD and {ref} have no common ancestor; {fix}")
+    paths = sorted(set(_differences(git, base)))
+    if shallow and not paths and ref != "HEAD":
+        raise TkError(f"nothing differs from {ref}, but in a shallow clone that proves nothing; {_DEEPEN}")
+    return paths, f"{ref} ({base[:9]})"
+
+
+class _Git:
+    def __init__(self, folder: str, *, submodule: bool = False) -> None:
+        self.folder = folder
+        # A hook exports GIT_DIR and the like, which would lead a submodule's git to the outer repository.
+        leading_out = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE") if submodule else ()
+        self._env = {name: value for name, value in os.environ.items() if name not in leading_out}
+
+    def output(self, *arguments: str, or_none: bool = False) -> str:
+        """With `or_none`, git's exit status 1, which means "there is none", gives an empty string."""
+        done = self._run(arguments)
+        if done.returncode and not (or_none and done.returncode == 1):
+            complaint = " ".join(os.fsdecode(done.stderr).split())
+            raise TkError(f"`git {arguments[0]}` failed in {self.folder}: {complaint}; mend it, or use --changed-files")
+        return os.fsdecode(done.stdout)
+
+    def succeeds(self, *arguments: str) -> bool:
+        return self._run(arguments).returncode == 0
+
+    def commit(self, ref: str) -> str | None:
+        if ref.startswith("-"):
+            return None
+        done = self._run(("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}"))
+        return None if done.returncode else done.stdout.decode().strip()
+
+    def _run(self, arguments: tuple[str, ...]) -> subprocess.CompletedProcess[bytes]:
+        argv = ("git", "-c", "diff.autoRefreshIndex=true", *arguments)  # A file that was only touched is no change.
+        try:
+            return subprocess.run(argv, cwd=self.folder, env=self._env, stdin=subprocess.DEVNULL, capture_output=True)
+        except OSError as error:
+            raise TkError(f"cannot run git: {error.strerror}; install it, or pass --changed-files") from None
+
+
+def _default_branch(git: _Git) -> str:
+    """That of `upstream` (in a fork), of `origin` or of another remote; failing those, a local one."""
+    listing = git.output("for-each-ref", "--format=%(refname) %(symref:short)", "refs/remotes", "refs/heads")
+    refs = {name: target for name, _, target in (line.partition(" ") for line in listing.splitlines())}
+    remotes = dict.fromkeys(["upstream", "origin", *git.output("remote").split()])
+    for place in (*(f"refs/remotes/{remote}" for remote in remotes), "refs/heads"):
+        for branch in ("HEAD", "main", "master"):
+            if (name := f"{place}/{branch}") in refs:
+                return refs[name] or name.split("/", 2)[2]
+    raise TkError("there is no default branch to compare with (such as origin/HEAD or main); name one with --since")
+
+
+def _differences(git: _Git, base: str) -> Iterator[str]:
+    flags = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none", "--no-color")
+    submodules: dict[str, str] = {}
+    for side in ((), ("--cached",)):
+        fields = git.output("diff", *side, *flags, base, "--").split("\0")
+        for summary, path in zip(fields[0::2], fields[1::2], strict=False):
+            old_mode, new_mode, old_id = summary.lstrip(":").split()[:3]
+            if old_mode == new_mode == _SUBMODULE_MODE:
+                submodules[path] = old_id
+            else:
+                yield path
+    for path, old_id in submodules.items():
+        inner = _Git(os.path.join(git.folder, path), submodule=True)
+        comparable = os.path.exists(os.path.join(inner.folder, ".git")) and inner.commit(old_id)
+        inside = list(_differences(inner, old_id)) if comparable else []
+        yield from [f"{path}/{name}" for name in inside] or [path]  # The folder stands for all that it holds.
+    untracked = git.output("ls-files", "-z", "--others", "--exclude-standard").split("\0")
+    yield from (path.rstrip("/") for path in untracked if path)
