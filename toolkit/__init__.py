@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from toolkit.goals.optimise import Kernel, Pass, run_passes
     from toolkit.goals.steps import shell_fields
     from toolkit.goals.test import Test, TestPlan, TestRequest
-    from toolkit.hookspecs import hookimpl
+    from toolkit.hookspecs import hookimpl, hookspec
     from toolkit.logs import log
     from toolkit.text import decode_text, format_size, format_table, plural, read_text, write_text
     from toolkit.workspace.chips import Chip, ChipTable, Soc
@@ -32,7 +32,7 @@ _HOMES = {
     "goals.optimise": ("Kernel", "Pass", "run_passes"),
     "goals.steps": ("shell_fields",),
     "goals.test": ("Test", "TestPlan", "TestRequest"),
-    "hookspecs": ("hookimpl",),
+    "hookspecs": ("hookimpl", "hookspec"),
     "logs": ("log",),
     "text": ("decode_text", "format_size", "format_table", "plural", "read_text", "write_text"),
     "workspace.chips": ("Chip", "ChipTable", "Soc"),
@@ -70,6 +70,7 @@ __all__ = [
     "format_size",
     "format_table",
     "hookimpl",
+    "hookspec",
     "log",
     "plural",
     "read_text",

@@ -2,13 +2,16 @@
 
 An implementation is a function of the same name, marked `@hookimpl`, that takes any of the arguments.
 The host is asked first, then installed plugins by name, then the repository's own. A hook that returns
-an iterable may be a generator, or return None. Two module attributes go with the hooks:
+an iterable may be a generator, or return None. Three module attributes go with the hooks:
 
 `TK_API = 1`
     The API version that the plugin was written for.
 `TK_TRACKS_READS = True`
     A promise that, in a build, its hooks read files only through `workspace.files` and variables only
     through `workspace.getenv`. If every plugin promises, an unchanged plan is reused without calling them.
+`TK_HOOKSPECS = module`
+    Hooks of its own, marked `@hookspec`, which it calls through `workspace.plugins`. Others implement them
+    with `@hookimpl(optionalhook=True)`, so that they still load when it is disabled.
 """
 
 from __future__ import annotations
@@ -59,7 +62,7 @@ def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterable[Action
 
 
 @hookspec
-def tk_codegen() -> Iterable[Generator] | None:
+def tk_codegen(workspace: Workspace) -> Iterable[Generator] | None:
     """Offer generators to `tk codegen` and to `fused_kernel` targets. Names must be unique."""
 
 

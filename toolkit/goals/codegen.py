@@ -29,4 +29,4 @@ class Generator:
 
 
 def generators(workspace: Workspace) -> dict[str, Generator]:
-    return workspace.plugins.unique("tk_codegen", "generator", lambda generator: generator.name)
+    return workspace.plugins.unique("tk_codegen", "generator", lambda generator: generator.name, workspace=workspace)

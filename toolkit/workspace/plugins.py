@@ -51,7 +51,9 @@ class Plugins:
         for plugin in _enabled(self.known, disabled):
             self.enabled[plugin.name] = plugin
             with self.blame(plugin, "on import"):
-                self.modules[plugin.name] = plugin.load()
+                self.modules[plugin.name] = module = plugin.load()
+                if own_hooks := getattr(module, "TK_HOOKSPECS", None):
+                    self._manager.add_hookspecs(own_hooks)
         for plugin in reversed(self.enabled.values()):  # pluggy calls the last registered first.
             self._register(plugin, self.modules[plugin.name])
 
@@ -137,7 +139,7 @@ class Plugins:
                 raise _crash(plugin, f"in {hook}", error) from error
             finally:
                 self.calling = outer
-            if keeps_owners:
+            if keeps_owners or (hook not in HOOKS and isinstance(answer, (list, tuple))):
                 self._owners.update((id(item), plugin) for item in answer or ())
             return answer
 
