@@ -85,6 +85,11 @@ class Expr:
         return self._terms.get(()) if len(self._terms) == 1 else None
 
     @property
+    def terms(self) -> Mapping[Monomial, Fraction]:
+        """The normal form, for code generators: each product of atoms to their powers, with its coefficient."""
+        return dict(self._terms)
+
+    @property
     def symbols(self) -> frozenset[str]:
         atoms = {atom for monomial in self._terms for atom, _ in monomial}
         inner = (argument.symbols for atom in atoms for argument in atom.arguments)
