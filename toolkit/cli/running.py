@@ -10,6 +10,7 @@ from pathlib import Path
 
 from toolkit.cli.parser import positive
 from toolkit.cli.progress import progress_display
+from toolkit.cli.remote import add_remote_arguments, remote_settings
 from toolkit.engine.action import Action, Result
 from toolkit.engine.options import RunOptions
 from toolkit.engine.run import Run, workspace_lock
@@ -35,6 +36,7 @@ def add_run_arguments(parser: ArgumentParser) -> None:
     add("--timeout", type=positive(float), metavar="SECONDS", help="end any action that takes longer")
     add("--keep-sandbox", action="store_true", help="keep the sandbox of a failed action")
     add("--trace", metavar="FILE", help="write a timeline for Perfetto")
+    add_remote_arguments(parser)
 
 
 def start_build(workspace: Workspace, options: Namespace) -> Build:
@@ -49,7 +51,7 @@ def start_build(workspace: Workspace, options: Namespace) -> Build:
     return Build(workspace, chips=chips, jobs=getattr(options, "jobs", None) or workspace.host_settings.jobs)
 
 
-def run_options(build: Build, *, keep_going: bool, **flags: bool) -> RunOptions:
+def run_options(build: Build, options: Namespace | None = None, *, keep_going: bool, **flags: bool) -> RunOptions:
     workspace = build.workspace
     return RunOptions(
         root=str(workspace.root),
@@ -59,6 +61,7 @@ def run_options(build: Build, *, keep_going: bool, **flags: bool) -> RunOptions:
         ledger=f"actions-{dist_id(workspace)}",
         jobs=build.jobs or _usable_cores(),
         keep_going=keep_going,
+        remote=remote_settings(workspace, options),
         **flags,
     )
 
@@ -67,7 +70,7 @@ def execute(build: Build, actions: Sequence[Action], options: Namespace, *, keep
     """Run `actions`, which include all that `build` has planned, and assemble their outputs."""
     workspace = build.workspace
     flags = {name: getattr(options, name) for name in ("dry_run", "force", "keep_sandbox")}
-    settings = run_options(build, keep_going=keep_going, **flags)
+    settings = run_options(build, options, keep_going=keep_going, **flags)
     if options.timeout:
         actions = [replace(action, timeout=options.timeout) for action in actions]
     with workspace_lock(settings.root, settings.state_dir):

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from toolkit.engine.remote.settings import RemoteSettings
 
 
 class RunOptions(NamedTuple):
@@ -17,3 +20,4 @@ class RunOptions(NamedTuple):
     dry_run: bool = False
     force: bool = False
     keep_sandbox: bool = False
+    remote: RemoteSettings | None = None

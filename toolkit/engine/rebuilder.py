@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from toolkit.engine import outputs as output_files
@@ -16,15 +16,19 @@ from toolkit.engine.inputs import snapshot
 from toolkit.engine.ledger import Ledger, Record
 from toolkit.engine.options import RunOptions
 from toolkit.engine.recipe import Recipe
+from toolkit.engine.remote.protocol import Remote, RunLocally
+from toolkit.engine.remote.settings import WORKERS
 from toolkit.engine.signatures import UNSETTLED, signature
 from toolkit.engine.store import LostBlob, Store
 from toolkit.engine.trees import remove_tree
 from toolkit.errors import TkError
 from toolkit.logs import log
 
+Execute = Callable[[Job, int], Attempt]
+
 
 class Rebuilder:
-    """`check` is quick and runs on the scheduler's thread; `run` is slow and runs on any."""
+    """`check` is quick and runs on the scheduler's thread; `ask_remote` and `run` are slow and run on any."""
 
     def __init__(
         self, options: RunOptions, digests: DigestCache, ledger: Ledger, store: Store, executor: LocalExecutor
@@ -34,6 +38,7 @@ class Rebuilder:
         self._ledger = ledger
         self._store = store
         self._executor = executor
+        self._remote: Remote | None = None
         self.followed_links = False
 
     def check(self, action: Action, done: Mapping[str, Result]) -> Result | Job:
@@ -43,10 +48,33 @@ class Rebuilder:
         except (TkError, OSError) as error:
             return self._failure(action, (), error)
 
-    def run(self, job: Job) -> Result:
+    def connect(self) -> None:
+        """Call it before `ask_remote`, on the scheduler's thread. A build that never does so never imports grpc."""
+        if self._remote is None and self._options.remote:
+            from toolkit.engine.remote.client import Client
+
+            self._remote = Client(self._options.remote, self._options, self._store)
+
+    def ask_remote(self, job: Job) -> Result | Job:
+        """The result from the shared cache or from a worker; or else the job, for `run`."""
+        assert self._remote and self._options.remote
         started = time.time()
         try:
-            result = self._run(job)
+            cached = self._remote.recall(job) if job.action.cacheable and not self._options.force else None
+            if cached is not None and (result := self._restore_shared(job, cached)):
+                return replace(result, started=started, seconds=time.time() - started)
+            if self._options.dry_run or not self._options.remote.execute:
+                return job
+            return self.run(job, self._remote.execute)
+        except RunLocally:
+            return job
+        except (TkError, OSError) as error:
+            return self._failure(job.action, job.reasons, error)
+
+    def run(self, job: Job, execute: Execute | None = None) -> Result:
+        started = time.time()
+        try:
+            result = self._run(job, execute or self._executor.execute)
         except (TkError, OSError, LostBlob) as error:
             result = self._failure(job.action, job.reasons, error)
         return replace(result, started=started, seconds=time.time() - started)
@@ -57,6 +85,12 @@ class Rebuilder:
 
     def cancel(self) -> None:
         self._executor.processes.cancel()
+        if self._remote:
+            self._remote.cancel()
+
+    def close(self) -> None:
+        if self._remote:
+            self._remote.close()
 
     def _check(self, action: Action, done: Mapping[str, Result]) -> Result | Job:
         built = _outputs_of_needs(action, done)
@@ -65,6 +99,8 @@ class Rebuilder:
         if built:  # A leftover of an in-place build yields to the real thing.
             sources = {path: entry for path, entry in sources.items() if path not in built}
         recipe = Recipe.of(action, {**sources, **built} if built else sources, self._options.root)
+        if self._options.remote and (workers := self._options.remote.workers_of(action, self._options.root)):
+            recipe.toolchain[WORKERS] = workers
         key, last = recipe.key(), self._ledger.get(action.name)
         reusable = action.cacheable and not self._options.force
         if last is None:
@@ -101,6 +137,14 @@ class Rebuilder:
             return None
         return Result(action=job.action, status="cached", source=source, reasons=job.reasons, outputs=outputs)
 
+    def _restore_shared(self, job: Job, outputs: Manifest) -> Result | None:
+        if self._options.dry_run:
+            return Result(
+                action=job.action, status="cached", source="remote-cache", reasons=job.reasons, outputs=outputs
+            )
+        self._store.remember(job.key, outputs)
+        return self._restore(job, outputs, "remote-cache")
+
     def _restock(self, need: Result) -> None:
         """An up-to-date output may since have left the cache; take it back from where it is installed."""
         dest = need.action.dest
@@ -114,11 +158,11 @@ class Rebuilder:
                     output_files.substitute(draft, output_files.quoted_dest(dest), output_files.DEST_MARK)
                 self._store.adopt(draft, *stream_file(draft))
 
-    def _run(self, job: Job) -> Result:
+    def _run(self, job: Job, execute: Execute) -> Result:
         action = job.action
         self._discard(job.action)
         log_file = log_path(self._options.state_dir, action)
-        attempt, attempts = self._attempt(job, log_file)
+        attempt, attempts = self._attempt(job, execute, log_file)
         if attempt.error:
             self._forget_pass(job)
         else:
@@ -130,6 +174,8 @@ class Rebuilder:
             # A flaky pass is no promise about the next run.
             if action.cacheable and attempts == 1 and self._ran_on_its_inputs(job):
                 self._store.remember(key, attempt.outputs)
+                if self._remote and key == job.key:
+                    self._remote.remember(job, attempt)
             else:
                 key = ""
             self._install(job, recipe, key, attempt.outputs)
@@ -146,11 +192,11 @@ class Rebuilder:
             outputs=attempt.outputs,
         )
 
-    def _attempt(self, job: Job, log_file: str) -> tuple[Attempt, int]:
+    def _attempt(self, job: Job, execute: Execute, log_file: str) -> tuple[Attempt, int]:
         descriptor = os.open(log_file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
         try:
             attempts = 1
-            while (attempt := self._executor.execute(job, descriptor)).error and attempts <= job.action.retries:
+            while (attempt := execute(job, descriptor)).error and attempts <= job.action.retries:
                 attempts += 1
                 os.write(descriptor, os.fsencode(f"\n[tk] {attempt.error}; attempt {attempts} follows\n"))
             return attempt, attempts
@@ -173,6 +219,8 @@ class Rebuilder:
     def _forget_pass(self, job: Job) -> None:
         """What has just failed under `--force` must not come back as a cached pass."""
         self._store.forget(job.key)
+        if self._remote:
+            self._remote.forget(job)
         if (last := self._ledger.get(job.action.name)) and last.key == job.key:
             self._ledger.set(job.action.name, last._replace(key=""))
 

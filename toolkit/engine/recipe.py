@@ -11,6 +11,7 @@ from typing import NamedTuple
 from toolkit.engine.action import Action
 from toolkit.engine.digests import Manifest, digest_bytes
 
+ROOT_MARK = "\0root"
 _encode = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
 
 
@@ -24,9 +25,9 @@ class Recipe(NamedTuple):
     @staticmethod
     def of(action: Action, inputs: Manifest, root: str) -> Recipe:
         return Recipe(
-            tuple(_without_root(word, root) for word in action.argv),
+            tuple(without_root(word, root) for word in action.argv),
             (action.cwd, action.outputs, action.strip_prefix, action.sandboxed),
-            {name: _without_root(value, root) for name, value in action.env.items()},
+            {name: without_root(value, root) for name, value in action.env.items()},
             dict(action.toolchain),
             inputs,
         )
@@ -48,11 +49,11 @@ class Recipe(NamedTuple):
         )
 
 
-def _without_root(text: str, root: str) -> str:
+def without_root(text: str, root: str) -> str:
     """Keep the checkout's own path out of the key, so that a second clone gets hits."""
     if root not in text:
         return text
-    return re.sub(rf"(?<![\w/.]){re.escape(root)}(?![^/:\s'\"])", "\0root", text)
+    return re.sub(rf"(?<![\w/.]){re.escape(root)}(?![^/:\s'\"])", ROOT_MARK, text)
 
 
 def _changes(prefix: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from toolkit.engine.action import Action, Result
 from toolkit.engine.digests import DigestCache
@@ -44,7 +44,7 @@ class Run:
         rebuilder = Rebuilder(options, self._digests, self.ledger, store, executor)
         scheduler = Scheduler(actions, rebuilder, options, listener)
         try:
-            with store.in_use():
+            with store.in_use(), closing(rebuilder):
                 scheduler.run()
         finally:
             self.results = [scheduler.results[a.name] for a in actions if a.name in scheduler.results]

@@ -6,7 +6,7 @@ import heapq
 import queue
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from toolkit.engine.action import Action, Pool, Result
@@ -16,6 +16,12 @@ from toolkit.engine.rebuilder import Rebuilder
 from toolkit.errors import TkError
 
 WOULD_RUN = "it would run"
+
+_SERVER = Pool("\0server")
+"""Where a job waits first if there is a server. That takes no job slot and no place in the action's own pool."""
+
+Task = tuple[Callable[[Job], Result | Job], Pool | None, int, Job]
+Done = tuple[Pool | None, int, Result | Job]
 
 
 class Listener(Protocol):
@@ -41,11 +47,12 @@ class Scheduler:
         self._ready = [index for index, unmet in enumerate(self._unmet) if not unmet]
         self._queued: dict[Pool | None, list[tuple[int, Job]]] = defaultdict(list)
         self._running: Counter[Pool | None] = Counter()
+        self._at_server: dict[Pool | None, set[int]] = defaultdict(set)
         self._stopping = False
 
         self._workers: list[threading.Thread] = []
-        self._inbox: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-        self._outbox: queue.SimpleQueue[Result | BaseException] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[Done | BaseException] = queue.SimpleQueue()
 
     def run(self) -> None:
         """Fill `results`. On any exception, an interrupt included, running commands are ended first."""
@@ -78,41 +85,59 @@ class Scheduler:
             outcome = self._rebuilder.check(action, self.results)
         if isinstance(outcome, Result):
             self._finish(outcome)
+        elif self._options.remote:
+            self._at_server[action.pool].add(index)
+            heapq.heappush(self._queued[_SERVER], (index, outcome))
         else:
             heapq.heappush(self._queued[action.pool], (index, outcome))
 
     def _dispatch(self) -> None:
         for pool, jobs in self._queued.items():
-            while jobs and (self._stopping or self._options.dry_run):
+            while jobs and (self._stopping or (self._options.dry_run and pool is not _SERVER)):
                 job = heapq.heappop(jobs)[1]
                 why = WOULD_RUN if self._options.dry_run else "another action failed first"
                 self._finish(self._rebuilder.skip(job.action, why, job.reasons))
-            while jobs and self._has_room(pool):
-                self._start(heapq.heappop(jobs)[1])
+            while jobs and self._has_room(pool, jobs[0][0]):
+                self._start(pool, *heapq.heappop(jobs))
 
-    def _has_room(self, pool: Pool | None) -> bool:
-        return self._running.total() < self._options.jobs and (not pool or self._running[pool] < max(pool.size, 1))
+    def _has_room(self, pool: Pool | None, index: int) -> bool:
+        if pool is _SERVER and self._options.remote:
+            return self._running[pool] < self._options.remote.jobs
+        if self._running.total() - self._running[_SERVER] >= self._options.jobs:
+            return False
+        # A pool keeps its order, whichever lookup answers first.
+        return not pool or (self._running[pool] < max(pool.size, 1) and all(index < i for i in self._at_server[pool]))
 
-    def _start(self, job: Job) -> None:
-        self._running[job.action.pool] += 1
+    def _start(self, pool: Pool | None, index: int, job: Job) -> None:
+        remote = self._options.remote if pool is _SERVER else None
+        if remote:
+            self._rebuilder.connect()
+        self._running[pool] += 1
         if len(self._workers) < self._running.total():
             self._workers.append(threading.Thread(target=self._work, daemon=True))
             self._workers[-1].start()
-        self._listener.started(job.action)
-        self._inbox.put(job)
+        if not remote or remote.sends(job.action, self._options.root):
+            self._listener.started(job.action)
+        self._inbox.put((self._rebuilder.ask_remote if remote else self._rebuilder.run, pool, index, job))
 
     def _work(self) -> None:
-        while (job := self._inbox.get()) is not None:
+        while (task := self._inbox.get()) is not None:
+            work, pool, index, job = task
             try:
-                self._outbox.put(self._rebuilder.run(job))
+                self._outbox.put((pool, index, work(job)))
             except BaseException as error:
                 self._outbox.put(error)
 
-    def _receive(self, message: Result | BaseException) -> None:
+    def _receive(self, message: Done | BaseException) -> None:
         if isinstance(message, BaseException):
             raise message
-        self._running[message.action.pool] -= 1
-        self._finish(message)
+        pool, index, outcome = message
+        self._running[pool] -= 1
+        self._at_server[outcome.action.pool].discard(index)
+        if isinstance(outcome, Result):
+            self._finish(outcome)
+        else:
+            heapq.heappush(self._queued[outcome.action.pool], (index, outcome))
 
     def _finish(self, result: Result) -> None:
         self.results[result.action.name] = result

@@ -50,6 +50,10 @@ class Configured:
         self._config = config = Config(host, plugins)
         plugins.call("tk_config", config=config)
         self.settings = config._settings
+        if host.remote:
+            from toolkit.engine.remote.settings import RemoteSettings
+
+            load_settings(RemoteSettings, host.remote, "tk.remote")
         known = {plugin.name for plugin in plugins.known} - {HOST}
         for name, table in host.plugins.items():
             if name not in known and name not in host.disabled_plugins:

@@ -1,0 +1,136 @@
+"""The shared cache. Whatever is wrong with it costs one warning and a bounded delay, never the build."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+
+from grpc import StatusCode
+
+from toolkit.engine.digests import Manifest
+from toolkit.engine.outputs import accept
+from toolkit.engine.process import Cancelled
+from toolkit.engine.remote import reapi_pb2 as pb
+from toolkit.engine.remote.blobs import Digest
+from toolkit.engine.remote.cas import Cas
+from toolkit.engine.remote.connection import REAPI, Connection
+from toolkit.engine.remote.faults import Fault, Unusable
+from toolkit.engine.remote.request import Request
+from toolkit.engine.remote.results import decode_result, encode_result, file_digests
+from toolkit.engine.store import Store
+from toolkit.errors import TkError
+from toolkit.logs import log
+from toolkit.text import plural
+
+_SERVICE = f"{REAPI}.ActionCache"
+
+
+class Patience:
+    """Runs out on a server that answers in time, but so slowly that thousands of calls would add up."""
+
+    def __init__(self, timeout: float) -> None:
+        self._slow = timeout / 10
+        self._budget = 2 * timeout
+        self._spent = self._counted_until = 0.0
+        self._lock = threading.Lock()
+
+    def waited_since(self, started: float) -> None:
+        with self._lock:
+            now = time.monotonic()
+            if now - started > self._slow:
+                self._spent += now - max(started, self._counted_until)  # Waits that overlap count once.
+                self._counted_until = now
+            if self._spent > self._budget:
+                raise Fault(StatusCode.DEADLINE_EXCEEDED, f"slow answers have cost {self._spent:.0f} s")
+
+
+class SharedCache:
+    def __init__(self, connection: Connection, cas: Cas, store: Store) -> None:
+        self._connection = connection
+        self._settings = connection.settings
+        self._cas = cas
+        self._store = store
+        self._reading = True
+        self._writing = not self._settings.read_only
+        self._patience = Patience(self._settings.timeout)
+        self._first_warning = threading.Lock()
+        self._uploader = ThreadPoolExecutor(self._settings.jobs)
+        self._uploads: list[Future[None]] = []
+        self.absent: set[str] = set()
+        """The keys of jobs for which the server has no entry at all, not even a bad one."""
+
+    def recall(self, request: Request, *, download: bool) -> Manifest | None:
+        action = request.job.action
+        with self._forgiving(f"the remote cache's result for {action.name} is not used", reading=True):
+            result = self._look_up(request) if self._reading else None
+            if result is not None and not result.exit_code:  # Some servers keep failures.
+                outputs = accept(action, decode_result(action, result, self._cas.read))
+                if download:
+                    self._cas.download(file_digests(outputs).values())
+                return outputs
+        return None
+
+    def remember(self, request: Request, outputs: Manifest) -> None:
+        if self._writing:
+            self._uploads.append(self._uploader.submit(self._upload, request, outputs))
+
+    def finish_uploads(self) -> None:
+        if waiting := wait(self._uploads, timeout=1).not_done:
+            log.info(f"waiting for {plural(len(waiting), 'upload')} to {self._settings.url}")
+        for upload in self._uploads:
+            with suppress(Cancelled):
+                upload.result()
+        self._uploader.shutdown()
+
+    def stop(self) -> None:
+        self._reading = self._writing = False
+
+    def warn(self, message: str) -> None:
+        (log.warning if self._first_warning.acquire(blocking=False) else log.debug)(message)
+
+    def _look_up(self, request: Request) -> pb.ActionResult | None:
+        self._connection.capabilities()
+        started = time.monotonic()
+        # A timeout cannot change a pass, so we leave it out; but a worker's result is filed with it.
+        for timeout in dict.fromkeys((None, request.job.action.timeout)):
+            digest, _ = request.action(timeout=timeout)
+            question = pb.GetActionResultRequest(instance_name=self._settings.instance, action_digest=digest.message())
+            try:
+                return self._connection.call(f"{_SERVICE}/GetActionResult", question, pb.ActionResult)
+            except Fault as fault:
+                if fault.code != StatusCode.NOT_FOUND:
+                    raise
+        self.absent.add(request.job.key)
+        self._patience.waited_since(started)
+        return None
+
+    def _upload(self, request: Request, outputs: Manifest) -> None:
+        if not self._writing:
+            return
+        with self._forgiving(f"{request.job.action.name} is not added to the remote cache", reading=False):
+            digest, blobs = request.action()
+            result, trees = encode_result(request.job.action, outputs)
+            files: dict[Digest, str] = {d: self._store.blob_path(d.hash) for d in file_digests(outputs).values()}
+            self._cas.upload({**files, **trees, **blobs})
+            started = time.monotonic()
+            update = pb.UpdateActionResultRequest(
+                instance_name=self._settings.instance, action_digest=digest.message(), action_result=result
+            )
+            self._connection.call(f"{_SERVICE}/UpdateActionResult", update, pb.ActionResult)
+            self._patience.waited_since(started)
+
+    @contextmanager
+    def _forgiving(self, consequence: str, *, reading: bool) -> Iterator[None]:
+        try:
+            yield
+        except (Unusable, TkError) as problem:
+            self.warn(f"{consequence}: {self._connection.describe(problem)}")
+        except Fault as fault:
+            # One that is full, or that will not let us write, can still be read.
+            self._reading &= not reading and fault.code != StatusCode.DEADLINE_EXCEEDED
+            self._writing = False
+            outcome = "adding nothing more to" if self._reading else "going on without"
+            self.warn(f"{outcome} the remote cache {self._settings.url}: {self._connection.describe(fault)}")

@@ -1,0 +1,118 @@
+"""One run's dealings with a server: what is shared, what goes to a worker, and what happens if that fails."""
+
+from __future__ import annotations
+
+import threading
+
+from toolkit.engine.digests import Manifest
+from toolkit.engine.executor import Attempt, Job
+from toolkit.engine.journal import Journal
+from toolkit.engine.options import RunOptions
+from toolkit.engine.remote.cache import SharedCache
+from toolkit.engine.remote.cas import Cas
+from toolkit.engine.remote.connection import Connection
+from toolkit.engine.remote.faults import Fault, Unusable
+from toolkit.engine.remote.operations import NoWorker
+from toolkit.engine.remote.protocol import RunLocally
+from toolkit.engine.remote.request import Request
+from toolkit.engine.remote.settings import WORKERS, RemoteSettings, why_local
+from toolkit.engine.remote.workers import Workers
+from toolkit.engine.store import Store
+from toolkit.logs import log
+
+
+class Client:
+    """The `Remote` of protocol.py."""
+
+    def __init__(self, settings: RemoteSettings, options: RunOptions, store: Store) -> None:
+        self._settings = settings
+        self._options = options
+        self._connection = Connection(settings)
+        cas = Cas(self._connection, store)
+        self._cache = SharedCache(self._connection, cas, store)
+        self._workers = Workers(self._connection, cas, store, options.root)
+        # The protocol cannot delete an entry, so note those that `--force` has shown to be wrong.
+        self._disproved = Journal(options.state_dir, "disproved")
+        self._tried: set[str] = set()
+        self._given_up: dict[str | None, Fault] = {}
+        """By the platform that has no workers; by None if the server itself has failed."""
+        self._said: set[str] = set()
+        self._lock = threading.Lock()
+
+    def recall(self, job: Job) -> Manifest | None:
+        request = None if self._disproved.entries.get(job.key) else self._shareable(job)
+        return self._cache.recall(request, download=not self._options.dry_run) if request else None
+
+    def remember(self, job: Job, attempt: Attempt) -> None:
+        self._disproved.set(job.key, None)
+        # The server files what its workers build, and a local fallback must not pass for that.
+        if attempt.source == "local" and WORKERS not in job.recipe.toolchain and (request := self._shareable(job)):
+            self._cache.remember(request, attempt.outputs)
+
+    def forget(self, job: Job) -> None:
+        if self._options.force and job.action.cacheable:
+            self._disproved.set(job.key, True)
+
+    def execute(self, job: Job, log_file: int) -> Attempt:
+        action = job.action
+        if why := why_local(action, self._options.root):
+            log.info(f"{action.name} stays on this machine: {why}", action=action.name)
+            raise RunLocally
+        if action.unkeyed_env:
+            self._say_once(f"workers are not sent the unkeyed variables: {', '.join(sorted(action.unkeyed_env))}")
+        try:
+            return self._run_on_worker(job, log_file)
+        except (Fault, Unusable) as problem:
+            failure = f"remote execution on {self._settings.url} failed: {self._connection.describe(problem)}"
+        if not self._settings.fallback:
+            return Attempt(
+                job.sources, error=f"{failure}; [tk.remote] fallback = true would run it here", source="remote"
+            )
+        self._cache.warn(failure)
+        self._say_once("what the workers cannot run is run on this machine")
+        raise RunLocally
+
+    def cancel(self) -> None:
+        self._cache.stop()
+        self._workers.operations.cancel_all()
+        self._connection.close()
+
+    def close(self) -> None:
+        try:
+            self._disproved.save()
+            self._cache.finish_uploads()
+        finally:
+            self.cancel()
+
+    def _run_on_worker(self, job: Job, log_file: int) -> Attempt:
+        platform = repr(self._settings.platform_of(job.action))
+        if known := self._given_up.get(None) or self._given_up.get(platform):
+            raise known
+        first = job.action.name not in self._tried  # A pass on a later try is flaky.
+        self._tried.add(job.action.name)
+        cacheable = job.action.cacheable and first and not self._settings.read_only
+        # After a plain miss, the server may join this to the same action of another build.
+        skip_cache = not (cacheable and job.key in self._cache.absent)
+        try:
+            return self._workers.run(self._request(job), log_file, cacheable=cacheable, skip_cache=skip_cache)
+        except Fault as fault:
+            self._given_up[platform if isinstance(fault, NoWorker) else None] = fault
+            raise
+
+    def _request(self, job: Job) -> Request:
+        settings, root = self._settings, self._options.root
+        as_on_workers = settings.sends(job.action, root) or (settings.same_tools and not why_local(job.action, root))
+        return Request(job, settings.platform_of(job.action) if as_on_workers else {})
+
+    def _shareable(self, job: Job) -> Request | None:
+        try:
+            return self._request(job)
+        except Unusable as problem:
+            self._cache.warn(f"{job.action.name} cannot use the remote cache: {problem}")
+            return None
+
+    def _say_once(self, message: str) -> None:
+        with self._lock:
+            if message not in self._said:
+                self._said.add(message)
+                log.info(message)

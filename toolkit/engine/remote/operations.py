@@ -1,0 +1,92 @@
+"""Start an execution on the server, and follow it to its end."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+from grpc import StatusCode
+
+from toolkit.engine.remote import reapi_pb2 as pb
+from toolkit.engine.remote.blobs import Digest
+from toolkit.engine.remote.connection import REAPI, Connection
+from toolkit.engine.remote.faults import Fault, raise_for
+
+_SERVICE = f"{REAPI}.Execution"
+_CANCEL = "/google.longrunning.Operations/CancelOperation"
+_STEADY_SECONDS = 5
+"""A stream that lasted this long was cut, by a proxy's idle limit for one, rather than refused."""
+
+
+class NoWorker(Fault):
+    """The action waited in the server's queue for too long."""
+
+
+@dataclass(eq=False)
+class _Operation:
+    request: pb.ExecuteRequest
+    name: str = ""
+    queued_since: float | None = None
+
+
+class Operations:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._settings = connection.settings
+        self._running: set[_Operation] = set()
+
+    def execute(self, action: Digest, *, skip_cache: bool) -> pb.ExecuteResponse:
+        request = pb.ExecuteRequest(
+            instance_name=self._settings.instance, action_digest=action.message(), skip_cache_lookup=skip_cache
+        )
+        operation = _Operation(request)
+        self._running.add(operation)
+        try:
+            while (response := self._connection.retrying(lambda: self._follow(operation))) is None:
+                pass
+            return response
+        except Fault:
+            self._cancel([operation])
+            raise
+        finally:
+            self._running.discard(operation)
+
+    def cancel_all(self) -> None:
+        self._cancel(list(self._running.copy()))
+
+    def _cancel(self, operations: list[_Operation]) -> None:
+        self._connection.notify(_CANCEL, [pb.OperationRequest(name=each.name) for each in operations if each.name])
+
+    def _follow(self, operation: _Operation) -> pb.ExecuteResponse | None:
+        """The outcome; or None if the stream was cut, and should be taken up again."""
+        resumed, started, heard = bool(operation.name), time.monotonic(), False
+        method = f"{_SERVICE}/{'WaitExecution' if resumed else 'Execute'}"
+        request = pb.OperationRequest(name=operation.name) if resumed else operation.request
+        try:
+            for update in self._connection.receive(method, request, pb.Operation, lambda: self._check(operation)):
+                if update.done:
+                    operation.name = ""
+                    raise_for(update.error)
+                    return update.response.value
+                operation.name, heard = update.name, True
+                queued = update.metadata.value.stage == pb.ExecuteOperationMetadata.QUEUED
+                operation.queued_since = (operation.queued_since or time.monotonic()) if queued else None
+            raise Fault(StatusCode.UNAVAILABLE, "the server hung up before the action ended")
+        except Fault as fault:
+            if resumed and fault.code in (StatusCode.NOT_FOUND, StatusCode.UNIMPLEMENTED):
+                operation.name = ""  # Start again.
+                raise Fault(StatusCode.ABORTED, "the server has forgotten the action") from None
+            if type(fault) is Fault and fault.code == StatusCode.FAILED_PRECONDITION:
+                # A missing input, which servers report either here or in the response.
+                return pb.ExecuteResponse(status=pb.Status(code=fault.code.value[0], message=fault.detail))
+            if fault.may_pass and heard and operation.name and time.monotonic() - started > _STEADY_SECONDS:
+                return None
+            raise
+
+    def _check(self, operation: _Operation) -> None:
+        """A silent stream may be a long compile, or a server that hangs."""
+        limit = self._settings.queue_timeout
+        if operation.queued_since and time.monotonic() - operation.queued_since > limit:
+            advice = "check its platform properties, or raise [tk.remote] queue_timeout"
+            raise NoWorker(StatusCode.FAILED_PRECONDITION, f"no worker took it within {limit:g} s; {advice}")
+        self._connection.ping()

@@ -1,0 +1,72 @@
+"""Turn outputs into an ActionResult, and one from the server, which is not trusted, back into outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from toolkit.engine.action import Action
+from toolkit.engine.digests import EMPTY_FOLDER, EXECUTABLE, FILE, FOLDER, LINK, Entry, Manifest
+from toolkit.engine.remote import reapi_pb2 as pb
+from toolkit.engine.remote.blobs import Blobs, Digest
+from toolkit.engine.remote.faults import Unusable
+from toolkit.engine.remote.merkle import add_tree, decode_tree, file_entry, link_entry
+
+MOST_TREE_BYTES = 64 << 20
+
+
+def file_digests(manifest: Manifest) -> dict[str, Digest]:
+    return {path: Digest(*entry[1:]) for path, entry in manifest.items() if entry[0] in (FILE, EXECUTABLE)}
+
+
+def encode_result(action: Action, outputs: Manifest) -> tuple[pb.ActionResult, Blobs]:
+    """What a worker would have answered, and the folder listings that it names. The log stays here: it may show secrets."""
+    start = f"{action.strip_prefix}/" if action.strip_prefix else ""
+    written = {start + path: entry for path, entry in outputs.items()}
+    result = pb.ActionResult()
+    trees: Blobs = {}
+    try:
+        for output in sorted(set(action.outputs)):
+            kind, content, size = written.get(output, EMPTY_FOLDER)
+            if kind == FOLDER:
+                inside = f"{output}/"
+                below = {path.removeprefix(inside): e for path, e in written.items() if path.startswith(inside)}
+                result.output_directories.add(path=output, tree_digest=add_tree(trees, below).message())
+            elif kind == LINK:
+                result.output_symlinks.add(path=output, target=content)
+            else:
+                digest = Digest(content, size).message()
+                result.output_files.add(path=output, digest=digest, is_executable=kind == EXECUTABLE)
+    except UnicodeError:
+        raise Unusable("an output's name is not UTF-8") from None
+    return result, trees
+
+
+def decode_result(action: Action, result: pb.ActionResult, read: Callable[[Digest], bytes]) -> Manifest:
+    """What was written, as `outputs.accept` takes it. Each path is a declared output, or in real folders of one."""
+    found: Manifest = {}
+    for path, entry in _entries(action, result, read):
+        if found.setdefault(path, entry) != entry:
+            raise Unusable(f"it holds {path} twice")
+    for path in found:
+        parent = path
+        while parent := parent.rpartition("/")[0]:
+            if parent in found:
+                raise Unusable(f"it puts {path} inside the {found[parent][0]} {parent}")
+    return found
+
+
+def _entries(action: Action, result: pb.ActionResult, read: Callable[[Digest], bytes]) -> Iterator[tuple[str, Entry]]:
+    def declared(path: str) -> str:
+        if path not in action.outputs:
+            raise Unusable(f"it holds {path!r:.200}, which is no declared output")
+        return path
+
+    for file in result.output_files:
+        yield declared(file.path), file_entry(file)
+    for link in (*result.output_symlinks, *result.output_file_symlinks, *result.output_directory_symlinks):
+        yield declared(link.path), link_entry(link)
+    for folder in result.output_directories:
+        path, tree = declared(folder.path), Digest.read(folder.tree_digest)
+        if tree.size > MOST_TREE_BYTES:
+            raise Unusable(f"the listing of {path} is larger than {MOST_TREE_BYTES >> 20} MiB")
+        yield from decode_tree(read(tree), path).items()
