@@ -20,6 +20,8 @@ class Report:
     text: str = ""
     data: Mapping[str, object] = field(default_factory=dict)
     ok: bool = True
+    error: str = ""
+    """Bad input that spoiled only part of the result. The host prints the rest, logs this, and exits 2."""
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,12 @@ def _show(report: Report, as_json: bool) -> int:
     if as_json:
         import json
 
-        print(json.dumps({"ok": report.ok, **report.data}))
+        outcome = {"ok": False, "error": report.error} if report.error else {"ok": report.ok}
+        print(json.dumps({**outcome, **report.data}))
     elif report.text:
         sys.stdout.write(report.text if report.text.endswith("\n") else f"{report.text}\n")
+    if report.error:
+        sys.stdout.flush()
+        log.error(report.error)
+        return 2
     return 0 if report.ok else 1
