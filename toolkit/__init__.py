@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from toolkit.text import decode_text, format_size, format_table, plural, read_text, write_text
     from toolkit.workspace.chips import Chip, ChipTable, Soc
     from toolkit.workspace.config import Config
+    from toolkit.workspace.globs import matches_globs
     from toolkit.workspace.ops import Op, OpTest
     from toolkit.workspace.targets import Target
     from toolkit.workspace.workspace import Workspace
@@ -37,6 +38,7 @@ _HOMES = {
     "text": ("decode_text", "format_size", "format_table", "plural", "read_text", "write_text"),
     "workspace.chips": ("Chip", "ChipTable", "Soc"),
     "workspace.config": ("Config",),
+    "workspace.globs": ("matches_globs",),
     "workspace.ops": ("Op", "OpTest"),
     "workspace.targets": ("Target",),
     "workspace.workspace": ("Workspace",),
@@ -72,6 +74,7 @@ __all__ = [
     "hookimpl",
     "hookspec",
     "log",
+    "matches_globs",
     "plural",
     "read_text",
     "run_passes",

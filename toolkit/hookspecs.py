@@ -91,7 +91,10 @@ def tk_inputs(workspace: Workspace, target: Target) -> Iterable[str] | None:
 
 @hookspec
 def tk_ops(workspace: Workspace) -> Iterable[Op] | None:
-    """Add ops to the registry, when it is first read. No two may have the same tree and name."""
+    """Add ops to the registry, when it is first read.
+
+    Of two with the same tree and name, one with an `address` wins, then one with a `directory`; a tie is an error.
+    """
 
 
 @hookspec

@@ -33,6 +33,8 @@ class Action:
     """Keys for this action's entry in the JSON report."""
 
     argv: tuple[str, ...]
+    unkeyed_args: tuple[str, ...] = ()
+    """Words of `argv` that cannot change the result, such as `-j8`."""
     function: Callable[[Path], str | None] | None = None
     """Called in place of a process, with the sandbox's working folder; `argv` then only describes it,
     for the key. It returns the log, or raises TkError to fail. It cannot be timed out."""

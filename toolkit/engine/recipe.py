@@ -25,7 +25,7 @@ class Recipe(NamedTuple):
     @staticmethod
     def of(action: Action, inputs: Manifest, root: str) -> Recipe:
         return Recipe(
-            tuple(without_root(word, root) for word in action.argv),
+            tuple(without_root(word, root) for word in action.argv if word not in action.unkeyed_args),
             (action.cwd, action.outputs, action.strip_prefix, action.sandboxed),
             {name: without_root(value, root) for name, value in action.env.items()},
             dict(action.toolchain),

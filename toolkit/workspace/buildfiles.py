@@ -97,7 +97,9 @@ class _TargetMaker:
         for suffix, values in expand_parameters(fields):
             place = {"name": name + suffix, "folder": folder, "location": declaration.location}
             if kind is None:
-                yield make_record(ForeignTarget, _passed_through(alias, values), foreign_alias=alias, **place)
+                yield make_record(
+                    ForeignTarget, _passed_through(alias, values), foreign_alias=alias, fields=values, **place
+                )
             else:
                 yield _checked(make_record(kind, self._with_chip_names(values), "field", **place))
 
@@ -125,6 +127,11 @@ def _passed_through(alias: str, fields: Fields) -> Fields:
     kept: Fields = {name: fields[name] for name in ("sources", "dependencies", "tags") if name in fields}
     if isinstance(fields.get("source"), str):
         kept["sources"] = [fields["source"]]
+    overrides, own = fields.get("overrides"), kept.get("dependencies", ())
+    if isinstance(overrides, dict) and isinstance(own, (list, tuple)):  # What one file needs, the target needs.
+        lists = [table.get("dependencies") for table in overrides.values() if isinstance(table, dict)]
+        extra = [spec for specs in lists if isinstance(specs, (list, tuple)) for spec in specs]
+        kept["dependencies"] = [*own, *(spec for spec in extra if not str(spec).startswith("!"))]
     return {"sources": DEFAULT_SOURCES.get(alias, ()), **kept}
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from toolkit.engine.signatures import settled_signature
+from toolkit.engine.signatures import UNSETTLED, settled_signature
 from toolkit.errors import TkError
 from toolkit.locations import CONFIG_FILE
 from toolkit.text import read_text
@@ -41,6 +41,11 @@ class Files:
         if path not in self.observed:
             self.observed[path] = settled_signature(absolute)
         return absolute
+
+    def signature(self, path: str) -> int | None:
+        """A number that changes whenever the file or folder does; None if it changed too recently to tell."""
+        self.observe(path)
+        return None if self.observed[path] == UNSETTLED else self.observed[path]
 
     def exists(self, path: str) -> bool:
         return os.path.exists(self.observe(path))

@@ -55,6 +55,9 @@ def matches(path: str, patterns: tuple[str, ...]) -> bool:
     return included and not excluded(path, patterns)
 
 
+matches_globs = matches  # Its public name, which must make sense without the module's.
+
+
 class Ignore:
     """Patterns as gitignore reads them: the last match decides, and `!` takes a path back."""
 

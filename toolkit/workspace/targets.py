@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -47,6 +48,8 @@ class ForeignTarget(Target):
     """A type that no plugin defines, such as one of Pants' own. Only its files and dependencies count."""
 
     foreign_alias: str = field(metadata={"internal": True})
+    fields: Mapping[str, object] = field(default_factory=dict, compare=False, metadata={"internal": True})
+    """As the BUILD file gave them, unchecked."""
 
     @property
     def type_name(self) -> str:

@@ -155,7 +155,13 @@ class Workspace:
     @cached_property
     def ops(self) -> Mapping[str, Op]:
         """The op registry, by id: `name`, or `tree/name`."""
-        return self.plugins.unique("tk_ops", "op", lambda op: op.id, workspace=self)
+        ops: dict[str, Op] = {}
+        for op in self.plugins.collect("tk_ops", workspace=self):
+            other = ops.setdefault(op.id, op)
+            if other is not op and _standing(other) == _standing(op):
+                raise self.plugins.clash(f"the op {op.id!r}", self.plugins.owner(other), self.plugins.owner(op))
+            ops[op.id] = max(other, op, key=_standing)
+        return ops
 
     @cached_property
     def toolchain(self) -> Toolchain:
@@ -193,3 +199,8 @@ class Workspace:
                 for folder, folders, names in os.walk(top):
                     folders[:] = sorted(set(folders) - {"__pycache__"})
                     yield from (os.path.join(folder, name) for name in sorted(names))
+
+
+def _standing(op: Op) -> tuple[bool, bool]:
+    """A declared op outranks a discovered one, and that outranks one whose sources are elsewhere."""
+    return op.address is not None, op.directory is not None
