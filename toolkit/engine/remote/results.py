@@ -19,7 +19,7 @@ def file_digests(manifest: Manifest) -> dict[str, Digest]:
 
 
 def encode_result(action: Action, outputs: Manifest) -> tuple[pb.ActionResult, Blobs]:
-    """What a worker would have answered, and the folder listings that it names. The log stays here: it may show secrets."""
+    """What a worker would have answered, and its folder listings. The log stays here: it may show secrets."""
     start = f"{action.strip_prefix}/" if action.strip_prefix else ""
     written = {start + path: entry for path, entry in outputs.items()}
     result = pb.ActionResult()
