@@ -1,0 +1,35 @@
+"""The plugin's two jobs as plain functions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from mc2_tiling.context import AssemblyError, lay_out
+from mc2_tiling.environment import DEFAULT_HCCL_BUFFSIZE
+from mc2_tiling.parse import parse_call
+from mc2_tiling.plan_json import verdict_json
+from mc2_tiling.planner import judge
+from mc2_tiling.transfer import Records, check_fused_shapes, transfer
+from toolkit import ChipTable, TkError
+
+_builtin_chips = cache(ChipTable)
+
+
+def plan_call(
+    call: Mapping[str, object], *, chips: ChipTable | None = None, hccl_buffsize: int = DEFAULT_HCCL_BUFFSIZE
+) -> dict[str, Any]:
+    """What `tk mc2 plan --json` says of one call. An invalid call is a result; a malformed one raises TkError."""
+    return verdict_json(judge(parse_call(call), chips or _builtin_chips(), hccl_buffsize))
+
+
+def transfer_context(call: Mapping[str, object]) -> Records:
+    """The call's `mmr` record and, for a fused op, its `arn`. Raises TkError where `tk mc2 context` would fail."""
+    try:
+        records = transfer(lay_out(parse_call(call)))
+    except AssemblyError as error:
+        raise TkError(str(error)) from None
+    if records.arn and (failure := check_fused_shapes(records.mmr, records.arn)):
+        raise TkError(failure[1])
+    return records

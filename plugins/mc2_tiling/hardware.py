@@ -1,0 +1,36 @@
+"""The figures that tiling asks the platform for, taken from the shared chip table."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from mc2_tiling.arithmetic import MIB
+from toolkit import Chip, Soc, TkError
+
+_NEEDED = ("cube_cores", "vector_cores", "ub_kib", "l2_mib", "system_workspace_mib")
+
+
+class Hardware(NamedTuple):
+    chip: str
+    cube_cores: int
+    vector_cores: int
+    usable_ub: int
+    l2_mib: int
+    system_workspace: int
+
+    @property
+    def is_310p(self) -> bool:
+        return self.chip == "310P"
+
+
+def hardware_of(chip: Chip, soc: Soc) -> Hardware:
+    figures: list[int] = [getattr(soc, name) or 0 for name in _NEEDED]
+    if missing := [name for name, figure in zip(_NEEDED, figures, strict=True) if figure <= 0]:
+        raise TkError(
+            f"the chip table has no {', '.join(missing)} for {soc.name}; "
+            f"set them under [tk.chips.{chip.name}.socs.{soc.name}] in pants.toml, or name another SoC"
+        )
+    cube_cores, vector_cores, ub_kib, l2_mib, workspace_mib = figures
+    return Hardware(
+        chip.name, cube_cores, vector_cores, ub_kib * 1024 - soc.reserved_bytes, l2_mib, workspace_mib * MIB
+    )

@@ -1,0 +1,109 @@
+"""Verdicts in words."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from mc2_tiling.arithmetic import MIB
+from mc2_tiling.cost_model import cost_model
+from mc2_tiling.entries import Outcome
+from mc2_tiling.norm_tiling import NormTiling
+from mc2_tiling.planner import Plan, Verdict
+from mc2_tiling.split import Split, first_m_that_splits
+from mc2_tiling.terminal import GREEN, LABEL_WIDTH, RED, Screen, draw_timeline
+from mc2_tiling.tiling_key import RELEASE
+from mc2_tiling.timeline import CAVEAT
+from mc2_tiling.workload import Workload
+from toolkit import plural
+
+_Row = tuple[str, str]
+
+_FOOTER = f"All {CAVEAT}.\nCube tiling is not covered: on a device it can still refuse a call that is valid here."
+
+
+def plans_text(outcomes: Sequence[Outcome[Verdict]], screen: Screen) -> str:
+    blocks = [_block(outcome, screen) for outcome in outcomes]
+    if any(outcome.result and outcome.result.valid for outcome in outcomes):
+        blocks.append(_FOOTER)
+    if len(outcomes) > 1:
+        counts = Counter(map(standing, outcomes))
+        blocks.append(f"{len(outcomes)} calls: " + ", ".join(f"{count} {word}" for word, count in counts.items()))
+    return "\n\n".join(blocks) + "\n"
+
+
+def standing(outcome: Outcome[Verdict]) -> str:
+    if outcome.result is None:
+        return "malformed"
+    if outcome.result.status == "not_covered":
+        return "not covered"
+    return "valid" if outcome.result.valid else "invalid"
+
+
+def faults(outcome: Outcome[Verdict]) -> list[str]:
+    """Why a call is not valid."""
+    if outcome.result is None:
+        return [outcome.error]
+    if outcome.result.status == "not_covered":
+        return list(outcome.result.notes)
+    return [f"{rule}: {message}" for rule, message in outcome.result.violations]
+
+
+def describe_call(verdict: Verdict) -> str:
+    place = f"{verdict.call.op.name} on {verdict.soc}, {plural(verdict.call.ranks or 0, 'rank')}"
+    if (work := verdict.work) is None:
+        return place
+    dtypes = " × ".join(dict.fromkeys((work.mmr.x1.dtype, work.mmr.x2.dtype)))
+    return f"{place}, M={work.m} K={work.k} N={work.n} {dtypes}"
+
+
+def describe_split(split: Split) -> str:
+    """`512 + 4 × 896`, in running order."""
+    groups = ((split.tile_cnt, split.tile_m), (split.tail_cnt, split.tail_m))
+    return " + ".join(f"{count} × {rows}" if count > 1 else str(rows) for count, rows in groups if count)
+
+
+def _block(outcome: Outcome[Verdict], screen: Screen) -> str:
+    word = standing(outcome)
+    rows = _verdict_rows(outcome.result, screen) if outcome.result else [("error", outcome.error)]
+    lines = [f"  {label:<{LABEL_WIDTH - 2}}{text}" for label, text in rows]
+    return "\n".join([f"{outcome.title}: {screen.paint(word, GREEN if word == 'valid' else RED)}", *lines])
+
+
+def _verdict_rows(verdict: Verdict, screen: Screen) -> Iterator[_Row]:
+    work, plan = verdict.work, verdict.plan
+    yield "call", describe_call(verdict)
+    if work:
+        yield "path", work.path + (", with int8 communication" if work.int8_comm else "")
+    if verdict.status == "ok" and not verdict.valid:
+        yield "tiling", "accepts it, but the entry point refuses it first"
+    yield from ((f"breaks {rule}", message) for rule, message in verdict.violations)
+    if work and plan and verdict.valid:
+        yield from _plan_rows(work, plan, screen)
+    yield from (("note", note) for note in verdict.notes)
+
+
+def _plan_rows(work: Workload, plan: Plan, screen: Screen) -> Iterator[_Row]:
+    if plan.timeline and len(plan.timeline.tiles) == 1:
+        more = first_m_that_splits(work, cost_model(work), work.m + 1)
+        yield "split", f"one tile of {plural(work.m, 'row')}; the next M that is split is {more}"
+    elif plan.timeline:
+        yield "split", f"{describe_split(plan.split)} rows"
+    for label, norm in (("norm, tile", plan.norm_tile), ("norm, tail", plan.norm_tail)):
+        if norm:
+            yield label, _describe_norm(norm)
+    if plan.key is not None:
+        yield "tiling key", f"{plan.key} (in {RELEASE})"
+    yield "buffer", plan.buffer
+    if memory := plan.memory:
+        size = f"{memory.workspace} bytes ({memory.workspace / MIB:,.1f} MiB)"
+        yield "workspace", f"at least {size}; cube tiling adds to it" if memory.is_lower_bound else size
+    if plan.timeline:
+        yield "modelled", plan.timeline.comparison + (", before the norm" if work.arn else "")
+        yield from draw_timeline(plan.timeline, screen)
+
+
+def _describe_norm(norm: NormTiling) -> str:
+    mode = norm.mode.name.lower().replace("_", " ")
+    share = f"{plural(norm.block_dim, 'core')} × {plural(norm.block_factor, 'row')}"
+    return f"key {norm.key} ({mode}), {share}, row_factor {norm.row_factor}, ub_factor {norm.ub_factor}"

@@ -1,0 +1,120 @@
+"""Judge one call, and plan it if tiling accepts it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from mc2_tiling.call import Call
+from mc2_tiling.call_rules import call_violations, exists_on
+from mc2_tiling.checks import Violation
+from mc2_tiling.context import AssemblyError, lay_out
+from mc2_tiling.cost_model import cost_model
+from mc2_tiling.hardware import hardware_of
+from mc2_tiling.inference import infer_outputs
+from mc2_tiling.memory import Buffer, Memory, choose_buffer, plan_memory
+from mc2_tiling.norm_tiling import NormTiling, tile_norm
+from mc2_tiling.split import NO_SPLIT, Split, split_rows
+from mc2_tiling.tiling_key import tiling_key
+from mc2_tiling.tiling_rules import first_tiling_violation
+from mc2_tiling.timeline import Timeline, schedule
+from mc2_tiling.transfer import transfer
+from mc2_tiling.workload import Workload, workload_of
+from toolkit import ChipTable, TkError
+
+_NOT_COVERED = (
+    "950 (A5) is not covered: its rules and its split differ from those of A2 and 310P, and tk has neither. "
+    "Nothing was checked"
+)
+
+
+class Plan(NamedTuple):
+    split: Split
+    buffer: Buffer
+    timeline: Timeline | None
+    """None if K is 0."""
+    key: int | None = None
+    memory: Memory | None = None
+    """Like the key, None on 310P, where both come from cube tiling."""
+    norm_tile: NormTiling | None = None
+    norm_tail: NormTiling | None = None
+
+
+class Verdict(NamedTuple):
+    call: Call
+    soc: str
+    status: Literal["ok", "failed", "not_covered"]
+    """What tiling says. A call that it accepts may still break call rules."""
+    tiling_violation: Violation | None = None
+    call_violations: tuple[Violation, ...] = ()
+    work: Workload | None = None
+    plan: Plan | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def valid(self) -> bool:
+        return self.status == "ok" and not self.call_violations
+
+    @property
+    def violations(self) -> list[Violation]:
+        return list(dict.fromkeys(filter(None, (self.tiling_violation, *self.call_violations))))
+
+
+def judge(call: Call, chips: ChipTable, hccl_buffsize: int) -> Verdict:
+    """Raises TkError if the call does not say where it runs, or the chip table cannot describe that."""
+    if call.soc is None:
+        raise TkError('it names no chip; set soc or chip, such as "910B2", or pass --chip')
+    if call.ranks is None:
+        raise TkError("it gives no number of devices; set rank_size or ranks, such as 8, or pass --ranks")
+    chip, soc = chips.get(call.soc), chips.soc(call.soc)
+    if chip.name == "A5":
+        return Verdict(call, soc.name, "not_covered", notes=(_NOT_COVERED,))
+    # Tiling takes an A3 for an A2 and goes ahead; only the entry point refuses.
+    if chip.name != "A3" and (complaint := exists_on(call.op, chip.name)):
+        return Verdict(call, soc.name, "failed", Violation("C1", complaint), (Violation("C1", complaint),))
+
+    complete = call._replace(outputs=infer_outputs(call)) if call.outputs is None else call
+    try:
+        work = workload_of(call.op, transfer(lay_out(complete)), hardware_of(chip, soc), call.ranks)
+    except AssemblyError as error:
+        return Verdict(call, soc.name, "failed", Violation("G1", str(error)))
+    violation = first_tiling_violation(work)
+    plan = None if violation else _plan(work, hccl_buffsize)
+    notes = tuple(_notes(call, work, plan))
+    return Verdict(call, soc.name, "ok" if plan else "failed", violation, call_violations(work), work, plan, notes)
+
+
+def _plan(work: Workload, hccl_buffsize: int) -> Plan:
+    split, timeline = NO_SPLIT, None
+    if work.k:
+        model = cost_model(work)
+        split = split_rows(work, model)
+        timeline = schedule(split, model)
+    buffer = choose_buffer(work, split, hccl_buffsize)
+    if work.hardware.is_310p:
+        return Plan(split, buffer, timeline)
+    norms = (tile_norm(work, rows) if work.arn and rows else None for rows in (split.tile_m, split.tail_m))
+    return Plan(split, buffer, timeline, tiling_key(work, split), plan_memory(work, split), *norms)
+
+
+def _notes(call: Call, work: Workload, plan: Plan | None) -> Iterator[str]:
+    declared = [attribute.name for attribute in call.op.attributes]
+    yield from (
+        f"{name} is ignored: {call.op.name} has no such attribute" for name in call.attrs if name not in declared
+    )
+    if work.arn and 0 in (work.m, work.n):
+        yield "with M or N of 0, the aclnn entry point of a fused op succeeds without calling tiling"
+    if plan is None:
+        return
+    if work.k == 0:
+        yield "K is 0, so there is nothing to multiply and no split"
+    elif len(plan.split.pieces) == 1:
+        yield f"M = {work.m} gives a single tile, so the matmul and the all-reduce do not overlap"
+    if work.ranks == 1:
+        yield "one rank has nothing to exchange, but upstream's model still charges for an all-reduce"
+    if work.mmr.pertoken_scale and work.path != "quant":
+        yield f"pertoken_scale is ignored on the {work.path} path"
+    if work.n >= 1 << 30:
+        yield "upstream's 32-bit sizes overflow when N reaches 2^30, so its plan may differ from this one"
+    if work.hardware.is_310p:
+        yield "on 310P the tiling key and the workspace come from cube tiling, which is not covered"

@@ -1,0 +1,47 @@
+"""The target type `mc2_call`. Every build imports this, so the planner loads only when an action runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from mc2_tiling.environment import hccl_buffsize
+from toolkit import Target, TkError, Workspace
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+_PLANS = ".tk-plans"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mc2Call(Target):
+    """Files of MatmulAllReduce calls, which `tk build` plans and `tk test` checks."""
+
+    alias = "mc2_call"
+
+    def __post_init__(self) -> None:
+        if not self.sources:
+            raise TkError('it needs files of calls, as in sources=["calls.toml"]')
+
+
+def action_fields(workspace: Workspace, target: Target, *, write_plans: bool) -> dict[str, Any]:
+    """The fields of an action that checks the target's calls and, if asked, writes their plans."""
+    from hashlib import sha256
+
+    sources, chips, buffsize = workspace.targets.sources(target), workspace.chips, hccl_buffsize(workspace)
+
+    def run(sandbox: Path) -> str:
+        from mc2_tiling.target_jobs import check_calls, write_plan_files
+
+        by_file, summary = check_calls(sandbox, target.folder, sources, chips, buffsize)
+        if write_plans:
+            write_plan_files(sandbox / _PLANS, by_file)
+        return summary
+
+    return {
+        "argv": ("mc2_call", "plan" if write_plans else "check", f"HCCL_BUFFSIZE={buffsize}", *sources),
+        "toolchain": {"chip table": sha256(repr(list(chips)).encode()).hexdigest()[:16]},
+        "function": run,
+        **({"outputs": [_PLANS], "strip_prefix": _PLANS} if write_plans else {}),
+    }

@@ -1,0 +1,47 @@
+"""What the actions of an `mc2_call` do in their sandbox."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from mc2_tiling.call_files import read_entries
+from mc2_tiling.entries import Outcome
+from mc2_tiling.plan_json import outcomes_json, verdict_json
+from mc2_tiling.plan_text import faults, plans_text
+from mc2_tiling.planner import Verdict, judge
+from mc2_tiling.svg import plans_svg
+from mc2_tiling.terminal import Screen
+from toolkit import ChipTable, TkError, plural, write_text
+
+ByFile = Mapping[str, Sequence[Outcome[Verdict]]]
+
+
+def check_calls(
+    sandbox: Path, folder: str, sources: Sequence[str], chips: ChipTable, hccl_buffsize: int
+) -> tuple[ByFile, str]:
+    """The outcomes by path from the target's folder, and a summary. Raises TkError with every fault in every file."""
+    judge_here = partial(judge, chips=chips, hccl_buffsize=hccl_buffsize)
+    by_file, problems = {}, []
+    for source in sources:
+        path = posixpath.relpath(source, folder or ".")
+        try:
+            by_file[path] = [Outcome(entry, judge_here) for entry in read_entries(str(sandbox / path), source)]
+        except TkError as error:
+            problems.append(str(error))
+    outcomes = [outcome for listed in by_file.values() for outcome in listed]
+    problems += [f"{outcome.title}: {fault}" for outcome in outcomes for fault in faults(outcome)]
+    if problems:
+        raise TkError("\n".join(problems))
+    return by_file, f"{plural(len(outcomes), 'valid call')}\n"
+
+
+def write_plan_files(folder: Path, by_file: ByFile) -> None:
+    for path, outcomes in by_file.items():
+        data = json.dumps(outcomes_json(outcomes, verdict_json), indent=1, ensure_ascii=False)
+        write_text(folder / f"{path}.plan.json", f"{data}\n")
+        write_text(folder / f"{path}.plan.txt", plans_text(outcomes, Screen()))
+        write_text(folder / f"{path}.plan.svg", plans_svg(outcomes))
