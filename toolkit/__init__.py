@@ -4,8 +4,10 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # Importing `typing` would cost a no-op build a tenth of its time.
 if TYPE_CHECKING:
+    from toolkit.cmake import cmake_calls
     from toolkit.commands import Command, Report
     from toolkit.engine.action import Action, Pool, Result
+    from toolkit.engine.trees import remove_tree
     from toolkit.errors import TkError, did_you_mean
     from toolkit.goals.build import Build
     from toolkit.goals.codegen import Generator
@@ -24,8 +26,10 @@ if TYPE_CHECKING:
     from toolkit.workspace.workspace import Workspace
 
 _HOMES = {
+    "cmake": ("cmake_calls",),
     "commands": ("Command", "Report"),
     "engine.action": ("Action", "Pool", "Result"),
+    "engine.trees": ("remove_tree",),
     "errors": ("TkError", "did_you_mean"),
     "goals.build": ("Build",),
     "goals.codegen": ("Generator",),
@@ -67,6 +71,7 @@ __all__ = [
     "TestRequest",
     "TkError",
     "Workspace",
+    "cmake_calls",
     "decode_text",
     "did_you_mean",
     "format_size",
@@ -77,6 +82,7 @@ __all__ = [
     "matches_globs",
     "plural",
     "read_text",
+    "remove_tree",
     "run_passes",
     "shell_fields",
     "write_text",

@@ -38,6 +38,13 @@ class Toolchain:
         programs = (path for path in candidates if os.access(path, os.X_OK) and os.path.isfile(path))
         return list(dict.fromkeys(map(os.path.realpath, programs)))
 
+    def digest(self, folder: str) -> str:
+        """A digest of all that a folder outside the workspace holds, such as a header-only library."""
+        top = os.path.realpath(self._workspace.files.observe(folder))
+        paths = self._workspace.files.glob(["**"], top)
+        entries = [(path.removeprefix(top), self._workspace.digests.entry(path)) for path in paths]
+        return digest_bytes(repr(entries).encode())[:16]
+
     @cached_property
     def code(self) -> str:
         """A digest of tk, its plugins and their settings: the toolchain of work done in Python."""

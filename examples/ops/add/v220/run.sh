@@ -1,0 +1,3 @@
+#!/bin/bash
+source ../../../scripts/host_build.sh
+build_op add "$1" .

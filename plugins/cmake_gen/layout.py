@@ -1,0 +1,66 @@
+"""The repository layouts that this plugin knows, and the settings that adjust them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+ArgumentStyle = Literal["auto", "flag", "positional"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`[tk.plugins.cmake_gen]`; docs/cmake_gen.md explains each key."""
+
+    layout: Literal["auto", "recsdk", "fbgemm", "plain"] = "auto"
+    shared: tuple[str, ...] = ()
+    extract_script: str | None = None
+    variants: tuple[str, ...] = ()
+    order: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    serial: bool = False
+
+
+class Layout(NamedTuple):
+    """Paths are from the workspace root; an empty one means that the layout has no such thing."""
+
+    cmake_file: str = ""
+    marker: str = ""
+    """A folder that gives the layout away when the CMake file has been removed."""
+    ops_dir: str = ""
+    shared: tuple[str, ...] = ()
+    shared_for_310p: tuple[str, ...] = ()
+    extract_script: str = ""
+    transform: str = ""
+    arguments: ArgumentStyle = "auto"
+    variants_variable: str = "RECSDK_BUILD_VERS"
+    core_variable: str = ""
+
+
+LAYOUTS = {
+    "recsdk": Layout(
+        cmake_file="RecOps.cmake",
+        marker="ascendc_op/ai_core_op",
+        ops_dir="ascendc_op/ai_core_op",
+        shared=(
+            "ascendc_op/config/**",
+            "ascendc_op/scripts/**",
+            "ascendc_op/ai_core_op/common/**",
+            "ascendc_op/ai_core_op/cmake/**",
+            "ascendc_op/ai_core_op/custom_op_template/**",
+        ),
+        shared_for_310p=("ascendc_op/build/scripts/onnx_plugin/**",),
+        extract_script="scripts/extract_custom_opp_runs.sh",
+        transform="ascendc_op/config/transform.json",
+    ),
+    "fbgemm": Layout(
+        cmake_file="FbgemmAscend.cmake",
+        marker="src/custom_op_template",
+        ops_dir="src",
+        shared=("src/scripts/**", "src/config/**", "src/common_ops/**", "src/cmake/**", "src/custom_op_template/**"),
+        arguments="positional",
+        variants_variable="FBGEMM_ASCEND_BUILD_VERS",
+        core_variable="FBGEMM_ASCEND_AI_CORE",
+    ),
+    "plain": Layout(),
+}

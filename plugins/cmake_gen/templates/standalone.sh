@@ -1,0 +1,101 @@
+# Brings one op's stage up to date, building in a copy of its inputs. Starts in the source folder.
+op=$1 chip=$2 vendors=$3/$2/vendors mode=$4
+set -eo pipefail
+shopt -s globstar nullglob dotglob
+here=${BASH_SOURCE[0]%/*}
+source "$here/ops.sh"
+dest=$vendors/${arguments[4]} stamp=$here/${op}_$chip.stamp
+
+remove() { [[ ! -e $1 && ! -L $1 ]] || { chmod -R u+rwX "$1" 2> /dev/null; rm -rf "$1"; }; }
+
+list_inputs() {
+    local IFS= glob path wanted=()
+    local -A unwanted=()
+    for glob in "${globs[@]}"; do
+        if [[ $glob == '!**/BUILD' ]]; then  # Expanding this one would walk the whole tree.
+            for path in "${wanted[@]}"; do [[ $path != */BUILD ]] || unwanted[$path]=1; done
+        elif [[ $glob == '!'* ]]; then
+            for path in ${glob:1} ${glob:1}/**; do unwanted[$path]=1; done
+        elif [[ -n $glob ]]; then
+            wanted+=($glob)
+        else
+            for path in "${wanted[@]}"; do
+                [[ ! -f $path || -n ${unwanted[$path]} || $path == */__pycache__/* ]] || printf '%s\0' "$path"
+            done
+            wanted=() unwanted=()
+        fi
+    done | LC_ALL=C sort -zu
+}
+
+describe_toolchain() {
+    local name path
+    for name in "${variables[@]}" "${keyed[@]}" LD_LIBRARY_PATH; do echo "$name=$(printenv "$name")"; done
+    for name in "${tools[@]}"; do
+        if path=$(type -P "$name"); then stat -Lc '%n %s %Y' "$path"; fi
+    done
+    for path in "$ASCEND_TOOLKIT_HOME" "$ASCEND_HOME_PATH" /usr/local/Ascend/ascend-toolkit/latest; do
+        cat "$path/$(uname -m)-linux/ascend_toolkit_install.info" 2> /dev/null || true
+    done
+    [[ -z $CATLASS_HOME ]] || find "$CATLASS_HOME/" -name .git -prune -o -type f -printf '%p %s %C@\n'
+    [[ ! -d $ASCEND_OPP_PATH/built-in ]] || echo built-in
+}
+
+digest_inputs() {
+    {
+        sha256sum -- "${inputs[@]}" - < "$here/build_op.sh"
+        for path in "${inputs[@]}"; do [[ ! -x $path ]] || echo "x $path"; done
+        printf '%s\n' "${arguments[@]}" "${env[@]}" "$toolchain"
+    } | sha256sum
+}
+
+digest_stage() {
+    [[ ! -d $dest ]] || find "$dest" -printf '%p %y %m %s %l %C@\n' | LC_ALL=C sort | sha256sum
+}
+
+# Leaves only declared vendors, and names those present in config.ini.
+assemble() (
+    flock 9
+    present=()
+    for path in "$vendors"/*; do
+        [[ " ${order[*]} config.ini " == *" ${path##*/} "* ]] || remove "$path"
+    done
+    for vendor in "${order[@]}"; do [[ ! -d $vendors/$vendor ]] || present+=("$vendor"); done
+    text=$(IFS=,; echo "load_priority=${present[*]}")
+    [[ -f $vendors/config.ini && $(< "$vendors/config.ini") == "$text" ]] || echo "$text" > "$vendors/config.ini"
+) 9> "$here/$chip.lock"
+
+finish() {
+    [[ -z $sandbox ]] || remove "$sandbox"
+    assemble
+}
+
+mkdir -p "$vendors"
+sandbox=
+trap finish EXIT
+mapfile -d '' inputs < <(list_inputs)
+toolchain=$(describe_toolchain)
+[[ ! -f $stamp || $(< "$stamp") != "$(digest_inputs) $(digest_stage)" ]] || exit 0
+
+if [[ $mode == serial ]]; then exec 8> "$here/serial.lock"; flock 8; fi
+remove "$dest"
+[[ $TMPDIR =~ ^/[[:alnum:]/._-]+$ ]] || TMPDIR=/tmp  # The vendor's scripts break on a path with spaces.
+sandbox=$(realpath "$(mktemp -d -p "$TMPDIR" ascendc.XXXXXX)")
+cp -L --parents -t "$sandbox" -- "${inputs[@]}"
+cd "$sandbox"
+built_from=$(digest_inputs)
+cd "./$folder"
+# The scripts mean to set these themselves, and misbehave if they are exported.
+unset ai_core AI_CORE_PROFILE OPERATOR_JSON_FILE OPERATOR_SOURCE_ROOT INSERT_SUPPORT_950_PATHS enable_catlass \
+    COPY_KERNEL_COMMON_UTILS KERNEL_COMMON_UTILS_DIR CMAKE_PRESET_VENDOR_NAME MSOPGEN_OP_NAME \
+    FBGEMM_ASCEND_INSTALL_PATH MAKEFLAGS
+env "${env[@]}" "TK_CHIP=$chip" bash "$here/build_op.sh" "${arguments[@]}" < /dev/null 8>&-
+
+home=.tk-stage/vendors/${arguments[4]}
+chmod -R u+w "$home"
+if [[ -f $home/bin/set_env.bash ]]; then
+    text=$(< "$home/bin/set_env.bash") quoted=$(printf %q "$dest")
+    shopt -u patsub_replacement 2> /dev/null || true
+    echo "${text//@TK_DEST@/$quoted}" > "$home/bin/set_env.bash"
+fi
+mv "$home" "$dest"
+echo "$built_from $(digest_stage)" > "$stamp"

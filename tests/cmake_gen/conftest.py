@@ -1,0 +1,22 @@
+import pytest
+
+from tests.cmake_gen import recsdk
+
+
+@pytest.fixture
+def tree(repo):
+    """The mock tree, before `tk init`."""
+    (repo.root / "pants.toml").unlink()
+    repo.write(recsdk.files())
+    opp = repo.root.parent / "opp"
+    opp.mkdir()
+    repo.env |= {"ASCEND_OPP_PATH": str(opp), "RUN_LOG": str(repo.root.parent / "runs")}
+    repo.env["TK_UNKEYED_ENV"] = "RUN_LOG,BUILD_SECONDS"
+    return repo
+
+
+@pytest.fixture
+def ops(tree):
+    """The mock tree as a workspace."""
+    tree.tk("init")
+    return tree

@@ -1,0 +1,102 @@
+import random
+
+import pytest
+
+from cmake_gen.cmake_lists import read_lists
+from tests.cmake_gen import recsdk
+from tests.cmake_gen.recsdk import OPS_DIR
+from toolkit import TkError
+
+
+def chips_by_op(repo):
+    return {op["op"]: op["chips"] for op in repo.tk("list").json["ops"] if op["directory"]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_init_imports_ops_and_adapters(tree, encoding):
+    tree.write({"RecOps.cmake": tree.read("RecOps.cmake").replace("\n", "\r\n").encode(encoding)})
+    tree.tk("init", cwd="ascendc_op")
+    assert chips_by_op(tree) == {"gather": ["A2", "A3", "A5"], "norm": ["A2", "A5"], "relu": ["A2"]}
+    assert '"norm/norm.cpp", "gather/gather.cpp"' in tree.read("torch/BUILD")
+
+
+def test_init_reports_what_it_leaves_out_and_overwrites_nothing(tree):
+    tree.append("RecOps.cmake", "list(APPEND RECSDK_CUSTOM_OPS_A3 ghost)\n")
+    tree.append("RecOps.cmake", "if(X)\n  list(APPEND RECSDK_CUSTOM_OPS_A5 relu)\nendif()\n")
+    tree.write({f"{OPS_DIR}/relu/BUILD": "# mine\n", "pants.toml": "[GLOBAL]\n"})
+    text = tree.tk("init", text=True).stdout
+    assert "ghost is listed for A3 but was left out" in text
+    assert "RecOps.cmake:12: this change to RECSDK_CUSTOM_OPS_A5" in text
+    assert 'A2 = ["relu", "gather", "norm"]' in text
+    assert (tree.read(f"{OPS_DIR}/relu/BUILD"), tree.read("pants.toml")) == ("# mine\n", "[GLOBAL]\n")
+    assert tree.tk("init").json["written"] == []
+
+
+def test_build_before_init_says_to_init(tree):
+    assert "run `tk init`" in tree.tk("build", status=2).json["error"]
+
+
+def test_a_new_op_is_one_target(ops):
+    ops.write({**recsdk.op_files("加法"), f"{OPS_DIR}/加法/BUILD": 'ascend_op(chips=["a5"])'})
+    assert ops.tk("build", "加法").built == ["加法 (A5)"]
+
+
+def test_the_fbgemm_layout(repo):
+    (repo.root / "pants.toml").unlink()
+    script = """
+        source ../../../scripts/helper.sh
+        mkdir -p "$FBGEMM_ASCEND_INSTALL_PATH/vendors/$(basename "$(dirname "$PWD")")"
+        touch "$FBGEMM_ASCEND_INSTALL_PATH/.lock"
+        echo "$*" > "$FBGEMM_ASCEND_INSTALL_PATH/vendors/$(basename "$(dirname "$PWD")")/core"
+    """
+    repo.write(
+        {f"src/sparse/{op}/{ver}/run.sh": script for op in ("cumsum", "new", "perm") for ver in ("v220", "c310")}
+    )
+    cmake = "set(ASCENDC_A5_ONLY_OPS new)\nset(ASCENDC_A3_OPS perm)\nset(FBGEMM_ASCEND_ADAPTER_SRCS src/a.cpp)\n"
+    repo.write({"FbgemmAscend.cmake": cmake, "src/scripts/helper.sh": "parse_arguments() { :; }", "src/a.cpp": ""})
+    repo.tk("init")
+    assert chips_by_op(repo) == {"cumsum": ["A2", "A5"], "new": ["A5"], "perm": ["A2", "A3", "A5"]}
+    repo.env["FBGEMM_ASCEND_BUILD_VERS"] = "A2"
+    assert repo.tk("build").built == ["cumsum (A2)", "perm (A2)"]
+    assert repo.read("dist/custom_opp/A2/vendors/perm/core") == "ai_core-Ascend910B2\n"
+    repo.env["FBGEMM_ASCEND_AI_CORE"] = "ai_core-Ascend910B4"
+    repo.tk("build")
+    assert repo.read("dist/custom_opp/A2/vendors/perm/core") == "ai_core-Ascend910B4\n"
+
+
+def test_lists_are_read_as_cmake_reads_them(repo):
+    text = r"""
+        SET (A one "two;three" #[[ four ]] [=[fi ve]=]  # six)
+             "se\"ven")
+        #[==[ set(A hidden) ]==]
+        set(B ${A} "${A}-x" CACHE STRING "doc")
+        list(APPEND B "a # b")
+        list(REMOVE_ITEM B two)
+    """
+    repo.write({"x.cmake": f'{text}\nfile(WRITE out "${{B}}")'})
+    repo.run("cmake", "-P", "x.cmake")
+    assert ";".join(read_lists(text, "x").values["B"]) == repo.read("out")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\nset(A b", r"x:2: set\( is never closed"),
+        ('\n\nset(A "b)', "x:3: a quote is never closed"),
+        ("set(A aaaa)\n" + "set(A ${A}${A}${A}${A})\n" * 40, "more than 1048576 characters"),
+    ],
+)
+def test_bad_cmake_is_refused_with_its_line(text, message):
+    with pytest.raises(TkError, match=message):
+        read_lists(text, "x")
+
+
+def test_random_text_gives_lists_or_a_clear_error():
+    pieces = ["set", "list", "if", "endif", "APPEND", "A", "${A}", *'()()"#[]=\\;\n  ', "[[", "]]", "中"]
+    generator, refused = random.Random(1), 0
+    for _ in range(3000):
+        try:
+            read_lists("".join(generator.choices(pieces, k=generator.randrange(20))), "x")
+        except TkError:
+            refused += 1
+    assert 0 < refused < 3000
