@@ -72,7 +72,7 @@ def tk_optimise() -> Iterable[Pass] | None:
 
 
 @hookspec
-def tk_test(request: TestRequest) -> TestPlan | None:
+def tk_test(request: TestRequest) -> TestPlan | Iterable[TestPlan] | None:
     """Choose the tests for a `tk test`. The plans of all plugins are joined, in order."""
 
 

@@ -7,10 +7,29 @@ from typing import TYPE_CHECKING
 from toolkit import hookimpl
 
 if TYPE_CHECKING:
-    from toolkit import Target, TestPlan, TestRequest
+    from argparse import ArgumentParser
+    from collections.abc import Iterator
+    from pathlib import Path
+
+    from toolkit import Config, Op, Target, TestPlan, TestRequest, Workspace
 
 TK_API = 1
 TK_TRACKS_READS = True
+
+
+@hookimpl
+def tk_config(config: Config) -> None:
+    from ci_ut.settings import Settings
+
+    config.add_settings(Settings)
+
+
+@hookimpl
+def tk_is_workspace(folder: Path) -> bool:
+    from ci_ut.layout import categories
+    from ci_ut.settings import Settings
+
+    return bool(categories(lambda path: f"{folder}/{path}", Settings()))
 
 
 @hookimpl
@@ -21,8 +40,25 @@ def tk_target_types() -> list[type[Target]]:
 
 
 @hookimpl
-def tk_test(request: TestRequest) -> TestPlan:
-    from ci_ut.steps import step_tests
-    from toolkit import TestPlan
+def tk_ops(workspace: Workspace) -> Iterator[Op]:
+    from ci_ut.layout import categories_of
 
-    return TestPlan(list(step_tests(request)))
+    if categories_of(workspace):
+        from ci_ut.repository import repository_of
+
+        yield from repository_of(workspace).registry_entries()
+
+
+@hookimpl
+def tk_add_arguments(command: str, parser: ArgumentParser) -> None:
+    if command == "test":
+        from ci_ut.arguments import add_arguments
+
+        add_arguments(parser)
+
+
+@hookimpl
+def tk_test(request: TestRequest) -> Iterator[TestPlan]:
+    from ci_ut.plan import plan_tests
+
+    return plan_tests(request)

@@ -12,7 +12,7 @@ from toolkit.cli.parser import positive
 from toolkit.cli.progress import progress_display
 from toolkit.cli.remote import add_remote_arguments, remote_settings
 from toolkit.engine.action import Action, Result
-from toolkit.engine.options import RunOptions
+from toolkit.engine.options import RunOptions, usable_cores
 from toolkit.engine.run import Run, workspace_lock
 from toolkit.engine.scheduler import WOULD_RUN
 from toolkit.errors import TkError
@@ -59,7 +59,7 @@ def run_options(build: Build, options: Namespace | None = None, *, keep_going: b
         cache_dir=str(workspace.cache_dir),
         cache_limit=parse_size(workspace.host_settings.cache_max_size),
         ledger=f"actions-{dist_id(workspace)}",
-        jobs=build.jobs or _usable_cores(),
+        jobs=build.jobs or usable_cores(),
         keep_going=keep_going,
         remote=remote_settings(workspace, options),
         **flags,
@@ -104,7 +104,3 @@ def result_json(result: Result) -> dict[str, object]:
         "seconds": round(result.seconds, 3),
     }
     return {**result.action.labels, "status": result.status, **{k: v for k, v in details.items() if v}}
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -51,7 +51,10 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if options.junit:
         _clear_junit(options.junit)
     request = TestRequest(build, options, options.specs, changed_paths(workspace, options))
-    plans: list[TestPlan] = workspace.plugins.call("tk_test", request=request)
+    answers = workspace.plugins.call("tk_test", request=request)
+    plans: list[TestPlan] = [
+        plan for answer in answers for plan in ([answer] if isinstance(answer, TestPlan) else answer)
+    ]
     planned = [test for plan in plans for test in plan.tests]
     tests = _share(planned, options.shard, durations) if options.shard else planned
     results = _execute(build, tests, options, fail_fast=options.fail_fast or any(plan.fail_fast for plan in plans))

@@ -11,6 +11,7 @@ from toolkit.engine.action import Result
 from toolkit.engine.scheduler import WOULD_RUN
 from toolkit.text import format_table, plural
 
+_WIDTH = 120
 _ORDER = ("would run", "passed", "cached", "flaky", "failed", "skipped")
 
 
@@ -28,7 +29,15 @@ def test_json(result: Result, reason: str) -> dict[str, object]:
 
 
 def table(results: Sequence[Result], reasons: Mapping[str, str]) -> str:
-    return format_table((), [(verdict(r), r.action.name, reasons[r.action.name]) for r in results])
+    """A row for each test. If the reasons do not fit beside the names, each goes below, one step a line."""
+    rows = [(verdict(result), result.action.name, reasons[result.action.name]) for result in results]
+    if all(len(line) <= _WIDTH for line in (text := format_table((), rows)).splitlines()):
+        return text
+    width = max(len(word) for word, _, _ in rows) + 2
+    below = "\n" + " " * (width + 2)
+    return "\n".join(
+        f"{word:<{width}}{name}{below}{reason.replace(' -> ', f'{below}-> ')}".rstrip() for word, name, reason in rows
+    )
 
 
 def trouble(result: Result) -> str | None:

@@ -31,16 +31,12 @@ def affected_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, 
     for path in changed:
         for target in graph.owners(path):
             reach(target, (path,))
-    declarations = [(path, folder) for path in changed if (folder := _configured_folder(workspace, path)) is not None]
-    changed_set = set(changed)
+    redeclared = redeclared_targets(workspace, changed)
     first_match = cache(lambda patterns: next((path for path in changed if globs.matches(path, patterns)), None))
     for target in graph:
-        declared_in = target.location.rpartition(":")[0]
-        causes = [declared_in] if declared_in in changed_set else []
-        causes += [path for path, folder in declarations if f"{target.folder}/".startswith(folder)]
-        causes += filter(None, map(first_match, graph.extra_globs(target)))
-        if causes:
-            reach(target, (causes[0],))
+        cause = redeclared.get(target.address) or next(filter(None, map(first_match, graph.extra_globs(target))), None)
+        if cause:
+            reach(target, (cause,))
     while pending:
         target = pending.popleft()
         for dependent in graph.dependents(target):
@@ -48,10 +44,25 @@ def affected_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, 
     return chains
 
 
-def _configured_folder(workspace: Workspace, path: str) -> str | None:
-    """The prefix of the folders whose targets `path` has a say in, beyond those that it declares."""
-    if path == CONFIG_FILE or globs.matches(path, tuple(pants_list(workspace.document, "build_file_prelude_globs"))):
-        return ""
+def redeclared_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, str]:
+    """For each address whose declaration may have changed, the BUILD file, prelude or pants.toml that did."""
+    preludes = tuple(pants_list(workspace.document, "build_file_prelude_globs"))
+    prefixes = {
+        path: "" if path == CONFIG_FILE or globs.matches(path, preludes) else _defaults_prefix(workspace, path)
+        for path in changed
+    }
+    far_reaching = [(path, prefix) for path, prefix in prefixes.items() if prefix is not None]
+    causes = {}
+    for target in workspace.targets:
+        declared_in = target.location.rpartition(":")[0]
+        above = (path for path, prefix in far_reaching if f"{target.folder}/".startswith(prefix))
+        if cause := declared_in if declared_in in prefixes else next(above, None):
+            causes[target.address] = cause
+    return causes
+
+
+def _defaults_prefix(workspace: Workspace, path: str) -> str | None:
+    """If `path` is a BUILD file that hands down `__defaults__`, or is gone and may have, the folders reached."""
     folder, name = posixpath.split(path)
     if name.partition(".")[0] != "BUILD" or name.endswith(".md") or (workspace.root / path).is_dir():
         return None

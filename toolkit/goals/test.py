@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from toolkit.goals.affected import affected_targets
+from toolkit.engine.options import usable_cores
+from toolkit.goals.affected import affected_targets, redeclared_targets
 from toolkit.goals.build import Build
 
 if TYPE_CHECKING:
@@ -52,8 +53,8 @@ class TestRequest:
         self.workspace: Workspace = build.workspace
         self.chips = build.chips
         """Those that `--chip` named; empty means all."""
-        self.jobs = build.jobs
-        """The job count, if the user chose one."""
+        self.jobs = build.jobs or usable_cores()
+        """How many cores the run may fill."""
         self.options = options
         """The command line, with the flags that `tk_add_arguments` added."""
         self.specs = tuple(specs)
@@ -71,18 +72,43 @@ class TestRequest:
         named = [target for target in candidates if target.type_name == alias]
         if self.changed is None:
             return [(target, "asked for") for target in named]
-        return [(t, " -> ".join(self._affected[t.address])) for t in named if t.address in self._affected]
+        return [(target, " -> ".join(chain)) for target in named if (chain := self.chain(target))]
+
+    def chain(self, target: Target, *, declaration_only: bool = False) -> tuple[str, ...]:
+        """The way from a changed file, through declared dependencies, to `target`; empty if there is none.
+
+        With `declaration_only`, only its BUILD file and what configures that count.
+        """
+        if declaration_only:
+            return (self._redeclared[target.address], target.address) if target.address in self._redeclared else ()
+        return self._affected.get(target.address, ())
 
     def chips_of(self, target: Target) -> list[Chip | None]:
         """The chips to test `target` for: its own, narrowed by `--chip`; `[None]` if it names none."""
         own = self.workspace.chips.select(getattr(target, "chips", ()))
         return [chip for chip in own if not self.chips or chip in self.chips] if own else [None]
 
-    def action(self, target: Target, chip: Chip | None, *, tools: Sequence[str] = (), **fields: Any) -> Action:
-        """As `Build.action`. The target's dependencies are built first, and it sees their outputs."""
-        self._build._planner.plan_dependencies(target, chip.name if chip else None)
+    def action(
+        self,
+        target: Target,
+        chip: Chip | None,
+        *,
+        tools: Sequence[str] = (),
+        inferred: Sequence[Target] = (),
+        **fields: Any,
+    ) -> Action:
+        """As `Build.action`. The target's dependencies, and any `inferred` ones, are built first, and it sees them."""
         fields.setdefault("name", f"test {target.address}" + (f" ({chip.name})" if chip else ""))
+        if inferred:
+            fields.setdefault("labels", {"target": target.address, **({"chip": chip.name} if chip else {})})
+            dependencies = (*target.dependencies, *(other.address for other in inferred))
+            target = replace(target, name=f"{target.name}#inferred", dependencies=dependencies)  # Edges go by name.
+        self._build._planner.plan_dependencies(target, chip.name if chip else None)
         return self._build.action(target, chip, tools=tools, **fields)
+
+    @cached_property
+    def _redeclared(self) -> dict[str, str]:
+        return redeclared_targets(self.workspace, self.changed or ())
 
     @cached_property
     def _affected(self) -> dict[str, tuple[str, ...]]:

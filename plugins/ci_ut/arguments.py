@@ -1,0 +1,67 @@
+"""The flags that ci_ut adds to `tk test`."""
+
+from __future__ import annotations
+
+import re
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+
+from ci_ut.layers import LAYERS
+from toolkit import TkError, did_you_mean
+
+_NOT_WITH_LEGACY = ("soc", "chip", "layer", "batch", "follow_deps", "suite", "compare_legacy")
+_ONLY_FOR_OPS = ("soc", "layer", "batch", "follow_deps", "suite", "legacy", "compare_legacy")
+
+
+class _Legacy(Action):
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, *_: object, **__: object) -> None:
+        namespace.legacy, namespace.default_changed_files = True, "pr_filelist.txt"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("operator repositories (ci_ut)").add_argument
+    add("--soc", action="extend", type=_words, metavar="SOCS", help="only these SoCs, as in ascend910b,ascend950")
+    add("--layer", action="extend", type=_layers, metavar="LAYERS", help="kernel (default), host, api, graph or all")
+    add("--no-cov", "--no_cov", action="store_true", help="do not pass --cov to build.sh")
+    add("--batch", action=BooleanOptionalAction, help="make one call for all the ops of a SoC")
+    add("--follow-deps", action=BooleanOptionalAction, help="also select ops that declare a changed op")
+    add("--suite", action="extend", type=_words, metavar="NAME", help="run this named suite")
+    add(
+        "--legacy",
+        action=_Legacy,
+        nargs=0,
+        default=False,
+        help="make check_kernel_ut.sh's calls; reads pr_filelist.txt",
+    )
+    add("--compare-legacy", action="store_true", help="also say what check_kernel_ut.sh would have missed")
+
+
+def check_arguments(options: Namespace, *, has_ops: bool, by_changes: bool) -> None:
+    if not has_ops and (flag := _first_given(options, _ONLY_FOR_OPS)):
+        raise TkError(
+            f"{flag} is for a repository laid out like ops-nn, and this one has no OP_CATEGORY_LIST, nor a build.sh "
+            "beside <category>/<op>/op_kernel; leave the flag out, or set [tk.plugins.ci_ut] categories"
+        )
+    if options.legacy and (flag := _first_given(options, _NOT_WITH_LEGACY) or next(iter(options.specs), None)):
+        raise TkError(f"--legacy makes exactly the old script's calls, so it cannot take {flag}; leave one out")
+    if options.compare_legacy and not by_changes:
+        raise TkError("--compare-legacy compares what a change selects; add --changed or --changed-files")
+    if options.compare_legacy and "kernel" not in (options.layer or ["kernel"]):
+        raise TkError("--compare-legacy compares kernel UTs; add kernel to --layer")
+
+
+def _first_given(options: Namespace, names: tuple[str, ...]) -> str | None:
+    return next((f"--{name.replace('_', '-')}" for name in names if getattr(options, name)), None)
+
+
+def _words(text: str) -> list[str]:
+    if words := re.findall(r"[^\s,;，]+", text):
+        return words
+    raise ArgumentTypeError("it is empty; name one, or leave the flag out")
+
+
+def _layers(text: str) -> list[str]:
+    names = [word.lower().removeprefix("op").lstrip("_") for word in _words(text)]  # Also op_host and ophost.
+    for name in names:
+        if name not in (*LAYERS, "all"):
+            raise ArgumentTypeError(f"unknown layer {name!r}; {did_you_mean(name, [*LAYERS, 'all'])}")
+    return list(LAYERS) if "all" in names else names

@@ -1,0 +1,40 @@
+"""All that ci_ut adds to one `tk test`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ci_ut.arguments import check_arguments
+from ci_ut.layout import categories_of
+from ci_ut.settings import Settings
+from ci_ut.steps import step_tests
+from toolkit import TestPlan
+
+if TYPE_CHECKING:
+    from toolkit import TestRequest
+
+
+def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
+    workspace, options = request.workspace, request.options
+    settings = workspace.settings(Settings)
+    has_ops = bool(categories_of(workspace))
+    check_arguments(options, has_ops=has_ops, by_changes=request.changed is not None)
+    if options.legacy:
+        from ci_ut.legacy import legacy_plan
+        from ci_ut.repository import repository_of
+
+        cov = settings.cov and not options.no_cov
+        yield legacy_plan(repository_of(workspace), request.changed or (), cov=cov, jobs=options.jobs)
+        return
+    if has_ops:
+        from ci_ut.op_tests import OpTests
+        from ci_ut.repository import repository_of
+
+        yield OpTests(repository_of(workspace), request).plan()
+    if request.changed is not None or request.specs or not options.suite:
+        yield TestPlan(list(step_tests(request)))
+        if any(target.type_name in ("python_tests", "python_test") for target in workspace.targets):
+            from ci_ut.python_tests import python_plan
+
+            yield python_plan(request)
