@@ -31,7 +31,8 @@ def test_json(result: Result, reason: str) -> dict[str, object]:
 def table(results: Sequence[Result], reasons: Mapping[str, str]) -> str:
     """A row for each test. If the reasons do not fit beside the names, each goes below, one step a line."""
     rows = [(verdict(result), result.action.name, reasons[result.action.name]) for result in results]
-    if all(len(line) <= _WIDTH for line in (text := format_table((), rows)).splitlines()):
+    text = format_table((), rows)
+    if all(len(line) <= _WIDTH for line in text.splitlines()):
         return text
     width = max(len(word) for word, _, _ in rows) + 2
     below = "\n" + " " * (width + 2)
