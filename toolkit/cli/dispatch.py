@@ -32,13 +32,13 @@ def dispatch(arguments: list[str]) -> int:
             raise TkError(f"-C {common.directory}: {error.strerror}") from None
 
     workspace = Workspace(disabled_plugins=[n for names in common.disable_plugin for n in names.split(",")])
-    commands: dict[str, Command] = workspace.plugins.unique("tk_commands", "command", lambda c: c.name)
+    commands = workspace.plugins.commands()
     if name == "help" and rest[1:]:
         name, rest = rest[1], [*rest[1:], "--help"]
     if name in ("-h", "--help", "help"):
-        print(_overview(commands.values()), end="")
+        print(_overview(command for word, command in commands.items() if word == command.name), end="")
         return 0
-    command = commands.get(name) or next((c for c in commands.values() if name in c.aliases), None)
+    command = commands.get(name)
     if command is None:
         raise TkError(f"unknown command {name!r}; {did_you_mean(name, commands)}; see `tk --help`")
 

@@ -57,6 +57,9 @@ class Planner:
             keyed = {**keyed, "TK_CHIP": chip_name}
         if "function" in fields:  # It runs in this process, where the actions' environment plays no part.
             keyed, unkeyed = {}, {}
+            plugins = workspace.plugins
+            blamed = plugins.blame(plugins.enabled[plugins.calling], "in an action")
+            fields = {**fields, "function": blamed(fields["function"])}
             toolchain = {"tk and its plugins": workspace.toolchain.code, "chip": _digest(chip)}
         else:
             toolchain = workspace.toolchain.describe(tools)

@@ -71,8 +71,10 @@ class _TargetMaker:
         self._foreign = {*PANTS_TYPES, *workspace.host_settings.foreign_targets}
 
     def make(self, declaration: Declaration, folder: str, defaults: Defaults) -> list[Target]:
+        plugins = self._workspace.plugins
         try:
-            return list(self._make(declaration, folder, defaults))
+            with plugins.blame(plugins.owner(self._types.get(declaration.alias)), "in its target type"):
+                return list(self._make(declaration, folder, defaults))
         except TkError as error:
             raise TkError(f"{declaration.location}: {declaration.alias}(): {error}") from None
 

@@ -28,12 +28,17 @@ def installed_entry_points() -> list[EntryPoint]:
     for folder in sys.path:
         for metadata in _metadata_folders(folder or "."):
             package, _, version = metadata.rpartition(".")[0].partition("-")
-            package = package.lower().replace("_", "-")
+            package = normal_name(package)
             if package not in seen:
                 seen.add(package)
                 listing = os.path.join(folder, metadata, "entry_points.txt")
                 found += [EntryPoint(name, value, package, version) for name, value in _group(listing)]
     return sorted(found)
+
+
+def normal_name(name: str) -> str:
+    """As pip compares the names of packages."""
+    return name.strip().lower().replace("_", "-").replace(".", "-")
 
 
 def _metadata_folders(folder: str) -> list[str]:

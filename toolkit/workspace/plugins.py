@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from importlib import import_module
-from types import GeneratorType
 from typing import Any, NamedTuple
 
 import pluggy
 
 from toolkit import __version__, hookspecs
+from toolkit.commands import Command
 from toolkit.errors import TkError, did_you_mean
+from toolkit.hookspecs import API_VERSION
 from toolkit.logs import log
-from toolkit.workspace.entry_points import installed_entry_points
+from toolkit.workspace import plugin_faults
+from toolkit.workspace.entry_points import installed_entry_points, normal_name
 
 HOST = "tk"
+_OWN_PACKAGE = "ascend-tk"
 HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("tk_"))
 
 
@@ -52,6 +56,9 @@ class Plugins:
             self.enabled[plugin.name] = plugin
             with self.blame(plugin, "on import"):
                 self.modules[plugin.name] = module = plugin.load()
+                wanted = getattr(module, "TK_API", API_VERSION)
+                if wanted != API_VERSION:
+                    raise plugin.fault(f"needs tk API {wanted!r}, but tk {__version__} has API {API_VERSION}")
                 if own_hooks := getattr(module, "TK_HOOKSPECS", None):
                     self._manager.add_hookspecs(own_hooks)
         for plugin in reversed(self.enabled.values()):  # pluggy calls the last registered first.
@@ -77,6 +84,16 @@ class Plugins:
             items[name] = item
         return items
 
+    def commands(self) -> dict[str, Command]:
+        """By name and by alias."""
+        commands: dict[str, Command] = {}
+        for command in self.collect("tk_commands"):
+            for name in (command.name, *command.aliases):
+                first = commands.setdefault(name, command)
+                if first is not command:
+                    raise self.clash(f"the command {name!r}", self.owner(first), self.owner(command))
+        return commands
+
     def owner(self, item: object) -> Plugin:
         """The plugin that offered a command, generator, pass, target type or op."""
         return self._owners.get(id(item), self.enabled[HOST])
@@ -88,9 +105,8 @@ class Plugins:
     def clash(what: str, first: Plugin, second: Plugin) -> TkError:
         if first == second:
             return first.fault(f"defines {what} twice")
-        return TkError(
-            f"{first} and {second} both define {what}; uninstall one, or pass --disable-plugin {second.name}"
-        )
+        name = _guest(first, second).name
+        return TkError(f"{first} and {second} both define {what}; uninstall one, or pass --disable-plugin {name}")
 
     @contextmanager
     def blame(self, plugin: Plugin, when: str) -> Iterator[None]:
@@ -100,16 +116,16 @@ class Plugins:
         except (Exception, SystemExit) as error:
             if isinstance(error, (TkError, BrokenPipeError)) or plugin.name == HOST:
                 raise
-            raise _crash(plugin, when, error) from error
+            raise plugin.fault(plugin_faults.crash(when, error)) from error
 
     def _register(self, plugin: Plugin, module: object) -> None:
-        wanted = getattr(module, "TK_API", hookspecs.API_VERSION)
-        if wanted != hookspecs.API_VERSION:
-            raise plugin.fault(f"needs tk API {wanted}, but tk {__version__} has API {hookspecs.API_VERSION}")
+        if other := self._manager.get_name(module):
+            raise self.clash("their hooks in the same module", plugin, self.enabled[other])
         try:
             self._manager.register(module, plugin.name)
-        except (pluggy.PluginValidationError, ValueError) as error:
-            raise plugin.fault(f"cannot be registered: {' '.join(str(error).split())[:300]}") from None
+        except pluggy.PluginValidationError as error:
+            reason = plugin_faults.unknown_argument(module, self._manager) or " ".join(str(error).split())
+            raise plugin.fault(f"cannot be registered: {reason}") from None
         callers = self._manager.get_hookcallers(module) or []
         for caller in callers:
             for impl in caller.get_hookimpls():
@@ -117,67 +133,72 @@ class Plugins:
                     continue
                 if not caller.has_spec() and not impl.optionalhook:
                     raise plugin.fault(f"has an unknown hook {caller.name}: {did_you_mean(caller.name, HOOKS)}")
-                if not (impl.wrapper or impl.hookwrapper):
-                    impl.function = self._guarded(plugin, caller.name, impl.function)  # type: ignore[misc]
-        marked = {caller.name for caller in callers}
-        for name in HOOKS:
-            if name not in marked and hasattr(module, name):
-                raise plugin.fault(f"defines {name} without @hookimpl, so it would never be called")
+                guard = self._guarded_wrapper if impl.wrapper or impl.hookwrapper else self._guarded
+                impl.function = guard(plugin, caller.name, impl.function)  # type: ignore[misc]
+        if problem := plugin_faults.unmarked_hook(module, HOOKS):
+            raise plugin.fault(problem)
 
-    def _guarded(self, plugin: Plugin, hook: str, function: Callable[..., object]) -> Callable[..., object]:
+    def _guarded(self, plugin: Plugin, hook: str, function: Callable[..., Any]) -> Callable[..., object]:
         keeps_owners = hook in ("tk_commands", "tk_codegen", "tk_optimise", "tk_target_types", "tk_ops")
 
         def guarded(*arguments: object) -> object:
             outer, self.calling = self.calling, plugin.name
-            try:
-                answer: Any = function(*arguments)
-                if isinstance(answer, GeneratorType) or (keeps_owners and answer is not None):
-                    answer = list(answer)
+            try:  # As `blame` does; but a large build comes here too often for a context manager.
+                answer: Any = plugin_faults.listed(function(*arguments))
             except (Exception, SystemExit) as error:
                 if isinstance(error, TkError) or plugin.name == HOST:
                     raise
-                raise _crash(plugin, f"in {hook}", error) from error
+                raise plugin.fault(plugin_faults.crash(f"in {hook}", error)) from error
             finally:
                 self.calling = outer
-            if keeps_owners or (hook not in HOOKS and isinstance(answer, (list, tuple))):
+            if answer is not None and (problem := plugin_faults.bad_answer(hook, answer)):
+                raise plugin.fault(problem)
+            if keeps_owners:
                 self._owners.update((id(item), plugin) for item in answer or ())
             return answer
 
         return guarded
 
+    def _guarded_wrapper(self, plugin: Plugin, hook: str, function: Callable[..., Any]) -> Callable[..., object]:
+        def guarded(*arguments: object) -> Generator[None, object, object]:
+            with self.blame(plugin, f"in {hook}"):
+                return (yield from function(*arguments))
 
-def _crash(plugin: Plugin, when: str, error: BaseException) -> TkError:
-    import traceback
+        return guarded
 
-    log.debug("".join(traceback.format_exception(error)))
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = "" if frame.filename.startswith("<") else f" at {frame.filename}:{frame.lineno}"
-    return plugin.fault(f"failed {when}: {type(error).__name__}: {error}{place}")
+
+def _guest(first: Plugin, second: Plugin) -> Plugin:
+    """Of two plugins that clash, the one to suggest leaving out."""
+    return first if second.package == _OWN_PACKAGE and first.name != HOST else second
 
 
 def _enabled(known: Sequence[Plugin], disabled: Collection[str]) -> list[Plugin]:
-    names = {plugin.name for plugin in known} | {plugin.package for plugin in known}
-    for name in sorted(set(disabled) - (names - {HOST})):
-        log.warning(f"cannot disable {name!r}: {did_you_mean(name, {p.name for p in known} - {HOST})}")
-    enabled: dict[str, Plugin] = {}
-    for plugin in known:
-        if plugin.name != HOST and (plugin.name in disabled or plugin.package in disabled):
+    """`known` starts with the host. A plugin is disabled by its own name or by its package's."""
+    host, *others = known
+    unwanted = set(map(normal_name, disabled))
+    names = {normal_name(name) for plugin in others for name in (plugin.name, plugin.package)}
+    for name in dict.fromkeys(disabled):
+        if normal_name(name) not in names:
+            log.warning(f"cannot disable {name!r}: {did_you_mean(name, [plugin.name for plugin in others])}")
+    enabled = {HOST: host}
+    for plugin in others:
+        if normal_name(plugin.name) in unwanted or normal_name(plugin.package) in unwanted:
             continue
-        if plugin.name in enabled:
+        first = enabled.setdefault(plugin.name, plugin)
+        if first is not plugin:
             raise TkError(
-                f"{enabled[plugin.name].package} and {plugin.package} both have a plugin named "
-                f"{plugin.name!r}; uninstall one, or pass --disable-plugin {plugin.package}"
+                f"{first.package} and {plugin.package} both have a plugin named {plugin.name!r}; "
+                f"uninstall one, or pass --disable-plugin {_guest(first, plugin).package}"
             )
-        enabled[plugin.name] = plugin
     return list(enabled.values())
 
 
 def _installed() -> Iterator[Plugin]:
     def loader(value: str) -> Callable[[], object]:
-        module, _, attribute = value.partition(":")
-        return lambda: getattr(import_module(module), attribute) if attribute else import_module(module)
+        module, _, attributes = value.replace(" ", "").partition(":")
+        return lambda: reduce(getattr, filter(None, attributes.split(".")), import_module(module))
 
-    yield Plugin(HOST, "ascend-tk", __version__, loader("toolkit.register"))
+    yield Plugin(HOST, _OWN_PACKAGE, __version__, loader("toolkit.register"))
     for point in installed_entry_points():
         yield Plugin(point.name, point.package, point.version, loader(point.value))
 
