@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from toolkit.engine.options import usable_cores
 from toolkit.goals.affected import affected_targets, redeclared_targets
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from toolkit import Action, Chip, Report, Result, Target, Workspace
     from toolkit.workspace.specs import Selection
+
+T = TypeVar("T", bound="Target")
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,13 @@ class TestRequest:
         """The targets and ops that the specs name; with no specs, all."""
         return self.workspace.select(self.specs or ["::"])
 
-    def targets(self, alias: str) -> list[tuple[Target, str]]:
-        """The targets of one type that are to be tested, each with the reason."""
+    @overload
+    def targets(self, kind: type[T]) -> list[tuple[T, str]]: ...
+    @overload
+    def targets(self, kind: str) -> list[tuple[Target, str]]: ...
+    def targets(self, kind: type[Target] | str) -> list[tuple[Any, str]]:
+        """The targets of one type, or with one alias, that are to be tested, each with the reason."""
+        alias = kind if isinstance(kind, str) else kind.alias
         candidates = self.selection.targets if self.specs else self.workspace.targets
         named = [target for target in candidates if target.type_name == alias]
         if self.changed is None:
