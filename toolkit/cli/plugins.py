@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from toolkit.cli.parser import epilog
 from toolkit.commands import Report
 from toolkit.text import format_table
 from toolkit.workspace.plugins import HOST
@@ -11,10 +12,17 @@ from toolkit.workspace.workspace import Workspace
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """It has none of its own."""
+    actions = parser.add_subparsers(dest="action", metavar="[new]")
+    summary = "write a plugin package, ready to install and test"
+    new = actions.add_parser("new", help=summary, description=summary, epilog=epilog("tk plugins new lint"))
+    new.add_argument("folder", metavar="NAME", help="the plugin's name, and the folder to make; it may be a path")
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
+    if options.action == "new":
+        from toolkit.cli.new_plugin import create
+
+        return create(workspace, options.folder)
     plugins = workspace.plugins
     entries, rows = [], []
     for plugin in plugins.known:
