@@ -1,0 +1,1 @@
+"""Plan the Unified Buffer of a kernel."""
