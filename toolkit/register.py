@@ -22,10 +22,12 @@ _COMMANDS = (
     ("deps", "show what targets depend on, or what depends on them", "tk deps --dependents common:headers"),
     ("why", "say what has changed since the last build", "tk why ln_mul"),
     ("chips", "show the chip table", "tk chips 910b"),
-    ("plugins", "list plugins", "tk plugins"),
+    ("plugins", "list plugins, or start a new one", "tk plugins\ntk plugins new lint"),
     ("cache", "show the cache's size, or prune it", "tk cache prune --max-size 2GiB"),
     ("clean", "remove what tk built in this workspace", "tk clean"),
     ("doctor", "check this machine and this workspace", "tk doctor"),
+    ("completion", "print the completion script of a shell", "source <(tk completion bash)"),
+    ("pants", "answer the Pants backend, which `tk init --pants` installs", "tk pants schema --json"),
 )
 
 

@@ -8,12 +8,13 @@ from argparse import ArgumentParser, Namespace
 from toolkit.commands import Report
 from toolkit.goals.init import Scaffold
 from toolkit.locations import CONFIG_FILE
-from toolkit.text import plural, write_text
+from toolkit.text import plural, read_text, write_text
 from toolkit.workspace.workspace import Workspace
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-n", "--dry-run", action="store_true", help="say what would be written, and write nothing")
+    parser.add_argument("--pants", action="store_true", help="also install the Pants backend, and add it to pants.toml")
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
@@ -23,18 +24,40 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     scaffold = Scaffold()
     workspace.plugins.call("tk_init", workspace=workspace, scaffold=scaffold)
     files = scaffold.files()
-    kept = [path for path in files if os.path.lexists(workspace.root / path)]
-    written = [path for path in files if path not in kept]
+    extended = _add_pants(workspace, files, scaffold.notes) if options.pants else []
+    written = [path for path in files if not os.path.lexists(workspace.root / path)]
+    kept = [path for path in files if path not in written and path not in extended]
     if not options.dry_run:
-        for path in written:
+        for path in (*written, *extended):
             write_text(workspace.root / path, files[path])
 
     lines = [f"{'would write' if options.dry_run else 'wrote'} {path}" for path in written]
+    lines += [f"{'would add' if options.dry_run else 'added'} Pants' lines to {path}" for path in extended]
     lines += scaffold.notes
-    if CONFIG_FILE in kept and (missing := scaffold.settings_missing_from(workspace.document)):
-        lines.append(f"{CONFIG_FILE} was left as it is; add this to it:\n\n{missing}")
+    if CONFIG_FILE not in written and (missing := scaffold.settings_missing_from(workspace.document)):
+        lines.append(f"the settings in {CONFIG_FILE} were left as they are; add this to it:\n\n{missing}")
     if kept:
         lines.append(f"left {plural(len(kept), 'existing file')} alone")
-    if written and not any(path.endswith("BUILD") for path in files):
+    if CONFIG_FILE in written and not any(path.endswith("BUILD") for path in files):
         lines.append("found nothing to import; declare targets in files named BUILD")
-    return Report("\n".join(lines), {"written": written, "kept": kept, "notes": scaffold.notes})
+    return Report("\n".join(lines), {"written": written, "extended": extended, "kept": kept, "notes": scaffold.notes})
+
+
+def _add_pants(workspace: Workspace, files: dict[str, str], notes: list[str]) -> list[str]:
+    """Add what Pants needs to the proposed `files`, and say which existing ones that makes longer."""
+    from toolkit.pants import install
+
+    def existing(path: str) -> str | None:
+        return read_text(workspace.root / path, shown=path) if (workspace.root / path).exists() else None
+
+    extended = []
+    for path, extend in ((CONFIG_FILE, install.with_backend), (".gitignore", install.with_ignores)):
+        before = existing(path)
+        files[path] = extend(files[path] if before is None else before)
+        if before not in (None, files[path]):
+            extended.append(path)
+    backend = install.backend_files()
+    files |= backend
+    if any(existing(path) not in (None, text) for path, text in backend.items()):
+        notes.append(f"{install.BACKEND_FOLDER} differs from this tk's; to update it, delete it and run this again")
+    return extended

@@ -1,0 +1,23 @@
+"""Calls into the engine of Pants 2.30 and later, where rules are called by name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pants.core.goals.test import TestResult
+from pants.engine.fs import Digest, Snapshot
+from pants.engine.intrinsics import digest_to_snapshot, execute_process
+from pants.engine.process import FallibleProcessResult, Process
+from pants.engine.rules import implicitly
+
+
+async def run_process(process: Process) -> FallibleProcessResult:
+    return await execute_process(process, **implicitly())
+
+
+async def snapshot_of(digest: Digest) -> Snapshot:
+    return await digest_to_snapshot(digest)
+
+
+def make_test_result(result: FallibleProcessResult, **fields: Any) -> TestResult:
+    return TestResult.from_fallible_process_result((result,), **fields)
