@@ -2,8 +2,8 @@
 
 from toolkit.ir.dtypes import DTYPES, DType, find_dtype, get_dtype
 from toolkit.ir.expr import Expr
-from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Kind, Node
-from toolkit.ir.graph_json import graph_from_json, graph_to_json, read_graph
+from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Kind, Node, Schedule
+from toolkit.ir.graph_json import graph_from_json, graph_to_json, parse_graph, read_graph
 
 __all__ = [
     "AXIS_TYPES",
@@ -14,9 +14,11 @@ __all__ = [
     "Graph",
     "Kind",
     "Node",
+    "Schedule",
     "find_dtype",
     "get_dtype",
     "graph_from_json",
     "graph_to_json",
+    "parse_graph",
     "read_graph",
 ]

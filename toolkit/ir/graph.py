@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -53,6 +55,13 @@ _OPS = {
     ),
 }
 _KIND_OF = {op: kind for kind, ops in _OPS.items() for op in ops.split()}
+_SPELLING_OF = {op.lower(): op for op in _KIND_OF}
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def op_name(word: str) -> str:
+    """A known op as Autofuse spells it, whatever the case of `word`; any other word as it is."""
+    return _SPELLING_OF.get(word.lower(), word)
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,15 @@ class Axis:
     type: str = "ORIGINAL"
     sources: tuple[str, ...] = ()
     """The axes that it was split or merged from; `from` in JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    """Where a node stands in the loop nest. Autofuse needs it back; tk only carries it."""
+
+    axis: tuple[str, ...] = ()
+    loop_axis: str = ""
+    exec_condition: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +99,7 @@ class Node:
     concat_small_tail: bool = False
     attrs: Mapping[str, object] = field(default_factory=dict)
     """JSON values that belong to the op, such as a Scalar's `value`."""
+    schedule: Schedule = Schedule()
 
     @property
     def kind(self) -> Kind:
@@ -99,9 +118,13 @@ class Graph:
     def __post_init__(self) -> None:
         if len(self.nodes) > MAX_NODES:
             raise TkError(f"the graph has {len(self.nodes)} nodes, above the limit of {MAX_NODES}")
+        for name in (self.name, *self.by_name):
+            if not name or _CONTROL_CHARACTER.search(name):
+                raise TkError(f"the name {name!r:.80} is empty or holds a control character; choose another")
+        for noun, names in (("nodes", [n.name for n in self.nodes]), ("axes", [a.name for a in self.axes])):
+            if len(set(names)) < len(names):
+                raise TkError(f"two {noun} are named {Counter(names).most_common(1)[0][0]!r}; rename one")
         for node in self.nodes:
-            if self.by_name[node.name] is not node:
-                raise TkError(f"two nodes are named {node.name!r}; rename one")
             for name in node.inputs:
                 if name not in self.by_name:
                     hint = did_you_mean(name, list(self.by_name)[:1000])
@@ -125,7 +148,10 @@ class Graph:
         """The nodes with producers first; the same order, if it already is so."""
         done: dict[str, Node] = {}
         for start in self.nodes:
-            path = {} if start.name in done else {start.name: iter(start.inputs)}
+            if all(name in done for name in start.inputs):
+                done[start.name] = start
+                continue
+            path = {start.name: iter(start.inputs)}
             while path:
                 name, inputs = next(reversed(path.items()))
                 producer = next((other for other in inputs if other not in done), None)

@@ -11,22 +11,30 @@ from typing import Any
 from toolkit.errors import TkError, did_you_mean
 from toolkit.ir.dtypes import get_dtype
 from toolkit.ir.expr import Expr
-from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Node
+from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Node, Schedule, op_name
 from toolkit.text import read_text
 
 VERSION = 1
 
 _NAME_LISTS = ("inputs", "axis", "vectorized_axis")
 _EXPRESSION_LISTS = ("repeats", "strides", "vectorized_strides")
-_NODE_KEYS = ("name", "op", "dtype", *_NAME_LISTS, *_EXPRESSION_LISTS, "concat_small_tail", "attrs")
+_NODE_KEYS = ("name", "op", "dtype", *_NAME_LISTS, *_EXPRESSION_LISTS, "concat_small_tail", "attrs", "schedule")
 
 
 def read_graph(path: str | os.PathLike[str], *, shown: str = "") -> Graph:
     """Read a JSON file; `-` is stdin. Errors call it `shown`, if given."""
-    shown = shown or os.fspath(path)
-    text = read_text(path, shown=shown)
+    shown = shown or ("stdin" if path == "-" else os.fspath(path))
+    return parse_graph(read_text(path, shown=shown), shown)
+
+
+def parse_graph(text: str, shown: str) -> Graph:
+    """The graph in JSON text, which errors call `shown`."""
     try:
-        data = json.loads(text)
+        with _at(shown):
+            data = json.loads(text, object_pairs_hook=_without_repeats)
+        json.dumps(data, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        raise TkError(f"{shown}: {error.object[error.start]!a} is half a character; mend the escape") from None
     except json.JSONDecodeError as error:
         raise TkError(f"{shown}:{error.lineno}: not valid JSON: {error.msg}") from None
     except (ValueError, RecursionError):
@@ -37,7 +45,9 @@ def read_graph(path: str | os.PathLike[str], *, shown: str = "") -> Graph:
 
 def graph_from_json(data: object) -> Graph:
     version = data.get("version", 1) if isinstance(data, dict) else 1
-    if version not in range(1, VERSION + 1):
+    if type(version) is not int or version < 1:
+        raise TkError(f"version must be a whole number such as {VERSION}, not {version!r:.40}")
+    if version > VERSION:
         raise TkError(f"the graph has version {version!r:.40}, but this tk reads up to {VERSION}; upgrade tk")
     fields = _object(data, ("version", "name", "sizes", "axes", "nodes"), required=("name", "nodes"))
     return Graph(
@@ -61,7 +71,25 @@ def graph_to_json(graph: Graph) -> dict[str, Any]:
 def _node_to_json(node: Node) -> dict[str, Any]:
     optional: dict[str, Any] = {key: list(map(str, getattr(node, key))) for key in _NAME_LISTS + _EXPRESSION_LISTS}
     optional |= {"concat_small_tail": node.concat_small_tail, "attrs": dict(node.attrs)}
-    return {"name": node.name, "op": node.op, "dtype": node.dtype.name} | {k: v for k, v in optional.items() if v}
+    loops = node.schedule
+    optional["schedule"] = _present(
+        axis=list(loops.axis), loop_axis=loops.loop_axis, exec_condition=loops.exec_condition
+    )
+    return {"name": node.name, "op": node.op, "dtype": node.dtype.name} | _present(**optional)
+
+
+def _present(**fields: object) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    for key, value in pairs:
+        if key in fields:
+            owner = f" in {fields['name']!r:.80}" if "name" in fields else ""
+            raise TkError(f"the key {key!r:.80} is given twice{owner}; remove one")
+        fields[key] = value
+    return fields
 
 
 def _axis(data: object, index: int) -> Axis:
@@ -80,12 +108,18 @@ def _node(data: object, index: int) -> Node:
         lists |= {key: tuple(map(_expression, _typed(fields, key, list))) for key in _EXPRESSION_LISTS}
         return Node(
             name=_typed(fields, "name", str),
-            op=_typed(fields, "op", str).strip(),
+            op=op_name(_typed(fields, "op", str).strip()),
             dtype=get_dtype(_typed(fields, "dtype", str)),
             concat_small_tail=_typed(fields, "concat_small_tail", bool),
             attrs=_typed(fields, "attrs", dict),
+            schedule=_schedule(_typed(fields, "schedule", dict)),
             **lists,
         )
+
+
+def _schedule(data: object) -> Schedule:
+    fields = _object(data, ("axis", "loop_axis", "exec_condition"), required=())
+    return Schedule(_names(fields, "axis"), _typed(fields, "loop_axis", str), _typed(fields, "exec_condition", str))
 
 
 def _label(noun: str, data: object, index: int) -> str:
@@ -128,6 +162,8 @@ def _names(fields: dict[str, Any], key: str) -> tuple[str, ...]:
 
 
 def _expression(value: object) -> Expr:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, (str, int)):
         raise TkError(f'a size must be a string such as "2 * s1", or a whole number, not {value!r:.80}')
     return Expr.parse(str(value))
