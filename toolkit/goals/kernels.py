@@ -59,6 +59,8 @@ def _build_kernels(workspace: Workspace, target: FusedKernel, chip: Chip, graphs
         graph = read_graph(folder / posixpath.relpath(path, target.folder or "."), shown=path)
         try:
             kernel = run_passes(workspace, Kernel(chip=chip, graph=graph, strict=target.strict))
+            if not kernel.candidates:
+                raise TkError("; ".join(("the passes left no graph to generate code for", *kernel.problems)))
             for name, text in _files(workspace, kernel):
                 if not is_inside(name) or (folder / _OUT / name).exists():
                     raise TkError(f"the output {name!r} is taken or leaves its folder; rename the graph")

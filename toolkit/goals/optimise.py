@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,8 @@ class Kernel:
     """Refuse a result that fails a check, where upstream would keep it."""
     templates: tuple[Graph, ...] = ()
     """Alternatives to `graph`."""
+    refused: tuple[Graph, ...] = ()
+    """Templates that `strict` turned down, kept so that they can be shown."""
     keep_base: bool = True
     report: Mapping[str, object] = field(default_factory=dict)
     """JSON values: what the passes decided."""
@@ -52,6 +55,8 @@ class Pass:
     """The architectures that it applies to; empty means all."""
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
+    last: bool = False
+    """Wait for every pass that does not ask to follow this one. For checks of the final graphs."""
 
 
 def ordered_passes(workspace: Workspace) -> list[Pass]:
@@ -75,7 +80,11 @@ def ordered_passes(workspace: Workspace) -> list[Pass]:
                 place(other)
             order[name] = passes[name]
 
-    for name in passes:
+    @cache
+    def waits(name: str) -> bool:
+        return passes[name].last or any(map(waits, earlier[name]))
+
+    for name in sorted(passes, key=waits):
         place(name)
     return list(order.values())
 
