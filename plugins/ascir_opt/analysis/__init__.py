@@ -1,0 +1,1 @@
+"""What `tk optimise` finds out about a base case once the passes have run."""

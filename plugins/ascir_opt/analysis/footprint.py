@@ -1,0 +1,31 @@
+"""How many bytes of UB each tensor of a tile takes, and how many of them are padding."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ascir_opt.analysis.tile import Tile
+from ascir_opt.layout import is_laid_out
+from toolkit.ir import Graph, Kind, Node
+
+
+class Buffer(NamedTuple):
+    bytes: int
+    padding: int
+
+
+def footprint(graph: Graph, tile: Tile) -> dict[str, Buffer]:
+    """By node. A Store has no buffer: it reads that of its input."""
+    return {node.name: _buffer(node, tile) for node in graph.nodes if is_laid_out(node) and node.kind is not Kind.STORE}
+
+
+def total(buffers: dict[str, Buffer]) -> Buffer:
+    return Buffer(sum(b.bytes for b in buffers.values()), sum(b.padding for b in buffers.values()))
+
+
+def _buffer(node: Node, tile: Tile) -> Buffer:
+    axes = zip(tile.shape(node), tile.numbers(node.vectorized_strides), strict=True)
+    elements = math.prod(extent for extent, stride in axes if stride)
+    size, used = (-(-count * node.dtype.bits // 8) for count in (tile.slots(node, node.vectorized_strides), elements))
+    return Buffer(size, max(size - used, 0))

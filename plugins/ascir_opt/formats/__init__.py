@@ -1,0 +1,1 @@
+"""The files that Autofuse writes and reads."""

@@ -1,0 +1,108 @@
+"""How a tensor lies in the on-chip buffer (UB). As in Autofuse, `==` on sizes means provably equal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum
+from functools import lru_cache
+
+from toolkit.ir import DType, Expr, Graph, Kind, Node
+
+BLOCK_BYTES = 32
+
+ZERO, ONE = Expr(0), Expr(1)
+
+
+class Layout(Enum):
+    DENSE = "dense"
+    PADDED = "padded"
+    """Each row starts on a block."""
+    SPREAD = "spread"
+    """One element a block."""
+    FIXED = "fixed"
+    """Dense, and cannot change."""
+
+
+def block_bytes(graph: Graph) -> int:
+    wide = any(node.kind is Kind.TRANSPOSE and node.dtype.name == "float32" for node in graph.nodes)
+    return 2 * BLOCK_BYTES if wide else BLOCK_BYTES
+
+
+def per_block(dtype: DType, block: int = BLOCK_BYTES) -> int:
+    """How many elements fill a block."""
+    return block * 8 // dtype.bits
+
+
+def flaw(node: Node, *fields: str) -> str:
+    """How a tensor's axes disagree with its repeats and with `fields`; empty if they agree."""
+    if node.vectorized_axis or "strides" in fields:
+        for key in ("repeats", "strides") if "strides" in fields else ("repeats",):
+            if len(getattr(node, key)) != len(node.axis):
+                return f"axis has length {len(node.axis)} but {key} has {len(getattr(node, key))}"
+    for axis in node.vectorized_axis:
+        if axis not in node.axis:
+            return f"the vector axis {axis!r} is not among its axes"
+    if len(node.vectorized_axis) > len(node.axis):
+        return "it has more vector axes than axes"
+    if "vectorized_strides" in fields and len(node.vectorized_strides) != len(node.vectorized_axis):
+        return (
+            f"vectorized_axis has length {len(node.vectorized_axis)}"
+            f" but vectorized_strides has {len(node.vectorized_strides)}"
+        )
+    return ""
+
+
+def is_laid_out(node: Node) -> bool:
+    """Whether the node is no buffer and has a vectorized stride for each of one or more vector axes."""
+    return bool(node.vectorized_axis) and node.kind is not Kind.BUFFER and not flaw(node, "vectorized_strides")
+
+
+def vector_extents(node: Node) -> tuple[Expr, ...]:
+    return tuple([node.repeats[node.axis.index(axis)] for axis in node.vectorized_axis])
+
+
+def vector_steps(node: Node) -> tuple[Expr, ...]:
+    """The logical strides of the vector axes: for a Load or Store, the steps in global memory."""
+    return tuple([node.strides[node.axis.index(axis)] for axis in node.vectorized_axis])
+
+
+def is_continuous(extents: Sequence[Expr], strides: Sequence[Expr]) -> bool:
+    """Whether the strides leave no gap. An axis of stride 0 takes no room."""
+    if len(extents) != len(strides):
+        return False
+    expected = ONE
+    for extent, stride in zip(reversed(extents), reversed(strides), strict=True):
+        if stride != 0:
+            if stride != expected:
+                return False
+            expected *= extent
+    return True
+
+
+@lru_cache(maxsize=1024)
+def lay_out(layout: Layout, extents: tuple[Expr, ...], steps: tuple[Expr, ...], block: int) -> tuple[Expr, ...]:
+    """Vectorized strides, for `block` elements a block. An axis of extent 1 or step 0 is idle and gets 0."""
+    strides: list[Expr] = []
+    span = Expr(block) if layout is Layout.SPREAD else ONE
+    for extent, step in zip(reversed(extents), reversed(steps), strict=True):
+        idle, innermost = step == 0 or extent == 1, not strides
+        strides.append(ZERO if idle else span)
+        if innermost and layout is Layout.PADDED:
+            span = extent.align(block)
+        elif not idle or (innermost and layout is Layout.SPREAD):
+            span *= extent
+    return tuple(reversed(strides))
+
+
+def row_pitch(strides: Sequence[Expr]) -> Expr | None:
+    """The distance from one row to the next, or None if there is only one row."""
+    return next((stride for stride in reversed(strides[:-1]) if stride != 0), None)
+
+
+def broadcast_axes(source: Node, broadcast: Node) -> tuple[bool, bool]:
+    """Whether a vector axis is broadcast, and whether whole rows are then copied, which needs padded ones."""
+    pairs = list(zip(vector_extents(source), vector_extents(broadcast), strict=False))
+    first = next((index for index, (before, after) in enumerate(pairs) if before == 1 and after != 1), None)
+    if first is None:
+        return False, False
+    return True, any(before != 1 and after != 1 for before, after in pairs[first + 1 :])

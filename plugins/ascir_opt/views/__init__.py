@@ -1,0 +1,1 @@
+"""The findings as text, JSON, DOT and HTML."""
