@@ -84,7 +84,8 @@ class _Parser:
             for token in _TOKEN.findall(line)
             if token[0] != "#"
         )
-        self._line, self._next = next(self._tokens, (1, ""))
+        self._line, self._next = 1, ""
+        self._take()
 
     def message(self, closer: str, depth: int) -> Message:
         message = Message(self._line)

@@ -43,7 +43,7 @@ def draw(version: Version) -> str:
     width = max(slot.x + slot.width / 2 for slot in slots) + _MARGIN
     height = max(slot.top for slot in slots) + _BOX_HEIGHT + _MARGIN
     conflicts = {(conflict.producer, conflict.consumer): str(conflict) for conflict in version.conflicts}
-    shapes = [_edge(path, conflicts.get(ends, "")) for ends, path in edges.items()]
+    shapes = [_edge(edges[ends], conflicts.get(ends, "")) for ends in sorted(edges, key=conflicts.__contains__)]
     shapes += [_box(slot, slot.node, version.change(slot.node)) for slot in boxes if slot.node]
     size = f'width="{width:.0f}" viewBox="0 0 {width:.0f} {height}" style="min-width:{width * 0.7:.0f}px"'
     return f'<svg {size} role="img" aria-label="{escape(version.graph.name)}">{"".join(shapes)}</svg>'
