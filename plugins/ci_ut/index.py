@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 # Raise the number when a reader or a derived value changes. marshal and signatures vary between Pythons.
 _FILE = f"ci_ut-index.v1-py{sys.version_info[0]}{sys.version_info[1]}"
+_LONGEST_PATH, _DEEPEST_PATH = 4096, 200
+_NEVER_READ = (".md", ".swp", "~")
 _NAME_LIKE = re.compile(r"\w*\d\w*").fullmatch
 
 FILE, FOLDER, LINK = "file", "folder", "link"
@@ -87,12 +89,17 @@ class Index:
     def locate(self, path: str) -> tuple[str, str | None]:
         """Where a normalised path leads once links are followed, and whether a file, a folder or nothing is there."""
         if path not in self._real:
-            real, kind = self._real[""]
-            for name in path.split("/"):
-                kind = self.listing(real).get(name) if kind == FOLDER else None
-                real = f"{real}/{name}" if real else name
-                if kind == LINK:
-                    real, kind = self._fact("link", real)
+            if len(path) > _LONGEST_PATH or path.count("/") > _DEEPEST_PATH or "\0" in path:
+                return path, None
+            parent, _, name = path.rpartition("/")
+            real, kind = self.locate(parent)
+            if kind != FOLDER:
+                kind = None
+            else:  # Lists and logs come and go in the root, so its whole listing is no fact.
+                kind = self.listing(real).get(name) if real else self._fact("kind", name)
+            real = f"{real}/{name}" if real else name
+            if kind == LINK:
+                real, kind = self._fact("link", real)
             self._real[path] = real, kind
         return self._real[path]
 
@@ -160,16 +167,21 @@ class Index:
         absolute = f"{self._root}/{path}"
         if reader == "listing":
             return _listing(absolute, path)
+        if reader == "kind":
+            return LINK if os.path.islink(absolute) else _kind(absolute)
         if reader == "link":
             real = os.path.relpath(os.path.realpath(absolute), self._root)
-            kind = FOLDER if os.path.isdir(absolute) else FILE if os.path.isfile(absolute) else None
-            return "" if real == "." else real, kind
+            return "" if real == "." else real, _kind(absolute)
         text = read_text(absolute, errors="replace", shown=path) if os.path.isfile(absolute) else ""
         if reader == "includes":
             return cpp.includes(text)
         if reader == "commands":
             return cmake.parse_commands(text)
         return [literal for literal in cpp.string_literals(text) if _NAME_LIKE(literal)]
+
+
+def _kind(absolute: str) -> str | None:
+    return FOLDER if os.path.isdir(absolute) else FILE if os.path.isfile(absolute) else None
 
 
 def _listing(absolute: str, shown: str) -> dict[str, str]:
@@ -180,4 +192,4 @@ def _listing(absolute: str, shown: str) -> dict[str, str]:
         return {}
     except OSError as error:
         raise TkError(f"cannot list {shown}: {error.strerror}; tests cannot be chosen without it") from None
-    return dict(sorted(kinds.items()))
+    return {name: kinds[name] for name in sorted(kinds) if kinds[name] != FILE or not name.endswith(_NEVER_READ)}

@@ -14,7 +14,7 @@ from toolkit import Report, Test, TestPlan, log
 
 if TYPE_CHECKING:
     from ci_ut.repository import Repository
-    from toolkit import Result
+    from toolkit import Result, TestRequest
 
 SOCS = ("ascend910b", "ascend310p", "ascend950")
 _JOBS = 16
@@ -37,8 +37,10 @@ def legacy_selection(repository: Repository, changed: Sequence[str]) -> dict[str
     return selected
 
 
-def legacy_plan(repository: Repository, changed: Sequence[str], *, cov: bool, jobs: int | None) -> TestPlan:
-    script = BuildScript(repository, jobs or _JOBS, always_third_party=True)
+def legacy_plan(repository: Repository, request: TestRequest) -> TestPlan:
+    options, changed = request.options, request.changed or ()
+    cov = repository.settings.cov and not options.no_cov
+    script = BuildScript(repository, options.jobs or _JOBS, always_third_party=True)
     selected = legacy_selection(repository, changed)
     calls: dict[str, Call] = {}
     tests = []
@@ -55,7 +57,8 @@ def legacy_plan(repository: Repository, changed: Sequence[str], *, cov: bool, jo
         log.warning(f"${THIRD_PARTY_VARIABLE} is not set; as the script did, --legacy passes build.sh an empty path")
 
     def conclude(results: Sequence[Result]) -> Report:
-        lines = [line for result in results for line in _echoes(result, calls[result.action.name])]
+        started = [result for result in results if options.dry_run or result.status != "skipped"]
+        lines = [line for result in started for line in _echoes(result, calls[result.action.name])]
         socs: dict[str, list[str]] = {}
         for labels in (result.action.labels for result in results if "suite" not in result.action.labels):
             socs.setdefault(labels["op"], []).append(labels["soc"])
@@ -67,8 +70,6 @@ def legacy_plan(repository: Repository, changed: Sequence[str], *, cov: bool, jo
 
 def _echoes(result: Result, call: Call) -> list[str]:
     """The script's own lines about one call, to the byte, for whatever reads a CI log."""
-    if result.status == "skipped" and result.reasons:  # Left out after a failure. A dry run has no reasons.
-        return []
     words, in_suite = call.arguments(), "suite" in result.action.labels
     if not in_suite and not call.cov:
         words.insert(-1, "")

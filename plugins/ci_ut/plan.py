@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from ci_ut.arguments import check_arguments
 from ci_ut.layout import categories_of
-from ci_ut.settings import Settings
 from ci_ut.steps import step_tests
 from toolkit import TestPlan
 
@@ -17,15 +16,13 @@ if TYPE_CHECKING:
 
 def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
     workspace, options = request.workspace, request.options
-    settings = workspace.settings(Settings)
     has_ops = bool(categories_of(workspace))
     check_arguments(options, has_ops=has_ops, by_changes=request.changed is not None)
     if options.legacy:
         from ci_ut.legacy import legacy_plan
         from ci_ut.repository import repository_of
 
-        cov = settings.cov and not options.no_cov
-        yield legacy_plan(repository_of(workspace), request.changed or (), cov=cov, jobs=options.jobs)
+        yield legacy_plan(repository_of(workspace), request)
         return
     if has_ops:
         from ci_ut.op_tests import OpTests
