@@ -1,4 +1,49 @@
 """The hooks of micro_codegen."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from micro_codegen import hookspecs
+from toolkit import Command, hookimpl
+
+if TYPE_CHECKING:
+    from toolkit import Generator, TestPlan, TestRequest, Workspace
+
 TK_API = 1
 TK_TRACKS_READS = True
+TK_HOOKSPECS = hookspecs
+
+
+@hookimpl
+def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
+    from micro_codegen import kernels
+    from toolkit import Generator
+
+    command = Command.from_module(
+        "vector",
+        "write the vector function of an elementwise graph, for Ascend 950",
+        "micro_codegen.command",
+        example="tk codegen vector graph.json --verify -o graph.h",
+    )
+    yield Generator(
+        "vector",
+        command,
+        for_kernel=lambda graph, chip: kernels.sources(workspace, graph, chip),
+        npu_archs=kernels.NPU_ARCHS,
+    )
+
+
+@hookimpl
+def tk_test(request: TestRequest) -> TestPlan:
+    from micro_codegen import kernels
+
+    return kernels.plan_tests(request)
+
+
+@hookimpl
+def tk_doctor(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
+    from micro_codegen import kernels
+
+    return kernels.check_machine(workspace)

@@ -1,0 +1,100 @@
+"""What the plugin does for `fused_kernel` targets. Every `tk test` imports this, so it imports little."""
+
+from __future__ import annotations
+
+import posixpath
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from toolkit import TkError, log
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from micro_codegen import Emitter
+    from toolkit import Action, Chip, Target, TestPlan, TestRequest, Workspace
+    from toolkit.ir import Graph
+
+NPU_ARCHS = (3510, 5102)
+
+
+def offered_emitters(workspace: Workspace) -> list[Emitter]:
+    return list(workspace.plugins.unique("tk_vector_emitters", "vector emitter", lambda emitter: emitter.op).values())
+
+
+def sources(workspace: Workspace, graph: Graph, chip: Chip) -> dict[str, str]:
+    from micro_codegen.function import generate
+
+    function = generate(graph, offered_emitters(workspace), chip=chip)
+    for warning in function.warnings:
+        log.warning(f"{graph.name}: {warning}")
+    return {f"{function.name}.h": function.text}
+
+
+def plan_tests(request: TestRequest) -> TestPlan:
+    from toolkit import Test, TestPlan
+
+    tests, notes = [], []
+    for target, reason in request.targets("fused_kernel"):
+        for chip in filter(None, request.chips_of(target)):
+            if chip.npu_arch in NPU_ARCHS:
+                tests.append(Test(_test_action(request, target, chip), reason))
+            else:
+                notes.append(f"{target.address} ({chip.name}): no vector function to test; the chip has no such API")
+    return TestPlan(tests, notes)
+
+
+def _test_action(request: TestRequest, target: Target, chip: Chip) -> Action:
+    from micro_codegen.verification.tools import compiler_command, numpy_version
+
+    workspace = request.workspace
+    graphs = workspace.targets.sources(target)
+    strict = bool(getattr(target, "strict", False))
+    compiler = compiler_command()
+    return request.action(
+        target,
+        chip,
+        argv=("verify vector functions", shlex.join(compiler), f"strict={strict}", *graphs),
+        function=partial(_test, workspace, target, chip, strict, graphs),
+        toolchain={**workspace.toolchain.describe(compiler), "numpy": numpy_version() or ""},
+    )
+
+
+def _test(workspace: Workspace, target: Target, chip: Chip, strict: bool, graphs: Sequence[str], folder: Path) -> str:
+    """Verify what `tk build` generates: every candidate that the passes leave."""
+    from micro_codegen.function import generate
+    from micro_codegen.verification import verify
+    from toolkit import Kernel, run_passes
+    from toolkit.ir import read_graph
+
+    emitters = offered_emitters(workspace)
+    passed: list[str] = []
+    failed: list[str] = []
+    for path in graphs:
+        graph = read_graph(folder / posixpath.relpath(path, target.folder or "."), shown=path)
+        try:
+            kernel = run_passes(workspace, Kernel(chip=chip, graph=graph, strict=strict))
+            for verdict in verify([generate(candidate, emitters) for candidate in kernel.candidates]):
+                (passed if verdict.ok else failed).append(f"{path}: {verdict}\n")
+        except TkError as error:
+            failed.append(f"{path}: {error}\n")
+    if failed:
+        raise TkError("".join(failed + passed).rstrip())
+    return "".join(passed)
+
+
+def check_machine(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
+    from micro_codegen.verification.tools import require_tools
+
+    try:
+        yield "vector tests", True, f"numpy and {shlex.join(require_tools())}"
+    except TkError as error:
+        yield "vector tests", not _has_vector_kernels(workspace), str(error)
+
+
+def _has_vector_kernels(workspace: Workspace) -> bool:
+    kernels = (target for target in workspace.targets if target.type_name == "fused_kernel")
+    chips = (chip for target in kernels for chip in workspace.chips.select(getattr(target, "chips", ())))
+    return any(chip.npu_arch in NPU_ARCHS for chip in chips)

@@ -1,0 +1,145 @@
+"""Where a function's inputs and outputs lie in the unified buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from micro_codegen.selection import at
+from toolkit import TkError, did_you_mean
+from toolkit.ir import Axis, Expr, Graph, Node
+
+_ZERO = Expr(0)
+_MAX_SIZE = 2**32 - 1
+_MAX_AXES = 16
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """The tensor of a Load or a Store."""
+
+    name: str
+    node: Node
+    strides: tuple[Expr, ...]
+    """In elements, one for each axis of the tile. 0 where the tensor does not vary."""
+
+
+@dataclass(frozen=True)
+class Tile:
+    """The axes on which some tensor varies, outermost first, and the tensors."""
+
+    axes: tuple[Axis, ...]
+    outputs: tuple[Buffer, ...]
+    inputs: tuple[Buffer, ...]
+    symbols: tuple[str, ...]
+    """Those in its sizes and strides, in the order of the graph's `sizes`."""
+
+    @property
+    def buffers(self) -> tuple[Buffer, ...]:
+        return self.outputs + self.inputs
+
+    def known_steps(self, buffer: Buffer) -> list[tuple[int, int]]:
+        """The stride and the extent of each axis for which both are numbers."""
+        steps = ((stride.number, axis.size.number) for stride, axis in zip(buffer.strides, self.axes, strict=True))
+        return [(int(stride), int(extent)) for stride, extent in steps if stride and extent]
+
+
+def span(steps: Sequence[tuple[int, int]]) -> int:
+    """Elements from the first to the last, padding included, for these strides and extents."""
+    return 1 + sum(stride * (extent - 1) for stride, extent in steps) if all(extent for _, extent in steps) else 0
+
+
+def rows_overlap(steps: Sequence[tuple[int, int]]) -> bool:
+    steps = sorted(steps)
+    return any(extent > 1 and stride < span(steps[:inner]) for inner, (stride, extent) in enumerate(steps))
+
+
+class _Step(NamedTuple):
+    extent: Expr
+    stride: Expr
+
+
+def tile_of(graph: Graph, needed: Collection[str]) -> Tile:
+    """Only loads and stores count: all else stays in registers, so its strides do not matter."""
+    loads, stores = ([n for n in graph.nodes if n.op == op and n.name in needed] for op in ("Load", "Store"))
+    tensors = stores + loads
+    if graph.axes and not any(node.axis for node in tensors):
+        raise TkError(f'no Load or Store has an axis; give each its own, as in "axis": ["{graph.axes[0].name}"]')
+    vectorized = {name for node in tensors for name in node.vectorized_axis}
+    declared = {axis.name: axis.size for axis in graph.axes}
+
+    steps: dict[str, dict[str, _Step]] = {}
+    extents: dict[str, tuple[Expr, Node]] = {}
+    for node in tensors:
+        with at(node):
+            steps[node.name] = _steps(node, declared, vectorized)
+            for axis, step in steps[node.name].items():
+                extent, first = extents.setdefault(axis, (step.extent, node))
+                if extent != step.extent:
+                    raise TkError(
+                        f"it has {step.extent} elements along {axis}, but {first.name!r} has {extent}; "
+                        "make the repeats equal, or 1 to broadcast"
+                    )
+    order = _axis_order([list(own) for own in steps.values()])
+    if len(order) > _MAX_AXES:
+        raise TkError(f"the graph has {len(order)} axes, above the limit of {_MAX_AXES}; merge some")
+
+    def buffer(number: int, node: Node) -> Buffer:
+        own = steps[node.name]
+        return Buffer(f"local_{number}", node, tuple(own[axis].stride if axis in own else _ZERO for axis in order))
+
+    used = {symbol for own in steps.values() for step in own.values() for size in step for symbol in size.symbols}
+    return Tile(
+        symbols=tuple(symbol for symbol in dict.fromkeys([*graph.sizes, *sorted(used)]) if symbol in used),
+        axes=tuple(Axis(name, extents[name][0]) for name in order),
+        outputs=tuple(buffer(*entry) for entry in enumerate(stores, len(loads))),
+        inputs=tuple(buffer(*entry) for entry in enumerate(loads)),
+    )
+
+
+def _steps(node: Node, declared: Mapping[str, Expr], vectorized: Collection[str]) -> dict[str, _Step]:
+    """The vector axes on which `node` varies, in its own order."""
+    names = node.vectorized_axis or tuple(name for name in node.axis if not vectorized or name in vectorized)
+    axes = node.axis or names
+    for key, values, wanted in (
+        ("repeats", node.repeats, axes),
+        ("strides", node.strides, axes),
+        ("vectorized_strides", node.vectorized_strides, names),
+    ):
+        if values and len(values) != len(wanted):
+            raise TkError(f"it has {len(values)} {key} for the axes [{', '.join(wanted)}]; give one for each")
+    if len(set(axes)) < len(axes) or len(set(names)) < len(names):
+        raise TkError("it names an axis twice; remove one")
+    extents = dict(zip(axes, node.repeats, strict=False)) or {n: declared[n] for n in axes if n in declared}
+    for name in names:
+        if name not in extents:
+            raise TkError(f"unknown axis {name!r:.80}; {did_you_mean(name, extents if name not in axes else declared)}")
+
+    given = dict(zip(names, node.vectorized_strides, strict=False))
+    idle = {name for name, stride in (given.items() or zip(axes, node.strides, strict=False)) if stride == 0}
+    steps: dict[str, _Step] = {}
+    dense = Expr(1)
+    for name in reversed(names):
+        if name not in idle and extents[name] != 1:
+            steps[name] = _Step(_checked(extents[name]), _checked(given.get(name, dense)))
+            dense *= extents[name]
+    return dict(reversed(steps.items()))
+
+
+def _checked(size: Expr) -> Expr:
+    if size.number is not None and (size.number.denominator != 1 or not 1 <= size.number <= _MAX_SIZE):
+        raise TkError(f"{size!s:.40} cannot be a size or a stride; give a whole number from 1 to {_MAX_SIZE}")
+    return size
+
+
+def _axis_order(orders: Sequence[list[str]]) -> list[str]:
+    """The order of the tensor with most axes. An axis that it lacks goes before its inner neighbour."""
+    merged: list[str] = []
+    for order in sorted(orders, key=len, reverse=True):
+        place = len(merged)
+        for name in reversed(order):
+            if name not in merged:
+                merged.insert(place, name)
+            place = merged.index(name)
+    return merged

@@ -1,0 +1,58 @@
+"""Prove generated functions by running them on the host model and comparing with numpy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toolkit import TkError, plural
+
+if TYPE_CHECKING:
+    from micro_codegen.function import VectorFunction
+
+MAX_STATEMENTS = 5000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    runs: int = 0
+    compared: int = 0
+    """Output elements."""
+    undefined: int = 0
+    """Output elements for which the API promises no value, and which were not compared."""
+    problem: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return not self.problem
+
+    def __str__(self) -> str:
+        if self.problem:
+            return f"{self.name} failed verification: {self.problem}"
+        skipped = f"; {self.undefined} more have no defined value" if self.undefined else ""
+        counts = f"{plural(self.compared, 'element')} in {plural(self.runs, 'run')}"
+        return f"{self.name} matches numpy on the host model: {counts}{skipped}"
+
+
+def include_dir() -> Path:
+    """The folder to give the compiler, for the host model's `kernel_operator.h`."""
+    return Path(__file__).parent.parent / "include"
+
+
+def verify(functions: Sequence[VectorFunction], *, sizes: Mapping[str, int] | None = None) -> list[Verdict]:
+    """Compile the functions together, with `$CXX`, g++ or clang++, and run each. `sizes` fixes symbols."""
+    from micro_codegen.verification.tools import require_tools
+
+    compiler = require_tools()
+    if len({function.name for function in functions}) < len(functions):
+        raise TkError("functions that are verified together need different names; rename a graph")
+    for function in functions:
+        if (count := len(function._program.statements)) > MAX_STATEMENTS:
+            raise TkError(f"it has {count} statements, and at most {MAX_STATEMENTS} are verified; split the graph")
+
+    from micro_codegen.verification.runner import run_all
+
+    return run_all(functions, compiler, sizes or {})

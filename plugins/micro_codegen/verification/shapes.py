@@ -1,0 +1,113 @@
+"""The sizes at which a function is run: rows around the length of a register, one row and several."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+from micro_codegen.api import BLOCK_BYTES, MAX_ITERATIONS
+from micro_codegen.loops import merge_axes, row_pitches
+from micro_codegen.tile import Tile, rows_overlap, span
+from toolkit import TkError, did_you_mean, format_size
+from toolkit.ir import Expr
+
+MAX_BYTES = 8 << 20
+_LEAST_RUNS = 6
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A tile with numbers for its symbols."""
+
+    sizes: Mapping[str, int]
+    extents: tuple[int, ...]
+    strides: tuple[tuple[int, ...], ...]
+    """For each buffer."""
+
+    def extents_of(self, buffer: int) -> tuple[int, ...]:
+        return tuple(n if stride else 1 for n, stride in zip(self.extents, self.strides[buffer], strict=True))
+
+    def steps_of(self, buffer: int) -> list[tuple[int, int]]:
+        return list(zip(self.strides[buffer], self.extents_of(buffer), strict=True))
+
+
+def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int]) -> list[Shape]:
+    for name in fixed:
+        if name not in tile.symbols:
+            raise TkError(
+                f"--size names {name!r}, which is no size of this function; {did_you_mean(name, tile.symbols)}"
+            )
+    found: dict[tuple[tuple[str, int], ...], Shape] = {}
+    obstacle = None
+    for rows in (3, 1):
+        for length in (0, 1, lanes - 1, lanes, lanes + 1, 2 * lanes + 3):
+            # Where the layout rules a length out, the next one that it allows stands in.
+            for sizes in _nearby_sizes(tile, rows, length, fixed):
+                try:
+                    found[tuple(sizes.items())] = _shape(tile, sizes)
+                    break
+                except TkError as error:
+                    obstacle = error
+    shapes = list(found.values())
+    if not any(all(shape.extents) for shape in shapes):
+        fix = "; choose sizes with --size NAME=N" if tile.symbols else ""
+        raise TkError(f"cannot verify it: {obstacle or 'the tile is empty'}{fix}")
+    if len(tile.axes) > 1 and not fixed and all(max(shape.extents[:-1]) == 1 for shape in shapes):
+        raise TkError(f"cannot verify it with more than one row: {obstacle}; choose sizes with --size NAME=N")
+    return list(islice(cycle(shapes), max(len(shapes), _LEAST_RUNS)))
+
+
+def _nearby_sizes(tile: Tile, rows: int, length: int, fixed: Mapping[str, int]) -> Iterator[dict[str, int]]:
+    inner = tile.axes[-1].size.symbols - fixed.keys() if tile.axes else frozenset()
+    outer = sorted({symbol for axis in tile.axes[:-1] for symbol in axis.size.symbols} - inner)
+    # Unequal, so that swapped axes show.
+    counts = {symbol: max(1, rows - index % 2) for index, symbol in enumerate(outer)}
+    for longer in range(length, length + (BLOCK_BYTES + 1 if inner else 1)):
+        # Of a product such as s0 * s1, one factor takes the length.
+        yield counts | dict.fromkeys(sorted(inner), rows) | dict.fromkeys(sorted(inner)[-1:], longer) | dict(fixed)
+
+
+def _shape(tile: Tile, sizes: Mapping[str, int]) -> Shape:
+    extents = tuple(_whole(axis.size, sizes) for axis in tile.axes)
+    if not all(0 < extent <= MAX_ITERATIONS for extent in extents[:-1]):
+        raise TkError(f"a tile of shape {list(extents)} has no rows, or too many")
+    sizes = _with_pitches(tile, extents, sizes)
+    _check_alignment(merge_axes(tile), sizes)
+    # A dense stride above empty rows is 0 without being a broadcast.
+    strides = tuple(tuple(_whole(s, sizes) or int(s != 0) for s in buffer.strides) for buffer in tile.buffers)
+    shape = Shape(sizes, extents, strides)
+
+    total = sum(span(shape.steps_of(index)) * buffer.node.dtype.size for index, buffer in enumerate(tile.buffers))
+    if total > MAX_BYTES:
+        raise TkError(f"its tensors take {format_size(total)}, above the limit of {format_size(MAX_BYTES)}")
+    for index, buffer in enumerate(tile.buffers):
+        if buffer.node.op == "Store" and all(extents) and rows_overlap(shape.steps_of(index)):
+            raise TkError(f"the rows of {buffer.node.name!r} overlap")
+    return shape
+
+
+def _check_alignment(tile: Tile, sizes: Mapping[str, int]) -> None:
+    for buffer in tile.buffers:
+        for axis, pitch in zip(tile.axes, row_pitches(buffer), strict=False):
+            if _whole(axis.size, sizes) > 1 and _whole(pitch, sizes) * buffer.node.dtype.size % BLOCK_BYTES:
+                raise TkError(f"the rows of {buffer.node.name!r}, {pitch} apart, are misaligned")
+
+
+def _with_pitches(tile: Tile, extents: tuple[int, ...], sizes: Mapping[str, int]) -> dict[str, int]:
+    """Give each symbol that occurs only in strides a value that leaves aligned padding."""
+    values = dict(sizes)
+    inner = extents[-1] if extents else 1
+    for axis in reversed(range(len(extents) - 1)):
+        strides = [buffer.strides[axis] for buffer in tile.buffers]
+        for symbol in sorted({symbol for stride in strides for symbol in stride.symbols} - values.keys()):
+            values[symbol] = (inner // BLOCK_BYTES + 1 + len(values) % 3) * BLOCK_BYTES
+        inner = max(inner, extents[axis] * max(_whole(stride, values) for stride in strides))
+    return values
+
+
+def _whole(size: Expr, sizes: Mapping[str, int]) -> int:
+    value = size.evaluate(sizes) if size.number is None else size.number
+    if value.denominator != 1 or value < 0:
+        raise TkError(f"the size {size} comes to {value}")
+    return int(value)
