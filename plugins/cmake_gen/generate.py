@@ -5,17 +5,15 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 
-from cmake_gen import cann
-from cmake_gen.op_action import CORES_PER_BUILD, packaged_text, script_arguments
+from cmake_gen.cmake_text import escaped, quoted, set_list
+from cmake_gen.op_action import packaged_text
 from cmake_gen.project import Project, project_of
-from cmake_gen.targets import AscendAdapter, AscendOp
+from cmake_gen.standalone import embedded_scripts
+from cmake_gen.targets import AscendAdapter
 from toolkit import Report, TkError, Workspace, read_text
-
-_BUILT_BY_TK_ALONE = ("build_step", "fused_kernel", "ascend_op")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,7 +36,7 @@ def generate(workspace: Workspace, *, standalone: bool) -> str:
     sections = [
         f"# Generated from the BUILD files by `{command}`. Edit those, then run it again.\n",
         "\n".join(_declarations(project)) + "\n",
-        *([_standalone_scripts(project)] if standalone else []),
+        *([embedded_scripts(project)] if standalone else []),
         packaged_text("templates/variants.cmake"),
         packaged_text(f"templates/{'standalone' if standalone else 'with_tk'}.cmake"),
     ]
@@ -50,9 +48,9 @@ def _declarations(project: Project) -> Iterator[str]:
     yield "set(ASCENDC_STAGE_ROOT ${CMAKE_CURRENT_BINARY_DIR}/custom_opp)"
     for name, path in (("OPS_DIR", project.layout.ops_dir), ("EXTRACT_SCRIPT", project.extract_script)):
         if path:
-            yield f'set(ASCENDC_{name} "${{RECSDK_SOURCE_DIR}}/{_escaped(path)}")'
+            yield f'set(ASCENDC_{name} "${{RECSDK_SOURCE_DIR}}/{escaped(path)}")'
     for chip, ops in project.ops_by_chip.items():
-        yield _set(f"RECSDK_CUSTOM_OPS_{chip}", (op.name for op in ops))
+        yield set_list(f"RECSDK_CUSTOM_OPS_{chip}", (op.name for op in ops))
     yield from _adapters(project.workspace)
 
     yield f"\nset(_tk_default_variants {' '.join(project.default_variants)})"
@@ -62,7 +60,7 @@ def _declarations(project: Project) -> Iterator[str]:
         entry = project.workspace.chips.get(chip_name)
         names = (entry.name, entry.family, entry.ai_core, *entry.aliases, *(soc.name for soc in entry.socs))
         spellings = dict.fromkeys(re.sub("^(ai_core-)?(ascend)?", "", name.lower()) for name in names if name)
-        yield f"set(_tk_names_{chip_name} {' '.join(_quoted(name) for name in spellings if '?' not in name)})"
+        yield f"set(_tk_names_{chip_name} {' '.join(quoted(name) for name in spellings if '?' not in name)})"
 
 
 def _adapters(workspace: Workspace) -> Iterator[str]:
@@ -78,70 +76,7 @@ def _adapters(workspace: Workspace) -> Iterator[str]:
 
     if adapters:
         folder = posixpath.commonpath([adapter.folder for adapter in adapters])
-        yield f"\nset(RECSDK_TORCH_LIBRARY_DIR {_quoted(folder or '.')})"
-    yield _set("RECSDK_ADAPTER_SRCS", sources(adapters))
+        yield f"\nset(RECSDK_TORCH_LIBRARY_DIR {quoted(folder or '.')})"
+    yield set_list("RECSDK_ADAPTER_SRCS", sources(adapters))
     for chip in dict.fromkeys(chip for adapter in adapters for chip in adapter.chips):
-        yield _set(f"RECSDK_ADAPTER_SRCS_{chip}", sources(a for a in adapters if chip in a.chips or not a.chips))
-
-
-def _standalone_scripts(project: Project) -> str:
-    """Everything that users named goes through bash's quoting here, and never onto a make command line."""
-    workspace = project.workspace
-    cases = []
-    for chip, ops in project.ops_by_chip.items():
-        entry = workspace.chips.get(chip)
-        for op in ops:
-            arguments = script_arguments(project, op, entry, entry.ai_core)
-            env = [item for item in (*workspace.host_settings.env, *op.env) if "=" in item]
-            passed = [item for item in (*workspace.host_settings.env, *op.env) if "=" not in item]
-            cases.append(
-                f"{shlex.quote(f'{op.name}/{chip}')}) folder={shlex.quote(op.folder or '.')}"
-                f" arguments=({shlex.join(arguments)}) env=({shlex.join(env)}) keyed=({shlex.join(passed)})\n"
-                f"    globs=({shlex.join(_globs(project, op))}) ;;"
-            )
-    orders = [
-        f"{chip}) order=({shlex.join(op.vendor_name for op in ops)}) ;;" for chip, ops in project.ops_by_chip.items()
-    ]
-    tools = dict.fromkeys((*cann.TOOLS, *workspace.host_settings.tools))
-    facts = [f"variables=({shlex.join(cann.VARIABLES)}) tools=({shlex.join(tools)})"]
-    facts += ["case $op/$chip in", *cases, "esac", "case $chip in", *orders, "esac"]
-    scripts = {
-        "ops.sh": "\n".join(facts) + "\n",
-        "build_op.sh": packaged_text("build_op.sh"),
-        "standalone.sh": packaged_text("templates/standalone.sh"),
-    }
-    lines = ["set(_tk_dir ${CMAKE_CURRENT_BINARY_DIR}/tk)", f"set(_tk_cores_per_build {CORES_PER_BUILD})"]
-    lines.append(f"set(_tk_transform {_quoted(project.layout.transform)})")
-    return "\n".join(
-        [*lines, *(f'file(WRITE "${{_tk_dir}}/{n}" {_bracketed(text)})' for n, text in scripts.items()), ""]
-    )
-
-
-def _globs(project: Project, op: AscendOp) -> Iterator[str]:
-    """Groups of globs from the root, each ended by an empty word; a `!` excludes within its group."""
-    for target in project.workspace.targets.closure([op]):
-        if target is not op and target.type_name in _BUILT_BY_TK_ALONE:
-            raise op.error(f"it needs the outputs of {target.address}, which only tk can build; drop --standalone")
-        start = re.sub(r"([][*?\\])", r"\\\1", f"{target.folder}/" if target.folder else "")
-        yield from (f"!{start}{glob[1:]}" if glob[:1] == "!" else start + glob for glob in target.sources)
-        yield from (f"!{start}*/{op.project_name}", "") if target is op else ("",)
-    yield from (*project.shared_globs(op), "")
-
-
-def _set(variable: str, items: Iterable[str]) -> str:
-    return f"\nset({variable}" + "".join(f"\n    {_quoted(item)}" for item in items) + "\n)"
-
-
-def _quoted(text: str) -> str:
-    return text if re.fullmatch(r"[\w./+-]+", text) else f'"{_escaped(text)}"'
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r'([\\"$;])', r"\\\1", text).replace("\n", "\\n")
-
-
-def _bracketed(text: str) -> str:
-    fence = "=="
-    while f"]{fence}]" in text:
-        fence += "="
-    return f"[{fence}[\n{text}]{fence}]"
+        yield set_list(f"RECSDK_ADAPTER_SRCS_{chip}", sources(a for a in adapters if chip in a.chips or not a.chips))

@@ -83,7 +83,11 @@ def test_some_commands_need_no_workspace(repo):
 def test_every_command_has_an_example(repo):
     workspace = Workspace(repo.root)
     commands = workspace.plugins.collect("tk_commands")
-    commands += [generator.command for generator in workspace.plugins.collect("tk_codegen") if generator.command]
+    commands += [
+        generator.command
+        for generator in workspace.plugins.collect("tk_codegen", workspace=workspace)
+        if generator.command
+    ]
     assert [command.name for command in commands if "tk " not in command.example] == []
     assert "example:\n  tk build" in repo.tk("build", "--help", text=True).stdout
 

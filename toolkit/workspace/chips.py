@@ -92,7 +92,8 @@ class ChipTable:
     def get(self, name: str) -> Chip:
         chip = self.find(name)
         if chip is None:
-            raise TkError(f"unknown chip {name!r}; {did_you_mean(name, self._chips)}; `tk chips` lists aliases")
+            usual = [known.name for known in self if known.name != known.family]
+            raise TkError(f"unknown chip {name!r}; {did_you_mean(name, usual)}; `tk chips` lists the rest")
         return chip
 
     def select(self, words: Iterable[str]) -> tuple[Chip, ...]:
