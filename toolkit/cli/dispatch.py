@@ -44,7 +44,11 @@ def dispatch(arguments: list[str]) -> int:
 
     _ = workspace.configured  # Bad settings are an error in every command.
     with workspace.plugins.blame(workspace.plugins.owner(command), f"in `tk {command.name}`"):
-        options = _parse(command_parser(workspace, command), rest[1:], common)
+        parser = command_parser(workspace, command)
+        try:
+            options = _parse(parser, rest[1:], common)
+        except SystemExit as done:  # argparse leaves this way after --help, which is no crash of the plugin.
+            return int(done.code or 0)
         return _show(command.run(workspace, options), common.json)
 
 
