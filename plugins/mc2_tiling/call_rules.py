@@ -85,7 +85,7 @@ def _formats(work: Workload) -> Complaint:
 def _weight_shape(work: Workload) -> Verdicts:
     x2, transposed = work.mmr.x2, work.mmr.attrs.is_trans_b
     needed = (work.n, work.k) if transposed else (work.k, work.n)
-    why = "[N, K], as is_trans_b is true" if transposed else "[K, N]"
+    why = "N by K, as is_trans_b is true" if transposed else "K by N"
     if x2.shape == needed[::-1]:
         why += f"; or set is_trans_b to {'false' if transposed else 'true'}"
     complaint = has_shape(x2, among=(needed,), why=why)
@@ -94,9 +94,9 @@ def _weight_shape(work: Workload) -> Verdicts:
         return
     k, n = x2.shape[::-1] if transposed else x2.shape
     if k != work.k:
-        yield "C3", f"K is {work.k} in x1 but {k} in x2: {complaint}"
+        yield "C3", f"K is {work.k} in x1, but {complaint}"
     if n != work.n:
-        yield "C4", f"N is {work.n} in {work.mmr.y.label} but {n} in x2: {complaint}"
+        yield "C4", f"N is {work.n} in {work.mmr.y.label}, but {complaint}"
 
 
 def _scale_shapes(work: Workload) -> Complaint:

@@ -18,7 +18,7 @@ from mc2_tiling.plan_json import outcomes_json, verdict_json
 from mc2_tiling.plan_text import plans_text
 from mc2_tiling.planner import Verdict, judge
 from mc2_tiling.sweep import parse_numbers, split_list, sweep, sweep_csv, sweep_json, sweep_text
-from mc2_tiling.terminal import stdout_screen
+from mc2_tiling.terminal import fit_for_stdout, stdout_screen
 from toolkit import Report, TkError, Workspace, log, write_text
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ def _plan(workspace: Workspace, options: Namespace) -> Report:
         write_text(options.svg, plans_svg(outcomes))
         log.info(f"wrote {options.svg}")
     return Report(
-        "" if options.json else plans_text(outcomes, stdout_screen()),
+        "" if options.json else fit_for_stdout(plans_text(outcomes, stdout_screen())),
         outcomes_json(outcomes, verdict_json),
         ok=all(outcome.result and outcome.result.valid for outcome in outcomes),
         error=describe_malformed(outcomes),
@@ -105,7 +105,7 @@ def _context(workspace: Workspace, options: Namespace) -> Report:
     outcomes = _outcomes(options, ContextReport)
     blocks = (f"{o.title}: {o.result.as_text() if o.result else o.error}" for o in outcomes)
     return Report(
-        "\n\n".join(blocks),
+        fit_for_stdout("\n\n".join(blocks)),
         outcomes_json(outcomes, ContextReport.as_json),
         ok=all(outcome.result and outcome.result.valid for outcome in outcomes),
         error=describe_malformed(outcomes),
@@ -124,7 +124,7 @@ def _sweep(workspace: Workspace, options: Namespace) -> Report:
     if options.csv not in (None, "-"):
         write_text(options.csv, sweep_csv(series, fields))
         log.info(f"wrote {options.csv}")
-    text = sweep_csv(series, fields) if options.csv == "-" else sweep_text(series)
+    text = sweep_csv(series, fields) if options.csv == "-" else fit_for_stdout(sweep_text(series))
     return Report(text, sweep_json(series), ok=all(point.valid for one in series for point in one.points.values()))
 
 

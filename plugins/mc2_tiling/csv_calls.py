@@ -46,9 +46,13 @@ def _rows(text: str, delimiter: str) -> Iterator[_Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     for row in reader:
         cells = [cell.strip() for cell in row]
-        is_comment = bool(cells) and cells[0].startswith("#") and sum(map(bool, cells)) < 4
-        if any(cells) and not is_comment:
+        if any(cells) and not _is_comment(cells):
             yield reader.line_num, cells
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A full row that starts with `#` or `#1` is a header or a named call."""
+    return cells[0].startswith("# ") or (cells[0].startswith("#") and sum(map(bool, cells)) < 4)
 
 
 def _columns(header: list[str], source: str) -> list[str | None]:

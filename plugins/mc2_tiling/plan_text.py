@@ -11,7 +11,7 @@ from mc2_tiling.entries import Outcome
 from mc2_tiling.norm_tiling import NormTiling
 from mc2_tiling.planner import Plan, Verdict
 from mc2_tiling.split import Split, first_m_that_splits
-from mc2_tiling.terminal import GREEN, LABEL_WIDTH, RED, Screen, draw_timeline
+from mc2_tiling.terminal import GREEN, RED, Screen, draw_timeline
 from mc2_tiling.tiling_key import RELEASE
 from mc2_tiling.timeline import CAVEAT
 from mc2_tiling.workload import Workload
@@ -19,7 +19,7 @@ from toolkit import plural
 
 _Row = tuple[str, str]
 
-_FOOTER = f"All {CAVEAT}.\nCube tiling is not covered: on a device it can still refuse a call that is valid here."
+_FOOTER = f"All {CAVEAT}.\nCube tiling is not covered: on a device it can still refuse a valid call."
 
 
 def plans_text(outcomes: Sequence[Outcome[Verdict]], screen: Screen) -> str:
@@ -64,26 +64,27 @@ def describe_split(split: Split) -> str:
 
 
 def _block(outcome: Outcome[Verdict], screen: Screen) -> str:
-    word = standing(outcome)
-    rows = _verdict_rows(outcome.result, screen) if outcome.result else [("error", outcome.error)]
-    lines = [f"  {label:<{LABEL_WIDTH - 2}}{text}" for label, text in rows]
+    word, verdict = standing(outcome), outcome.result
+    lines = [screen.row(*row) for row in (_verdict_rows(verdict) if verdict else [("error", outcome.error)])]
+    if verdict and verdict.valid and verdict.plan and verdict.plan.timeline:
+        lines += draw_timeline(verdict.plan.timeline, screen)
+    lines += [screen.row("note", note) for note in (verdict.notes if verdict else ())]
     return "\n".join([f"{outcome.title}: {screen.paint(word, GREEN if word == 'valid' else RED)}", *lines])
 
 
-def _verdict_rows(verdict: Verdict, screen: Screen) -> Iterator[_Row]:
+def _verdict_rows(verdict: Verdict) -> Iterator[_Row]:
     work, plan = verdict.work, verdict.plan
     yield "call", describe_call(verdict)
     if work:
         yield "path", work.path + (", with int8 communication" if work.int8_comm else "")
     if verdict.status == "ok" and not verdict.valid:
         yield "tiling", "accepts it, but the entry point refuses it first"
-    yield from ((f"breaks {rule}", message) for rule, message in verdict.violations)
+    yield from (("breaks", f"{rule}: {message}") for rule, message in verdict.violations)
     if work and plan and verdict.valid:
-        yield from _plan_rows(work, plan, screen)
-    yield from (("note", note) for note in verdict.notes)
+        yield from _plan_rows(work, plan)
 
 
-def _plan_rows(work: Workload, plan: Plan, screen: Screen) -> Iterator[_Row]:
+def _plan_rows(work: Workload, plan: Plan) -> Iterator[_Row]:
     if plan.timeline and len(plan.timeline.tiles) == 1:
         more = first_m_that_splits(work, cost_model(work), work.m + 1)
         yield "split", f"one tile of {plural(work.m, 'row')}; the next M that is split is {more}"
@@ -100,7 +101,6 @@ def _plan_rows(work: Workload, plan: Plan, screen: Screen) -> Iterator[_Row]:
         yield "workspace", f"at least {size}; cube tiling adds to it" if memory.is_lower_bound else size
     if plan.timeline:
         yield "modelled", plan.timeline.comparison + (", before the norm" if work.arn else "")
-        yield from draw_timeline(plan.timeline, screen)
 
 
 def _describe_norm(norm: NormTiling) -> str:

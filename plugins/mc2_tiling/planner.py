@@ -15,17 +15,14 @@ from mc2_tiling.inference import infer_outputs
 from mc2_tiling.memory import Buffer, Memory, choose_buffer, plan_memory
 from mc2_tiling.norm_tiling import NormTiling, tile_norm
 from mc2_tiling.split import NO_SPLIT, Split, split_rows
-from mc2_tiling.tiling_key import tiling_key
+from mc2_tiling.tiling_key import RELEASE, tiling_key
 from mc2_tiling.tiling_rules import first_tiling_violation
 from mc2_tiling.timeline import Timeline, schedule
 from mc2_tiling.transfer import transfer
 from mc2_tiling.workload import Workload, workload_of
 from toolkit import ChipTable, TkError
 
-_NOT_COVERED = (
-    "950 (A5) is not covered: its rules and its split differ from those of A2 and 310P, and tk has neither. "
-    "Nothing was checked"
-)
+_NOT_COVERED = "950 (A5) is not covered, so nothing was checked: tk has the rules and the split of A2 and 310P only"
 
 
 class Plan(NamedTuple):
@@ -80,8 +77,9 @@ def judge(call: Call, chips: ChipTable, hccl_buffsize: int) -> Verdict:
         return Verdict(call, soc.name, "failed", Violation("G1", str(error)))
     violation = first_tiling_violation(work)
     plan = None if violation else _plan(work, hccl_buffsize)
-    notes = tuple(_notes(call, work, plan))
-    return Verdict(call, soc.name, "ok" if plan else "failed", violation, call_violations(work), work, plan, notes)
+    broken = call_violations(work)
+    notes = (*_notes_on_the_call(call, work), *(_notes_on_the_plan(work, plan) if plan and not broken else ()))
+    return Verdict(call, soc.name, "ok" if plan else "failed", violation, broken, work, plan, notes)
 
 
 def _plan(work: Workload, hccl_buffsize: int) -> Plan:
@@ -97,15 +95,16 @@ def _plan(work: Workload, hccl_buffsize: int) -> Plan:
     return Plan(split, buffer, timeline, tiling_key(work, split), plan_memory(work, split), *norms)
 
 
-def _notes(call: Call, work: Workload, plan: Plan | None) -> Iterator[str]:
+def _notes_on_the_call(call: Call, work: Workload) -> Iterator[str]:
     declared = [attribute.name for attribute in call.op.attributes]
     yield from (
         f"{name} is ignored: {call.op.name} has no such attribute" for name in call.attrs if name not in declared
     )
     if work.arn and 0 in (work.m, work.n):
         yield "with M or N of 0, the aclnn entry point of a fused op succeeds without calling tiling"
-    if plan is None:
-        return
+
+
+def _notes_on_the_plan(work: Workload, plan: Plan) -> Iterator[str]:
     if work.k == 0:
         yield "K is 0, so there is nothing to multiply and no split"
     elif len(plan.split.pieces) == 1:
@@ -117,4 +116,5 @@ def _notes(call: Call, work: Workload, plan: Plan | None) -> Iterator[str]:
     if work.n >= 1 << 30:
         yield "upstream's 32-bit sizes overflow when N reaches 2^30, so its plan may differ from this one"
     if work.hardware.is_310p:
+        yield f"{RELEASE} has this tiling for 310P but does not register the op there; check your CANN release"
         yield "on 310P the tiling key and the workspace come from cube tiling, which is not covered"

@@ -123,7 +123,7 @@ def _series_lines(series: Series) -> Iterator[str]:
             change = f"{timeline.change:+.0%}" if len(timeline.tiles) > 1 else "single tile"
             rows.append((f"  {m}", len(timeline.tiles), describe_split(point.plan.split), *times, change))
         else:
-            problems.setdefault(_problem(point) or point.notes[-1], []).append(m)
+            problems.setdefault(_problem(point) or "K is 0, so there is no split", []).append(m)
     if rows:
         yield format_table(("  M", "tiles", "rows", "modelled µs", "no overlap µs", "change"), rows)
     for problem, failing in problems.items():

@@ -5,34 +5,55 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from mc2_tiling.timeline import Span, Timeline
 
 BLUE, YELLOW, GREEN, RED = "34", "33", "32", "31"
-LABEL_WIDTH = 14
+_LABEL_WIDTH = 14
+
+_STAND_INS = {"█": "#", "▒": "=", "µ": "u", "×": "x"}
 
 
 class Screen(NamedTuple):
     columns: int = 100
     colour: bool = False
+    wraps: bool = False
+    """Only a terminal does: in a pipe or a file, a message stays on one line for grep."""
+
+    def row(self, label: str, text: str) -> str:
+        lines = textwrap.wrap(text, self.columns - _LABEL_WIDTH) if self.wraps else [text]
+        return _labelled(label, f"\n{' ' * _LABEL_WIDTH}".join(lines))
 
     def paint(self, text: str, colour: str) -> str:
         return f"\x1b[{colour}m{text}\x1b[0m" if self.colour else text
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"  {label}".ljust(_LABEL_WIDTH) + text
 
 
 def stdout_screen() -> Screen:
     if not sys.stdout.isatty():
         return Screen()
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Screen(min(max(shutil.get_terminal_size().columns, 50), 140), colour)
+    return Screen(min(max(shutil.get_terminal_size().columns, 50), 140), colour, wraps=True)
 
 
-def draw_timeline(timeline: Timeline, screen: Screen) -> list[tuple[str, str]]:
+def fit_for_stdout(text: str) -> str:
+    """With ASCII in place of those of our symbols that stdout's encoding lacks, as GBK lacks two."""
+    for symbol, stand_in in _STAND_INS.items():
+        if not symbol.encode(sys.stdout.encoding or "utf-8", "ignore"):
+            text = text.replace(symbol, stand_in)
+    return text
+
+
+def draw_timeline(timeline: Timeline, screen: Screen) -> list[str]:
     """Labelled lanes on one scale. Neighbouring tiles alternate in shade, and a tile keeps its shade in both lanes."""
     tiles, uncut = timeline
-    cells_per_us = (screen.columns - LABEL_WIDTH - 14) / max(timeline.time, timeline.uncut_time)
+    cells_per_us = (screen.columns - _LABEL_WIDTH - 14) / max(timeline.time, timeline.uncut_time)
 
     def lane(spans: Sequence[Span], colours: Sequence[str]) -> str:
         drawn, at = "", 0
@@ -49,4 +70,4 @@ def draw_timeline(timeline: Timeline, screen: Screen) -> list[tuple[str, str]]:
     ]
     if len(tiles) > 1:
         lanes.append(("no overlap", lane([uncut.matmul, uncut.all_reduce], [BLUE, YELLOW])))
-    return lanes
+    return [_labelled(label, drawn) for label, drawn in lanes]

@@ -120,7 +120,7 @@ def table(value: object, what: str, keys: Mapping[str, str]) -> dict[str, object
     for written, item in value.items():
         key = keys.get(written) or keys.get(key_of(str(written)))
         if key is None:
-            hint = did_you_mean(str(written), keys.values())
+            hint = did_you_mean(str(written), keys)
             raise TkError(f"{what} has the unknown key {shown(written)}; {hint}")
         if key in found:
             raise TkError(f"{what} sets {key} twice, the second time as {shown(written)}; keep one")

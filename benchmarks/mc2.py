@@ -1,0 +1,65 @@
+"""Plans a second, in process, against the target. A plan goes from a call's table to its JSON result."""
+
+from __future__ import annotations
+
+import random
+import sys
+import time
+
+from mc2_tiling import plan_call
+
+TARGET = 5000
+CALLS = 5000
+ROUNDS = 3
+
+Call = dict[str, object]
+
+KINDS: list[Call] = [
+    {"dtype": "bf16"},
+    {"dtype": "bf16", "op": "MatmulAllReduceAddRmsNorm"},
+    {"dtype": "fp16", "weight_dtype": "int8"},
+    {"dtype": "int8", "int8_comm": True},
+]
+
+
+def draw(rng: random.Random) -> tuple[Call, int, int, int]:
+    """Where a call runs, and its M, K and N."""
+    place: Call = {"soc": rng.choice(["910B2", "910B3", "910B4"]), "rank_size": rng.choice([2, 4, 8])}
+    return place, rng.randint(1, 32768), 128 * rng.randint(4, 128), 256 * rng.randint(4, 64)
+
+
+def short_form(rng: random.Random) -> Call:
+    place, m, k, n = draw(rng)
+    return {**place, "m": m, "k": k, "n": n, **rng.choice(KINDS)}
+
+
+def full_form(rng: random.Random) -> Call:
+    place, m, k, n = draw(rng)
+    shapes = {"x1": [m, k], "x2": [n, k], "bias": [n], "residual": [1, m, n], "gamma": [n]}
+    inputs = {name: {"shape": shape, "dtype": "bfloat16"} for name, shape in shapes.items()}
+    return {**place, "op": "MatmulAllReduceAddRmsNorm", "inputs": inputs, "attrs": {"is_trans_b": True}}
+
+
+def plans_a_second(calls: list[Call]) -> float:
+    """Of CPU time, in the best round."""
+    seconds = []
+    for _ in range(ROUNDS):
+        start = time.process_time()
+        valid = sum(plan_call(call)["valid"] for call in calls)
+        seconds.append(time.process_time() - start)
+        if valid != len(calls):
+            sys.exit(f"{len(calls) - valid} calls were refused, so they were never planned")
+    return len(calls) / min(seconds)
+
+
+def main() -> int:
+    rng = random.Random(0)
+    forms = {"short form, all paths": short_form, "full form, fused": full_form}
+    rates = {label: plans_a_second([make(rng) for _ in range(CALLS)]) for label, make in forms.items()}
+    for label, rate in rates.items():
+        print(f"{label:<24}{rate:>8,.0f} plans/s   target {TARGET:,}")
+    return int(min(rates.values()) < TARGET)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

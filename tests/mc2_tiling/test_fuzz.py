@@ -1,0 +1,91 @@
+"""Seeded damage to sound input. Only TkError may come out, and whatever is accepted must be presentable."""
+
+import contextlib
+import copy
+import json
+import os
+import random
+from functools import partial
+from xml.etree import ElementTree
+
+from mc2_tiling.call_files import parse_entries
+from mc2_tiling.context_report import ContextReport
+from mc2_tiling.entries import Entry, Outcome
+from mc2_tiling.plan_json import outcomes_json, verdict_json
+from mc2_tiling.plan_text import plans_text
+from mc2_tiling.planner import judge
+from mc2_tiling.short_form import OPTIONS
+from mc2_tiling.svg import plans_svg
+from mc2_tiling.sweep import parse_numbers, sweep, sweep_csv, sweep_text
+from mc2_tiling.terminal import Screen
+from tests.mc2_tiling.calls import N, call, half, short
+from toolkit import ChipTable, TkError
+
+ROUNDS = int(os.environ.get("MC2_FUZZ_ROUNDS", "600"))
+JUDGE = partial(judge, chips=ChipTable(), hccl_buffsize=200)
+
+WORDS = ["", "0", "1", "-1", "33", "1e99", "nan", "9" * 19, "int8", "int4", "bf16", "hifloat8", "NZ", "310P", "A3"]
+WORDS += ["true", "<&", "\x00", "\ud800", "²", "矩阵", '"', ",", "\n", "[", "{", "=", ":", "..", "#", "\\"]
+VALUES = [*WORDS, None, True, 0, 1, 2, 4, 64, -32, 65536, 2**62, 2**64, 1.5, float("inf"), [], [0], [[1]], {}, half()]
+SOUND = [call(path, fused=fused, bias=None) for path in ("plain", "quant", "weight_quant") for fused in (False, True)]
+SOUND += [call(soc="310P", rank_size=4, bias=half(N)), call() | {"outputs": None}, short(name="x")]
+FILES = {
+    "a.json": json.dumps([call(), short()]),
+    "a.toml": 'chip = "A2"\nranks = 8\n[[calls]]\nname = "a"\nm = 4096\nk = 512\nn = 512\ndtype = "fp16"\n',
+    "a.csv": 'name,m,k,n,dtype,ranks,chip,bias\n"a, b",4096,512,512,int8,2,A2,yes\nc,1,32,1,fp16,4,310P,\n',
+}
+
+
+def present(entries):
+    """Returns how many were planned."""
+    outcomes = [Outcome(entry, JUDGE) for entry in entries]
+    json.dumps(outcomes_json(outcomes, verdict_json), allow_nan=False)
+    plans_text(outcomes, Screen()).encode()
+    ElementTree.fromstring(plans_svg(outcomes))
+    for entry in entries:
+        if report := Outcome(entry, ContextReport).result:
+            json.dumps([report.as_json(), report.as_text()], allow_nan=False)
+    return sum(bool(outcome.result and outcome.result.plan) for outcome in outcomes)
+
+
+def places(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+def test_damaged_calls():
+    rng, planned = random.Random(1), 0
+    for _ in range(2 * ROUNDS):
+        given = copy.deepcopy(rng.choice(SOUND))
+        for _ in range(rng.randint(1, 2)):
+            holder, key = rng.choice(list(places(given)))
+            if rng.random() < 0.2:
+                del holder[key]
+            else:
+                holder[key] = copy.deepcopy(rng.choice(VALUES))
+        planned += present([Entry("fuzz", given)])
+    assert 0 < planned < 2 * ROUNDS
+
+
+def test_damaged_files():
+    rng, planned = random.Random(2), 0
+    for _ in range(ROUNDS):
+        name, text = rng.choice(list(FILES.items()))
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(text))
+            text = text[:at] + rng.choice(WORDS) + text[at + rng.randint(0, 4) :]
+        with contextlib.suppress(TkError):
+            planned += present(parse_entries(text, rng.choice([name, "stdin"])))
+    assert planned > 0
+
+
+def test_damaged_flags():
+    rng, swept = random.Random(3), 0
+    for _ in range(ROUNDS):
+        fields = {"k": "512", "n": "512", "dtype": "fp16"} | {rng.choice(OPTIONS).key: rng.choice(WORDS)}
+        rows = rng.choice(["", "1:", "1:4096:", "64,"]) + rng.choice([*WORDS[:3], "512", rng.choice(WORDS)])
+        with contextlib.suppress(TkError):
+            series = sweep(fields, parse_numbers(rows, "--m")[:3], [2], [rng.choice(["A2", "310P", "950"])], JUDGE)
+            swept += bool(sweep_text(series) and sweep_csv(series, fields))
+    assert swept > 0
