@@ -8,6 +8,9 @@ from functools import lru_cache
 
 from toolkit.ir import DType, Expr, Graph, Kind, Node
 
+NPU_ARCHS = (2201,)
+"""The architectures that these rules describe. Later ones keep rows dense."""
+
 BLOCK_BYTES = 32
 
 ZERO, ONE = Expr(0), Expr(1)

@@ -11,6 +11,7 @@ from ascir_opt.analysis.tile import Tile
 from ascir_opt.analysis.upstream import compare
 from ascir_opt.analysis.verify import Verdict, verify
 from ascir_opt.formats.reading import Case
+from ascir_opt.layout import NPU_ARCHS
 from ascir_opt.passes.conflicts import Conflict, find_conflicts
 from toolkit import Kernel, TkError
 from toolkit.ir import Graph, Node
@@ -80,7 +81,7 @@ def study(case: Case, kernel: Kernel, sizes: Mapping[str, int], ub_bytes: int | 
         if sizes or run:
             raise
         buffers, unmeasured = [{} for _ in graphs], str(error)
-    checked = "base_conflicts" in kernel.report and any(node.vectorized_strides for node in kernel.graph.nodes)
+    checked = kernel.chip.npu_arch in NPU_ARCHS and any(node.vectorized_strides for node in kernel.graph.nodes)
     versions = tuple(Version(*fields, measured, checked) for fields, measured in zip(graphs, buffers, strict=True))
-    verdicts = verify(kernel.graph, (*kernel.templates, *kernel.refused), tile) if run else []
+    verdicts = verify(kernel, tile) if run else []
     return Study(case, kernel, versions, tile, unmeasured, ub_bytes, compare(case, kernel), verdicts)

@@ -10,7 +10,7 @@ from toolkit.ir import Graph
 
 def compare(case: Case, kernel: Kernel) -> list[str] | None:
     """The differences, or None if there is no dump to compare with. Order is ignored: Autofuse moves Loads later on."""
-    if not case.upstream_templates:
+    if not case.upstream_templates or "generated" not in kernel.report:
         return None
     ours = next((g for g in (*kernel.templates, *kernel.refused) if g.name == case.graph.name + SUFFIX), None)
     if ours is None:

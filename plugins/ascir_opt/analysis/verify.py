@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Literal
 
 from ascir_opt.analysis.tile import Tile
-from toolkit import TkError
+from ascir_opt.layout import NPU_ARCHS
+from toolkit import Kernel, TkError
 from toolkit.ir import Graph
 
 
@@ -19,17 +19,20 @@ class Verdict:
     detail: str
 
 
-def verify(base: Graph, templates: Sequence[Graph], tile: Tile) -> list[Verdict]:
-    """Compare each graph, run in its buffers, with the plain result of the base case."""
+def verify(kernel: Kernel, tile: Tile) -> list[Verdict]:
+    """Compare the base case and each template, run in its buffers, with the plain result."""
     if not find_spec("numpy"):
         raise TkError("--verify needs numpy; install it with `pip install 'ascend-tk[verify]'`")
     from ascir_opt.analysis.arithmetic import Unmodelled
     from ascir_opt.analysis.execution import BufferRun, PlainRun, wrong_values
 
+    graphs = (kernel.graph, *kernel.templates, *kernel.refused)
     try:
-        expected = PlainRun(base, tile).results()
+        if kernel.chip.npu_arch not in NPU_ARCHS:
+            raise Unmodelled(f"tk does not know how the calls of {kernel.chip.name} address their buffers")
+        expected = PlainRun(kernel.graph, tile).results()
     except Unmodelled as why:
-        return [Verdict(graph.name, "skipped", str(why)) for graph in (base, *templates)]
+        return [Verdict(graph.name, "skipped", str(why)) for graph in graphs]
 
     def judge(graph: Graph) -> Verdict:
         try:
@@ -45,4 +48,4 @@ def verify(base: Graph, templates: Sequence[Graph], tile: Tile) -> list[Verdict]
             return Verdict(graph.name, "wrong", "; ".join(faults))
         return Verdict(graph.name, "ok", f"all {sum(v.size for v in expected.values())} values match the plain result")
 
-    return [judge(graph) for graph in (base, *templates)]
+    return [judge(graph) for graph in graphs]

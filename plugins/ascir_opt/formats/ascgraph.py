@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from ascir_opt.formats import textproto
@@ -20,7 +21,7 @@ _NONE = -1
 def parse_ascgraphs(text: str, shown: str) -> list[Graph]:
     """The graph of an `AscGraphDef`, or each one embedded in a serialised fused graph."""
     try:
-        top = textproto.parse(text)
+        top = textproto.parse(text if re.search("asc_?(node|graph)", text) else "")
         if top.has("asc_node") or top.has("asc_graph_attr"):
             return [_read_graph(top)]
         graphs = [_read_embedded(attr) for op in top.children("op") for attr in op.children("attr") if _embeds(attr)]

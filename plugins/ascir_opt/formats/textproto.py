@@ -73,7 +73,7 @@ class Message:
 
 
 def parse(text: str) -> Message:
-    return _Parser(text).message("", 0)
+    return _Parser(text).message("", 0, 1)
 
 
 class _Parser:
@@ -87,8 +87,8 @@ class _Parser:
         self._line, self._next = 1, ""
         self._take()
 
-    def message(self, closer: str, depth: int) -> Message:
-        message = Message(self._line)
+    def message(self, closer: str, depth: int, line: int) -> Message:
+        message = Message(line)
         if depth > MAX_DEPTH:
             raise message.error(f"messages nest deeper than the limit of {MAX_DEPTH}")
         while self._next != closer:
@@ -118,7 +118,8 @@ class _Parser:
 
     def _value(self, depth: int) -> str | Message:
         if self._next in _CLOSERS:
-            return self.message(_CLOSERS[self._take()], depth + 1)
+            line = self._line
+            return self.message(_CLOSERS[self._take()], depth + 1, line)
         if _WORD.match(self._next):
             return Word(self._take())
         pieces = []

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ascir_opt.layout import BLOCK_BYTES, flaw
+from ascir_opt.layout import BLOCK_BYTES, NPU_ARCHS, flaw
 from ascir_opt.passes.alignment import align
 from ascir_opt.passes.conflicts import find_conflicts
 from ascir_opt.passes.refusal import Refusal
 from ascir_opt.passes.unaligned import SUFFIX, Template, first_store, tail_bytes, unalign
 from toolkit import Kernel, Pass, plural
 from toolkit.ir import Graph, Kind
-
-_ARCHS = (2201,)
 
 
 def run_alignment(kernel: Kernel) -> Kernel:
@@ -87,9 +85,9 @@ def run_layout_check(kernel: Kernel) -> Kernel:
 
 
 PASSES = (
-    Pass("alignment", "pad the rows that must start on a 32-byte block", run_alignment, _ARCHS),
-    Pass("unaligned", "add a template that drops the padding early", run_unaligned, _ARCHS, after=("alignment",)),
-    Pass("layout_check", "find edges whose two ends disagree on the layout", run_layout_check, _ARCHS, last=True),
+    Pass("alignment", "pad the rows that must start on a 32-byte block", run_alignment, NPU_ARCHS),
+    Pass("unaligned", "add a template that drops the padding early", run_unaligned, NPU_ARCHS, after=("alignment",)),
+    Pass("layout_check", "find edges whose two ends disagree on the layout", run_layout_check, NPU_ARCHS, last=True),
 )
 
 

@@ -27,7 +27,7 @@ def findings(study: Study) -> Iterator[tuple[str, str]]:
     for version in study.versions:
         size = total(version.buffers).bytes
         if study.ub_bytes and size > study.ub_bytes:
-            over = f"take {format_size(size)}, more than the {format_size(study.ub_bytes)} of UB"
+            over = f"take {size} bytes, more than the {study.ub_bytes} of UB"
             yield "doubt", f"without reuse, the buffers of the {label(study, version)} {over}"
     if study.unmeasured:
         yield "doubt", f"buffer sizes are not shown: {study.unmeasured}"

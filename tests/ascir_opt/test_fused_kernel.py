@@ -1,0 +1,46 @@
+"""The passes in `tk build`."""
+
+import json
+import shutil
+from pathlib import Path
+
+from tests.ascir_opt.graphs import Sketch, as_json, bias_add, shared_load
+
+EXAMPLE = Path(__file__).parents[2] / "examples/fused"
+
+
+def outputs(repo, folder):
+    return sorted(path.name for path in (repo.root / "dist" / folder).glob("*.json"))
+
+
+def test_the_example_builds_and_is_cached(repo):
+    shutil.copytree(EXAMPLE, repo.root / "fused")
+    first = repo.tk("build")
+    assert (len(first.built), "warning" in first.stderr) == (3, False)
+    assert outputs(repo, "fused/bias_add/A3") == ["bias_add.json", "bias_add.report.json", "bias_add_unaligned.json"]
+    assert outputs(repo, "fused/two_outputs/A2") == ["two_outputs.json", "two_outputs.report.json"]
+    assert repo.tk("build").built == []
+    shutil.rmtree(repo.root / "dist")
+    assert len(repo.tk("build").actions("cached")) == 3
+
+
+def test_a_conflict_warns_and_strict_replaces_the_template(repo):
+    repo.write({"k/BUILD": 'fused_kernel(sources=["*.json"], chips=["A2"])', "k/k.json": as_json(shared_load())})
+    assert "k/k.json (A2): layout conflict in k_unaligned: x -> mul" in repo.tk("build").stderr
+    assert outputs(repo, "k/k/A2") == ["k.report.json", "k_unaligned.json"]
+
+    repo.write({"k/BUILD": 'fused_kernel(sources=["*.json"], chips=["A2"], strict=True)'})
+    assert repo.tk("build").built == ["k:k (A2)"]
+    assert outputs(repo, "k/k/A2") == ["k.json", "k.report.json"]
+
+    repo.write({"k/k.json": as_json(bias_add())})
+    repo.tk("build")
+    assert json.loads(repo.read("dist/k/k/A2/k.report.json"))["candidates"] == ["k", "k_unaligned"]
+
+
+def test_a_graph_that_is_discarded_fails_the_build(repo):
+    k = Sketch("t", 5, dtype="bfloat16")
+    graph = k.store(k.load("x", strides=(10, 2)), strides=(9, 1))
+    repo.write({"k/BUILD": 'fused_kernel(sources=["k.json"], chips=["A2"])', "k/k.json": as_json(graph)})
+    failed = repo.tk("build", status=1, text=True)
+    assert "needs a Pad, which does not take bfloat16" in failed.stdout + failed.stderr
