@@ -104,7 +104,6 @@ class IncludeGraph:
             for folder in self._search
         ]
         seen: set[tuple[str, str]] = set()
-        asked: set[tuple[str, str]] = set()
         for roots in self._roots(op):
             pending = []
             for source, opened_as in roots:
@@ -118,9 +117,6 @@ class IncludeGraph:
                 here = read.opened_as.rpartition("/")[0]
                 last = [read.source.rpartition("/")[0]] if read.source != read.opened_as else []
                 for include in self._index.includes(read.source):
-                    if (here, include) in asked:
-                        continue
-                    asked.add((here, include))
                     for folder in ([here] if include[0] == '"' else []) + search + last:
                         tried, hit = self._probe(op.tree, folder, include[1:])
                         yield tried, read

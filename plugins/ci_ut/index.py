@@ -93,10 +93,7 @@ class Index:
                 return path, None
             parent, _, name = path.rpartition("/")
             real, kind = self.locate(parent)
-            if kind != FOLDER:
-                kind = None
-            else:  # Lists and logs come and go in the root, so its whole listing is no fact.
-                kind = self.listing(real).get(name) if real else self._fact("kind", name)
+            kind = self._entry(real, name) if kind == FOLDER else None
             real = f"{real}/{name}" if real else name
             if kind == LINK:
                 real, kind = self._fact("link", real)
@@ -128,6 +125,10 @@ class Index:
             if draft:
                 draft.unlink(missing_ok=True)
         self._dirty = False
+
+    def _entry(self, folder: str, name: str) -> str | None:
+        # Lists and logs come and go in the root, so its whole listing is no fact.
+        return self.listing(folder).get(name) if folder else self._fact("kind", name)
 
     def _load(self) -> None:
         with suppress(OSError, TkError):

@@ -1,0 +1,75 @@
+"""A small repository laid out like ops-nn, whose build.sh records its calls."""
+
+import posixpath
+
+from ci_ut.layers import LAYERS
+from ci_ut.repository import Repository
+from ci_ut.selection import impact_of
+from toolkit import Workspace
+from toolkit.testing import Repo
+
+BUILD_SH = """
+    #!/bin/bash
+    mkdir busy || echo OVERLAP >> calls.log
+    echo "$*" >> calls.log
+    sleep "${PAUSE:-0}"
+    rmdir busy
+    if [[ -n "$FLAKE" && ! -e flaked ]]; then touch flaked; exit 7; fi
+    if [[ -n "$FAIL" && "$*" =~ $FAIL ]]; then echo "<broken> $*"; exit 1; fi
+"""
+VISIT = "file(GLOB dirs *)\nforeach(dir ${dirs})\n  add_subdirectory(${dir})\nendforeach()\n"
+
+
+class OpsRepo(Repo):
+    def __init__(self, root, cache):
+        super().__init__(root, cache)
+        self.write({"build.sh": BUILD_SH, "cmake/variables.cmake": 'set(OP_CATEGORY_LIST "norm" "conv" "foreach")\n'})
+
+    def op(self, directory, socs="ascend910B1", *, kernel="", case=None, files=None):
+        """Add an op. With `socs` None it has no kernel UT."""
+        name = posixpath.basename(directory)
+        made = {
+            f"op_kernel/{name}.h": kernel,
+            f"op_host/{name}_def.cpp": 'AddConfig("ascend910b"); AddConfig("ascend950", config); // "ascend310p"\n',
+        }
+        if socs is not None:
+            made |= {
+                "tests/CMakeLists.txt": VISIT,
+                "tests/ut/CMakeLists.txt": VISIT,
+                "tests/ut/op_kernel/CMakeLists.txt": f'AddOpTestCase({name} "{socs}" "")\n' if case is None else case,
+                f"tests/ut/op_kernel/test_{name}.cpp": f'#include "{name}.h"\n',
+            }
+        self.write({f"{directory}/{path}": text for path, text in (made | (files or {})).items()})
+
+    def configure(self, text):
+        self.write({"pants.toml": f"[tk.plugins.ci_ut]\n{text}\n"})
+
+    def test(self, changed, *flags, **options):
+        return self.tk("test", "--changed-files", "-", *flags, stdin="\n".join(changed) + "\n", **options)
+
+    def plan(self, changed, *flags):
+        return self.test(changed, "--dry-run", *flags).json
+
+    def calls(self):
+        """The calls since this was last asked."""
+        log = self.root / "calls.log"
+        lines = log.read_text().splitlines() if log.exists() else []
+        log.unlink(missing_ok=True)
+        return lines
+
+    def open(self):
+        return Repository(Workspace(self.root))
+
+    def chains(self, *changed, layer="kernel", follow_deps=False, repository=None):
+        """In process, but through the index on disk."""
+        repository = repository or self.open()
+        chains = impact_of(repository, LAYERS[layer], changed, follow_deps=follow_deps).chains
+        repository.save()
+        return chains
+
+    def affected(self, *changed, **options):
+        return sorted(self.chains(*changed, **options))
+
+
+def selected(report):
+    return {entry["op"]: entry["socs"] for entry in report["selected"]}

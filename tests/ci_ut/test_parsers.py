@@ -1,0 +1,65 @@
+import json
+import random
+import subprocess
+
+import pytest
+
+from ci_ut import cmake, cpp
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ('#include"a.h"\n#\tinclude <b.h>\n#include_next <c.h>', ['"a.h', "<b.h", "<c.h"]),
+        ('#if 0\n#include "a.h"\n#endif', ['"a.h']),
+        ('// #include "a.h"\n/* #include "b.h"\n#include "c.h" */', []),
+        ('// goes on \\\n#include "a.h"\n#inc\\\nlude "b.h"', ['"b.h']),
+        ('auto s = "/*";\nchar c = \'"\'; int n = 1\'000;\n#include "a.h"\n// */', ['"a.h']),
+        ('auto s = R"x(\n#include "a.h"\n)x";\n#include /* why */ "b.h"', ['"b.h']),
+        ('#define IMPL "a.h"\n#include IMPL', ['"a.h']),
+        ("int x;\n" * 10_000 + '#include "卷积.h"', ['"卷积.h']),
+    ],
+    ids=range(8),
+)
+def test_includes(text, found):
+    assert cpp.includes(text) == found
+
+
+def test_commands_are_read_as_cmake_reads_them(tmp_path):
+    rng = random.Random(1)
+    words = ["a", "b_1", '"x y"', '"(#"', '""', "[[p)]]", "[=[q]]r]=]", "-DX=1", '"two\nlines"', "卷积", '"a\\\nb"']
+    gaps = [" ", "\n", "\t", " # show(no)\n", " #[[ ) ]] "]
+    lists = ("".join(rng.choice(words) + rng.choice(gaps) for _ in range(rng.randrange(6))) for _ in range(200))
+    text = "\n".join(f"{rng.choice(['show', 'SHOW '])}({arguments})" for arguments in lists)
+    show = """function(show)
+      set(i 0)
+      while(i LESS ARGC)
+        string(APPEND line "<${ARGV${i}}>")
+        math(EXPR i "${i}+1")
+      endwhile()
+      message("${line}|")
+    endfunction()
+    """
+    (tmp_path / "calls.cmake").write_text(show + text, encoding="utf-8")
+    said = subprocess.run(["cmake", "-P", "calls.cmake"], cwd=tmp_path, capture_output=True, check=True).stderr.decode()
+    ours = "".join("".join(f"<{word}>" for word in arguments) + "|\n" for _, arguments in cmake.parse_commands(text))
+    assert ours == said
+
+
+def test_variables_that_refer_to_each_other_end():
+    commands = cmake.parse_commands('set(A "x;${B}")\nset(B ${A} ${A} y CACHE STRING "")')
+    assert cmake.list_items(["${A}", "${C}"], commands) == ["x", "y", "${C}"]
+
+
+def test_any_text_gives_ops_that_can_be_stored(ops):
+    rng = random.Random(2)
+    pieces = [
+        *("AddOpTestCase", "add_subdirectory", "add_modules_sources", "set", "list", "APPEND", "DEPENDENCIES"),
+        *("UT_SRC_DIR", "ascend910b", "x", "${x}", "..", "/", "#include", "#define x", "R", "*", "'", "<", ">"),
+        *'((()))""  \n\n#[]=\\;\0',
+    ]
+    for number in range(150):
+        text = "".join(rng.choice(pieces) + rng.choice(["", " "]) for _ in range(rng.randrange(40)))
+        ops.op(f"norm/op{number}", kernel=text, case=text, files={"CMakeLists.txt": text})
+    assert len(json.loads(json.dumps(ops.open().ops))) == 150
+    assert ops.affected("norm/op7/op_kernel/op7.h") == ["op7"]

@@ -1,0 +1,117 @@
+"""test_step and python_tests."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def chosen(repo, *changed):
+    """The test files that these changes select."""
+    plan = repo.tk("test", "--changed-files", "-", "--dry-run", stdin="\n".join(changed)).json
+    return [Path(word).stem for argv in plan["commands"] for word in argv if word.endswith(".py")]
+
+
+def test_a_step_runs_for_each_chip_on_what_its_dependencies_built(repo):
+    repo.write(
+        {
+            "gen/BUILD": 'build_step(command="cat in > out", sources=["in"], outputs=["out"])',
+            "gen/in": "A2",
+            "check/BUILD": 'test_step(command="grep $TK_CHIP ../gen/out", dependencies=["gen"], chips=["A2", "A5"])',
+            "other/BUILD": 'test_step(command="false")',
+        }
+    )
+    tests = repo.tk("test", "--changed-files", "-", stdin="gen/in", status=1).json["tests"]
+    assert [(test["chip"], test["verdict"]) for test in tests] == [("A2", "passed"), ("A5", "failed")]
+    assert tests[0]["reason"] == "gen/in -> gen:gen -> check:check"
+
+
+def test_a_step_that_cannot_fail_is_refused(repo):
+    repo.write({"t/BUILD": 'test_step(command=" ")'})
+    assert "t/BUILD:1" in repo.tk("test", status=2).stderr
+
+
+@pytest.fixture
+def project(repo):
+    repo.write(
+        {
+            "pants.toml": '[source]\nroot_patterns = ["/", "src"]\n',
+            "src/lib/BUILD": 'python_sources(dependencies=[":data"])\nresources(name="data", sources=["*.json"])',
+            "src/lib/__init__.py": "",
+            "src/lib/table.json": "1",
+            "src/lib/core.py": "from . import base\n",
+            "src/lib/base.py": "import os\nVALUE = open(os.path.dirname(__file__) + '/table.json').read()\n",
+            "src/lib/lazy.py": "",
+            "tests/BUILD": "python_tests()\npython_test_utils(name='utils')",
+            "tests/conftest.py": "pytest_plugins = ['fixtures']",
+            "fixtures.py": "",
+            "tests/helper.py": "",
+            "tests/test_core.py": "from lib import core\ndef test(): assert core.base.VALUE == '1'\n",
+            "tests/test_lazy.py": "import importlib, helper\ndef test(): assert importlib.import_module('lib.lazy')\n",
+            "cli/BUILD": "python_tests(overrides={'test_cli.py': {'dependencies': ['tool']}})",
+            "cli/test_cli.py": "import pytest\n@pytest.mark.skip\ndef test(): assert False\n",
+            "tool/BUILD": "python_sources()",
+            "tool/main.py": "import lib.lazy",
+        }
+    )
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("changed", "files"),
+    [
+        ("src/lib/base.py", ["test_core"]),
+        ("src/lib/lazy.py", ["test_cli", "test_lazy"]),
+        ("src/lib/table.json", ["test_cli", "test_core", "test_lazy"]),
+        ("tests/helper.py", ["test_lazy"]),
+        ("fixtures.py", ["test_core", "test_lazy"]),
+        ("tests/BUILD", ["test_core", "test_lazy"]),
+        ("tool/deleted.py", ["test_cli"]),
+        ("src/lib/unused.py", []),
+    ],
+)
+def test_python_files_are_selected_by_imports_and_dependencies(project, changed, files):
+    assert chosen(project, changed) == files
+
+
+def test_a_deleted_module_selects_its_importers_even_if_they_do_not_parse(project):
+    (project.root / "src/lib/base.py").unlink()
+    project.append("src/lib/core.py", "def broken(:\n")
+    assert chosen(project, "src/lib/base.py") == ["test_core"]
+
+
+def test_pytest_runs_in_a_sandbox_and_its_passes_are_cached(project):
+    text = project.tk("test", "-j1", text=True).stdout
+    assert "test cli:cli: 1 skipped\ntest tests:tests: 2 passed\n" in text
+
+    project.write({"src/lib/base.py": "VALUE = '2'"})
+    tests = project.tk("test", "cli", "tests/test_core.py", "-j1", status=1).json["tests"]
+    assert [test["verdict"] for test in tests] == ["cached", "failed"]
+    assert "test_lazy" not in project.read(tests[1]["log"])
+
+
+def test_xdist_spreads_the_files(repo):
+    test = "import os\ndef test(): assert os.environ['PYTEST_XDIST_WORKER'] and os.environ['MODE'] == 'x'\n"
+    repo.write({"t/BUILD": "python_tests(extra_env_vars=['MODE=x'])", "t/test_a.py": test, "t/test_b.py": test})
+    assert "2 passed" in repo.tk("test", "-j2", text=True).stdout
+
+
+def test_skipped_targets_and_a_missing_python_are_reported(repo):
+    repo.write({"a/BUILD": "python_tests(skip_tests=True)", "b/BUILD": "python_tests()"})
+    repo.write({"a/test_a.py": "", "b/test_b.py": "", "pants.toml": "[tk.plugins.ci_ut]\npython = 'env/python'"})
+    assert "a:a has skip_tests=True" in repo.tk("test", "a", text=True).stdout
+    assert "env/python" in repo.tk("test", "b", status=2).stderr
+
+
+def test_the_examples(repo):
+    examples = Path(__file__).parents[2] / "examples"
+    for folder in ("common", "tests"):
+        shutil.copytree(examples / folder, repo.root / folder)
+    repo.commit()
+    repo.append("common/tiling.h")
+    repo.append("tests/golden.py", "# edit\n")
+    tests = repo.tk("test", "--changed").json["tests"]
+    assert [(test["target"], test["verdict"]) for test in tests] == [
+        ("tests:tiling", "passed"),
+        ("tests:golden", "passed"),
+    ]

@@ -1,0 +1,68 @@
+import random
+
+import pytest
+
+from toolkit import TkError
+from toolkit.workspace.change_list import parse_change_list
+
+
+@pytest.mark.parametrize(
+    ("text", "paths"),
+    [
+        ("  a/b.h \n\n# note\n./c//d.h\na/b.h", ["a/b.h", "c/d.h"]),
+        ("a\\b.h\n.\\c.h", ["a/b.h", "c.h"]),
+        ("it's a & b.h\n'c d.h'", ["it's a & b.h", "c d.h"]),
+        ("a.h\0b.h\0", ["a.h", "b.h"]),
+        ("M       a.h\nR100    b.h    c.h", ["a.h", "b.h", "c.h"]),
+        ("A note.txt\n#draft", ["A note.txt", "#draft"]),
+        ("{root}/a.h", ["a.h"]),
+    ],
+)
+def test_lines_as_people_write_them(tmp_path, text, paths):
+    for name in ("A note.txt", "#draft"):
+        (tmp_path / name).touch()
+    assert parse_change_list(text.format(root=tmp_path), "list", tmp_path) == paths
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "diff --cached --name-status",
+        "diff --cached --name-only --no-renames",
+        "diff --cached --name-only --no-renames -z",
+        "-c core.quotePath=false diff --cached --name-status",
+        "status --short",
+    ],
+)
+def test_whatever_git_prints(repo, command):
+    repo.write({"old name.h": "text\n" * 9})
+    repo.commit()
+    added = ["卷积/核.h", 'a"b.h', "it's.h", "back\\slash.h", "a b.h"]
+    repo.write({name: name for name in added})
+    repo.git("mv", "old name.h", "新 name.h")
+    repo.git("add", "--all")
+    paths = parse_change_list(repo.git(*command.split()), "list", repo.root)
+    assert sorted(paths) == sorted([*added, "old name.h", "新 name.h"])
+
+
+def test_paths_from_the_git_root_above_the_workspace(tmp_path, capsys):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "ops").mkdir()
+    assert parse_change_list("ops/a.h\nb.h\n../c.h", "list", tmp_path / "ops") == ["a.h", "b.h"]
+    assert "list:3: ../c.h is outside" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("line", ["diff --git a/x b/x", "PK\x03\x04", "x" * 20_000], ids=["patch", "binary", "long"])
+def test_what_is_no_list_is_refused(tmp_path, line):
+    with pytest.raises(TkError, match=r"list:2: .* is no path"):
+        parse_change_list(f"a.h\n{line}", "list", tmp_path)
+
+
+def test_any_text_gives_plain_paths_or_an_error(tmp_path):
+    rng = random.Random(0)
+    pieces = ["R100", "M", "??", " -> ", "..", "\\346", "\\000", "\\777", "\udcff", "核", *'""\'\\//.a \t\n\0#']
+    for _ in range(5000):
+        text = "".join(rng.choices(pieces, k=rng.randrange(12)))
+        for path in parse_change_list(text, "list", tmp_path):
+            assert path == "." or {"", ".", ".."}.isdisjoint(path.split("/")), text
+            assert "\0" not in path
