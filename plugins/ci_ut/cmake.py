@@ -11,7 +11,7 @@ Command = tuple[str, tuple[str, ...]]
 # Whatever is left open runs to the end of the file, so that nothing is scanned twice.
 _TOKEN = re.compile(
     r"""
-      \#\[(=*)\[.*?(?:\]\1\]|\Z) | \#[^\n]*
+      \#\[(=*)\[.*?(?:\]\1\]|\Z) | (?:\#(?!\[=*\[)[^\n]*\s*)+
     | \[(=*)\[(?P<bracket>.*?)(?:\]\2\]|\Z)
     | "(?P<quoted>(?:[^"\\]+|\\.?)*)"?
     | (?P<word>(?:[^\s()"\#\\]+|\\.?)(?:[^\s()"\#\\]+|\\.?|"[^"\n()\#]*")*)

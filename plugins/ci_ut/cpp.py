@@ -10,7 +10,7 @@ CPP_SUFFIXES = (*SOURCE_SUFFIXES, ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", "
 _GAP = r"(?:[ \t]|/\*[^*]*\*/)*"
 _TOKEN = re.compile(
     rf"""
-      //[^\n]* | /\*.*?(?:\*/|\Z)
+      (?://[^\n]*\s*)+ | /\*.*?(?:\*/|\Z)
     | R"([^\s()\\"]{{0,16}})\(.*?(?:\)\1"|\Z)
     | "(?P<string>(?:[^"\\\n]+|\\.)*)"?
     | '(?:[^'\\\n]|\\.){{1,8}}'
@@ -22,7 +22,8 @@ _TOKEN = re.compile(
 
 def includes(text: str) -> list[str]:
     """What is included, whatever `#if` surrounds it, each after its opening mark: `"a.h` or `<b.h`."""
-    text = text.replace("\\\n", "")
+    if "\\" in text:  # Far quicker than a replace that finds nothing.
+        text = text.replace("\\\n", "")
     end = text.find("\n", text.rfind("include"))  # Most of a file lies below its last include.
     head = text if end < 0 else text[:end]
     found: list[str] = []
@@ -35,4 +36,4 @@ def includes(text: str) -> list[str]:
 
 
 def string_literals(text: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, (token["string"] for token in _TOKEN.finditer(text)))))
+    return list(dict.fromkeys(string for _, string, _, _ in _TOKEN.findall(text[: text.rfind('"') + 1]) if string))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut import cmake
@@ -58,7 +59,7 @@ class Discovery:
     def __init__(self, index: Index, settings: Settings, chips: ChipTable) -> None:
         self._index = index
         self._settings = settings
-        self._chips = chips
+        self._find_chip = cache(chips.find)
         self._order = [chip.name for chip in chips]
         # The UT build compares a case's SoC with these two names alone: Ascend910B3 matches neither.
         self._by_case_name = {name.lower(): c.name for c in chips for name in (c.family, c.default_soc) if name}
@@ -131,7 +132,7 @@ class Discovery:
         host = f"{directory}/op_host"
         files = [name for name in self._listing(host) if name.endswith("_def.cpp")]
         literals = {literal for name in files for literal in self._index.names(f"{host}/{name}")}
-        found = (self._chips.find(literal) for literal in literals if literal[0].isalpha() and len(literal) > 3)
+        found = (self._find_chip(literal) for literal in literals if literal[0].isalpha() and len(literal) > 3)
         return self._in_order({chip.name for chip in found if chip})
 
     def _listing(self, folder: str) -> dict[str, str]:

@@ -7,6 +7,7 @@ includes between ops name a path that the checkout does not have, and the answer
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from itertools import groupby
 from posixpath import basename, normpath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -36,12 +37,15 @@ class Read(NamedTuple):
 
 
 class _Probe(NamedTuple):
-    """A look for one include in one search directory."""
+    """A look for one include in some search directories."""
 
     tried: tuple[str, ...]
     """The paths in the checkout whose presence or content decides it."""
     hit: tuple[str, str] | None
     """The source and the path that it is opened as."""
+
+
+_NOTHING = _Probe((), None)
 
 
 class IncludeGraph:
@@ -54,9 +58,12 @@ class IncludeGraph:
         settings = repository.settings
         self._staging = normpath(settings.staging_dir)
         self._staged = [(f"{place}/", source) for place, _, source in (e.partition("=") for e in settings.staged)]
-        self._search = settings.kernel_include_dirs if layer is KERNEL else settings.host_include_dirs
+        search = settings.kernel_include_dirs if layer is KERNEL else settings.host_include_dirs
+        folders = (folder.replace("{staging}", self._staging) for folder in search)
+        # In runs, so that one look in those that are the same for every op serves them all.
+        self._search = [tuple(run) for _, run in groupby(folders, lambda folder: "{" in folder)]
         self._tiling_defs = dict(entry.split("=", 1) for entry in settings.default_tiling_defs)
-        self._probes: dict[tuple[str, str, str], _Probe] = {}
+        self._probes: dict[tuple[str, tuple[str, ...], str], _Probe] = {}
 
         self._kernels: dict[tuple[str, str], dict[str, None]] = {}
         directories = [op.directory for op in repository.ops]
@@ -93,16 +100,17 @@ class IncludeGraph:
         for op in self._repository.ops:
             if self._layer.name in op.tests:
                 paths = {path for tried, _ in self._walk(op) for path in tried}
-                for name in {path.rpartition("/")[2] for path in paths}:
+                for name in {path[path.rfind("/") + 1 :] for path in paths}:
                     readers.setdefault(name, []).append(op.directory)
         return readers
 
     def _walk(self, op: OpDir) -> Iterator[tuple[tuple[str, ...], Read | None]]:
         """The paths tried for each include, with its includer. Breadth first, so that chains are short."""
         search = [
-            folder.replace("{staging}", self._staging).replace("{op}", op.name).replace("{dir}", op.directory)
-            for folder in self._search
+            tuple(folder.replace("{op}", op.name).replace("{dir}", op.directory) for folder in folders)
+            for folders in self._search
         ]
+        asked: set[tuple[str, str, str]] = set()
         seen: set[tuple[str, str]] = set()
         for roots in self._roots(op):
             pending = []
@@ -114,17 +122,22 @@ class IncludeGraph:
                     if kind == FILE:
                         pending.append(Read(source, opened_as, None))
             for read in pending:
-                here = read.opened_as.rpartition("/")[0]
-                last = [read.source.rpartition("/")[0]] if read.source != read.opened_as else []
+                here, source_folder = read.opened_as.rpartition("/")[0], read.source.rpartition("/")[0]
                 for include in self._index.includes(read.source):
-                    for folder in ([here] if include[0] == '"' else []) + search + last:
-                        tried, hit = self._probe(op.tree, folder, include[1:])
-                        yield tried, read
+                    if (here, source_folder, include) in asked:
+                        continue
+                    asked.add((here, source_folder, include))
+                    name = include[1:]
+                    tried, hit = self._probe(op.tree, (here,), name) if include[0] == '"' else _NOTHING
+                    for folders in (*search, (source_folder,) if source_folder != here else ()):
                         if hit:
-                            if hit not in seen:
-                                seen.add(hit)
-                                pending.append(Read(*hit, read))
                             break
+                        more, hit = self._probe(op.tree, folders, name)
+                        tried += more
+                    yield tried, read
+                    if hit and hit not in seen:
+                        seen.add(hit)
+                        pending.append(Read(*hit, read))
 
     def _roots(self, op: OpDir) -> Iterator[list[tuple[str, str]]]:
         """The test programs first, so that a chain ends in one if it can; then every other C++ file."""
@@ -141,29 +154,31 @@ class IncludeGraph:
     def _cpp_files(self, folder: str) -> list[str]:
         return [path for path in self._index.files_below(folder) if path.endswith(CPP_SUFFIXES)]
 
-    def _probe(self, tree: str, folder: str, name: str) -> _Probe:
-        key = (tree, folder, name)
+    def _probe(self, tree: str, folders: tuple[str, ...], name: str) -> _Probe:
+        key = (tree, folders, name)
         if key not in self._probes:
+            self._probes[key] = self._look(tree, folders, name)
+        return self._probes[key]
+
+    def _look(self, tree: str, folders: tuple[str, ...], name: str) -> _Probe:
+        tried: tuple[str, ...] = ()
+        for folder in folders:
             path = normpath(f"{folder}/{name}" if folder and name[0] != "/" else name)
-            tried: list[str] = []
-            hit = None
             for source in self._sources(tree, path):
                 real, kind = self._index.locate(source)
                 tried += (source,) if real == source else (source, real)
                 if kind == FILE:
-                    hit = source, path
-                    break
-            self._probes[key] = _Probe(tuple(tried), hit)
-        return self._probes[key]
+                    return _Probe(tried, (source, path))
+        return _Probe(tried, None)
 
-    def _sources(self, tree: str, path: str) -> Iterator[str]:
+    def _sources(self, tree: str, path: str) -> list[str]:
         """Where in the checkout the file that the compiler knows as `path` could come from."""
-        if not path.startswith(f"{self._staging}/"):
-            if not path.startswith(("/", "../")):
-                yield path
-            return
-        inside = path[len(self._staging) + 1 :]
+        inside = path.removeprefix(f"{self._staging}/")
+        if inside == path:
+            return [] if path.startswith(("/", "../")) else [path]
         name, _, rest = inside.partition("/")
-        if rest:
-            yield from (f"{kernel}/{rest}" for kernel in self._kernels.get((tree, name), ()))
-        yield from (f"{source}/{inside[len(place) :]}" for place, source in self._staged if inside.startswith(place))
+        sources = [f"{kernel}/{rest}" for kernel in self._kernels.get((tree, name), ()) if rest]
+        for place, source in self._staged:
+            if inside.startswith(place):
+                sources.append(f"{source}/{inside[len(place) :]}")
+        return sources
