@@ -72,31 +72,39 @@ def link_entry(node: pb.SymlinkNode | pb.OutputSymlink) -> Entry:
 
 def _walk(tree: pb.Tree, top: str) -> Iterator[tuple[str, Entry]]:
     children = {Digest.of(child): child for child in (b"", *tree.children)}
+    listings: dict[bytes, dict[str, Entry | bytes]] = {}
     pending, count = [(top, tree.root)], 0
     while pending:
         folder, encoded = pending.pop()
-        directory = pb.Directory.FromString(encoded)
-        names = [node.name for nodes in (directory.files, directory.symlinks, directory.directories) for node in nodes]
-        _check_names(folder, names)
-        count += len(names)
+        if encoded not in listings:
+            listings[encoded] = _listing(folder, pb.Directory.FromString(encoded), children)
+        count += len(listings[encoded])
         if count > MOST_ENTRIES:  # A few folders that share their children can spell billions of paths.
             raise Unusable(f"{top} holds more than {MOST_ENTRIES} entries")
-        if not names:
+        if not listings[encoded]:
             yield folder, EMPTY_FOLDER
-        yield from ((f"{folder}/{node.name}", file_entry(node)) for node in directory.files)
-        yield from ((f"{folder}/{node.name}", link_entry(node)) for node in directory.symlinks)
-        for node in directory.directories:
-            child = children.get(Digest.read(node.digest))
-            if child is None:
-                raise Unusable(f"the listing of {folder}/{node.name} is missing")
-            pending.append((f"{folder}/{node.name}", child))
+        for name, content in listings[encoded].items():
+            path = f"{folder}/{name}"
+            if len(path.encode()) > MOST_PATH_BYTES:
+                raise Unusable(f"a path in {folder:.200} is longer than {MOST_PATH_BYTES} bytes")
+            if isinstance(content, bytes):
+                pending.append((path, content))
+            else:
+                yield path, content
 
 
-def _check_names(folder: str, names: list[str]) -> None:
-    if len(set(names)) < len(names):
+def _listing(folder: str, directory: pb.Directory, children: dict[Digest, bytes]) -> dict[str, Entry | bytes]:
+    """What each name stands for: an entry, or an encoded folder."""
+    named: list[tuple[str, Entry | bytes]] = [(node.name, file_entry(node)) for node in directory.files]
+    named += [(node.name, link_entry(node)) for node in directory.symlinks]
+    for node in directory.directories:
+        if (child := children.get(Digest.read(node.digest))) is None:
+            raise Unusable(f"the listing of {folder}/{node.name} is missing")
+        named.append((node.name, child))
+    listing = dict(named)
+    if len(listing) < len(named):
         raise Unusable(f"{folder} holds two entries of one name")
-    for name in names:
+    for name in listing:
         if "/" in name or not is_inside(name) or len(name.encode()) > _MOST_NAME_BYTES:
             raise Unusable(f"{folder} holds {name!r:.200}, which is no plain file name")
-        if len(f"{folder}/{name}".encode()) > MOST_PATH_BYTES:
-            raise Unusable(f"a path in {folder:.200} is longer than {MOST_PATH_BYTES} bytes")
+    return listing

@@ -136,8 +136,14 @@ class OutputSymlink(_message.Message):
     target: str
     def __init__(self, path: _Optional[str] = ..., target: _Optional[str] = ...) -> None: ...
 
+class ExecutedActionMetadata(_message.Message):
+    __slots__ = ("worker",)
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    worker: str
+    def __init__(self, worker: _Optional[str] = ...) -> None: ...
+
 class ActionResult(_message.Message):
-    __slots__ = ("output_files", "output_directories", "exit_code", "stdout_raw", "stdout_digest", "stderr_raw", "stderr_digest", "output_file_symlinks", "output_directory_symlinks", "output_symlinks")
+    __slots__ = ("output_files", "output_directories", "exit_code", "stdout_raw", "stdout_digest", "stderr_raw", "stderr_digest", "execution_metadata", "output_file_symlinks", "output_directory_symlinks", "output_symlinks")
     OUTPUT_FILES_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_DIRECTORIES_FIELD_NUMBER: _ClassVar[int]
     EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
@@ -145,6 +151,7 @@ class ActionResult(_message.Message):
     STDOUT_DIGEST_FIELD_NUMBER: _ClassVar[int]
     STDERR_RAW_FIELD_NUMBER: _ClassVar[int]
     STDERR_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    EXECUTION_METADATA_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FILE_SYMLINKS_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_DIRECTORY_SYMLINKS_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_SYMLINKS_FIELD_NUMBER: _ClassVar[int]
@@ -155,10 +162,11 @@ class ActionResult(_message.Message):
     stdout_digest: Digest
     stderr_raw: bytes
     stderr_digest: Digest
+    execution_metadata: ExecutedActionMetadata
     output_file_symlinks: _containers.RepeatedCompositeFieldContainer[OutputSymlink]
     output_directory_symlinks: _containers.RepeatedCompositeFieldContainer[OutputSymlink]
     output_symlinks: _containers.RepeatedCompositeFieldContainer[OutputSymlink]
-    def __init__(self, output_files: _Optional[_Iterable[_Union[OutputFile, _Mapping]]] = ..., output_directories: _Optional[_Iterable[_Union[OutputDirectory, _Mapping]]] = ..., exit_code: _Optional[int] = ..., stdout_raw: _Optional[bytes] = ..., stdout_digest: _Optional[_Union[Digest, _Mapping]] = ..., stderr_raw: _Optional[bytes] = ..., stderr_digest: _Optional[_Union[Digest, _Mapping]] = ..., output_file_symlinks: _Optional[_Iterable[_Union[OutputSymlink, _Mapping]]] = ..., output_directory_symlinks: _Optional[_Iterable[_Union[OutputSymlink, _Mapping]]] = ..., output_symlinks: _Optional[_Iterable[_Union[OutputSymlink, _Mapping]]] = ...) -> None: ...
+    def __init__(self, output_files: _Optional[_Iterable[_Union[OutputFile, _Mapping]]] = ..., output_directories: _Optional[_Iterable[_Union[OutputDirectory, _Mapping]]] = ..., exit_code: _Optional[int] = ..., stdout_raw: _Optional[bytes] = ..., stdout_digest: _Optional[_Union[Digest, _Mapping]] = ..., stderr_raw: _Optional[bytes] = ..., stderr_digest: _Optional[_Union[Digest, _Mapping]] = ..., execution_metadata: _Optional[_Union[ExecutedActionMetadata, _Mapping]] = ..., output_file_symlinks: _Optional[_Iterable[_Union[OutputSymlink, _Mapping]]] = ..., output_directory_symlinks: _Optional[_Iterable[_Union[OutputSymlink, _Mapping]]] = ..., output_symlinks: _Optional[_Iterable[_Union[OutputSymlink, _Mapping]]] = ...) -> None: ...
 
 class Status(_message.Message):
     __slots__ = ("code", "message")

@@ -22,7 +22,8 @@ def encode_result(action: Action, outputs: Manifest) -> tuple[pb.ActionResult, B
     """What a worker would have answered, and its folder listings. The log stays here: it may show secrets."""
     start = f"{action.strip_prefix}/" if action.strip_prefix else ""
     written = {start + path: entry for path, entry in outputs.items()}
-    result = pb.ActionResult()
+    # With no field set, a passed test would encode as no bytes, which buildbox-casd takes for no result.
+    result = pb.ActionResult(execution_metadata=pb.ExecutedActionMetadata(worker="tk"))
     trees: Blobs = {}
     try:
         for output in sorted(set(action.outputs)):
