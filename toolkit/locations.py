@@ -4,6 +4,9 @@ import os
 
 CONFIG_FILE = "pants.toml"
 STATE_DIR = ".tk"
+LOCK_FILE = "lock"
+BUSY_FLAG = "running"
+"""In the state folder while commands run, so one that is found later tells of a killed tk."""
 
 
 def find_root(start: str) -> str | None:

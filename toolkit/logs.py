@@ -19,7 +19,8 @@ class Log:
     def configure(self, *, verbose: bool, as_json: bool) -> None:
         self.verbose = verbose
         self.as_json = as_json
-        self.warnings = 0
+        self.count = 0
+        """Of messages shown."""
 
     @property
     def structured(self) -> bool:
@@ -33,13 +34,13 @@ class Log:
         self._emit("info", "", event, fields)
 
     def warning(self, event: str, **fields: object) -> None:
-        self.warnings += 1
         self._emit("warning", "warning: ", event, fields)
 
     def error(self, event: str, **fields: object) -> None:
         self._emit("error", "error: ", event, fields)
 
     def _emit(self, level: str, prefix: str, event: str, fields: dict[str, object]) -> None:
+        self.count += 1
         if self.structured:
             getattr(self._logger(), level)(event, **fields)
         else:

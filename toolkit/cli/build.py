@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-import time
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from toolkit.cli import running
 from toolkit.cli.changes import add_change_arguments, changed_paths
-from toolkit.cli.progress import brief
+from toolkit.cli.shortcut.issue import issue_receipt
+from toolkit.cli.summary import result_json, summarise
 from toolkit.commands import Report
-from toolkit.engine.action import Action, Result
-from toolkit.engine.scheduler import WOULD_RUN
+from toolkit.engine.action import Action
 from toolkit.errors import TkError
 from toolkit.goals.build import Build
+from toolkit.logs import log
 from toolkit.text import plural
 from toolkit.workspace.targets import Target, chips_of
 from toolkit.workspace.workspace import Workspace
-
-_SUMMARY_WORDS = {
-    "local": "built",
-    "remote": "built remotely",
-    "local-cache": "from the local cache",
-    "remote-cache": "from the remote cache",
-    "up-to-date": "up to date",
-}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,22 +28,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
-    started = time.monotonic()
     build = running.start_build(workspace, options)
     changed = changed_paths(workspace, options)
     actions = plan(build, options.specs, changed)
-    results = running.execute(build, actions, options, keep_going=options.keep_going)
+    # A repeat must do and say the same, which it cannot if git, a file or a message is part of this run.
+    one_off = changed is not None or options.dry_run or options.force or options.trace or log.structured or log.count
+    finish = None if one_off else partial(issue_receipt, options.invocation, workspace, as_json=options.json)
+    results = running.execute(build, actions, options, keep_going=options.keep_going, finish=finish)
 
-    lines = [f"would build {r.action.name}: {brief(r.reasons)}" for r in results if r.error == WOULD_RUN]
-    lines += [f"failed: {r.action.name}: {r.error}" for r in results if r.status == "failed"]
     if results:
-        lines.append(f"{plural(len(results), 'action')}: {_tally(results)} ({time.monotonic() - started:.1f} s)")
+        text = summarise(results, options.invocation.seconds)
     elif changed is not None:
-        lines.append(f"nothing to build: {plural(len(changed), 'changed file')}, and no target that builds uses any")
+        text = f"nothing to build: {plural(len(changed), 'changed file')}, and no target that builds uses any"
     else:
-        lines.append("nothing to build: no target here has outputs; `tk list` shows the targets")
-    data = {"actions": [running.result_json(result) for result in results]} if options.json else {}
-    return Report("\n".join(lines), data, ok=all(result.status != "failed" for result in results))
+        text = "nothing to build: none of these targets has outputs; `tk list` shows them"
+    data = {"actions": [result_json(result) for result in results]} if options.json else {}
+    return Report(text, data, ok=all(result.status != "failed" for result in results))
 
 
 def plan(build: Build, specs: Sequence[str], changed: Sequence[str] | None = None) -> list[Action]:
@@ -85,14 +77,3 @@ def _check_chips(build: Build, targets: Sequence[Target]) -> None:
         if chip.name not in offered:
             others = f"they are for {', '.join(offered)}" if offered else "they name no chips"
             raise TkError(f"none of the chosen targets is built for {chip.name}: {others}; add it to their `chips`")
-
-
-def _tally(results: Sequence[Result]) -> str:
-    def word(result: Result) -> str:
-        if result.ok:
-            return _SUMMARY_WORDS[result.source]
-        return "to build" if result.error == WOULD_RUN else result.status
-
-    counts = Counter(map(word, results))
-    order = ["to build", *_SUMMARY_WORDS.values(), "failed", "skipped"]
-    return ", ".join(f"{counts[word]} {word}" for word in order if counts[word])

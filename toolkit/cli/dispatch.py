@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from toolkit import __version__
 from toolkit.cli.parser import Parser, epilog
+from toolkit.cli.shortcut.receipt import Invocation
 from toolkit.commands import Command, Report
 from toolkit.errors import TkError, did_you_mean
 from toolkit.logs import log
@@ -17,10 +18,11 @@ from toolkit.workspace.workspace import Workspace
 _DESCRIPTION = "Build, test and check a monorepo of Ascend operators."
 
 
-def dispatch(arguments: list[str]) -> int:
+def dispatch(arguments: list[str], invocation: Invocation) -> int:
     # The common flags decide which plugins load, and so which commands exist: read them first.
     defaults = argparse.Namespace(directory=None, json=False, verbose=False, log_format="text", disable_plugin=[])
     common, rest = Parser(prog="tk", add_help=False).parse_known_args(arguments, defaults)
+    common.invocation = invocation
     log.configure(verbose=common.verbose, as_json=common.log_format == "json")
     name = rest[0] if rest else "--help"
     if name == "--version":

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
+from toolkit.cli.shortcut.attempt import try_shortcut
+from toolkit.cli.shortcut.receipt import Invocation
 from toolkit.errors import TkError
 from toolkit.logs import log
+
+TYPE_CHECKING = False
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
+    gc.set_threshold(200_000)  # A plan is many small objects and no garbage; the default would rescan them often.
     _stop_on_signals()
     for stream in (sys.stdout, sys.stderr):  # A name that the terminal cannot show must not end the run.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        from toolkit.cli.dispatch import dispatch
+        invocation = Invocation(arguments)
+        status = try_shortcut(invocation)
+        if status is None:
+            from toolkit.cli.dispatch import dispatch
 
-        status = dispatch(arguments)
+            status = dispatch(arguments, invocation)
         sys.stdout.flush()
         return status
     except BrokenPipeError:
@@ -44,7 +53,10 @@ def _fail(arguments: list[str], message: str, status: int) -> int:
 
 
 def _stop_on_signals() -> None:
-    import signal
+    if TYPE_CHECKING:
+        import signal
+    else:
+        import _signal as signal  # `signal` only adds enums to this, at a tenth of a no-op build's time.
 
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from toolkit.cli.parser import positive
 from toolkit.cli.progress import progress_display
@@ -14,12 +15,22 @@ from toolkit.cli.remote import add_remote_arguments, remote_settings
 from toolkit.engine.action import Action, Result
 from toolkit.engine.options import RunOptions, usable_cores
 from toolkit.engine.run import Run, workspace_lock
-from toolkit.engine.scheduler import WOULD_RUN
 from toolkit.errors import TkError
 from toolkit.goals.build import Build
 from toolkit.goals.products import Products, dist_id
 from toolkit.workspace.settings import parse_size
 from toolkit.workspace.workspace import Workspace
+
+
+class Finished(NamedTuple):
+    """A run that is over, as seen while its lock is still held."""
+
+    run: Run
+    options: RunOptions
+    assembled: bool
+    """Whether a plugin put something together from the outputs."""
+    watched: list[str]
+    """Paths, other than outputs, whose change calls for another run."""
 
 
 def add_selection_arguments(parser: ArgumentParser) -> None:
@@ -66,7 +77,14 @@ def run_options(build: Build, options: Namespace | None = None, *, keep_going: b
     )
 
 
-def execute(build: Build, actions: Sequence[Action], options: Namespace, *, keep_going: bool) -> list[Result]:
+def execute(
+    build: Build,
+    actions: Sequence[Action],
+    options: Namespace,
+    *,
+    keep_going: bool,
+    finish: Callable[[Finished], None] | None = None,
+) -> list[Result]:
     """Run `actions`, which include all that `build` has planned, and assemble their outputs."""
     workspace = build.workspace
     flags = {name: getattr(options, name) for name in ("dry_run", "force", "keep_sandbox")}
@@ -82,25 +100,12 @@ def execute(build: Build, actions: Sequence[Action], options: Namespace, *, keep
                 run.execute(actions, listener)
         finally:
             if not options.dry_run:
-                products.claim_assembled(
-                    workspace.plugins.collect("tk_build_finished", build=build, results=run.results)
-                )
+                assembled = workspace.plugins.collect("tk_build_finished", build=build, results=run.results)
+                products.claim_assembled(assembled)
             if options.trace:
                 from toolkit.cli.trace import write_trace
 
                 write_trace(options.trace, run.results)
+        if finish:
+            finish(Finished(run, settings, bool(assembled), [*assembled, products.record_path]))
     return run.results
-
-
-def result_json(result: Result) -> dict[str, object]:
-    details = {
-        "source": result.source,
-        "reasons": list(result.reasons),
-        "would_run": result.error == WOULD_RUN,
-        "error": "" if result.error == WOULD_RUN else result.error,
-        "exit_code": result.exit_code,
-        "log": result.log,
-        "sandbox": result.kept_sandbox,
-        "seconds": round(result.seconds, 3),
-    }
-    return {**result.action.labels, "status": result.status, **{k: v for k, v in details.items() if v}}

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from toolkit.cli import running, verdicts
 from toolkit.cli.changes import add_change_arguments, changed_paths
+from toolkit.cli.summary import result_json
 from toolkit.commands import Report
 from toolkit.engine.action import Action, Result
 from toolkit.engine.scheduler import WOULD_RUN
@@ -80,7 +81,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     data |= {
         "commands": [test.action.argv for test in tests if test.action.function is None],
         "tests": [verdicts.test_json(result, reasons[result.action.name]) for result in tested],
-        "actions": [running.result_json(result) for result in results if result.action.name not in reasons],
+        "actions": [result_json(result) for result in results if result.action.name not in reasons],
         "changed": request.changed,
         "notes": notes,
         "summary": summary,

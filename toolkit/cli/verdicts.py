@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from toolkit.cli.progress import shown
-from toolkit.cli.running import result_json
+from toolkit.cli.summary import result_json
 from toolkit.engine.action import Result
 from toolkit.engine.scheduler import WOULD_RUN
 from toolkit.text import format_table, plural

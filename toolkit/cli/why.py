@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from toolkit.cli import running
 from toolkit.cli.build import plan
 from toolkit.cli.progress import brief, progress_display
+from toolkit.cli.summary import result_json
 from toolkit.commands import Report
 from toolkit.engine.run import Run, workspace_lock
 from toolkit.workspace.workspace import Workspace
@@ -32,7 +33,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     lines, entries = [], []
     for result in trial.results:
         name, last = result.action.name, trial.ledger.get(result.action.name)
-        entries.append(running.result_json(result) | {"last_reasons": last.reasons if last else ()})
+        entries.append(result_json(result) | {"last_reasons": last.reasons if last else ()})
         if result.source == "up-to-date" and last:
             lines.append(f"{name} is up to date; the reason for its last build: {brief(last.reasons)}")
             continue

@@ -17,6 +17,7 @@ from toolkit.engine.recipe import Recipe
 from toolkit.engine.sandbox import Sandboxes
 from toolkit.engine.store import Store
 from toolkit.errors import TkError
+from toolkit.locations import BUSY_FLAG
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -74,7 +75,7 @@ class LocalExecutor:
         self._store = store
         self._keep_sandbox = keep_sandbox
         self._mark = run_mark(root)
-        self._busy_flag = f"{state_dir}/running"
+        self._busy_flag = f"{state_dir}/{BUSY_FLAG}"
         self._sandboxes = Sandboxes(self._mark, keep_failed=keep_sandbox)
         self._used = False
         self.processes = Processes()

@@ -20,7 +20,7 @@ class Journal:
     """Values are whatever marshal can write; a value of None deletes its key."""
 
     def __init__(self, folder: str, name: str) -> None:
-        self._path = os.path.join(folder, f"{name}.{FORMAT}")
+        self.path = os.path.join(folder, f"{name}.{FORMAT}")
         self._changed: dict[str, Any] = {}
         self.entries: dict[str, Any] = {}
         self._rewrite = not self._load()
@@ -33,14 +33,14 @@ class Journal:
         """Write what changed. If the disk refuses, the next run only has more to check."""
         if not self._changed:
             return
-        draft = f"{self._path}.{os.getpid()}"
+        draft = f"{self.path}.{os.getpid()}"
         try:
             if self._rewrite or len(self._changed) * 4 > len(self.entries):
                 live = {key: value for key, value in self.entries.items() if value is not None}
                 _write_frame(draft, "wb", live)
-                os.replace(draft, self._path)
+                os.replace(draft, self.path)
             else:
-                _write_frame(self._path, "ab", self._changed)
+                _write_frame(self.path, "ab", self._changed)
         except OSError:
             if os.path.exists(draft):
                 os.unlink(draft)
@@ -50,7 +50,7 @@ class Journal:
     def _load(self) -> bool:
         """Read all whole frames, and say whether the file is fit to append to."""
         try:
-            with open(self._path, "rb") as stream:
+            with open(self.path, "rb") as stream:
                 rest = memoryview(stream.read())
         except OSError:
             return False

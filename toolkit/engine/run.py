@@ -17,6 +17,7 @@ from toolkit.engine.rebuilder import Rebuilder
 from toolkit.engine.scheduler import Listener, Scheduler
 from toolkit.engine.store import Store
 from toolkit.errors import TkError
+from toolkit.locations import LOCK_FILE
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def workspace_lock(root: str, state_dir: str) -> Iterator[None]:
     """One build, test run or clean at a time in a checkout."""
     if os.environ.get(RUN_MARK) == run_mark(root):
         raise TkError(f"a command that tk is running called tk in the same workspace, {root}; it would wait forever")
-    with locked(f"{state_dir}/lock", waiting_for="another tk in this workspace"):
+    with locked(f"{state_dir}/{LOCK_FILE}", waiting_for="another tk in this workspace"):
         yield
 
 
@@ -36,6 +37,7 @@ class Run:
         self._digests = digests
         self.ledger = Ledger(options.state_dir, options.ledger)
         self.results: list[Result] = []
+        self.followed_links = False
 
     def execute(self, actions: Sequence[Action], listener: Listener) -> None:
         options, store = self._options, Store(self._options.cache_dir)
@@ -48,6 +50,7 @@ class Run:
                 scheduler.run()
         finally:
             self.results = [scheduler.results[a.name] for a in actions if a.name in scheduler.results]
+            self.followed_links = rebuilder.followed_links
             executor.close()
             self.ledger.save()
             self._digests.save()

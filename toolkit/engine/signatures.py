@@ -19,10 +19,10 @@ def signature_of(status: os.stat_result) -> int:
     return hash(identity(status))
 
 
-def is_settled(status: os.stat_result) -> bool:
-    """Whether any later change is sure to alter the signature. Ask before reading the file."""
+def is_settled(status: os.stat_result, read_at_ns: int | None = None) -> bool:
+    """Whether any later change is sure to alter the signature. Ask before reading, or say when that was."""
     tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
-    return time.time_ns() - status.st_ctime_ns > tick
+    return (read_at_ns or time.time_ns()) - status.st_ctime_ns > tick
 
 
 def signature(path: str, *, follow: bool = False) -> int:
@@ -32,9 +32,9 @@ def signature(path: str, *, follow: bool = False) -> int:
         return MISSING
 
 
-def settled_signature(path: str) -> int:
+def settled_signature(path: str, read_at_ns: int | None = None) -> int:
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return MISSING
-    return signature_of(status) if is_settled(status) else UNSETTLED
+    return signature_of(status) if is_settled(status, read_at_ns) else UNSETTLED

@@ -28,6 +28,7 @@ class Products:
         self._workspace = workspace
         self._dist = f"{workspace.dist_dir}/"
         self._journal = Journal(str(workspace.state_dir), f"products-{dist_id(workspace)}")
+        self.record_path = self._journal.path
 
     def claim(self, planned: Mapping[Variant, Sequence[Action]]) -> None:
         """Remove what nothing makes any more, and note what this plan will make before it does."""

@@ -34,6 +34,8 @@ class Files:
         self._globs: dict[tuple[str, str], list[str]] = {}
         self.observed: dict[str, int] = {}
         """The signature of each path read, following links, taken before the read."""
+        self.names_listed: dict[str, list[str]] = {}
+        """All that each listed folder held, ignored or not; folders end in `/`."""
 
     def observe(self, path: str) -> str:
         """Note that the plan depends on `path`, and return it as an absolute path."""
@@ -97,20 +99,14 @@ class Files:
         return [path for name in filter(accepts, listing.folders) for path in self._match(join(folder, name), rest)]
 
     def _list(self, folder: str) -> Listing:
-        listing = Listing([], [])
         prefix = f"{folder}/" if folder else ""
         try:
             with os.scandir(self.observe(prefix or "./")) as entries:
-                for entry in entries:
-                    if entry.is_dir(follow_symlinks=False):
-                        if not self._ignored(f"{prefix}{entry.name}/"):
-                            listing.folders.append(entry.name)
-                    elif not self._ignored(prefix + entry.name):
-                        listing.files.append(entry.name)
+                names = [entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries]
         except (FileNotFoundError, NotADirectoryError):
-            pass
+            return Listing([], [])
         except OSError as error:
             raise TkError(f"cannot list {folder}: {error.strerror}; mend it, or add it to [tk] ignore") from None
-        listing.files.sort()
-        listing.folders.sort()
-        return listing
+        self.names_listed[prefix or "./"] = names
+        kept = [name for name in names if not self._ignored(prefix + name)]
+        return Listing(sorted(n for n in kept if n[-1] != "/"), sorted(n[:-1] for n in kept if n[-1] == "/"))

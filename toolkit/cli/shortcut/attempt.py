@@ -1,0 +1,43 @@
+"""Try the shortcut."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+
+from toolkit.cli.shortcut.receipt import Invocation, Receipt
+from toolkit.locations import BUSY_FLAG, LOCK_FILE, STATE_DIR
+
+
+def try_shortcut(invocation: Invocation) -> int | None:
+    """The exit status, if the command has been carried out; None if it must go the long way."""
+    if not (invocation.root and os.path.exists(invocation.path)):
+        return None
+    state_dir, start = f"{invocation.root}/{STATE_DIR}", os.getcwd()
+    try:
+        lock = os.open(f"{state_dir}/{LOCK_FILE}", os.O_RDWR)
+    except OSError:
+        return None
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return None
+        receipt = Receipt.load(invocation)
+        if receipt is None or os.path.exists(f"{state_dir}/{BUSY_FLAG}"):
+            return None
+        os.chdir(invocation.root)
+        return _follow(invocation, receipt) if receipt.plan_holds() else None
+    finally:
+        os.close(lock)
+        os.chdir(start)
+
+
+def _follow(invocation: Invocation, receipt: Receipt) -> int | None:
+    if changed := receipt.changed_paths():
+        from toolkit.cli.shortcut.replay import replay
+
+        return replay(invocation, receipt, changed)
+    count = receipt.count
+    print(receipt.json or f"{count} action{'s' * (count != 1)}: {count} up to date ({invocation.seconds:.1f} s)")
+    return 0

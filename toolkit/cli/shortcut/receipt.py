@@ -1,0 +1,121 @@
+"""What a successful build saw and made. If all of it is as it was, the same command has nothing to do.
+
+This is the whole of a no-op build, so it imports only what Python has loaded anyway, or nearly.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+import time
+import zlib
+
+from toolkit.engine.journal import FORMAT
+from toolkit.engine.signatures import identity, signature
+from toolkit.locations import STATE_DIR, find_root
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_CACHE_VARIABLES = ("HOME", "XDG_CACHE_HOME")
+
+
+class Invocation:
+    """A command line, with all else that decides how tk reads it."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self.started_ns = time.time_ns()
+        folders = [value for flag, value in zip(arguments, arguments[1:], strict=False) if flag == "-C"]  # noqa: RUF007
+        self.cwd = os.path.realpath(folders[-1] if folders else ".")
+        self.root = find_root(self.cwd)
+        variables = sorted(item for item in os.environ.items() if item[0][:3] == "TK_" or item[0] in _CACHE_VARIABLES)
+        self.key = ascii((arguments, self.cwd, variables, sys.executable, sys.path))
+        self.folder = f"{self.root}/{STATE_DIR}/receipts"
+        self.path = f"{self.folder}/{zlib.crc32(self.key.encode()):08x}.{FORMAT}"
+
+    @property
+    def seconds(self) -> float:
+        return (time.time_ns() - self.started_ns) / 1e9
+
+
+class Receipt:
+    """Paths are absolute or from the root."""
+
+    key: str
+    variables: dict[str, str | None]
+    """Those that planning read."""
+    planned_from: dict[str, int]
+    """The signature of each path that planning read, following links."""
+    listings: dict[str, str]
+    """What each folder among those held, since saving a file by renaming changes only the signature."""
+    own_names: tuple[str, ...]
+    """What tk itself puts in the root."""
+    paths: list[str]
+    """Every action's inputs and outputs."""
+    signatures: list[int]
+    count: int
+    json: str | None
+    """Under `--json`, the report of a build that has nothing to do."""
+    plan: bytes | None
+    """The actions and how to run them, if they can be run without plugins."""
+
+    def __init__(self, **fields: Any) -> None:
+        vars(self).update(fields)
+
+    @staticmethod
+    def load(invocation: Invocation) -> Receipt | None:
+        try:
+            with open(invocation.path, "rb") as stream:
+                checksum, data = stream.read(4), stream.read()
+        except OSError:
+            return None
+        if not data or zlib.crc32(data).to_bytes(4, "big") != checksum:
+            return None
+        receipt = Receipt(**marshal.loads(data))
+        return receipt if receipt.key == invocation.key else None
+
+    def save(self, invocation: Invocation) -> None:
+        """Call it under the workspace's lock. It may hold secrets from the environment, so it is private."""
+        data = marshal.dumps(vars(self))
+        try:
+            os.makedirs(invocation.folder, exist_ok=True)
+            with open(os.open(invocation.path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as stream:
+                stream.writelines((zlib.crc32(data).to_bytes(4, "big"), data))
+                stream.truncate()
+        except OSError:
+            pass  # A torn receipt fails its checksum, and the next build goes the long way.
+
+    def plan_holds(self) -> bool:
+        """Whether planning would give the same actions. Call it, and `changed_paths`, from the root."""
+        if any(os.environ.get(name) != value for name, value in self.variables.items()):
+            return False
+        for path, old in self.planned_from.items():
+            if signature(path, follow=True) != old:
+                listing = self.listings.get(path)
+                if listing is None or listing != describe_folder(path, self.own_names if path == "./" else ()):
+                    return False
+        return True
+
+    def changed_paths(self) -> set[str]:
+        try:
+            now = list(map(hash, map(identity, map(os.lstat, self.paths))))
+        except OSError:
+            now = list(map(signature, self.paths))
+        if now == self.signatures:
+            return set()
+        return {path for path, new, old in zip(self.paths, now, self.signatures, strict=True) if new != old}
+
+
+def describe_folder(path: str, without: tuple[str, ...]) -> str | None:
+    try:
+        with os.scandir(path) as entries:
+            names = [entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries]
+    except OSError:
+        return None
+    return describe_names(names, without)
+
+
+def describe_names(names: list[str], without: tuple[str, ...]) -> str:
+    return "\0".join(sorted(name for name in names if name not in without))
