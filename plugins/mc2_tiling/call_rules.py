@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mc2_tiling.arithmetic import ceil_div
-from mc2_tiling.call import ND, NZ
+from mc2_tiling.call import ND, NZ, Tensor
 from mc2_tiling.checks import (
     Complaint,
     Verdicts,
@@ -22,7 +22,6 @@ from mc2_tiling.checks import (
 from mc2_tiling.dtypes import HALVES
 from mc2_tiling.prototypes import Prototype
 from mc2_tiling.tiling_rules import dequant_scale_suits_y
-from mc2_tiling.transfer import tensors_of
 from mc2_tiling.workload import Workload
 
 
@@ -61,6 +60,7 @@ def _dtype_row(work: Workload) -> Iterator[Complaint]:
     else:
         yield has_dtype(mmr.x1, among=HALVES, why="an int8 x1 needs an int8 x2 and dequant_scale")
         yield same_dtype(y, mmr.bias, mmr.x2 if work.path == "plain" else None, like=mmr.x1)
+        yield absent(mmr.dequant_scale, why="it goes only with int8 x1 and x2")
     yield has_dtype(y, among=HALVES)
     scales = (mmr.antiquant_scale, mmr.antiquant_offset, mmr.comm_quant_scale_1, mmr.comm_quant_scale_2)
     yield same_dtype(mmr.x3, *scales, like=y)
@@ -76,8 +76,10 @@ def _dtype_row(work: Workload) -> Iterator[Complaint]:
 def _formats(work: Workload) -> Complaint:
     x2 = work.mmr.x2
     takes_nz = work.hardware.is_310p or (x2.dtype == "int8" and not work.arn)
-    for tensor in (*tensors_of(work.mmr).values(), *(tensors_of(work.arn).values() if work.arn else ())):
-        if tensor.format != ND and not (tensor is x2 and tensor.format == NZ and takes_nz):
+    for tensor in (*work.mmr, *(work.arn or ())):
+        if isinstance(tensor, Tensor) and tensor.format != ND:
+            if tensor is x2 and tensor.format == NZ and takes_nz:
+                continue
             return f"{tensor.label} has format {tensor.format}; it needs ND (MatmulAllReduce's int8 x2 may also be NZ)"
     return None
 
@@ -85,6 +87,8 @@ def _formats(work: Workload) -> Complaint:
 def _weight_shape(work: Workload) -> Verdicts:
     x2, transposed = work.mmr.x2, work.mmr.attrs.is_trans_b
     needed = (work.n, work.k) if transposed else (work.k, work.n)
+    if x2.shape == needed:
+        return
     why = "N by K, as is_trans_b is true" if transposed else "K by N"
     if x2.shape == needed[::-1]:
         why += f"; or set is_trans_b to {'false' if transposed else 'true'}"

@@ -62,11 +62,17 @@ def has_dtype(*tensors: Tensor | None, among: tuple[str, ...], why: str = "") ->
 
 
 def same_dtype(*tensors: Tensor | None, like: Tensor) -> Complaint:
-    return has_dtype(*tensors, among=(like.dtype,), why=f"as {like.label} is")
+    for tensor in tensors:
+        if tensor and tensor.dtype != like.dtype:
+            return has_dtype(tensor, among=(like.dtype,), why=f"as {like.label} is")
+    return None
 
 
 def same_shape(*tensors: Tensor | None, like: Tensor) -> Complaint:
-    return has_shape(*tensors, among=(like.shape,), why=f"the shape of {like.label}")
+    for tensor in tensors:
+        if tensor and tensor.shape != like.shape:
+            return has_shape(tensor, among=(like.shape,), why=f"the shape of {like.label}")
+    return None
 
 
 def not_empty(*tensors: Tensor | None) -> Complaint:

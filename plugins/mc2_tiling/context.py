@@ -25,9 +25,8 @@ class TilingContext(NamedTuple):
     outputs: list[Slot | None]
     attrs: list[AttrValue | None] | None
 
-    def input(self, ir_index: int) -> Slot | None:
-        position = self.positions[ir_index]
-        return None if position is None else self.slots[position]
+    def inputs_by_ir_index(self) -> list[Slot | None]:
+        return [None if position is None else self.slots[position] for position in self.positions]
 
 
 def lay_out(call: Call) -> TilingContext:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from functools import lru_cache
 
 from toolkit import TkError, did_you_mean
@@ -18,9 +19,9 @@ _BYTES = {dtype.name: max(dtype.size, 1) for dtype in DTYPES} | dict.fromkeys(NA
 @lru_cache(maxsize=256)
 def plain_name(spelling: str) -> str:
     """`bfloat16` for `torch.bfloat16`, `bf16`, `ge::DT_BF16` or `ACL_BF16`."""
-    if known := find_dtype(spelling):
+    word = unicodedata.normalize("NFKC", spelling).strip().lower()
+    if known := find_dtype(word):
         return known.name
-    word = spelling.strip().lower()
     for prefix in ("torch.", "torch_npu.", "ge::", "dt_", "acl_"):
         word = word.removeprefix(prefix)
     word = _TORCH_NAMES.get(word, word)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from mc2_tiling.arithmetic import MIB
-from toolkit import Chip, Soc, TkError
+from toolkit import ChipTable, Soc, TkError
 
 _NEEDED = ("cube_cores", "vector_cores", "ub_kib", "l2_mib", "system_workspace_mib")
 
@@ -23,14 +24,19 @@ class Hardware(NamedTuple):
         return self.chip == "310P"
 
 
-def hardware_of(chip: Chip, soc: Soc) -> Hardware:
+@lru_cache(maxsize=64)
+def look_up(chips: ChipTable, name: str) -> tuple[str, Soc]:
+    """The chip's name and the SoC that any alias stands for."""
+    return chips.get(name).name, chips.soc(name)
+
+
+@lru_cache(maxsize=64)
+def hardware_of(chip: str, soc: Soc) -> Hardware:
     figures: list[int] = [getattr(soc, name) or 0 for name in _NEEDED]
     if missing := [name for name, figure in zip(_NEEDED, figures, strict=True) if figure <= 0]:
         raise TkError(
             f"the chip table has no {', '.join(missing)} for {soc.name}; "
-            f"set them under [tk.chips.{chip.name}.socs.{soc.name}] in pants.toml, or name another SoC"
+            f"set them under [tk.chips.{chip}.socs.{soc.name}] in pants.toml, or name another SoC"
         )
     cube_cores, vector_cores, ub_kib, l2_mib, workspace_mib = figures
-    return Hardware(
-        chip.name, cube_cores, vector_cores, ub_kib * 1024 - soc.reserved_bytes, l2_mib, workspace_mib * MIB
-    )
+    return Hardware(chip, cube_cores, vector_cores, ub_kib * 1024 - soc.reserved_bytes, l2_mib, workspace_mib * MIB)

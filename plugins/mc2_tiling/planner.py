@@ -10,7 +10,7 @@ from mc2_tiling.call_rules import call_violations, exists_on
 from mc2_tiling.checks import Violation
 from mc2_tiling.context import AssemblyError, lay_out
 from mc2_tiling.cost_model import cost_model
-from mc2_tiling.hardware import hardware_of
+from mc2_tiling.hardware import hardware_of, look_up
 from mc2_tiling.inference import infer_outputs
 from mc2_tiling.memory import Buffer, Memory, choose_buffer, plan_memory
 from mc2_tiling.norm_tiling import NormTiling, tile_norm
@@ -63,11 +63,11 @@ def judge(call: Call, chips: ChipTable, hccl_buffsize: int) -> Verdict:
         raise TkError('it names no chip; set soc or chip, such as "910B2", or pass --chip')
     if call.ranks is None:
         raise TkError("it gives no number of devices; set rank_size or ranks, such as 8, or pass --ranks")
-    chip, soc = chips.get(call.soc), chips.soc(call.soc)
-    if chip.name == "A5":
+    chip, soc = look_up(chips, call.soc)
+    if chip == "A5":
         return Verdict(call, soc.name, "not_covered", notes=(_NOT_COVERED,))
     # Tiling takes an A3 for an A2 and goes ahead; only the entry point refuses.
-    if chip.name != "A3" and (complaint := exists_on(call.op, chip.name)):
+    if chip != "A3" and (complaint := exists_on(call.op, chip)):
         return Verdict(call, soc.name, "failed", Violation("C1", complaint), (Violation("C1", complaint),))
 
     complete = call._replace(outputs=infer_outputs(call)) if call.outputs is None else call
@@ -107,7 +107,7 @@ def _notes_on_the_call(call: Call, work: Workload) -> Iterator[str]:
 def _notes_on_the_plan(work: Workload, plan: Plan) -> Iterator[str]:
     if work.k == 0:
         yield "K is 0, so there is nothing to multiply and no split"
-    elif len(plan.split.pieces) == 1:
+    elif plan.split.tile_m == work.m:
         yield f"M = {work.m} gives a single tile, so the matmul and the all-reduce do not overlap"
     if work.ranks == 1:
         yield "one rank has nothing to exchange, but upstream's model still charges for an all-reduce"

@@ -49,15 +49,18 @@ class Timeline(NamedTuple):
 
 
 def schedule(split: Split, model: CostModel) -> Timeline:
-    return Timeline(_pipeline(split.pieces, model), _pipeline([sum(split.pieces)], model)[0])
+    pieces = split.pieces
+    return Timeline(_pipeline(pieces, model), _pipeline([sum(pieces)], model)[0])
 
 
 def _pipeline(pieces: list[int], model: CostModel) -> list[Tile]:
     """Matmuls run back to back. An all-reduce waits for its own matmul and for the all-reduce before it."""
     tiles, cube_free, link_free = [], 0.0, 0.0
+    times = {rows: (model.matmul.time(rows), model.all_reduce.time(rows)) for rows in set(pieces)}
     for rows in pieces:
-        matmul = Span(cube_free, cube_free + model.matmul.time(rows))
+        multiplying, reducing = times[rows]
+        matmul = Span(cube_free, cube_free + multiplying)
         start = max(matmul.end, link_free)
-        cube_free, link_free = matmul.end, start + model.all_reduce.time(rows)
+        cube_free, link_free = matmul.end, start + reducing
         tiles.append(Tile(rows, matmul, Span(start, link_free)))
     return tiles

@@ -66,7 +66,7 @@ class Records(NamedTuple):
 def transfer(context: TilingContext) -> Records:
     """Raises AssemblyError if a required tensor or attribute is missing."""
     op, attrs = context.op, _read_attributes(context)
-    inputs = {name: context.input(index) for index, name in enumerate(op.inputs)}
+    inputs = dict(zip(op.inputs, context.inputs_by_ir_index(), strict=True))
     x1, x2 = _required(inputs["x1"], "x1", "mmr.x1"), _required(inputs["x2"], "x2", "mmr.x2")
     optional = {name: slot for name, slot in inputs.items() if isinstance(slot, Tensor) and name not in op.required}
 
@@ -107,7 +107,7 @@ def check_fused_shapes(mmr: MmrRecord, arn: ArnRecord) -> tuple[str, str] | None
 
 def tensors_of(record: MmrRecord | ArnRecord) -> Mapping[str, Tensor]:
     """The record's tensors, by field."""
-    return {field: value for field, value in record._asdict().items() if isinstance(value, Tensor)}
+    return {field: value for field, value in zip(record._fields, record, strict=True) if isinstance(value, Tensor)}
 
 
 def _read_attributes(context: TilingContext) -> dict[str, Any]:

@@ -62,6 +62,8 @@ def integer(value: object, what: str) -> int:
 
 
 def size(value: object, what: str) -> int:
+    if type(value) is int and 0 <= value < 1 << 63:
+        return value
     number = integer(value, what)
     if number < 0:
         raise TkError(f"{what} is {number}; write 0 or more (tiling needs real sizes, not dynamic ones)")
@@ -94,11 +96,12 @@ def text(value: object, what: str) -> str:
 def shape(value: object, what: str) -> Shape:
     if not isinstance(value, (list, tuple)) or len(value) > MOST_DIMS:
         raise TkError(f"{what} is {shown(value)}; write a list of at most {MOST_DIMS} sizes, such as [4096, 8192]")
-    return tuple(size(dim, f"a dim of {what}") for dim in value)
+    what = f"a dim of {what}"
+    return tuple([size(dim, what) for dim in value])
 
 
 def dtype(value: object, what: str) -> str:
-    spelling = fold(text(value, what))
+    spelling = text(value, what)
     try:
         return plain_name(spelling)
     except TkError as error:
@@ -114,7 +117,7 @@ def tensor_format(value: object, what: str) -> str:
 
 def table(value: object, what: str, keys: Mapping[str, str]) -> dict[str, object]:
     """A table under its proper keys. `keys` maps each accepted spelling to the proper one."""
-    if not isinstance(value, Mapping):
+    if not isinstance(value, (dict, Mapping)):  # Asking for a dict first is several times quicker.
         raise TkError(f"{what} is {shown(value)}; write a table of keys and values")
     found: dict[str, object] = {}
     for written, item in value.items():

@@ -99,6 +99,7 @@ CALL_FAULTS = [
     (["C1"], call(WQ, x2=NZ_INT8 | {"dtype": "int4"}), "x2 has format FRACTAL_NZ"),
     (["C1"], short(chip="310P", ranks=2, dtype="bf16"), "310P has no bfloat16"),
     (["C1"], on_310p(x3=half(M, N)), "x3 is given"),
+    (["C1"], call(WQ, x1=half(M, 0), x2=tensor("int8", 0, N), dequant_scale=half(N)), "dequant_scale is given"),
     (["C2"], call(is_trans_a=True), "it needs to be false"),
     (["C3"], call(x2=half(K + 1, N)), "K is 512 in x1, but x2 has shape [513, 1024]"),
     (["C3", "C4"], call(x2=half(N, K)), "set is_trans_b to true"),

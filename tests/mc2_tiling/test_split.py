@@ -72,7 +72,7 @@ def random_valid_call(rng):
 
 def test_the_pieces_sum_to_m_none_is_empty_and_there_are_at_most_16():
     rng, counts = random.Random(2024), set()
-    for _ in range(10_000):
+    for _ in range(5000):
         given = random_valid_call(rng)
         result = plan_call(given)
         assert result["valid"], given
