@@ -77,7 +77,8 @@ def _store(program: Program, buffer: Buffer, value: Value) -> None:
         offset = _offset(program.tile, buffer)
         return memory.emit_store(value.dtype, widest, buffer.strides, str(value), buffer.name, offset, mask)
 
-    program.add(buffer.node, text, axes, [value._name, mask])
+    counts_instead = mask == FIRST_LANE and axes and value.dtype.size == 8
+    program.add(buffer.node, text, axes, [value._name] if counts_instead else [value._name, mask])
 
 
 def _axes_of(buffer: Buffer) -> frozenset[int]:

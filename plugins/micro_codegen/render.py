@@ -49,8 +49,11 @@ def _function(name: str, program: Program) -> Iterator[str]:
         [
             *(f"{MICRO}RegTensor<{register.dtype.c_name}> {register};" for register in program.registers),
             *(f"{MICRO}MaskReg {mask};" for mask in program.masks),
-            f"{MICRO}MaskReg {ALL_LANES} = {MICRO}CreateMask<{widest}, {MICRO}MaskPattern::ALL>();",
-            f"{MICRO}MaskReg {FIRST_LANE} = {MICRO}CreateMask<{widest}, {MICRO}MaskPattern::VL1>();",
+            *(
+                f"{MICRO}MaskReg {mask} = {MICRO}CreateMask<{widest}, {MICRO}MaskPattern::{pattern}>();"
+                for mask, pattern in ((ALL_LANES, "ALL"), (FIRST_LANE, "VL1"))
+                if any(mask in statement.reads for statement in program.statements)
+            ),
         ],
         _loops(program),
     ]

@@ -1,0 +1,133 @@
+"""Graphs for tests, written in few words."""
+
+import random
+
+from micro_codegen import generate, verify
+from toolkit import TkError
+from toolkit.ir import DTYPES, get_dtype, graph_from_json
+
+ALL_DTYPES = [dtype.name for dtype in DTYPES if dtype.name not in ("int4", "float64")]
+WIDEST = {1: "int8", 2: "float16", 4: "float32", 8: "int64"}
+
+PITCH = "32 * Ceiling(n / 32)"
+STRIDES = {"padded": [PITCH, 1], "row": [0, 1], "column": [1, 0], "spaced": [3, 0], "single": [0, 0]}
+
+
+class Sketch:
+    """A graph over `axes`. Each method adds nodes and returns the name of the last."""
+
+    def __init__(self, name="k", **axes):
+        self.name = name
+        self.axes = axes or {"r": "m", "c": "n"}
+        self.nodes = []
+        self.dtypes = {}
+
+    def op(self, op, *inputs, dtype=None, name=None, **fields):
+        name = name or f"{op.lower()}{len(self.nodes)}"
+        self.dtypes[name] = dtype or self.dtypes[inputs[-1]]
+        self.nodes.append({"name": name, "op": op, "inputs": list(inputs), "dtype": self.dtypes[name], **fields})
+        return name
+
+    def load(self, dtype="float32", strides=None, **fields):
+        return self.op("Load", self.op("Data", dtype=dtype), **self._tensor(strides) | fields)
+
+    def store(self, value, strides=None, **fields):
+        return self.op("Output", self.op("Store", value, **self._tensor(strides) | fields))
+
+    def scalar(self, dtype="float32", value=None):
+        if value is None:
+            return self.op("ScalarData", dtype=dtype)
+        return self.op("Scalar", dtype=dtype, attrs={"value": value})
+
+    def cast(self, value, dtype):
+        return self.op("Cast", value, dtype=dtype)
+
+    def _tensor(self, strides):
+        if strides is None:
+            return {"axis": list(self.axes)}
+        strides = STRIDES[strides] if isinstance(strides, str) else strides
+        return {"axis": list(self.axes), "vectorized_axis": list(self.axes), "vectorized_strides": strides}
+
+    @property
+    def json(self):
+        axes = [{"name": name, "size": size} for name, size in self.axes.items()]
+        return {"name": self.name, "axes": axes, "nodes": self.nodes}
+
+    def generate(self, *emitters):
+        return generate(graph_from_json(self.json), emitters)
+
+
+def failures(*sketches):
+    """What goes wrong when these are compiled together and run."""
+    return [str(verdict) for verdict in verify([sketch.generate() for sketch in sketches]) if not verdict.ok]
+
+
+def accepts(op, dtype, operands):
+    sketch = Sketch()
+    sketch.store(sketch.op(op, *[sketch.load(dtype)] * operands, attrs={"negative_slope": 0.1}))
+    return _generates(sketch)
+
+
+def castable(source, target):
+    sketch = Sketch()
+    sketch.store(sketch.cast(sketch.load(source), target))
+    return _generates(sketch)
+
+
+def _generates(sketch):
+    try:
+        sketch.generate()
+    except TkError:
+        return False
+    return True
+
+
+UNARY = ["Abs", "Neg", "Exp", "Ln", "Sqrt", "Relu", "LeakyRelu", "BitwiseNot", "LogicalNot", "Broadcast"]
+ARITHMETIC = ["Add", "Sub", "Mul", "Div", "TrueDiv", "Maximum", "Minimum"]
+BITWISE = ["BitwiseAnd", "BitwiseOr", "BitwiseXor", "LogicalAnd", "LogicalOr"]
+COMPARISONS = ["Eq", "Ne", "Lt", "Le", "Gt", "Ge"]
+
+
+def random_sketch(seed):
+    """Mixed widths, every kind of stride and scalar, several outputs, and nodes in any order."""
+    dice = random.Random(seed)
+    sketch = Sketch(f"random_{seed}")
+    widest = dice.choice([2, 4, 4, 8, 8])
+    dtypes = [name for name in ALL_DTYPES if get_dtype(name).size <= widest]
+
+    def fresh(dtype):
+        kind = dice.choice([*STRIDES, "padded", "constant", "argument"])
+        if kind in STRIDES:
+            return sketch.load(dtype, kind)
+        return sketch.scalar(dtype, 1 if kind == "constant" else None)
+
+    def partner(dtype):
+        others = [value for value in values if sketch.dtypes[value] == dtype]
+        return dice.choice(others) if dice.random() < 0.4 else fresh(dtype)
+
+    first = dice.choice(dtypes)
+    other_width = dice.choice([name for name in dtypes if get_dtype(name).size != get_dtype(first).size])
+    values = [sketch.load(first, "padded"), sketch.load(other_width, dice.choice(list(STRIDES)))]
+    while len(values) < 8:
+        value = dice.choice(values[-3:])
+        dtype = sketch.dtypes[value]
+        op = dice.choice([*UNARY, *ARITHMETIC * 2, *BITWISE, *COMPARISONS, *["Cast"] * 14, *["Where"] * 5])
+        if op == "Cast":
+            if castable(dtype, target := dice.choice(dtypes)):
+                values.append(sketch.cast(value, target))
+        elif op == "Where":
+            values.append(sketch.op(op, dice.choice(values), value, partner(dtype)))
+        elif op in UNARY:
+            # A root of a value that is never positive would leave nothing to compare.
+            if accepts(op, dtype, 1) and (op not in ("Ln", "Sqrt") or value.startswith("load")):
+                values.append(sketch.op(op, value, attrs={"negative_slope": 0.1}))
+        elif accepts(op, dtype, 2):
+            operands = [value, fresh(dtype)] if "Div" in op else dice.sample([value, partner(dtype)], 2)
+            result = dice.choice(["bool", "uint8"]) if op in COMPARISONS else dtype
+            values.append(sketch.op(op, *operands, dtype=result))
+    read = {name for node in sketch.nodes for name in node["inputs"]}
+    for value in values:
+        if value not in read or dice.random() < 0.15:
+            sketch.store(value, "padded")
+    dice.shuffle(sketch.nodes)
+    return sketch

@@ -1,0 +1,135 @@
+"""`tk codegen vector`, `tk build` and `tk test`, as a user runs them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.micro_codegen.graphs import Sketch
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "vector"
+
+SIGMOID = """
+    import numpy as np
+    from toolkit import hookimpl
+
+    def sigmoid(builder, node, x):
+        return builder.op("Div", 1, builder.op("Add", builder.op("Exp", builder.op("Neg", x)), 1))
+
+    @hookimpl(optionalhook=True)
+    def tk_vector_emitters():
+        from micro_codegen import Emitter
+
+        yield Emitter(
+            "Sigmoid", 1, sigmoid, dtypes=("float32",), reference=lambda node, x: 1 / (1 + np.exp(-x)), tolerance=1e-6
+        )
+"""
+
+# Each puts one of upstream's defects back.
+DEFECTS = {
+    "L1": "memory.emit_load = lambda dtype, widest, strides, *rest: load(dtype, widest, [1], *rest)",
+    "L2": "memory.emit_load = lambda d, w, strides, *rest: load(d, w, [1] if d.size == 8 else strides, *rest)",
+    "F1": r"lowering._offset = lambda *a: re.sub(r'z0$', 'z0 * ELEMENT_PER_VECTOR_LENGTH', offset(*a))",
+}
+
+
+def unary(op, name="k"):
+    sketch = Sketch(name)
+    sketch.store(sketch.op(op, sketch.load()))
+    return json.dumps(sketch.json)
+
+
+def with_plugins(repo, **plugins):
+    files = {f"{name}.py": text for name, text in plugins.items()}
+    repo.write({"pants.toml": f"[tk]\nlocal_plugins = {list(files)}\n", **files})
+
+
+def test_it_prints_writes_and_checks_without_a_workspace(repo):
+    (repo.root / "pants.toml").unlink()
+    repo.write({"图 1.json": unary("Exp").encode("utf-16")})
+    text = repo.tk("codegen", "vector", "-", "--chip", "Ascend950", stdin=unary("Exp"), text=True).stdout
+    repo.tk("codegen", "vector", "图 1.json", "-o", "k.h")
+    assert "::Exp(vreg_1, vreg_0, preg_0);" in text
+    assert repo.read("k.h") == text
+    repo.tk("codegen", "vector", "-", "-o", "k.h", "--check", stdin=unary("Abs"), status=1)
+
+
+def test_refusals_name_the_file_or_the_chip(repo):
+    repo.write({"g.json": unary("Tanh")})
+    assert "g.json: node 'tanh2' (Tanh)" in repo.tk("codegen", "vector", "g.json", status=2, text=True).stderr
+    refused = repo.tk("codegen", "vector", "g.json", "--chip", "910b", status=2, text=True)
+    assert "A2 has no vector register API; pass --chip with one of A5" in refused.stderr
+
+
+def test_a_tile_too_large_for_the_chip_is_warned_of(repo):
+    sketch = Sketch(r=256, c=256)
+    sketch.store(sketch.load())
+    done = repo.tk("codegen", "vector", "-", stdin=json.dumps(sketch.json))
+    assert done.json["warnings"] == ["its tensors take 512 KiB, and the unified buffer has 248 KiB; tile the graph"]
+    assert "warning: stdin: its tensors" in done.stderr
+
+
+def test_any_name_stays_a_name(repo):
+    sketch = Sketch("加 */ #error\n", **{"for\\": "宽::n"})
+    sketch.store(sketch.op("Abs", sketch.load(name="x\n#error ??/"), name="\\"))
+    done = repo.tk("codegen", "vector", "-", "--verify", "--size", "宽::n=70", stdin=json.dumps(sketch.json))
+    assert done.json["verification"] == {"ok": True, "runs": 6, "compared": 420, "undefined": 0, "problem": ""}
+
+
+@pytest.mark.parametrize("defect", DEFECTS)
+def test_verify_fails_with_a_defect_put_back_and_writes_nothing(repo, defect):
+    sketch = Sketch()
+    column = sketch.load("int64" if defect == "L2" else "float32", "column")
+    sketch.store(sketch.op("Add", sketch.load(sketch.dtypes[column], "padded"), column), "padded")
+    preamble = (
+        "import re\nfrom micro_codegen import lowering, memory\nload, offset = memory.emit_load, lowering._offset\n"
+    )
+    with_plugins(repo, defect=preamble + DEFECTS[defect])
+    done = repo.tk("codegen", "vector", "-", "--verify", "-o", "k.h", stdin=json.dumps(sketch.json), status=1)
+    assert ("where numpy has" if defect == "F1" else "misaligned address") in done.json["verification"]["problem"]
+    assert not (repo.root / "k.h").exists()
+
+
+def test_a_plugin_adds_an_op(repo):
+    with_plugins(repo, sigmoid=SIGMOID)
+    repo.write({"g.json": unary("Sigmoid"), "BUILD": 'fused_kernel(name="k", sources=["g.json"], chips=["A5"])'})
+    assert "matches numpy" in repo.tk("codegen", "vector", "g.json", "--verify").stderr
+    assert "Sigmoid" in repo.tk("codegen", "vector", "--list-ops", text=True).stdout
+    repo.tk("build")
+    assert "::Exp(" in repo.read("dist/k/A5/k.h")
+    repo.tk("codegen", "vector", "g.json", "--disable-plugin", "sigmoid", status=2)
+    repo.tk("list", "--disable-plugin", "micro_codegen")
+
+    with_plugins(repo, sigmoid=SIGMOID, twin=SIGMOID)
+    clash = repo.tk("codegen", "vector", "g.json", status=2, text=True).stderr
+    assert "'twin' (from twin.py) both define the vector emitter 'Sigmoid'" in clash
+
+
+def test_the_example_is_built_and_tested_once(repo):
+    shutil.copytree(EXAMPLE, repo.root / "vector")
+    assert repo.tk("build").built == ["vector:bias_relu (A5)"]
+    assert "void VFCallbias_relu(" in repo.read("dist/vector/bias_relu/A5/bias_relu.h")
+    assert [[test["status"] for test in repo.tk("test").json["tests"]] for _ in range(2)] == [["built"], ["cached"]]
+
+
+def test_a_wrong_emitter_fails_tk_test_and_other_chips_are_noted(repo):
+    wrong = """
+        from toolkit import hookimpl
+
+        @hookimpl(optionalhook=True)
+        def tk_vector_emitters():
+            from micro_codegen import Emitter
+
+            return [Emitter("Abs", 1, lambda builder, node, x: builder.call("Relu", x))]
+    """
+    with_plugins(repo, wrong=wrong)
+    repo.write({"g.json": unary("Abs"), "BUILD": 'fused_kernel(name="k", sources=["g.json"], chips=["A5", "310P"])'})
+    done = repo.tk("test", status=1, text=True)
+    assert "g.json: k failed verification" in done.stdout + done.stderr
+    assert "(310P): no vector function to test" in done.stdout
+    repo.tk("build", "--chip", "310P")
+    assert not list((repo.root / "dist/k/310P").glob("*.h"))
+
+    repo.env["CXX"] = "absent++"
+    assert "absent++ is missing" in repo.tk("doctor", status=1, text=True).stdout

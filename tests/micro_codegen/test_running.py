@@ -1,0 +1,113 @@
+"""Generated functions, compiled against the host model and compared with numpy."""
+
+import itertools
+
+import pytest
+
+from tests.micro_codegen.graphs import (
+    ALL_DTYPES,
+    ARITHMETIC,
+    BITWISE,
+    COMPARISONS,
+    STRIDES,
+    UNARY,
+    WIDEST,
+    Sketch,
+    accepts,
+    castable,
+    failures,
+    random_sketch,
+)
+from toolkit.ir import get_dtype
+
+
+def test_every_dtype_in_every_slot_width_with_every_kind_of_stride():
+    sketches = []
+    for dtype, (width, widest) in itertools.product(ALL_DTYPES, WIDEST.items()):
+        if get_dtype(dtype).size <= width:
+            sketch = Sketch(f"{dtype}_in_{width}")
+            for kind in STRIDES:
+                value = sketch.load(dtype, kind)
+                sketch.store(value, kind)
+                sketch.store(value, "padded")
+            if get_dtype(dtype).size < width:
+                sketch.store(sketch.load(widest, "row"), "row")
+            sketches.append(sketch)
+    assert len(sketches) == 32
+    assert failures(*sketches) == []
+
+
+def test_random_mixed_width_graphs():
+    assert failures(*map(random_sketch, range(200))) == []
+
+
+def test_every_op_on_every_dtype_that_it_takes():
+    sketches = []
+    for dtype in ALL_DTYPES:
+        sketch = Sketch(dtype)
+        x, y = sketch.load(dtype), sketch.load(dtype)
+        for op in [*UNARY, *ARITHMETIC, *BITWISE, *COMPARISONS]:
+            operands = [x] if op in UNARY else [x, y]
+            if accepts(op, dtype, len(operands)):
+                sketch.store(sketch.op(op, *operands, attrs={"negative_slope": 1e-3}))
+        sketch.store(sketch.op("Select", x, y, x))
+        sketches.append(sketch)
+    assert failures(*sketches) == []
+
+
+def test_every_cast_converts_as_numpy_does_or_is_refused():
+    pairs = list(itertools.permutations(ALL_DTYPES, 2))
+    refused = {pair for pair in pairs if not castable(*pair)}
+    floats = ("float16", "bfloat16", "float32")
+    assert refused == {
+        *itertools.product(("uint32", "uint64"), floats),
+        *itertools.product(floats, ["uint64"]),
+        *itertools.product(["uint32"], ("int64", "uint64")),
+    }
+    sketches = {dtype: Sketch(dtype) for dtype in ALL_DTYPES}
+    for source, target in pairs:
+        if (source, target) not in refused:
+            sketch = sketches[source]
+            sketch.store(sketch.cast(sketch.load(source), target))
+    assert failures(*sketches.values()) == []
+
+
+def test_shapes_of_loops():
+    def difference(name, axes, left, right, result):
+        sketch = Sketch(name, **axes)
+        sketch.store(sketch.op("Sub", sketch.load("float16", left), sketch.load("float16", right)), result)
+        return sketch
+
+    six = {f"a{i}": f"s{i}" for i in range(5)} | {"c": 16}
+    deep, caller_only = Sketch("deep", **six), Sketch("caller_only", **six)
+    for sketch, repeats in ((deep, ["s0", 1, "s2", 1, "s4", 1]), (caller_only, ["s0", 1, 1, 1, 1, 1])):
+        x = sketch.op("Add", sketch.load("float16", repeats=[1, "s1", 1, "s3", 1, 16]), sketch.load("float16"))
+        x = sketch.op("Mul", x, sketch.load("float16", repeats=[1, 1, "s2", 1, "s4", 16]))
+        sketch.store(sketch.op("Sub", x, sketch.load("float16", repeats=repeats)))
+    assert "outer_1" in deep.generate().text
+
+    lone = Sketch("lone")
+    lone.axes = {}
+    lone.store(lone.cast(lone.op("Add", lone.load("int64"), lone.scalar("int64")), "int8"))
+
+    odd_size = {"r": "Max(m, 2) + Mod(m, 2)", "c": "Floor(n / 3) + Ceiling((n - 2) / m) + Abs(n - 9) + Min(m, n)"}
+    assert not failures(
+        deep,
+        caller_only,
+        lone,
+        difference("static", {"r": 3, "c": 130}, [144, 1], [0, 1], [160, 1]),
+        difference("dense_rows", {"r": "m", "c": "n"}, None, [0, 1], None),
+        difference("free_pitches", {"b": "k", "r": "m", "c": "n"}, ["p", "q", 1], [1, 0, 0], ["u", "v", 1]),
+        difference("outer_transposed", {"b": 2, "r": 3, "c": 20}, [32, 64, 1], [0, 1, 0], [96, 32, 1]),
+        difference("square", {"r": "n", "c": "n"}, "padded", "column", "padded"),
+        difference("odd_size", odd_size, ["p", 1], "column", ["p", 1]),
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "int64", "uint64"])
+def test_constants_keep_their_value(dtype):
+    numbers = {"int64": [-(2**63), 2**63 - 1, "-7"], "uint64": [2**64 - 1, 3.0]}
+    sketch = Sketch()
+    for number in numbers.get(dtype, [1e-7, 0.1, -0.0, 65504, "-inf", "nan", 1e-45, 1 / 3]):
+        sketch.store(sketch.scalar(dtype, number))
+    assert failures(sketch) == []

@@ -1,0 +1,79 @@
+"""Verification must fail when the function is wrong."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from micro_codegen import verify
+from tests.micro_codegen.graphs import Sketch
+from toolkit import TkError
+
+# Each is a pattern in a correct function, what replaces it, and how that must show.
+FAULTS = {
+    "missing_unpack": (r".*UnPack<.*\n", "", "where numpy has"),
+    "no_tail_mask": (r"UpdateMask<int64_t>\(sreg_1\)", "UpdateMask<int64_t>(sreg_1 = 32)", "belong to no output"),
+    "saturating": (r"SetCtrlSpr<60, 60>\(0\)", "SetCtrlSpr<60, 60>(1)", "where numpy has"),
+    "swapped": (r"Sub\((\w+), (\w+), (\w+),", r"Sub(\1, \3, \2,", "where numpy has"),
+    "short_loop": (r"\(element_count \+ \w+ - 1\)", "element_count", "where numpy has"),
+    "shifted": (r"local_0 \+ 0", "local_0 + 1", "LoadAlign: misaligned address, 2 bytes past a multiple of 32"),
+    "writes_input": (r"(  uint16_t z0_loop_size)", r"  local_0[0] = 77;\n\1", "the first at byte 0 of 'load1'"),
+    "crash": (r"(  uint16_t z0_loop_size)", r"  __builtin_trap();\n\1", "it stopped"),
+}
+
+
+def mixed(name):
+    sketch = Sketch(name)
+    wide = sketch.op("Sub", sketch.cast(sketch.load("int16", "padded"), "int64"), sketch.load("int64", "column"))
+    sketch.store(sketch.cast(wide, "int16"), "padded")
+    return sketch.generate()
+
+
+def test_each_fault_is_found_and_described():
+    broken = [mixed(name) for name in FAULTS]
+    broken = [replace(f, text=re.sub(*FAULTS[f.name][:2], f.text)) for f in broken]
+    good, *verdicts = verify([mixed("good"), *broken])
+    assert good.ok
+    assert (good.runs, good.compared) == (12, 4 * (0 + 1 + 31 + 32 + 33 + 67))
+    for verdict in verdicts:
+        assert FAULTS[verdict.name][2] in verdict.problem, verdict
+
+
+def test_a_compile_error_is_a_failure_with_the_compilers_words():
+    function = mixed("k")
+    (verdict,) = verify([replace(function, text=function.text.replace("DIST_PACK_B32", "DIST_PACK_B16"))])
+    assert "does not compile" in verdict.problem
+    assert "this mode is for elements of another size" in verdict.problem
+
+
+def test_an_output_with_no_defined_element_does_not_pass():
+    hopeless, guarded = Sketch("hopeless"), Sketch("guarded")
+    hopeless.store(hopeless.op("Sqrt", hopeless.scalar(value=-1)))
+    x, zero = guarded.load(), guarded.scalar(value=0)
+    root = guarded.op("Sqrt", guarded.op("Neg", guarded.op("Abs", x)))
+    guarded.store(guarded.op("Where", guarded.op("Gt", x, zero), root, x))
+    first, second = verify([hopeless.generate(), guarded.generate()])
+    assert "nothing was compared in 'store2'" in first.problem
+    assert second.ok
+    assert min(second.compared, second.undefined) > 100
+
+
+@pytest.mark.parametrize(
+    ("axes", "sizes", "message"),
+    [
+        ({"c": "n / 1000"}, {}, "choose sizes with --size"),
+        ({"c": "n"}, {"m": 3}, "--size names 'm'"),
+        ({"c": 2_000_000}, {}, "above the limit of 8 MiB"),
+    ],
+)
+def test_sizes_that_cannot_be_run_are_refused(axes, sizes, message):
+    sketch = Sketch(**axes)
+    sketch.store(sketch.load())
+    with pytest.raises(TkError, match=message):
+        verify([sketch.generate()], sizes=sizes)
+
+
+def test_a_missing_compiler_is_an_error_not_a_pass(monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(TkError, match="no-such-compiler is missing; install"):
+        verify([mixed("k")])
