@@ -153,7 +153,7 @@ class Plugins:
                 self.calling = outer
             if answer is not None and (problem := plugin_faults.bad_answer(hook, answer)):
                 raise plugin.fault(problem)
-            if keeps_owners:
+            if keeps_owners or (hook not in vars(hookspecs) and isinstance(answer, (list, tuple))):
                 self._owners.update((id(item), plugin) for item in answer or ())
             return answer
 
