@@ -14,7 +14,7 @@ from micro_codegen.lowering import lower
 from micro_codegen.pressure import spill_warnings
 from micro_codegen.program import Program
 from micro_codegen.render import render
-from micro_codegen.selection import SOURCES, STRUCTURAL_OPS, at, needed_nodes, with_known_spelling
+from micro_codegen.selection import SOURCES, STRUCTURAL_OPS, at, needed_nodes
 from micro_codegen.tile import Tile, span, tile_of
 from toolkit import Chip, format_size
 from toolkit.ir import Graph, Node
@@ -39,7 +39,6 @@ def generate(graph: Graph, emitters: Iterable[Emitter] = (), *, chip: Chip | Non
     `emitters` add to the built-in ones, or replace them. With a `chip`, a tile too large for it gets a warning.
     """
     registry = BUILTIN | {emitter.op: emitter for emitter in emitters}
-    graph = with_known_spelling(graph, registry)
     nodes = needed_nodes(graph)
     for node in nodes:  # Before the layout, which an op such as Concat would break in a less telling way.
         if node.op not in STRUCTURAL_OPS:

@@ -76,6 +76,8 @@ def _test(workspace: Workspace, target: Target, chip: Chip, strict: bool, graphs
         graph = read_graph(folder / posixpath.relpath(path, target.folder or "."), shown=path)
         try:
             kernel = run_passes(workspace, Kernel(chip=chip, graph=graph, strict=strict))
+            if not kernel.candidates:
+                raise TkError("the passes left no graph to test; `tk build` says why")
             for verdict in verify([generate(candidate, emitters) for candidate in kernel.candidates]):
                 (passed if verdict.ok else failed).append(f"{path}: {verdict}\n")
         except TkError as error:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from toolkit import TkError
 from toolkit.ir import Graph, Node
@@ -21,13 +20,6 @@ def at(node: Node) -> Iterator[None]:
         yield
     except TkError as error:
         raise TkError(f"node {node.name!r:.80} ({node.op:.40}): {error}") from None
-
-
-def with_known_spelling(graph: Graph, emitters: Mapping[str, object]) -> Graph:
-    """The graph with `add` spelt `Add`."""
-    known = {op.lower(): op for op in (*STRUCTURAL_OPS, *emitters)}
-    nodes = tuple(n if n.op == (op := known.get(n.op.lower(), n.op)) else replace(n, op=op) for n in graph.nodes)
-    return graph if nodes == graph.nodes else replace(graph, nodes=nodes)
 
 
 def needed_nodes(graph: Graph) -> list[Node]:

@@ -1,6 +1,7 @@
 """Graphs for tests, written in few words."""
 
 import random
+from functools import cache
 
 from micro_codegen import generate, verify
 from toolkit import TkError
@@ -62,12 +63,14 @@ def failures(*sketches):
     return [str(verdict) for verdict in verify([sketch.generate() for sketch in sketches]) if not verdict.ok]
 
 
+@cache
 def accepts(op, dtype, operands):
     sketch = Sketch()
     sketch.store(sketch.op(op, *[sketch.load(dtype)] * operands, attrs={"negative_slope": 0.1}))
     return _generates(sketch)
 
 
+@cache
 def castable(source, target):
     sketch = Sketch()
     sketch.store(sketch.cast(sketch.load(source), target))

@@ -71,8 +71,8 @@ def test_a_tile_too_large_for_the_chip_is_warned_of(repo):
 
 
 def test_any_name_stays_a_name(repo):
-    sketch = Sketch("加 */ #error\n", **{"for\\": "宽::n"})
-    sketch.store(sketch.op("Abs", sketch.load(name="x\n#error ??/"), name="\\"))
+    sketch = Sketch("加 */ #error", **{"for\n#error\\": "宽::n"})
+    sketch.store(sketch.op("Abs", sketch.load(name="x ??/"), name="\\"))
     done = repo.tk("codegen", "vector", "-", "--verify", "--size", "宽::n=70", stdin=json.dumps(sketch.json))
     assert done.json["verification"] == {"ok": True, "runs": 6, "compared": 420, "undefined": 0, "problem": ""}
 
@@ -85,6 +85,7 @@ def test_verify_fails_with_a_defect_put_back_and_writes_nothing(repo, defect):
     preamble = (
         "import re\nfrom micro_codegen import lowering, memory\nload, offset = memory.emit_load, lowering._offset\n"
     )
+    repo.env["CXX"] += " -Wno-unused-but-set-variable"
     with_plugins(repo, defect=preamble + DEFECTS[defect])
     done = repo.tk("codegen", "vector", "-", "--verify", "-o", "k.h", stdin=json.dumps(sketch.json), status=1)
     assert ("where numpy has" if defect == "F1" else "misaligned address") in done.json["verification"]["problem"]

@@ -132,7 +132,7 @@ def edited(index, **fields):
     ("sketch", "message"),
     [
         (one("Tanh", "float32"), r"'it' \(Tanh\): there is no emitter.*tk_vector_emitters"),
-        (one("Ad", "float32"), "did you mean 'Add'"),
+        (one("Maximun", "float32"), "did you mean 'Maximum'"),
         (one("Max", "float32"), "'it'.*split the graph.*Maximum"),
         (one("Mul", "int8", "int8"), "'it'.*no Mul for int8; cast to one of int16"),
         (one("TrueDiv", "int32", "int32"), "'it'.*no TrueDiv for int32"),

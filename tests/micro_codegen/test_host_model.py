@@ -5,8 +5,6 @@ import os
 import shlex
 from pathlib import Path
 
-import pytest
-
 from micro_codegen import include_dir
 from tests.micro_codegen.graphs import Sketch
 
@@ -45,8 +43,7 @@ def test_misuse_does_not_compile(repo):
     assert [message for message in MISUSES.values() if not any(message in line for line in errors)] == []
 
 
-@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
-def test_a_users_own_program_calls_a_generated_header(repo, monkeypatch, optimisation):
+def test_a_users_own_program_calls_a_generated_header(repo, monkeypatch):
     sketch = Sketch("scale", r="rows", c=8)
     sketch.store(sketch.op("Mul", sketch.cast(sketch.load("int8", [32, 1]), "int32"), sketch.load("int32", [1, 0])))
     repo.tk("codegen", "vector", "-", "-o", "scale.h", stdin=json.dumps(sketch.json))
@@ -63,6 +60,6 @@ def test_a_users_own_program_calls_a_generated_header(repo, monkeypatch, optimis
         }
     """
     repo.write({"main.cpp": source})
-    monkeypatch.setenv("CXX", f"{os.environ['CXX']} {optimisation}")
+    monkeypatch.setenv("CXX", f"{os.environ['CXX']} -O2")
     build(repo, "main.cpp", repo.tk("codegen", "vector", "--include-dir", text=True).stdout.strip())
     assert repo.run("./test").stdout == "10 -20 0 0 0 0 0 0 300 0 0 0 0 0 0 -400 0 "

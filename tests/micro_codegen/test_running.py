@@ -2,8 +2,6 @@
 
 import itertools
 
-import pytest
-
 from tests.micro_codegen.graphs import (
     ALL_DTYPES,
     ARITHMETIC,
@@ -104,10 +102,11 @@ def test_shapes_of_loops():
     )
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "int64", "uint64"])
-def test_constants_keep_their_value(dtype):
-    numbers = {"int64": [-(2**63), 2**63 - 1, "-7"], "uint64": [2**64 - 1, 3.0]}
+def test_constants_keep_their_value():
+    reals = [1e-7, 0.1, -0.0, 65504, "-inf", "nan", 1e-45, 1 / 3]
+    numbers = {"int64": [-(2**63), 2**63 - 1, "-7"], "uint64": [2**64 - 1, 3.0], "bool": [True, "false"]}
     sketch = Sketch()
-    for number in numbers.get(dtype, [1e-7, 0.1, -0.0, 65504, "-inf", "nan", 1e-45, 1 / 3]):
-        sketch.store(sketch.scalar(dtype, number))
+    for dtype, values in (numbers | dict.fromkeys(("float32", "float16", "bfloat16"), reals)).items():
+        for value in values:
+            sketch.store(sketch.scalar(dtype, value))
     assert failures(sketch) == []

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
 from itertools import cycle, islice
 
 from micro_codegen.api import BLOCK_BYTES, MAX_ITERATIONS
@@ -39,13 +41,13 @@ def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int]) -> list[Shap
                 f"--size names {name!r}, which is no size of this function; {did_you_mean(name, tile.symbols)}"
             )
     found: dict[tuple[tuple[str, int], ...], Shape] = {}
-    obstacle = None
+    merged, obstacle = merge_axes(tile), None
     for rows in (3, 1):
         for length in (0, 1, lanes - 1, lanes, lanes + 1, 2 * lanes + 3):
             # Where the layout rules a length out, the next one that it allows stands in.
             for sizes in _nearby_sizes(tile, rows, length, fixed):
                 try:
-                    found[tuple(sizes.items())] = _shape(tile, sizes)
+                    found[tuple(sizes.items())] = _shape(tile, merged, sizes)
                     break
                 except TkError as error:
                     obstacle = error
@@ -68,12 +70,12 @@ def _nearby_sizes(tile: Tile, rows: int, length: int, fixed: Mapping[str, int]) 
         yield counts | dict.fromkeys(sorted(inner), rows) | dict.fromkeys(sorted(inner)[-1:], longer) | dict(fixed)
 
 
-def _shape(tile: Tile, sizes: Mapping[str, int]) -> Shape:
+def _shape(tile: Tile, merged: Tile, sizes: Mapping[str, int]) -> Shape:
     extents = tuple(_whole(axis.size, sizes) for axis in tile.axes)
     if not all(0 < extent <= MAX_ITERATIONS for extent in extents[:-1]):
         raise TkError(f"a tile of shape {list(extents)} has no rows, or too many")
     sizes = _with_pitches(tile, extents, sizes)
-    _check_alignment(merge_axes(tile), sizes)
+    _check_alignment(merged, sizes)
     # A dense stride above empty rows is 0 without being a broadcast.
     strides = tuple(tuple(_whole(s, sizes) or int(s != 0) for s in buffer.strides) for buffer in tile.buffers)
     shape = Shape(sizes, extents, strides)
@@ -107,7 +109,12 @@ def _with_pitches(tile: Tile, extents: tuple[int, ...], sizes: Mapping[str, int]
 
 
 def _whole(size: Expr, sizes: Mapping[str, int]) -> int:
-    value = size.evaluate(sizes) if size.number is None else size.number
+    value = _evaluate(size, tuple(sizes.items()))
     if value.denominator != 1 or value < 0:
         raise TkError(f"the size {size} comes to {value}")
     return int(value)
+
+
+@lru_cache(maxsize=1024)  # Most tensors have the same few strides, and evaluating one is slow.
+def _evaluate(size: Expr, sizes: tuple[tuple[str, int], ...]) -> Fraction:
+    return size.evaluate(dict(sizes))
