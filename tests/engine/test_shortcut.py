@@ -82,3 +82,12 @@ def test_a_failure_is_tried_again(repo):
 
 def test_a_plugin_that_makes_no_promise_is_always_asked(repo):
     assert Spied(repo, promise=False).build() == ([], True)
+
+
+def test_saved_help_follows_the_plugins(repo):
+    Spied(repo)
+    first = repo.tk("--help", text=True).stdout
+    assert repo.tk("--help", text=True).stdout == first
+    command = 'from toolkit import Command\n@hookimpl\ndef tk_commands(): yield Command("peek", "look", print)\n'
+    repo.append("spy.py", command)
+    assert "peek" in repo.tk("--help", text=True).stdout

@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable
+from functools import partial
 
 from toolkit import __version__
 from toolkit.cli.parser import Parser, epilog
@@ -38,7 +39,12 @@ def dispatch(arguments: list[str], invocation: Invocation) -> int:
     if name == "help" and rest[1:]:
         name, rest = rest[1], [*rest[1:], "--help"]
     if name in ("-h", "--help", "help"):
-        print(_overview(command for word, command in commands.items() if word == command.name), end="")
+        from toolkit.cli.shortcut.issue import issue_help
+
+        text = _overview(command for word, command in commands.items() if word == command.name)
+        print(text, end="")
+        if not log.count:
+            issue_help(invocation, workspace, text)
         return 0
     command = commands.get(name)
     if command is None:
@@ -77,6 +83,7 @@ def _overview(commands: Iterable[Command]) -> str:
     listing = "\n".join(f"  {command.name:<12}{command.summary}" for command in commands)
     parser = Parser(
         prog="tk",
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100),  # It is saved, for any terminal.
         usage="tk [-C DIR] COMMAND [ARGUMENTS]",
         description=f"{_DESCRIPTION}\n\ncommands:\n{listing}",
         epilog=epilog("tk init && tk build\ntk test --changed\ntk build --help"),

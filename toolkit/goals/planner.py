@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from toolkit.engine.action import Action
@@ -23,6 +24,8 @@ class Planner:
         self._build = build
         self._workspace = build.workspace
         self.planned: dict[Variant, list[Action]] = {}
+        self._below_of: dict[str, list[Target]] = {}
+        self._inputs_of: dict[str, tuple[str, ...]] = {}
 
     def plan(self, wanted: Iterable[tuple[Target, str | None]]) -> None:
         """Plan these targets, each for its chip, and all that they need."""
@@ -63,9 +66,8 @@ class Planner:
             toolchain = {"tk and its plugins": workspace.toolchain.code, "chip": _digest(chip)}
         else:
             toolchain = workspace.toolchain.describe(tools)
-        below = workspace.targets.closure([target])
-        inputs = [path for other in below for path in workspace.targets.inputs(other)]
-        needs = [need for other in below[:-1] for need in self._needs_on(other, chip_name)]
+        inputs = self._inputs(target)
+        needs = [need for other in self._below(target) for need in self._needs_on(other, chip_name)]
         values: dict[str, Any] = {
             "name": target.address + (f" ({chip_name})" if chip_name else ""),
             "labels": {"target": target.address, **({"chip": chip_name} if chip_name else {})},
@@ -77,7 +79,7 @@ class Planner:
             "env": _merged(keyed, {k: v for k, v in fields.get("env", {}).items() if k not in unkeyed}),
             "unkeyed_env": _merged(unkeyed, fields.get("unkeyed_env")),
             "toolchain": _merged(toolchain, fields.get("toolchain")),
-            "inputs": tuple(dict.fromkeys([*inputs, *fields.get("inputs", ())])),
+            "inputs": tuple(dict.fromkeys([*inputs, *fields["inputs"]])) if "inputs" in fields else inputs,
             "needs": (*needs, *fields.get("needs", ())),
         }
         if values["outputs"] and "dest" not in fields:
@@ -90,11 +92,20 @@ class Planner:
     def plan_dependencies(self, target: Target, chip: str | None) -> None:
         self.plan(self._needed_by(target, chip))
 
+    def _below(self, target: Target) -> list[Target]:
+        if target.address not in self._below_of:
+            self._below_of[target.address] = self._workspace.targets.closure([target])[:-1]
+        return self._below_of[target.address]
+
+    def _inputs(self, target: Target) -> tuple[str, ...]:
+        if target.address not in self._inputs_of:
+            files = map(self._workspace.targets.inputs, (*self._below(target), target))
+            self._inputs_of[target.address] = tuple(dict.fromkeys(chain.from_iterable(files)))
+        return self._inputs_of[target.address]
+
     def _needed_by(self, target: Target, chip: str | None) -> Iterable[tuple[Target, str | None]]:
         """Everything below `target`: for its chip, or for all of theirs if it has none."""
-        if not target.dependencies:
-            return
-        for other in self._workspace.targets.closure([target])[:-1]:
+        for other in self._below(target):
             offered = chips_of(other)
             if chip and offered and chip not in offered:
                 raise target.error(f"it is built for {chip}, but its dependency {other.address} is not; add the chip")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from toolkit.errors import TkError
@@ -43,13 +44,14 @@ class BuildStep(Target):
             raise TkError(f"timeout must be above 0, not {self.timeout}")
 
 
+@cache
+def _programs(command: str) -> tuple[str, ...]:
+    return tuple(word for word in _COMMAND_WORD.findall(command) if word[0] == "/" or "/" not in word)
+
+
 def shell_fields(command: str) -> dict[str, tuple[str, ...]]:
     """The `argv` and `tools` of a bash command. A failure anywhere in it, even in a pipe, fails it."""
-    words = _COMMAND_WORD.findall(command)
-    return {
-        "argv": ("bash", "-e", "-o", "pipefail", "-c", command),
-        "tools": tuple(word for word in words if word[0] == "/" or "/" not in word),
-    }
+    return {"argv": ("bash", "-e", "-o", "pipefail", "-c", command), "tools": _programs(command)}
 
 
 def plan_step(build: Build, step: BuildStep, chip: Chip | None) -> Action:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar
 
 from toolkit.errors import TkError
@@ -30,7 +31,7 @@ class Target:
     location: str = field(default="", compare=False, metadata={"internal": True})
     """Such as `ops/add/BUILD:3`."""
 
-    @property
+    @cached_property
     def address(self) -> str:
         return f"{self.folder or '//'}:{self.name}"
 

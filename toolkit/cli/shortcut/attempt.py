@@ -11,6 +11,12 @@ from toolkit.locations import BUSY_FLAG, LOCK_FILE, STATE_DIR
 
 def try_shortcut(invocation: Invocation) -> int | None:
     """The exit status, if the command has been carried out; None if it must go the long way."""
+    if invocation.wants_help:
+        saved = Receipt.load(invocation)
+        if saved is None or not saved.plan_holds():
+            return None
+        print(saved.reply, end="")
+        return 0
     if not (invocation.root and os.path.exists(invocation.path)):
         return None
     state_dir, start = f"{invocation.root}/{STATE_DIR}", os.getcwd()
@@ -39,5 +45,5 @@ def _follow(invocation: Invocation, receipt: Receipt) -> int | None:
 
         return replay(invocation, receipt, changed)
     count = receipt.count
-    print(receipt.json or f"{count} action{'s' * (count != 1)}: {count} up to date ({invocation.seconds:.1f} s)")
+    print(receipt.reply or f"{count} action{'s' * (count != 1)}: {count} up to date ({invocation.seconds:.1f} s)")
     return 0

@@ -1,4 +1,4 @@
-"""Write the receipt of a build that went the long way."""
+"""Write the receipt of a command that went the long way."""
 
 from __future__ import annotations
 
@@ -28,16 +28,12 @@ def issue_receipt(invocation: Invocation, workspace: Workspace, finished: Finish
     """Call it under the workspace's lock. It writes nothing unless every later change is sure to show."""
     run, root = finished.run, str(workspace.root)
     actions = [result.action for result in run.results]
-    promised = all(getattr(module, "TK_TRACKS_READS", False) for module in workspace.plugins.modules.values())
-    if not (promised and actions and invocation.root == root) or run.followed_links:
+    if not (_all_track_reads(workspace) and actions and invocation.root == root) or run.followed_links:
         return
     outputs = installed(actions, run.ledger, root) if all(result.ok for result in run.results) else None
     if outputs is None:
         return
 
-    before_start = (CONFIG_FILE, *filter(None, sys.path), *workspace.plugin_files())
-    planned_from = {path: settled_signature(os.path.join(root, path), invocation.started_ns) for path in before_start}
-    planned_from.pop(root, None)  # `python -m` puts it on the path; its listing is watched anyway.
     own_names = (f"{STATE_DIR}/", *([f"{workspace.dist_dir.name}/"] * (workspace.dist_dir.parent == workspace.root)))
     listed = workspace.files.names_listed
     watched = {**workspace.digests.signatures, **outputs, **{path: signature(path) for path in finished.watched}}
@@ -45,16 +41,35 @@ def issue_receipt(invocation: Invocation, workspace: Workspace, finished: Finish
     Receipt(
         key=invocation.key,
         variables=workspace.variables_read,
-        planned_from={**workspace.files.observed, **planned_from},
+        planned_from={**workspace.files.observed, **_start_up_files(invocation, workspace)},
         listings={path: describe_names(names, own_names if path == "./" else ()) for path, names in listed.items()},
         own_names=own_names,
         paths=list(watched),
         signatures=list(watched.values()),
         count=len(actions),
-        json=json.dumps(report) if as_json else None,
+        reply=json.dumps(report) if as_json else None,
         plan=_pack(actions, finished),
     ).save(invocation)
     _drop_oldest(invocation.folder)
+
+
+def issue_help(invocation: Invocation, workspace: Workspace, text: str) -> None:
+    if invocation.wants_help and _all_track_reads(workspace):
+        planned_from = _start_up_files(invocation, workspace)
+        Receipt(key=invocation.key, variables={}, planned_from=planned_from, listings={}, reply=text).save(invocation)
+        _drop_oldest(invocation.folder)
+
+
+def _all_track_reads(workspace: Workspace) -> bool:
+    return all(getattr(module, "TK_TRACKS_READS", False) for module in workspace.plugins.modules.values())
+
+
+def _start_up_files(invocation: Invocation, workspace: Workspace) -> dict[str, int]:
+    """What was read before anything kept track: the configuration, the list of packages, and the code."""
+    # `python -m` puts the current folder on the path, where files come and go but no package is installed.
+    packages = {os.path.abspath(folder) for folder in sys.path} - {invocation.cwd, invocation.root}
+    paths = (f"{invocation.root or invocation.cwd}/{CONFIG_FILE}", *packages, *workspace.plugin_files())
+    return {path: settled_signature(path, invocation.started_ns) for path in paths}
 
 
 def _pack(actions: Sequence[Action], finished: Finished) -> bytes | None:

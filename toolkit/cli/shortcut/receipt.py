@@ -13,7 +13,7 @@ import zlib
 
 from toolkit.engine.journal import FORMAT
 from toolkit.engine.signatures import identity, signature
-from toolkit.locations import STATE_DIR, find_root
+from toolkit.locations import STATE_DIR, default_cache_dir, find_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,8 +31,10 @@ class Invocation:
         self.cwd = os.path.realpath(folders[-1] if folders else ".")
         self.root = find_root(self.cwd)
         variables = sorted(item for item in os.environ.items() if item[0][:3] == "TK_" or item[0] in _CACHE_VARIABLES)
-        self.key = ascii((arguments, self.cwd, variables, sys.executable, sys.path))
-        self.folder = f"{self.root}/{STATE_DIR}/receipts"
+        self.key = ascii((arguments, self.cwd, self.root, variables, sys.executable, sys.path))
+        self.wants_help = arguments in ([], ["-h"], ["--help"])
+        cache_dir = os.environ.get("TK_CACHE_DIR") or default_cache_dir()
+        self.folder = f"{cache_dir}/help" if self.wants_help else f"{self.root}/{STATE_DIR}/receipts"
         self.path = f"{self.folder}/{zlib.crc32(self.key.encode()):08x}.{FORMAT}"
 
     @property
@@ -56,8 +58,8 @@ class Receipt:
     """Every action's inputs and outputs."""
     signatures: list[int]
     count: int
-    json: str | None
-    """Under `--json`, the report of a build that has nothing to do."""
+    reply: str | None
+    """The help text; or, under `--json`, the report of a build that has nothing to do."""
     plan: bytes | None
     """The actions and how to run them, if they can be run without plugins."""
 
@@ -77,7 +79,7 @@ class Receipt:
         return receipt if receipt.key == invocation.key else None
 
     def save(self, invocation: Invocation) -> None:
-        """Call it under the workspace's lock. It may hold secrets from the environment, so it is private."""
+        """It may hold secrets from the environment, so it is private."""
         data = marshal.dumps(vars(self))
         try:
             os.makedirs(invocation.folder, exist_ok=True)

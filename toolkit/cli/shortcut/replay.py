@@ -49,11 +49,11 @@ def replay(invocation: Invocation, receipt: Receipt, changed: set[str]) -> int |
         receipt.paths, receipt.signatures = list(kept), list(kept.values())
         receipt.save(invocation)
 
-    if receipt.json is None:
+    if receipt.reply is None:
         print(summarise(run.results, invocation.seconds, also_up_to_date=len(rows) - len(actions)))
     else:
         ran = {result.action.name: result_json(result) for result in run.results}
-        entries = zip(rows, json.loads(receipt.json)["actions"], strict=True)
+        entries = zip(rows, json.loads(receipt.reply)["actions"], strict=True)
         print(json.dumps({"ok": ok, "actions": [ran.get(row[_NAME], entry) for row, entry in entries]}))
     return 0 if ok else 1
 
