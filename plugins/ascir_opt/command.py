@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping, Sequence
@@ -36,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
+    gc.disable()  # Graphs hold no cycles, and looking for some takes a third of the time on a large one.
     chip, soc = workspace.chips.get(options.chip), workspace.chips.soc(options.chip)
     ub_bytes = soc.ub_kib and soc.ub_kib * 1024
     formats = _formats(options)

@@ -38,14 +38,15 @@ def per_block(dtype: DType, block: int = BLOCK_BYTES) -> int:
 
 def flaw(node: Node, *fields: str) -> str:
     """How a tensor's axes disagree with its repeats and with `fields`; empty if they agree."""
-    if node.vectorized_axis or "strides" in fields:
-        for key in ("repeats", "strides") if "strides" in fields else ("repeats",):
-            if len(getattr(node, key)) != len(node.axis):
-                return f"axis has length {len(node.axis)} but {key} has {len(getattr(node, key))}"
+    rank = len(node.axis)
+    if len(node.repeats) != rank and (node.vectorized_axis or "strides" in fields):
+        return f"axis has length {rank} but repeats has {len(node.repeats)}"
+    if "strides" in fields and len(node.strides) != rank:
+        return f"axis has length {rank} but strides has {len(node.strides)}"
     for axis in node.vectorized_axis:
         if axis not in node.axis:
             return f"the vector axis {axis!r} is not among its axes"
-    if len(node.vectorized_axis) > len(node.axis):
+    if len(node.vectorized_axis) > rank:
         return "it has more vector axes than axes"
     if "vectorized_strides" in fields and len(node.vectorized_strides) != len(node.vectorized_axis):
         return (
@@ -69,7 +70,8 @@ def vector_steps(node: Node) -> tuple[Expr, ...]:
     return tuple([node.strides[node.axis.index(axis)] for axis in node.vectorized_axis])
 
 
-def is_continuous(extents: Sequence[Expr], strides: Sequence[Expr]) -> bool:
+@lru_cache(maxsize=1024)
+def is_continuous(extents: tuple[Expr, ...], strides: tuple[Expr, ...]) -> bool:
     """Whether the strides leave no gap. An axis of stride 0 takes no room."""
     if len(extents) != len(strides):
         return False

@@ -75,7 +75,7 @@ def concat(*columns, dtype="float32", store_strides=None, **fields):
 
 
 def random_graph(seed):
-    """Loads with and without gaps, Broadcasts, Casts and Concats, shared at random by up to three Stores."""
+    """Loads with and without gaps, Broadcasts, Casts and Concats, shared at random by several Stores."""
     rng = random.Random(seed)
     shape = ("t", *rng.choices([2, 3, 5, 8, 16, 17, "m", "n"], k=rng.choice([1, 1, 2])))
     k = Sketch(*shape, dtype=rng.choice(["float16", "float32"]), outer=rng.choice([0, 0, len(shape) - 2]))
@@ -97,7 +97,8 @@ def random_graph(seed):
         full.append(k.op(f"op{index}", op, first, *[second] * (op not in ("Tanh", "Cast")), dtype=dtype))
     if rng.random() < 0.2:
         k.store(k.op("cat", "Concat", full[-1], full[-1], shape=(*shape[:-1], f"2 * {shape[-1]}")), "joined")
-    for index, name in enumerate(dict.fromkeys([full[-1], *rng.choices(full, k=rng.randint(0, 2))])):
+    unused = [name for name in full if not k.graph.consumers[name]]
+    for index, name in enumerate(dict.fromkeys([*unused, *rng.choices(full, k=rng.randint(0, 1))])):
         k.store(name, f"store{index}")
     return k.graph
 

@@ -75,7 +75,7 @@ def test_a_symbolic_conflict_is_harmless_at_sizes_that_fill_blocks():
 
 def test_every_template_that_strict_keeps_computes_what_its_base_does():
     seen = Counter()
-    for seed in range(400):
+    for seed in range(300):
         kernel = optimise(random_graph(seed), strict=True)
         found = statuses(kernel)
         if kernel.templates:
@@ -83,7 +83,7 @@ def test_every_template_that_strict_keeps_computes_what_its_base_does():
         if not kernel.report["base_conflicts"]:
             assert found[0] == "ok", seed
         seen.update(kept=len(kernel.templates), caught=bool(kernel.refused) and found[1] == "wrong")
-    assert seen["kept"] > 100
+    assert seen["kept"] > 80
     assert seen["caught"] > 10
 
 

@@ -131,11 +131,11 @@ def test_graphs_embedded_in_a_fused_graph_are_found():
     ("text", "message"),
     [
         (PROTO[: PROTO.index("graph_name")], "g:9: no graph_name follows the nodes"),
-        (PROTO[: PROTO.index("  ir_def")], "g:12: expected a field's name or '}', found the end"),
+        (PROTO[: PROTO.index("  ir_def")], "g:13: expected 'name: value' or 'name {' or '}', found the end"),
         (PROTO.replace("dtype: 27 axis", "dtype: 99 axis"), "g:6: unknown dtype '99'"),
         (PROTO.replace('"n" vec', '"n n" vec'), "g:6: repeats: bad expression"),
         (PROTO.replace("id: 7", "id: seven"), "g:2: id must be a whole number"),
-        (PROTO.replace('"g"', '"g'), "g:15: expected a value, or a string that ends on its line"),
+        (PROTO.replace('"g"', '"g'), "g:15: expected 'name: value' or 'name {', found 'graph_name: \"g'"),
         ("asc_node {" * 10_000, "g:1: messages nest deeper than the limit of 64"),
         ("Dear reader", "g holds no graph"),
     ],

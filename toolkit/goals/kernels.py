@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -62,7 +63,7 @@ def _build_kernels(workspace: Workspace, target: FusedKernel, chip: Chip, graphs
             if not kernel.candidates:
                 raise TkError("; ".join(("the passes left no graph to generate code for", *kernel.problems)))
             for name, text in _files(workspace, kernel):
-                if not is_inside(name) or (folder / _OUT / name).exists():
+                if not is_inside(name) or os.path.exists(folder / _OUT / name):
                     raise TkError(f"the output {name!r} is taken or leaves its folder; rename the graph")
                 write_text(folder / _OUT / name, text)
         except TkError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from toolkit.errors import TkError, did_you_mean
@@ -32,7 +33,8 @@ class Expr:
     _terms: Terms
     _expanded: Terms
     _text: str
-    _number: Fraction | None
+    _number: int | Fraction | None
+    """An int where it can be: passes compare sizes with 0 and 1 all the time, and Fraction is slow at that."""
     _hash: int
 
     def __init__(self, value: int | Fraction = 0) -> None:
@@ -40,6 +42,7 @@ class Expr:
         self._set(form, form)
 
     @staticmethod
+    @lru_cache(maxsize=4096)
     def parse(text: str) -> Expr:
         from toolkit.ir.expr_parser import parse
 
@@ -63,7 +66,7 @@ class Expr:
     @property
     def number(self) -> Fraction | None:
         """The value, if it depends on no symbol."""
-        return self._number
+        return None if self._number is None else Fraction(self._number)
 
     @property
     def terms(self) -> Mapping[Monomial, Fraction]:
@@ -149,7 +152,8 @@ class Expr:
         self._terms = form
         self._expanded = expanded
         self._text = text
-        self._number = algebra.number(expanded)
+        number = algebra.number(expanded)
+        self._number = int(number) if number is not None and number.denominator == 1 else number
         self._hash = hash(frozenset(expanded.items()) if self._number is None else self._number)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from fractions import Fraction
-from functools import lru_cache
 
 from toolkit.errors import TkError
 from toolkit.ir import algebra
@@ -18,7 +17,6 @@ _MINUS_ONE = algebra.constant(-1)
 _TOKEN = re.compile(r"[0-9]{1,100}(?:\.[0-9]{1,100})?|[^\W\d_][\w:]*|\S")
 
 
-@lru_cache(maxsize=4096)
 def parse(text: str) -> Expr:
     try:
         if len(text) > MAX_LENGTH:

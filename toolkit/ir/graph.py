@@ -146,6 +146,10 @@ class Graph:
 
     def in_dependency_order(self) -> tuple[Node, ...]:
         """The nodes with producers first; the same order, if it already is so."""
+        return self._dependency_order
+
+    @cached_property
+    def _dependency_order(self) -> tuple[Node, ...]:
         done: dict[str, Node] = {}
         for start in self.nodes:
             if all(name in done for name in start.inputs):

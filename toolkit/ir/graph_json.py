@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, TypeVar
 
 from toolkit.errors import TkError, did_you_mean
 from toolkit.ir.dtypes import get_dtype
@@ -18,7 +17,7 @@ VERSION = 1
 
 _NAME_LISTS = ("inputs", "axis", "vectorized_axis")
 _EXPRESSION_LISTS = ("repeats", "strides", "vectorized_strides")
-_NODE_KEYS = ("name", "op", "dtype", *_NAME_LISTS, *_EXPRESSION_LISTS, "concat_small_tail", "attrs", "schedule")
+_T = TypeVar("_T")
 
 
 def read_graph(path: str | os.PathLike[str], *, shown: str = "") -> Graph:
@@ -30,17 +29,18 @@ def read_graph(path: str | os.PathLike[str], *, shown: str = "") -> Graph:
 def parse_graph(text: str, shown: str) -> Graph:
     """The graph in JSON text, which errors call `shown`."""
     try:
-        with _at(shown):
-            data = json.loads(text, object_pairs_hook=_without_repeats)
-        json.dumps(data, ensure_ascii=False).encode()
+        data = json.loads(text, object_pairs_hook=_without_repeats)
+        if "\\ud" in text.lower():
+            json.dumps(data, ensure_ascii=False).encode()  # A lone surrogate could be read, but never written.
+        return graph_from_json(data)
+    except TkError as error:
+        raise TkError(f"{shown}: {error}") from None
     except UnicodeEncodeError as error:
         raise TkError(f"{shown}: {error.object[error.start]!a} is half a character; mend the escape") from None
     except json.JSONDecodeError as error:
         raise TkError(f"{shown}:{error.lineno}: not valid JSON: {error.msg}") from None
     except (ValueError, RecursionError):
         raise TkError(f"{shown}: the JSON nests too deeply, or holds a huge number") from None
-    with _at(shown):
-        return graph_from_json(data)
 
 
 def graph_from_json(data: object) -> Graph:
@@ -53,8 +53,8 @@ def graph_from_json(data: object) -> Graph:
     return Graph(
         name=_typed(fields, "name", str),
         sizes=_names(fields, "sizes"),
-        axes=tuple(_axis(item, index) for index, item in enumerate(_typed(fields, "axes", list))),
-        nodes=tuple(_node(item, index) for index, item in enumerate(_typed(fields, "nodes", list))),
+        axes=tuple(_each("axis", _typed(fields, "axes", list), _axis)),
+        nodes=tuple(_each("node", _typed(fields, "nodes", list), _node)),
     )
 
 
@@ -92,46 +92,31 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return fields
 
 
-def _axis(data: object, index: int) -> Axis:
-    with _at(_label("axis", data, index)):
-        fields = _object(data, ("name", "type", "size", "from"), required=("name", "size"))
-        kind = _typed(fields, "type", str).strip().upper() or AXIS_TYPES[0]
-        if kind not in AXIS_TYPES:
-            raise TkError(f"unknown type {kind!r:.80}; {did_you_mean(kind, AXIS_TYPES)}")
-        return Axis(_typed(fields, "name", str), _expression(fields["size"]), kind, _names(fields, "from"))
+def _each(noun: str, items: list[object], read: Callable[[object], _T]) -> Iterator[_T]:
+    for index, item in enumerate(items):
+        try:
+            yield read(item)
+        except TkError as error:
+            name = item.get("name", index) if isinstance(item, dict) else index
+            raise TkError(f"{noun} {name!r:.80}: {error}") from None
 
 
-def _node(data: object, index: int) -> Node:
-    with _at(_label("node", data, index)):
-        fields = _object(data, _NODE_KEYS, required=("name", "op", "dtype"))
-        lists: dict[str, Any] = {key: _names(fields, key) for key in _NAME_LISTS}
-        lists |= {key: tuple(map(_expression, _typed(fields, key, list))) for key in _EXPRESSION_LISTS}
-        return Node(
-            name=_typed(fields, "name", str),
-            op=op_name(_typed(fields, "op", str).strip()),
-            dtype=get_dtype(_typed(fields, "dtype", str)),
-            concat_small_tail=_typed(fields, "concat_small_tail", bool),
-            attrs=_typed(fields, "attrs", dict),
-            schedule=_schedule(_typed(fields, "schedule", dict)),
-            **lists,
-        )
+def _axis(data: object) -> Axis:
+    fields = _object(data, ("name", "type", "size", "from"), required=("name", "size"))
+    kind = _typed(fields, "type", str).strip().upper() or AXIS_TYPES[0]
+    if kind not in AXIS_TYPES:
+        raise TkError(f"unknown type {kind!r:.80}; {did_you_mean(kind, AXIS_TYPES)}")
+    return Axis(_typed(fields, "name", str), _expression(fields["size"]), kind, _names(fields, "from"))
+
+
+def _node(data: object) -> Node:
+    fields = _object(data, _NODE_READERS, required=("name", "op", "dtype"))
+    return Node(**{key: _NODE_READERS[key](fields, key) for key in fields})
 
 
 def _schedule(data: object) -> Schedule:
     fields = _object(data, ("axis", "loop_axis", "exec_condition"), required=())
     return Schedule(_names(fields, "axis"), _typed(fields, "loop_axis", str), _typed(fields, "exec_condition", str))
-
-
-def _label(noun: str, data: object, index: int) -> str:
-    return f"{noun} {data['name']!r:.80}" if isinstance(data, dict) and "name" in data else f"{noun} {index}"
-
-
-@contextmanager
-def _at(place: str) -> Iterator[None]:
-    try:
-        yield
-    except TkError as error:
-        raise TkError(f"{place}: {error}") from None
 
 
 def _object(data: object, keys: Collection[str], required: Collection[str]) -> dict[str, Any]:
@@ -156,14 +141,28 @@ def _typed(fields: dict[str, Any], key: str, kind: type) -> Any:
 
 def _names(fields: dict[str, Any], key: str) -> tuple[str, ...]:
     names = _typed(fields, key, list)
-    if not all(isinstance(name, str) for name in names):
+    if not set(map(type, names)) <= {str}:
         raise TkError(f"{key} must be a list of names, not {names!r:.80}")
     return tuple(names)
 
 
 def _expression(value: object) -> Expr:
+    if isinstance(value, str):
+        return Expr.parse(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if isinstance(value, bool) or not isinstance(value, (str, int)):
+    if type(value) is not int:
         raise TkError(f'a size must be a string such as "2 * s1", or a whole number, not {value!r:.80}')
-    return Expr.parse(str(value))
+    return Expr(value)
+
+
+_NODE_READERS: dict[str, Callable[[dict[str, Any], str], Any]] = {
+    "name": lambda fields, key: _typed(fields, key, str),
+    "op": lambda fields, key: op_name(_typed(fields, key, str).strip()),
+    "dtype": lambda fields, key: get_dtype(_typed(fields, key, str)),
+    **dict.fromkeys(_NAME_LISTS, _names),
+    **dict.fromkeys(_EXPRESSION_LISTS, lambda fields, key: tuple(map(_expression, _typed(fields, key, list)))),
+    "concat_small_tail": lambda fields, key: _typed(fields, key, bool),
+    "attrs": lambda fields, key: _typed(fields, key, dict),
+    "schedule": lambda fields, key: _schedule(_typed(fields, key, dict)),
+}

@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from ascir_opt.analysis.tile import Tile
-from ascir_opt.layout import is_laid_out
+from ascir_opt.layout import is_laid_out, vector_extents
 from toolkit.ir import Graph, Kind, Node
 
 
@@ -17,7 +17,13 @@ class Buffer(NamedTuple):
 
 def footprint(graph: Graph, tile: Tile) -> dict[str, Buffer]:
     """By node. A Store has no buffer: it reads that of its input."""
-    return {node.name: _buffer(node, tile) for node in graph.nodes if is_laid_out(node) and node.kind is not Kind.STORE}
+    buffers: dict[str, Buffer] = {}
+    by_layout: dict[object, Buffer] = {}
+    for node in graph.nodes:
+        if node.kind is not Kind.STORE and is_laid_out(node):
+            layout = node.dtype.bits, vector_extents(node), node.vectorized_strides
+            buffers[node.name] = by_layout.get(layout) or by_layout.setdefault(layout, _buffer(node, tile))
+    return buffers
 
 
 def total(buffers: dict[str, Buffer]) -> Buffer:

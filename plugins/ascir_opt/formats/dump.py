@@ -19,7 +19,7 @@ _END = "End of Dump"
 
 _SIZE = re.compile(r"(.+?): (.+)")
 _AXIS = re.compile(r"(.+?)\(-?\d+\) +: (\w+), size:(.+?)(?:, from: (\{.*\}))?")
-_NODE = re.compile(r"\[\d+\] (.+) : ascir\.ops\.(\w+)")
+_NODE = re.compile(r"\[ *\d+\] +(.*\S) +: ascir\.ops\.(\w+)")
 _OUTPUT = re.compile(r"\.y(?:\[\d+\])?: (\S+)")
 _FIELD = re.compile(r"\.([\w.]+) = ?(.*)")
 _INPUT = re.compile(r"(.+)\.y(?:\[(\d{1,6})\])?")
@@ -129,7 +129,7 @@ class _Reader:
             return
         key, value = found.groups() if (found := _FIELD.fullmatch(text)) else ("", "")
         tensor = op.outputs[-1] if op.outputs else None
-        if tensor and key == "axis" and indent >= self._output_indent:
+        if tensor and key == "axis" and (indent > self._output_indent or not indent):
             tensor[key] = _items(value)
         elif tensor and key in ("repeats", "strides"):
             tensor[key] = tuple(map(Expr.parse, _items(value)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -43,8 +44,9 @@ def read_graphs(path: str | os.PathLike[str]) -> list[Graph]:
 
 def read_cases(path: str) -> list[Case]:
     if os.path.isdir(path):
-        folders = _dumps_by_folder(sorted(Path(path).rglob("*")))
-        cases = [_pair(dump, dumps) for dumps in folders.values() for dump in dumps if dump.stage == _BASE]
+        tree = sorted(os.walk(path, onerror=_refuse_unreadable))
+        folders = [_Folder(Path(parent, name) for name in names) for parent, _, names in tree]
+        cases = [folder.case(base) for folder in folders for base in folder.bases]
         if not cases:
             raise TkError(
                 f"{path} holds no base case (ascgraph_*_{_BASE}_*.txt); name graph files one by one, or have Autofuse"
@@ -52,11 +54,14 @@ def read_cases(path: str) -> list[Case]:
             )
         return cases
     file = Path(path)
-    if _DUMP_FILE.fullmatch(file.name) and file.is_file():
-        dumps = _dumps_by_folder(list(file.parent.iterdir()))[file.parent]
-        if base := next((dump for dump in dumps if dump.path == file and dump.stage == _BASE), None):
-            return [_pair(base, dumps)]
+    if _DUMP_FILE.fullmatch(file.name) and _BASE in file.name:
+        folder = _Folder(file.parent.glob("*"))
+        return [folder.case(base) for base in folder.bases if base.path == file] or _read_file(path)
     return _read_file(path)
+
+
+def _refuse_unreadable(error: OSError) -> None:
+    raise TkError(f"cannot read {error.filename}: {error.strerror}")
 
 
 def _read_file(path: str) -> list[Case]:
@@ -86,32 +91,33 @@ class _Dump:
         return parse_dump(read_text(self.path), str(self.path))
 
 
-def _dumps_by_folder(paths: list[Path]) -> dict[Path, list[_Dump]]:
-    stages = {stage.lower(): stage for stage in (_ORIGIN, _BASE, _FINAL)}
-    folders: dict[Path, list[_Dump]] = defaultdict(list)
-    for path in paths:
-        if found := _DUMP_FILE.fullmatch(path.name):
-            folders[path.parent].append(_Dump(path, int(found[1]), stages[found[2].lower()]))
-    return {folder: sorted(dumps, key=lambda dump: dump.sequence) for folder, dumps in folders.items()}
+class _Folder:
+    """The dumps of one fused graph. Only those that a base case needs are parsed."""
 
+    def __init__(self, paths: Iterable[Path]) -> None:
+        found = ((path, _DUMP_FILE.fullmatch(path.name)) for path in paths)
+        dumps = [_Dump(path, int(name[1]), name[2].lower()) for path, name in found if name]
+        self.bases: list[_Dump] = []
+        self._origins: dict[str, list[_Dump]] = defaultdict(list)
+        self._finals: dict[str, list[_Dump]] = defaultdict(list)
+        for dump in sorted(dumps, key=lambda dump: (dump.sequence, dump.path)):
+            if dump.stage == _BASE.lower():
+                self.bases.append(dump)
+            elif dump.stage == _FINAL.lower():
+                self._finals[_RANK.sub("", dump.name)].append(dump)
+            else:
+                for name in {dump.name, dump.name[:_NAME_LIMIT]}:
+                    self._origins[name].append(dump)
 
-def _pair(base: _Dump, dumps: list[_Dump]) -> Case:
-    """Names recur in a folder, so an origin is the last one before its base case, and final graphs come after."""
-    group = _TILING.sub("", base.name)
-    origins = [
-        dump
-        for dump in dumps
-        if dump.stage == _ORIGIN and dump.sequence < base.sequence and group in (dump.name, dump.name[:_NAME_LIMIT])
-    ]
-    finals: dict[str, list[_Dump]] = defaultdict(list)
-    for dump in dumps:
-        if dump.stage == _FINAL and dump.sequence > base.sequence:
-            finals[_RANK.sub("", dump.name)].append(dump)
-    return Case(
-        str(base.path),
-        base.graph,
-        origins[-1].graph if origins else None,
-        from_autofuse=True,
-        upstream_templates=tuple(dump.graph for dump in finals[base.name + SUFFIX]),
-        upstream_kept_base=bool(finals[base.name]),
-    )
+    def case(self, base: _Dump) -> Case:
+        """Names recur in a folder, so an origin is the last one before its base case, and final graphs come after."""
+        origins = [dump for dump in self._origins[_TILING.sub("", base.name)] if dump.sequence < base.sequence]
+        templates = [dump for dump in self._finals[base.name + SUFFIX] if dump.sequence > base.sequence]
+        return Case(
+            str(base.path),
+            base.graph,
+            origins[-1].graph if origins else None,
+            from_autofuse=True,
+            upstream_templates=tuple(dump.graph for dump in templates),
+            upstream_kept_base=any(dump.sequence > base.sequence for dump in self._finals[base.name]),
+        )

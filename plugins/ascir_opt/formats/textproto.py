@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from toolkit import TkError
 
@@ -13,11 +15,20 @@ MAX_DEPTH = 64
 Fields = Mapping[str, object]
 """A message to write. A list repeats its key, and a mapping is a nested message."""
 
-_TOKEN = re.compile(r"""#.*|"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|[\w.+-]+|\S""")
-_WORD = re.compile(r"[\w.+-]+")
+_T = TypeVar("_T")
+
+_STRING = "|".join(rf"{quote}[^{quote}\\\n]*(?:\\.[^{quote}\\\n]*)*{quote}" for quote in "\"'")
+_STEP = re.compile(
+    rf"""[\s,;]* (?:\#.*$ [\s,;]*)*
+    (?: (?: ([A-Za-z_]\w*) \s* (?: :\s* | (?=[{{<]) ) )?            # a key, except in a list
+        (?: ([\w.+-]+ | (?:(?:{_STRING})\s*)+) | ([{{<[]) )         # its value, or the bracket that opens it
+      | (.|\Z) )                                                    # a closing bracket, or the end
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
 _ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2}|[0-7]{1,2})|x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|(.))")
 _LETTERS = {b"a": b"\a", b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
-_CLOSERS = {"{": "}", "<": ">"}
+_CLOSERS = {"{": "}", "<": ">", "[": "]"}
 
 
 class Word(str):
@@ -27,7 +38,8 @@ class Word(str):
 class LineError(TkError):
     """Its text starts with the line, to follow a file's name and a colon."""
 
-    def __init__(self, line: int, problem: str) -> None:
+    def __init__(self, text: str, offset: int, problem: str) -> None:
+        line = text.count("\n", 0, offset) + 1
         super().__init__(f"{line}: {problem}")
 
 
@@ -35,32 +47,28 @@ class LineError(TkError):
 class Message:
     """Every field is a list. As in protobuf, one that is absent reads as zero or empty."""
 
-    line: int
-    fields: dict[str, list[str | Message]] = field(default_factory=dict)
+    source: str = field(repr=False)
+    offset: int
+    fields: dict[str, list[Any]] = field(default_factory=dict)
 
     def has(self, key: str) -> bool:
         return bool(self.fields.get(key))
 
     def children(self, key: str) -> list[Message]:
-        found = [value for value in self.fields.get(key, ()) if isinstance(value, Message)]
-        if len(found) != len(self.fields.get(key, ())):
-            raise self.error(f"{key} must be a message in braces")
-        return found
+        return self._values(key, Message, "a message in braces")
 
     def texts(self, key: str) -> list[str]:
-        found = [value for value in self.fields.get(key, ()) if isinstance(value, str)]
-        if len(found) != len(self.fields.get(key, ())):
-            raise self.error(f"{key} must be a plain value, not a message")
-        return found
+        return self._values(key, str, "a plain value, not a message")
 
     def integers(self, key: str) -> list[int]:
-        for word in self.texts(key):
-            if not re.fullmatch(r"-?[0-9]{1,20}", word):
+        words = self.texts(key)
+        for word in words:
+            if not (word.removeprefix("-").isdecimal() and len(word) <= 20):
                 raise self.error(f"{key} must be a whole number, not {word!r:.80}")
-        return [int(word) for word in self.texts(key)]
+        return list(map(int, words))
 
     def child(self, key: str) -> Message:
-        return (self.children(key) or [Message(self.line)])[-1]
+        return (self.children(key) or [Message(self.source, self.offset)])[-1]
 
     def text(self, key: str) -> str:
         return str((self.texts(key) or [""])[-1])
@@ -69,74 +77,55 @@ class Message:
         return (self.integers(key) or [0])[-1]
 
     def error(self, problem: str) -> LineError:
-        return LineError(self.line, problem)
+        return LineError(self.source, self.offset, problem)
+
+    def _values(self, key: str, kind: type[_T], wanted: str) -> list[_T]:
+        values = self.fields.get(key, [])
+        for value in values:
+            if not isinstance(value, kind):
+                raise self.error(f"{key} must be {wanted}")
+        return values
 
 
 def parse(text: str) -> Message:
-    return _Parser(text).message("", 0, 1)
+    message, closer, listed = Message(text, 0), "", ""  # `listed` is the key whose `[...]` is open.
+    outer: list[tuple[Message, str, str]] = []
+    for step in _STEP.finditer(text):
+        key, scalar, opener, other = step.groups()
+        if other == closer:
+            if not outer:
+                break
+            message, closer, listed = outer.pop()
+        elif other is not None or bool(key) == bool(listed):
+            raise _surprise(text, step.start(1 if key else step.lastindex or 0), closer)
+        elif scalar:
+            message.fields.setdefault(key or listed, []).append(_scalar(scalar))
+        else:
+            outer.append((message, closer, listed))
+            closer, listed, key = _CLOSERS[opener], "", key or listed
+            if opener == "[":
+                listed = key
+            else:
+                message = Message(text, step.start(3))
+                outer[-1][0].fields.setdefault(key, []).append(message)
+            if len(outer) > MAX_DEPTH:
+                raise message.error(f"messages nest deeper than the limit of {MAX_DEPTH}")
+    return message
 
 
-class _Parser:
-    def __init__(self, text: str) -> None:
-        self._tokens: Iterator[tuple[int, str]] = (
-            (number, token)
-            for number, line in enumerate(text.split("\n"), 1)
-            for token in _TOKEN.findall(line)
-            if token[0] != "#"
-        )
-        self._line, self._next = 1, ""
-        self._take()
+def _surprise(text: str, offset: int, closer: str) -> LineError:
+    wanted = "a value" if closer == "]" else "'name: value' or 'name {'"
+    rest = text[offset : offset + 40].partition("\n")[0]
+    found = repr(rest) if rest else "the end; is the file cut short?"
+    return LineError(text, offset, f"expected {wanted}{f' or {closer!r}' if closer else ''}, found {found}")
 
-    def message(self, closer: str, depth: int, line: int) -> Message:
-        message = Message(line)
-        if depth > MAX_DEPTH:
-            raise message.error(f"messages nest deeper than the limit of {MAX_DEPTH}")
-        while self._next != closer:
-            if not self._next.isidentifier():
-                raise self._surprise(f"a field's name or {closer!r}" if closer else "a field's name")
-            key = self._take()
-            if self._next == ":":
-                self._take()
-            elif self._next not in _CLOSERS:
-                raise self._surprise(f"':' or '{{' after {key!r:.40}")
-            if values := self._list(depth) if self._next == "[" else [self._value(depth)]:
-                message.fields.setdefault(key, []).extend(values)
-            if self._next in (",", ";"):
-                self._take()
-        self._take()
-        return message
 
-    def _list(self, depth: int) -> list[str | Message]:
-        values = []
-        self._take()
-        while self._next != "]":
-            values.append(self._value(depth))
-            if self._next == ",":
-                self._take()
-        self._take()
-        return values
-
-    def _value(self, depth: int) -> str | Message:
-        if self._next in _CLOSERS:
-            line = self._line
-            return self.message(_CLOSERS[self._take()], depth + 1, line)
-        if _WORD.match(self._next):
-            return Word(self._take())
-        pieces = []
-        while len(self._next) > 1 and self._next[0] in "\"'":
-            pieces.append(_ESCAPE.sub(_unescape, self._take()[1:-1].encode(errors="replace")))
-        if not pieces:
-            raise self._surprise("a value, or a string that ends on its line")
-        return b"".join(pieces).decode(errors="replace")
-
-    def _take(self) -> str:
-        taken = self._next
-        self._line, self._next = next(self._tokens, (self._line, ""))
-        return taken
-
-    def _surprise(self, wanted: str) -> LineError:
-        found = f"{self._next!r:.40}" if self._next else "the end; is the file cut short?"
-        return LineError(self._line, f"expected {wanted}, found {found}")
+@lru_cache(maxsize=1024)
+def _scalar(text: str) -> str:
+    if text[0] not in "\"'":
+        return Word(text)
+    quoted = "".join(piece[1:-1] for piece in re.findall(_STRING, text))
+    return _ESCAPE.sub(_unescape, quoted.encode(errors="replace")).decode(errors="replace")
 
 
 def _unescape(escape: re.Match[bytes]) -> bytes:

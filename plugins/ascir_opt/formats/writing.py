@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
@@ -39,7 +40,7 @@ def candidate_files(studies: Sequence[Study], folder: Path, formats: Sequence[st
                 rejected.append(next(_paths(folder, study.case.graph.name, suffix)))
             rejected.append(next(_paths(folder, study.case.graph.name + SUFFIX, suffix)))
     for path in dict.fromkeys(rejected):
-        if path not in files and path.exists():
+        if path not in files and os.path.exists(path):
             log.warning(f"{path} is not a candidate of this run, but is left from before; remove it")
     return files
 

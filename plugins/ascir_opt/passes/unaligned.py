@@ -52,7 +52,7 @@ def unalign(base: Graph, origin: Graph | None = None) -> Template:
         if keeps_padding:
             remove_pads.append(follower("RemovePad", dense, nodes))
         else:
-            nodes[node.name] = node if dense == node else dense
+            nodes[node.name] = dense
             stack += (base.by_name[name] for name in reversed(node.inputs))
 
     graph = replace(splice(base, nodes.values(), remove_pads), name=base.name + SUFFIX)
