@@ -1,5 +1,6 @@
 """The layout check and --verify, each as a witness for the other."""
 
+import sys
 from collections import Counter
 from dataclasses import replace
 
@@ -117,6 +118,12 @@ def test_what_cannot_be_run_is_skipped_with_the_reason():
     (gather,) = verdicts(optimise(k.store(k.op("pick", "Gather", k.load("x")))))
     assert (gather.status, gather.detail) == ("skipped", "tk cannot run pick, whose op is Gather")
     assert statuses(replace(optimise(bias_add()), chip=ChipTable().get("A5"))) == ["skipped", "skipped"]
+
+
+def test_without_numpy_the_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numpy", None)
+    with pytest.raises(TkError, match=r"ascend-tk\[verify\]"):
+        verdicts(optimise(bias_add()))
 
 
 def test_a_huge_tile_is_refused_before_it_is_allocated():
