@@ -32,7 +32,10 @@ def with_backend(config: str) -> str:
         document.setdefault("anonymous-telemetry", {"enabled": False})
     _include(settings, "pythonpath", "%(buildroot)s/pants-plugins")
     _include(settings, "backend_packages", BACKEND)
-    _include(document.setdefault("tailor", {}), "ignore_paths", f"{BACKEND_FOLDER}/**")
+    tailor = document.setdefault("tailor", {})
+    if not isinstance(tailor, MutableMapping):
+        raise TkError(f"{CONFIG_FILE}: tailor must be a table, written [tailor]")
+    _include(tailor, "ignore_paths", f"{BACKEND_FOLDER}/**")
     return tomlkit.dumps(document)
 
 
