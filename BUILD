@@ -11,8 +11,8 @@ python_requirements(
 
 def package(name, folder):
     """Its modules, with the data beside them."""
-    python_sources(name=name, sources=[f"{folder}/**/*.py", f"{folder}/**/*.pyi"], dependencies=[f":{name}-data"])
-    resources(name=f"{name}-data", sources=[f"{folder}/**/*", f"!{folder}/**/*.py", f"!{folder}/**/*.pyi"])
+    python_sources(name=name, sources=[f"{folder}/**/*.py"], dependencies=[f":{name}-data"])
+    resources(name=f"{name}-data", sources=[f"{folder}/**/*", f"!{folder}/**/*.py"])
 
 
 def tests(name, folder, drives, exclude=(), **fields):
