@@ -56,7 +56,7 @@ class SharedCache:
         self._reading = True
         self._writing = not self._settings.read_only
         self._patience = Patience(self._settings.timeout)
-        self._first_warning = threading.Lock()
+        self._first_warning = {Fault: threading.Lock(), Unusable: threading.Lock()}
         self._uploader = ThreadPoolExecutor(self._settings.jobs)
         self._uploads: list[Future[None]] = []
         self.absent: set[str] = set()
@@ -88,8 +88,10 @@ class SharedCache:
     def stop(self) -> None:
         self._reading = self._writing = False
 
-    def warn(self, message: str) -> None:
-        (log.warning if self._first_warning.acquire(blocking=False) else log.debug)(message)
+    def warn(self, consequence: str, problem: Exception) -> None:
+        """Once about the server and once about single results, so that neither hides the other."""
+        first = self._first_warning[Fault if isinstance(problem, Fault) else Unusable].acquire(blocking=False)
+        (log.warning if first else log.debug)(f"{consequence}: {self._connection.describe(problem)}")
 
     def _look_up(self, request: Request) -> pb.ActionResult | None:
         self._connection.capabilities()
@@ -127,10 +129,10 @@ class SharedCache:
         try:
             yield
         except (Unusable, TkError) as problem:
-            self.warn(f"{consequence}: {self._connection.describe(problem)}")
+            self.warn(consequence, problem)
         except Fault as fault:
             # One that is full, or that will not let us write, can still be read.
             self._reading &= not reading and fault.code != StatusCode.DEADLINE_EXCEEDED
             self._writing = False
             outcome = "adding nothing more to" if self._reading else "going on without"
-            self.warn(f"{outcome} the remote cache {self._settings.url}: {self._connection.describe(fault)}")
+            self.warn(f"{outcome} the remote cache {self._settings.url}", fault)

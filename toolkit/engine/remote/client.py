@@ -63,12 +63,11 @@ class Client:
         try:
             return self._run_on_worker(job, log_file)
         except (Fault, Unusable) as problem:
-            failure = f"remote execution on {self._settings.url} failed: {self._connection.describe(problem)}"
-        if not self._settings.fallback:
-            return Attempt(
-                job.sources, error=f"{failure}; [tk.remote] fallback = true would run it here", source="remote"
-            )
-        self._cache.warn(failure)
+            failure = f"remote execution on {self._settings.url} failed"
+            if not self._settings.fallback:
+                error = f"{failure}: {self._connection.describe(problem)}; [tk.remote] fallback = true runs it here"
+                return Attempt(job.sources, error=error, source="remote")
+            self._cache.warn(failure, problem)
         self._say_once("what the workers cannot run is run on this machine")
         raise RunLocally
 
@@ -108,7 +107,7 @@ class Client:
         try:
             return self._request(job)
         except Unusable as problem:
-            self._cache.warn(f"{job.action.name} cannot use the remote cache: {problem}")
+            self._cache.warn(f"{job.action.name} cannot use the remote cache", problem)
             return None
 
     def _say_once(self, message: str) -> None:

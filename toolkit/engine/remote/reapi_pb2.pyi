@@ -300,16 +300,14 @@ class ExecuteRequest(_message.Message):
     def __init__(self, instance_name: _Optional[str] = ..., skip_cache_lookup: bool = ..., action_digest: _Optional[_Union[Digest, _Mapping]] = ...) -> None: ...
 
 class ExecuteResponse(_message.Message):
-    __slots__ = ("result", "cached_result", "status", "message")
+    __slots__ = ("result", "status", "message")
     RESULT_FIELD_NUMBER: _ClassVar[int]
-    CACHED_RESULT_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     result: ActionResult
-    cached_result: bool
     status: Status
     message: str
-    def __init__(self, result: _Optional[_Union[ActionResult, _Mapping]] = ..., cached_result: bool = ..., status: _Optional[_Union[Status, _Mapping]] = ..., message: _Optional[str] = ...) -> None: ...
+    def __init__(self, result: _Optional[_Union[ActionResult, _Mapping]] = ..., status: _Optional[_Union[Status, _Mapping]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class ExecuteOperationMetadata(_message.Message):
     __slots__ = ("stage",)

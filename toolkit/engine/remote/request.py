@@ -49,7 +49,7 @@ class Request:
 
 
 def _command(job: Job, platform: pb.Platform | None) -> pb.Command:
-    """It is built from the recipe, which holds neither unkeyed variables nor the checkout's path."""
+    """It is built from the recipe, which holds neither what is unkeyed nor the checkout's path."""
     action, recipe = job.action, job.recipe
     words = [word.replace(ROOT_MARK, _NO_CHECKOUT) for word in recipe.command]
     env = {name: value.replace(ROOT_MARK, _NO_CHECKOUT) for name, value in recipe.env.items()}
