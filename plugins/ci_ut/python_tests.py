@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import site
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from toolkit import Result, Target, TestRequest
 
 _CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_REQUIREMENTS = ("python_requirement", "python_requirements", "poetry_requirements")
 _XDIST = Pool("pytest-xdist")  # One such run already fills every core.
 _DESCRIBE_PYTHON = """
 import importlib.util, os, sys
@@ -46,6 +48,7 @@ class _PythonTests:
         self._settings = request.workspace.settings(Settings)
         self._imports = PythonImports(request.workspace)
         self._changed = frozenset(request.changed or ())
+        self._requirements = [f":{target.address}" for target in self._graph if target.type_name in _REQUIREMENTS]
         self._edges: dict[str, list[str]] = {}
 
     def plan(self) -> TestPlan:
@@ -107,6 +110,7 @@ class _PythonTests:
             for name in ("conftest.py", *_CONFIG_FILES):
                 reached.setdefault(path := posixpath.join(folder, name), file)
                 pending.append(path)
+        reached |= dict.fromkeys(self._requirements, file)  # tk does not know which package an import is from.
         for node in pending:
             for other in self._needs(node):
                 if other not in reached:
@@ -159,6 +163,7 @@ class _PythonTests:
                 "PYTHONPATH": ":".join(root or "." for root in self._imports.source_roots),
                 **self._workspace.variables(env),
             },
+            unkeyed_env={"PYTHONUSERBASE": site.getuserbase()},  # For `pip install --user`: HOME is the sandbox's.
             toolchain={"python": python.identity},
             timeout=_number(target, "timeout", 0) * len(files) or self._workspace.host_settings.timeout,
             pool=_XDIST if parallel else None,

@@ -78,7 +78,10 @@ class Settings:
     batch: bool = False
     build_args: tuple[str, ...] = ()
     shared_inputs: tuple[str, ...] = ("*.cmake", "*/CMakeLists.txt", "common/**", "scripts/**", "tests/**")
-    keyed_env: tuple[str, ...] = ("ASCEND*", "*PATH", "CC", "CXX", "*FLAGS", "CMAKE_*", "GTEST_*", "*SAN_OPTIONS")
+    keyed_env: tuple[str, ...] = (
+        *("ASCEND*", "CMAKE_*", "GTEST_*", "*SAN_OPTIONS", "CC", "CXX", "C*FLAGS", "LD_*", "LDFLAGS"),
+        *("CPATH", "*INCLUDE_PATH", "LIBRARY_PATH", "PYTHONPATH"),
+    )
     python: str = ""
     pytest_args: tuple[str, ...] = ()
 

@@ -45,6 +45,7 @@ def project(repo):
             "tests/BUILD": "python_tests()\npython_test_utils(name='utils')",
             "tests/conftest.py": "pytest_plugins = ['fixtures']",
             "fixtures.py": "",
+            "third_party/BUILD": "python_requirements()",
             "tests/helper.py": "",
             "tests/test_core.py": "from lib import core\ndef test(): assert core.base.VALUE == '1'\n",
             "tests/test_lazy.py": "import importlib, helper\ndef test(): assert importlib.import_module('lib.lazy')\n",
@@ -67,6 +68,7 @@ def project(repo):
         ("fixtures.py", ["test_core", "test_lazy"]),
         ("tests/BUILD", ["test_core", "test_lazy"]),
         ("tool/deleted.py", ["test_cli"]),
+        ("third_party/requirements.txt", ["test_cli", "test_core", "test_lazy"]),
         ("src/lib/unused.py", []),
     ],
 )

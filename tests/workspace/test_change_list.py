@@ -16,10 +16,13 @@ from toolkit.workspace.change_list import parse_change_list
         ("M       a.h\nR100    b.h    c.h", ["a.h", "b.h", "c.h"]),
         ("A note.txt\n#draft", ["A note.txt", "#draft"]),
         ("{root}/a.h", ["a.h"]),
+        ("M,a.h\nR090;b.h;c.h", ["a.h", "b.h", "c.h"]),
+        ("gone.h here.h\nalso gone.h", ["gone.h", "here.h", "also gone.h"]),
+        ('["gone.h", "here.h"]', ["gone.h", "here.h"]),
     ],
 )
 def test_lines_as_people_write_them(tmp_path, text, paths):
-    for name in ("A note.txt", "#draft"):
+    for name in ("A note.txt", "#draft", "here.h"):
         (tmp_path / name).touch()
     assert parse_change_list(text.format(root=tmp_path), "list", tmp_path) == paths
 
@@ -52,9 +55,9 @@ def test_paths_from_the_git_root_above_the_workspace(tmp_path, capsys):
     assert "list:3: ../c.h is outside" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("line", ["diff --git a/x b/x", "PK\x03\x04", "x" * 20_000], ids=["patch", "binary", "long"])
+@pytest.mark.parametrize("line", ["diff --git a/x b/x", "PK\x03\x04", "x" * (2 << 20), "M"], ids=range(4))
 def test_what_is_no_list_is_refused(tmp_path, line):
-    with pytest.raises(TkError, match=r"list:2: .* is no path"):
+    with pytest.raises(TkError, match=r"list:2: .* no path"):
         parse_change_list(f"a.h\n{line}", "list", tmp_path)
 
 
@@ -63,6 +66,10 @@ def test_any_text_gives_plain_paths_or_an_error(tmp_path):
     pieces = ["R100", "M", "??", " -> ", "..", "\\346", "\\000", "\\777", "\udcff", "核", *'""\'\\//.a \t\n\0#']
     for _ in range(5000):
         text = "".join(rng.choices(pieces, k=rng.randrange(12)))
-        for path in parse_change_list(text, "list", tmp_path):
+        try:
+            paths = parse_change_list(text, "list", tmp_path)
+        except TkError:
+            continue
+        for path in paths:
             assert path == "." or {"", ".", ".."}.isdisjoint(path.split("/")), text
             assert "\0" not in path

@@ -51,7 +51,9 @@ def _listed(workspace: Workspace, file: str, shown: str) -> list[str]:
     if not file:
         raise TkError("--changed-files is empty; name the list, or - for stdin")
     paths = parse_change_list(read_text(file, errors="surrogateescape"), shown, workspace.root)
-    if paths and not any(os.path.lexists(f"{workspace.root}/{path.partition('/')[0]}") for path in paths):
+    if not paths:
+        log.warning(f"{shown} lists no path; if the command that wrote it failed, nothing is being checked")
+    elif not any(os.path.lexists(f"{workspace.root}/{path.partition('/')[0]}") for path in paths):
         log.warning(f"no path in {shown}, such as {paths[0]!r}, is in {workspace.root}; they must start from there")
     return paths
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from toolkit.errors import TkError
 from toolkit.logs import log
 
-_LONGEST_LINE = 16384
+_LONGEST_LINE = 1 << 20
 _QUOTED = r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*"'
-_STATUS = re.compile(r"(?:[ACDMRTUX?]{1,2}|[CMR]\d{1,3})(?:\s+|$)")
+_STATUS = re.compile(r"(?:[ACDMRTUX?]{1,2}|[CMR]\d{1,3})(?:\s*[,;]\s*|\s+|$)|[acdmrt]\t")
 _CONTROL = re.compile(r"[\x01-\x08\x0b-\x1f]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -30,7 +30,7 @@ def parse_change_list(text: str, source: str, root: Path) -> list[str]:
         where, line = f"{source}:{number}", line.strip().lstrip("\ufeff")
         if len(line) > _LONGEST_LINE or _CONTROL.search(line) or line.startswith("diff --git "):
             raise TkError(f"{where}: {line[:60]!r} is no path; list one a line, as `git diff --name-only` does")
-        for name in _names(line, root):
+        for name in _names(line, root, where):
             path = _from_root(name, root, prefix)
             if path is None:
                 log.warning(f"{where}: {name} is outside the workspace {root}, so it selects nothing")
@@ -41,20 +41,36 @@ def parse_change_list(text: str, source: str, root: Path) -> list[str]:
     return list(paths)
 
 
-def _names(line: str, root: Path) -> Iterator[str]:
+def _names(line: str, root: Path, where: str) -> Iterator[str]:
     if line and _exists(root, line):  # Whatever else it looks like.
         yield line
         return
     if not line or line.startswith("#"):
         return
-    separator = r"\t"
-    if status := _STATUS.match(line):
+    status = _STATUS.match(line)
+    if status:
         line = line[status.end() :]
-        if status[0][0] in "RC" and "\t" not in line:
-            separator = " -> " if " -> " in line else r"\s+"
+        if not line:
+            raise TkError(f"{where}: the status {status[0]!r} has no path; list what `git diff --name-status` prints")
+    words = re.findall(r"""[^\s,;\[\]"']+""", line)
+    separator = r"\t"
+    if status and " -> " in line:
+        separator = " -> "
+    elif status and status[0][0] in "RC" and "\t" not in line:
+        separator = r"[\s,;]+"
+    elif "\t" not in line and _are_several(words, line, root):
+        yield from words
+        return
     for field in re.split(separator, line):
         if field := field.strip():
             yield _unquoted(field)
+
+
+def _are_several(words: list[str], line: str, root: Path) -> bool:
+    """Whether the line is many paths, as `echo $FILES` or a JSON list has them, and not one with spaces."""
+    if _exists(root, _unquoted(line)) or (len(words) < 2 and not line.startswith("[")):
+        return False
+    return any(os.path.isfile(f"{root}/{word}") for word in words)
 
 
 def _unquoted(field: str) -> str:
