@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, wraps
+from typing import ParamSpec, TypeVar
 
 from toolkit.ir import DType, Expr, Graph, Kind, Node
 
@@ -15,6 +16,9 @@ BLOCK_BYTES = 32
 
 ZERO, ONE = Expr(0), Expr(1)
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
 
 class Layout(Enum):
     DENSE = "dense"
@@ -24,6 +28,17 @@ class Layout(Enum):
     """One element a block."""
     FIXED = "fixed"
     """Dense, and cannot change."""
+
+
+def cached_by_spelling(function: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Many tensors share a shape. A plain cache would hand one of them another's spelling of an equal size."""
+    cached = lru_cache(maxsize=1024)(lambda spelling, *args, **kwargs: function(*args, **kwargs))
+
+    @wraps(function)
+    def wrapper(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return cached(repr((args, kwargs)), *args, **kwargs)
+
+    return wrapper
 
 
 def block_bytes(graph: Graph) -> int:
@@ -84,7 +99,7 @@ def is_continuous(extents: tuple[Expr, ...], strides: tuple[Expr, ...]) -> bool:
     return True
 
 
-@lru_cache(maxsize=1024)
+@cached_by_spelling
 def lay_out(layout: Layout, extents: tuple[Expr, ...], steps: tuple[Expr, ...], block: int) -> tuple[Expr, ...]:
     """Vectorized strides, for `block` elements a block. An axis of extent 1 or step 0 is idle and gets 0."""
     strides: list[Expr] = []

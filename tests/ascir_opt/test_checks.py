@@ -66,6 +66,21 @@ def test_a_conflict_names_the_edge_and_both_pitches():
     assert str(conflict) == "x -> mul: x writes a row pitch of 8, mul reads a row pitch of 16"
 
 
+def test_a_conflict_in_the_base_case_fails_it_only_while_it_is_a_candidate():
+    def packed_rows_with_two_readers(columns):
+        k = Sketch("t", columns)
+        x = k.load("x", strides=(2 * columns, 2))
+        k.op("abs", "Abs", x)
+        k.store(k.op("add", "Add", x, k.broadcast("rows", k.load("bias", shape=(1, columns)))), "sums")
+        return optimise(k.store("abs"))
+
+    kept, dropped = packed_rows_with_two_readers(17), packed_rows_with_two_readers(5)
+    assert kept.report["base_conflicts"] == dropped.report["base_conflicts"] == [["x_remove_pad_0_0_pad", "abs"]]
+    assert (statuses(kept), len(kept.problems)) == (["wrong", "ok"], 1)
+    assert dropped.problems == ()
+    assert dropped.notes[-1].startswith("the dropped base case has a conflict")
+
+
 def test_only_the_first_row_of_the_skipped_store_is_right():
     assert verdicts(optimise(shared_load()), t=4)[1].detail.startswith("wide gets 24 of 32 values wrong; [1, 0] is")
 

@@ -52,8 +52,9 @@ def test_a_scalar_broadcast_needs_no_remove_pad_if_it_has_one_edge(uses, followe
 
 
 def test_strides_that_do_not_change_keep_their_spelling():
-    graph = edited(align(concat(3, 7)), "in0", vectorized_strides=sizes("1 + 2", "1"))
-    assert strides(unalign(graph).graph)["in0"] == ["1 + 2", "1"]
+    for spelling in ("1 + 2", "6 / 2"):
+        graph = edited(align(concat(3, 7)), "in0", vectorized_strides=sizes(spelling, "1"))
+        assert strides(unalign(graph).graph)["in0"] == [spelling, "1"]
 
 
 def test_an_axis_of_stride_zero_still_takes_room():

@@ -27,6 +27,7 @@ def test_json_is_written_back_as_it_was_read():
     ("old", "new"),
     [
         ('"version": 1, ', ""),
+        ('"version": 1', '"version": "1.0"'),
         ('"Load"', '" load"'),
         ('"float16"', '"torch.half"'),
         ('"2*4"', "8"),
@@ -49,7 +50,6 @@ def test_a_file_as_windows_saves_it(tmp_path):
     [
         ("}}]}", "}}", "g.json:8: not valid JSON"),
         ('"version": 1', '"version": 2', "g.json: the graph has version 2, but this tk reads up to 1"),
-        ('"version": 1', '"version": true', "version must be a whole number"),
         ('"repeats"', '"repeat"', "g.json: node 'load': unknown key 'repeat'"),
         ('"op": "Load"', '"op": "Load", "op": "Abs"', "g.json: the key 'op' is given twice in 'load'"),
         ('"op": "Data", ', "", "node 'x': the key 'op' is required"),

@@ -45,9 +45,7 @@ def parse_graph(text: str, shown: str) -> Graph:
 
 def graph_from_json(data: object) -> Graph:
     version = data.get("version", 1) if isinstance(data, dict) else 1
-    if type(version) is not int or version < 1:
-        raise TkError(f"version must be a whole number such as {VERSION}, not {version!r:.40}")
-    if version > VERSION:
+    if str(version).removesuffix(".0") not in map(str, range(1, VERSION + 1)):
         raise TkError(f"the graph has version {version!r:.40}, but this tk reads up to {VERSION}; upgrade tk")
     fields = _object(data, ("version", "name", "sizes", "axes", "nodes"), required=("name", "nodes"))
     return Graph(

@@ -67,7 +67,7 @@ def _refuse_unreadable(error: OSError) -> None:
 def _read_file(path: str) -> list[Case]:
     shown = "stdin" if path == "-" else path
     text = read_text(path)
-    if text.lstrip().startswith(("{", "[")):
+    if text.lstrip().startswith(("{", "[")) or '"nodes":' in text:
         return [Case(shown, parse_graph(text, shown))]
     if "ascir.HintGraph(" in text:
         raise TkError(f"{shown} is a Python dump, which has no tiling; give the ascgraph_*_{_BASE}_*.txt beside it")

@@ -33,8 +33,8 @@ def run_alignment(kernel: Kernel) -> Kernel:
 
 
 def run_unaligned(kernel: Kernel) -> Kernel:
-    if "reason" in kernel.report:
-        return _record(kernel, f"no template ({kernel.report['reason']}): the graph could not be aligned")
+    if kernel.report.get("reason") in ("malformed", "pad_dtype"):
+        return _record(kernel, "no template ({reason}): alignment stopped at {node}".format_map(kernel.report))
     if kernel.origin is None and any(node.kind is Kind.CONCAT for node in kernel.graph.nodes):
         kernel = _record(kernel, "no origin graph is at hand, so Concats are judged by the base case's shapes")
     try:
@@ -77,6 +77,9 @@ def run_layout_check(kernel: Kernel) -> Kernel:
             kernel = _record(
                 kernel, generated=False, reason="layout_conflict", node=node, drop_base=False, drop_reason=None
             )
+
+    if not kernel.keep_base:
+        kernel = _record(kernel, *(f"the dropped base case has a conflict: {c}" for c in conflicts[kernel.graph.name]))
 
     problems = [f"layout conflict in {g.name}: {c}" for g in kernel.candidates for c in conflicts[g.name]]
     if _is_aligned(kernel.graph):

@@ -6,9 +6,8 @@ It follows Autofuse's `optimize/platform/v1/template/unaligned_template.cpp`, de
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
-from ascir_opt.layout import BLOCK_BYTES, ONE, flaw, is_continuous, vector_extents
+from ascir_opt.layout import BLOCK_BYTES, ONE, cached_by_spelling, flaw, is_continuous, vector_extents
 from ascir_opt.passes.gate import IO_BUFFERS, pass_gate
 from ascir_opt.passes.refusal import Refusal, require_consistent
 from ascir_opt.passes.repacking import can_follow, follower, splice
@@ -84,7 +83,7 @@ def _keeps_padding(graph: Graph, node: Node) -> bool:
     return node.kind is Kind.LOAD and len(node.inputs) == 1 and not is_continuous(node.repeats, node.strides)
 
 
-@lru_cache(maxsize=1024)
+@cached_by_spelling
 def _dense_strides(extents: tuple[Expr, ...], strides: tuple[Expr, ...]) -> tuple[Expr, ...]:
     """Unlike `lay_out`, this gives room to an axis of stride 0."""
     dense, span = [], ONE
