@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import struct
+import unicodedata
 from contextlib import suppress
 
 from micro_codegen.api import FLOATS, integer_range
@@ -17,7 +18,7 @@ _BFLOAT16_OVERFLOW = float.fromhex("0x1.ffp127")
 
 def identifier(name: str) -> str:
     """The tail of an identifier. Letters outside ASCII become their code points, so that names stay distinct."""
-    spelt = re.sub(r"[^\0-\x7f]", lambda letter: f"u{ord(letter[0]):04x}", name)
+    spelt = re.sub(r"[^\0-\x7f]", lambda letter: f"u{ord(letter[0]):04x}", unicodedata.normalize("NFC", name))
     if len(spelt) > _MAX_NAME_LENGTH:
         raise TkError(f"the name {name!r:.60} has more than {_MAX_NAME_LENGTH} characters in C++; shorten it")
     return re.sub(r"\W", "_", spelt)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,14 @@ NPU_ARCHS = (3510, 5102)
 
 
 def offered_emitters(workspace: Workspace) -> list[Emitter]:
-    return list(workspace.plugins.unique("tk_vector_emitters", "vector emitter", lambda emitter: emitter.op).values())
+    """Those of other plugins, wrapped so that a crash in one names its plugin and not this one."""
+    plugins = workspace.plugins
+    emitters = []
+    for emitter in plugins.unique("tk_vector_emitters", "vector emitter", lambda emitter: emitter.op).values():
+        blamed = plugins.blame(plugins.owner(emitter), f"in the emitter for {emitter.op}")
+        reference = emitter.reference and blamed(emitter.reference)
+        emitters.append(replace(emitter, emit=blamed(emitter.emit), reference=reference))
+    return emitters
 
 
 def sources(workspace: Workspace, graph: Graph, chip: Chip) -> dict[str, str]:

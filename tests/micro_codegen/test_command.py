@@ -1,6 +1,7 @@
 """`tk codegen vector`, `tk build` and `tk test`, as a user runs them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -102,6 +103,9 @@ def test_a_plugin_adds_an_op(repo):
     repo.tk("codegen", "vector", "g.json", "--disable-plugin", "sigmoid", status=2)
     repo.tk("list", "--disable-plugin", "micro_codegen")
 
+    with_plugins(repo, buggy=SIGMOID.replace("builder.op", "builder.opp"))
+    assert "plugin 'buggy'" in repo.tk("codegen", "vector", "g.json", status=2, text=True).stderr
+
     with_plugins(repo, sigmoid=SIGMOID, twin=SIGMOID)
     clash = repo.tk("codegen", "vector", "g.json", status=2, text=True).stderr
     assert "'twin' (from twin.py) both define the vector emitter 'Sigmoid'" in clash
@@ -134,3 +138,10 @@ def test_a_wrong_emitter_fails_tk_test_and_other_chips_are_noted(repo):
 
     repo.env["CXX"] = "absent++"
     assert "absent++ is missing" in repo.tk("doctor", status=1, text=True).stdout
+
+
+def test_the_manuals_example_of_the_host_model_runs(repo):
+    manual = (EXAMPLE.parents[1] / "docs" / "micro_codegen.md").read_text(encoding="utf-8")
+    source, command = re.search(r"```cpp\n(#include <cassert>.*?)```\s*```sh\n(.*?)```", manual, re.DOTALL).groups()
+    repo.write({"twice.cpp": source})
+    assert repo.run("bash", "-c", command).stderr == ""

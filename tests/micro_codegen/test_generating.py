@@ -73,6 +73,26 @@ def test_a_float_constant_reads_back_exactly(number):
     assert struct.pack("f", float(printed)) == struct.pack("f", number)
 
 
+@pytest.mark.parametrize(
+    ("source", "target", "traits"),
+    [
+        ("float32", "bfloat16", ["float_2_bf16 ZERO NO_SAT CAST_RINT"]),
+        ("float16", "uint8", ["float_2_int64 ZERO NO_SAT CAST_TRUNC"]),
+        ("float32", "int32", ["float_2_int32 UNKNOWN NO_SAT CAST_TRUNC"]),
+        ("int64", "float32", ["int64_2_float ZERO UNKNOWN CAST_RINT"]),
+        ("int64", "int32", ["int32_2_int16 ZERO NO_SAT CAST_NONE"]),
+        ("int8", "float32", ["bf16_2_float ZERO UNKNOWN UNKNOWN"]),
+        ("int32", "float16", ["float_2_half ZERO NO_SAT CAST_RINT", "int32_2_float UNKNOWN UNKNOWN CAST_RINT"]),
+        ("int32", "uint32", []),
+    ],
+)
+def test_cast_traits_have_autofuses_names_and_fields(source, target, traits):
+    sketch = Sketch()
+    sketch.store(sketch.cast(sketch.load(source), target))
+    pattern = r"CastTrait cast_trait_(\w+).*?RegLayout::(\w+).*?SatMode::(\w+).*?RoundMode::(\w+)"
+    assert [" ".join(found) for found in re.findall(pattern, sketch.generate().text, re.DOTALL)] == traits
+
+
 def chain(count, make):
     """`count` values that are all live at once, as each is read on the way there and on the way back."""
     sketch = Sketch()
