@@ -9,8 +9,8 @@ import time
 from mc2_tiling import plan_call
 
 TARGET = 5000
-CALLS = 5000
-ROUNDS = 3
+CALLS = 1000
+ROUNDS = 15
 
 Call = dict[str, object]
 

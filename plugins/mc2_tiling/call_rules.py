@@ -17,7 +17,6 @@ from mc2_tiling.checks import (
     has_shape,
     same_dtype,
     same_shape,
-    violations,
 )
 from mc2_tiling.dtypes import HALVES
 from mc2_tiling.prototypes import Prototype
@@ -28,8 +27,9 @@ from mc2_tiling.workload import Workload
 def call_violations(work: Workload) -> tuple[Violation, ...]:
     """Every broken rule, each once."""
     first: dict[str, Violation] = {}
-    for violation in violations(_rules(work)):
-        first.setdefault(violation.rule, violation)
+    for rule, complaint in _rules(work):
+        if complaint:
+            first.setdefault(rule, Violation(rule, complaint))
     return tuple(first.values())
 
 

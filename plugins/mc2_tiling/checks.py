@@ -17,10 +17,6 @@ class Violation(NamedTuple):
     message: str
 
 
-def violations(verdicts: Verdicts) -> Iterator[Violation]:
-    return (Violation(rule, complaint) for rule, complaint in verdicts if complaint)
-
-
 def either(choices: Iterable[object]) -> str:
     *others, last = dict.fromkeys(map(str, choices))
     return f"{', '.join(others)} or {last}" if others else last

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from mc2_tiling.call import BareDesc, Call, Slot
@@ -29,8 +30,9 @@ class TilingContext(NamedTuple):
         return [None if position is None else self.slots[position] for position in self.positions]
 
 
-def lay_out(call: Call) -> TilingContext:
-    op, outputs = call.op, call.outputs or {}
+def lay_out(call: Call, outputs: Mapping[str, Slot] | None = None) -> TilingContext:
+    """`outputs` stand in for the call's own."""
+    op, outputs = call.op, outputs or call.outputs or {}
     for kind, given, declared in (("input", call.inputs, op.inputs), ("output", outputs, op.outputs)):
         for name in given:
             if name not in declared:

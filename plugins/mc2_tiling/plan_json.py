@@ -72,7 +72,7 @@ def _timeline_json(timeline: Timeline) -> Json:
         "time_us": timeline.time,
         "no_overlap_us": timeline.uncut_time,
         "tiles": [
-            {"rows": tile.rows, "matmul_us": list(tile.matmul), "all_reduce_us": list(tile.all_reduce)}
-            for tile in timeline.tiles
+            {"rows": rows, "matmul_us": [*matmul], "all_reduce_us": [*all_reduce]}
+            for rows, matmul, all_reduce in timeline.tiles
         ],
     }

@@ -54,7 +54,10 @@ class Verdict(NamedTuple):
 
     @property
     def violations(self) -> list[Violation]:
-        return list(dict.fromkeys(filter(None, (self.tiling_violation, *self.call_violations))))
+        first = self.tiling_violation
+        return (
+            [first, *self.call_violations] if first and first not in self.call_violations else [*self.call_violations]
+        )
 
 
 def judge(call: Call, chips: ChipTable, hccl_buffsize: int) -> Verdict:
@@ -65,21 +68,21 @@ def judge(call: Call, chips: ChipTable, hccl_buffsize: int) -> Verdict:
         raise TkError("it gives no number of devices; set rank_size or ranks, such as 8, or pass --ranks")
     chip, soc = look_up(chips, call.soc)
     if chip == "A5":
-        return Verdict(call, soc.name, "not_covered", notes=(_NOT_COVERED,))
+        return Verdict(call, soc, "not_covered", notes=(_NOT_COVERED,))
     # Tiling takes an A3 for an A2 and goes ahead; only the entry point refuses.
     if chip != "A3" and (complaint := exists_on(call.op, chip)):
-        return Verdict(call, soc.name, "failed", Violation("C1", complaint), (Violation("C1", complaint),))
+        return Verdict(call, soc, "failed", Violation("C1", complaint), (Violation("C1", complaint),))
 
-    complete = call._replace(outputs=infer_outputs(call)) if call.outputs is None else call
+    outputs = infer_outputs(call) if call.outputs is None else call.outputs
     try:
-        work = workload_of(call.op, transfer(lay_out(complete)), hardware_of(chip, soc), call.ranks)
+        work = workload_of(call.op, transfer(lay_out(call, outputs)), hardware_of(chips, call.soc), call.ranks)
     except AssemblyError as error:
-        return Verdict(call, soc.name, "failed", Violation("G1", str(error)))
+        return Verdict(call, soc, "failed", Violation("G1", str(error)))
     violation = first_tiling_violation(work)
     plan = None if violation else _plan(work, hccl_buffsize)
     broken = call_violations(work)
     notes = (*_notes_on_the_call(call, work), *(_notes_on_the_plan(work, plan) if plan and not broken else ()))
-    return Verdict(call, soc.name, "ok" if plan else "failed", violation, broken, work, plan, notes)
+    return Verdict(call, soc, "ok" if plan else "failed", violation, broken, work, plan, notes)
 
 
 def _plan(work: Workload, hccl_buffsize: int) -> Plan:
@@ -91,12 +94,12 @@ def _plan(work: Workload, hccl_buffsize: int) -> Plan:
     buffer = choose_buffer(work, split, hccl_buffsize)
     if work.hardware.is_310p:
         return Plan(split, buffer, timeline)
-    norms = (tile_norm(work, rows) if work.arn and rows else None for rows in (split.tile_m, split.tail_m))
+    norms = [tile_norm(work, rows) for rows in (split.tile_m, split.tail_m) if rows] if work.arn else []
     return Plan(split, buffer, timeline, tiling_key(work, split), plan_memory(work, split), *norms)
 
 
 def _notes_on_the_call(call: Call, work: Workload) -> Iterator[str]:
-    declared = [attribute.name for attribute in call.op.attributes]
+    declared = [name for name, _, _ in call.op.attributes]
     yield from (
         f"{name} is ignored: {call.op.name} has no such attribute" for name in call.attrs if name not in declared
     )

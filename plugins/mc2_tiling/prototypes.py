@@ -20,11 +20,8 @@ class Prototype(NamedTuple):
     outputs: tuple[str, ...]
     attributes: tuple[Attribute, ...]
     chips: tuple[str, ...]
-
-    @property
-    def fused(self) -> bool:
-        """Whether AddRmsNorm follows the all-reduce."""
-        return "gamma" in self.inputs
+    fused: bool = False
+    """Whether AddRmsNorm follows the all-reduce."""
 
 
 DEFAULT_EPSILON = 1e-6
@@ -60,6 +57,7 @@ ADD_RMS_NORM = Prototype(
     outputs=("y", "norm_out"),
     attributes=(*_COMMON_ATTRIBUTES, Attribute("epsilon", float, DEFAULT_EPSILON)),
     chips=("A2",),
+    fused=True,
 )
 
 INPLACE_ADD_RMS_NORM = ADD_RMS_NORM._replace(name="InplaceMatmulAllReduceAddRmsNorm", outputs=("residual", "norm_out"))

@@ -48,7 +48,7 @@ def expand(
         raise TkError(f"it lacks {', '.join(missing)}; give m, k, n and dtype, or the tensors under inputs")
 
     def switch(key: str) -> bool:
-        return values.optional(fields, key, values.truth, False)
+        return key in fields and values.optional(fields, key, values.truth, False)
 
     m, k, n = (values.size(fields[key], key) for key in "mkn")
     dtype = values.dtype(fields["dtype"], "dtype")
@@ -63,24 +63,25 @@ def expand(
     scales = (n,) if not group else (n, ceil_div(k, group)) if transposed else (ceil_div(k, group), n)
     stored = _in_blocks(weight) if weight_format == NZ and weight_dtype in QUANTISED else weight
     dequant_dtype = "bfloat16" if out_dtype == "bfloat16" else "float32" if switch("pertoken_scale") else "uint64"
+    int8_comm = switch("int8_comm")
     candidates = (
-        (True, Tensor("x1", (m, k), dtype)),
-        (True, Tensor("x2", stored, weight_dtype, weight_format)),
-        (switch("bias"), Tensor("bias", (n,), "int32" if quant else dtype)),
-        (switch("x3"), Tensor("x3", result, out_dtype)),
-        (op.fused, Tensor("residual", result, out_dtype)),
-        (op.fused, Tensor("gamma", (n,), out_dtype)),
-        (bool(group) or (weight_dtype in QUANTISED and not quant), Tensor("antiquant_scale", scales, out_dtype)),
-        (switch("antiquant_offset"), Tensor("antiquant_offset", scales, out_dtype)),
-        (quant, Tensor("dequant_scale", (n,), dequant_dtype)),
-        (switch("pertoken_scale"), Tensor("pertoken_scale", (m,), "float32")),
-        (switch("int8_comm"), Tensor("comm_quant_scale_1", (n,), out_dtype)),
-        (switch("int8_comm"), Tensor("comm_quant_scale_2", (n,), out_dtype)),
+        (True, "x1", (m, k), dtype),
+        (switch("bias"), "bias", (n,), "int32" if quant else dtype),
+        (switch("x3"), "x3", result, out_dtype),
+        (op.fused, "residual", result, out_dtype),
+        (op.fused, "gamma", (n,), out_dtype),
+        (bool(group) or (weight_dtype in QUANTISED and not quant), "antiquant_scale", scales, out_dtype),
+        (switch("antiquant_offset"), "antiquant_offset", scales, out_dtype),
+        (quant, "dequant_scale", (n,), dequant_dtype),
+        (switch("pertoken_scale"), "pertoken_scale", (m,), "float32"),
+        (int8_comm, "comm_quant_scale_1", (n,), out_dtype),
+        (int8_comm, "comm_quant_scale_2", (n,), out_dtype),
     )
     attrs: dict[str, AttrValue] = {"is_trans_b": transposed, "antiquant_group_size": group}
     if fields.get("epsilon") is not None:
         attrs["epsilon"] = values.real(fields["epsilon"], "epsilon")
-    inputs = {tensor.name: tensor for wanted, tensor in candidates if wanted}
+    inputs = {name: Tensor(name, shape, kind) for wanted, name, shape, kind in candidates if wanted}
+    inputs["x2"] = Tensor("x2", stored, weight_dtype, weight_format)
     return inputs, {name: Tensor(name, result, out_dtype, is_output=True) for name in op.outputs}, attrs
 
 

@@ -91,10 +91,11 @@ class _Picture:
             _add(self._root, "text", label, x=x, y=bottom + 13, fill=_FAINT_INK, font_size=11, text_anchor="middle")
 
     def _bar(self, stage: str, rows: int, span: Span, longest: float, shade: int) -> None:
-        x, width = _PLOT_LEFT + _PLOT_WIDTH * span.start / longest, _PLOT_WIDTH * (span.end - span.start) / longest
+        start, end = span
+        x, width = _PLOT_LEFT + _PLOT_WIDTH * start / longest, _PLOT_WIDTH * (end - start) / longest
         fill = _SHADES[stage][shade]
         bar = _add(self._root, "rect", x=x, y=self._y, width=max(width - 1, 1.0), height=_BAR, rx=2, fill=fill)
-        _add(bar, "title", f"{stage} of {rows} rows: {span.start:,.1f} to {span.end:,.1f} µs")
+        _add(bar, "title", f"{stage} of {rows} rows: {start:,.1f} to {end:,.1f} µs")
         if width > 7 * len(str(rows)) + 4:
             centre = x + width / 2
             _add(

@@ -57,12 +57,12 @@ def draw_timeline(timeline: Timeline, screen: Screen) -> list[str]:
 
     def lane(spans: Sequence[Span], colours: Sequence[str]) -> str:
         drawn, at = "", 0
-        for index, span in enumerate(spans):
-            start = max(at, round(span.start * cells_per_us))
-            end = max(start + 1, round(span.end * cells_per_us))  # The briefest tile still shows.
+        for index, (begins, ends) in enumerate(spans):
+            start = max(at, round(begins * cells_per_us))
+            end = max(start + 1, round(ends * cells_per_us))  # The briefest tile still shows.
             blocks = "█▒"[index % 2] * (end - start)
             drawn, at = drawn + " " * (start - at) + screen.paint(blocks, colours[index % len(colours)]), end
-        return f"{drawn} {spans[-1].end:,.0f} µs"
+        return f"{drawn} {spans[-1][1]:,.0f} µs"
 
     lanes = [
         ("matmul", lane([tile.matmul for tile in tiles], [BLUE])),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from mc2_tiling.arithmetic import INT32_MAX, as_float32
 from mc2_tiling.call import NZ
 from mc2_tiling.checks import (
@@ -18,10 +20,9 @@ from mc2_tiling.checks import (
     not_empty,
     same_dtype,
     same_shape,
-    violations,
 )
 from mc2_tiling.dtypes import HALVES, NARROW_FLOATS, QUANTISED
-from mc2_tiling.transfer import ArnRecord, tensors_of
+from mc2_tiling.transfer import ArnRecord
 from mc2_tiling.workload import Granularity, Workload
 
 _UINT16_MAX = 65535
@@ -31,14 +32,15 @@ _ONLY_WEIGHT_QUANT = "only the weight_quant path (16-bit x1, int8 or int4 x2, wi
 
 
 def first_tiling_violation(work: Workload) -> Violation | None:
-    return next(violations(_on_310p(work) if work.hardware.is_310p else _on_a2(work)), None)
+    for rule, complaint in _on_310p(work) if work.hardware.is_310p else _on_a2(work):
+        if complaint:
+            return Violation(rule, complaint)
+    return None
 
 
 def _on_a2(work: Workload) -> Verdicts:
-    yield from _general(work, allowed_ranks=(1, 2, 4, 8))
-    yield from {"plain": _plain, "quant": _quant, "weight_quant": _weight_quant}[work.path](work)
-    if work.arn:
-        yield from _fused(work, work.arn)
+    of_path = {"plain": _plain, "quant": _quant, "weight_quant": _weight_quant}[work.path]
+    return chain(_general(work, allowed_ranks=(1, 2, 4, 8)), of_path(work), _fused(work, work.arn) if work.arn else ())
 
 
 def _on_310p(work: Workload) -> Verdicts:
@@ -129,7 +131,7 @@ def _quant(work: Workload) -> Verdicts:
     yield "Q10", _in_range(work, "M", 0, INT32_MAX)
     yield "Q10", _in_range(work, "K" if mmr.attrs.is_trans_b else "KN", 0, _UINT16_MAX)
     yield "Q11", _in_range(work, "K", 1, _UINT16_MAX)
-    yield "Q11", not_empty(*(tensor for field, tensor in tensors_of(mmr).items() if field not in ("x1", "x2")))
+    yield "Q11", not_empty(mmr.y, mmr.bias, mmr.x3, mmr.dequant_scale, mmr.pertoken_scale, *comm_scales)
 
 
 def _weight_quant_inputs(work: Workload) -> Verdicts:

@@ -10,11 +10,8 @@ from mc2_tiling.split import Split
 CAVEAT = "times are from upstream's planning model, not measured"
 
 
-class Span(NamedTuple):
-    """In µs from the start of the call."""
-
-    start: float
-    end: float
+Span = tuple[float, float]
+"""A start and an end, in µs from the start of the call."""
 
 
 class Tile(NamedTuple):
@@ -30,11 +27,11 @@ class Timeline(NamedTuple):
 
     @property
     def time(self) -> float:
-        return self.tiles[-1].all_reduce.end
+        return self.tiles[-1].all_reduce[1]
 
     @property
     def uncut_time(self) -> float:
-        return self.uncut.all_reduce.end
+        return self.uncut.all_reduce[1]
 
     @property
     def change(self) -> float:
@@ -49,18 +46,18 @@ class Timeline(NamedTuple):
 
 
 def schedule(split: Split, model: CostModel) -> Timeline:
-    pieces = split.pieces
-    return Timeline(_pipeline(pieces, model), _pipeline([sum(pieces)], model)[0])
+    groups = [(split.tile_m, split.tile_cnt), (split.tail_m, split.tail_cnt)]
+    return Timeline(_pipeline(groups, model), _pipeline([(sum(split.pieces), 1)], model)[0])
 
 
-def _pipeline(pieces: list[int], model: CostModel) -> list[Tile]:
-    """Matmuls run back to back. An all-reduce waits for its own matmul and for the all-reduce before it."""
+def _pipeline(groups: list[tuple[int, int]], model: CostModel) -> list[Tile]:
+    """Each group is rows and a count. Matmuls run back to back; an all-reduce waits for its own and for the link."""
     tiles, cube_free, link_free = [], 0.0, 0.0
-    times = {rows: (model.matmul.time(rows), model.all_reduce.time(rows)) for rows in set(pieces)}
-    for rows in pieces:
-        multiplying, reducing = times[rows]
-        matmul = Span(cube_free, cube_free + multiplying)
-        start = max(matmul.end, link_free)
-        cube_free, link_free = matmul.end, start + reducing
-        tiles.append(Tile(rows, matmul, Span(start, link_free)))
+    for rows, count in groups:
+        multiplying, reducing = model.matmul.time(rows), model.all_reduce.time(rows)
+        for _ in range(count):
+            multiplied = cube_free + multiplying
+            sent = multiplied if multiplied > link_free else link_free
+            tiles.append(Tile(rows, (cube_free, multiplied), (sent, sent + reducing)))
+            cube_free, link_free = multiplied, sent + reducing
     return tiles

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from mc2_tiling.dtypes import QUANTISED, element_bytes
 from mc2_tiling.hardware import Hardware
@@ -21,7 +22,8 @@ class Granularity(IntEnum):
     PER_GROUP = 3
 
 
-class Workload(NamedTuple):
+@dataclass(slots=True)  # Read hundreds of times in a plan, and slots are the quickest to read.
+class Workload:
     op: Prototype
     mmr: MmrRecord
     arn: ArnRecord | None
@@ -31,20 +33,11 @@ class Workload(NamedTuple):
     m: int
     k: int
     n: int
-
-    @property
-    def int8_comm(self) -> bool:
-        """Whether the all-reduce sends int8."""
-        return bool(self.path == "quant" and self.mmr.comm_quant_scale_1 and self.mmr.comm_quant_scale_2)
-
-    @property
-    def row_bytes(self) -> int:
-        """Of y."""
-        return self.n * element_bytes(self.mmr.y.dtype)
-
-    @property
-    def group_size(self) -> int:
-        return self.mmr.attrs.antiquant_group_size or 0
+    row_bytes: int
+    """Of y."""
+    group_size: int
+    int8_comm: bool
+    """Whether the all-reduce sends int8."""
 
     @property
     def granularity(self) -> Granularity:
@@ -57,7 +50,10 @@ def workload_of(op: Prototype, records: Records, hardware: Hardware, ranks: int)
     mmr, arn = records
     x1, y = mmr.x1.shape or (0,), mmr.y.shape or (0,)
     m = x1[0] * x1[1] if len(x1) == 3 else x1[0]
-    return Workload(op, mmr, arn, hardware, ranks, _path(mmr), m, k=x1[-1], n=y[-1])  # N is never read from x2.
+    k, n = x1[-1], y[-1]  # Tiling never reads them from x2.
+    path, row_bytes, group_size = _path(mmr), n * element_bytes(mmr.y.dtype), mmr.attrs.antiquant_group_size or 0
+    int8_comm = bool(path == "quant" and mmr.comm_quant_scale_1 and mmr.comm_quant_scale_2)
+    return Workload(op, mmr, arn, hardware, ranks, path, m, k, n, row_bytes, group_size, int8_comm)
 
 
 def _path(mmr: MmrRecord) -> Path:

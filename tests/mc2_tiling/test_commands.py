@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from mc2_tiling.terminal import Screen, draw_timeline
-from mc2_tiling.timeline import Span, Tile, Timeline
+from mc2_tiling.timeline import Tile, Timeline
 from tests.mc2_tiling.calls import call, half, short, split_of
 
 FLAGS = ("--m", 4096, "--k", 3584, "--n", 8192, "--dtype", "bf16", "--ranks", 8, "--chip", "910B2")
@@ -33,8 +33,8 @@ def test_a_single_tile_is_called_out_even_in_ascii(repo):
 
 
 def test_lanes_share_one_scale():
-    tiles = [Tile(1, Span(0, 2), Span(2, 6)), Tile(1, Span(2, 4), Span(6, 10))]
-    assert draw_timeline(Timeline(tiles, Tile(2, Span(0, 4), Span(4, 12))), Screen(columns=40)) == [
+    tiles = [Tile(1, (0, 2), (2, 6)), Tile(1, (2, 4), (6, 10))]
+    assert draw_timeline(Timeline(tiles, Tile(2, (0, 4), (4, 12))), Screen(columns=40)) == [
         "  matmul      ██▒▒ 4 µs",
         "  all-reduce    ████▒▒▒▒ 10 µs",
         "  no overlap  ████▒▒▒▒▒▒▒▒ 12 µs",
