@@ -32,7 +32,7 @@ class Layout(Enum):
 
 def cached_by_spelling(function: Callable[_P, _T]) -> Callable[_P, _T]:
     """Many tensors share a shape. A plain cache would hand one of them another's spelling of an equal size."""
-    cached = lru_cache(maxsize=1024)(lambda spelling, *args, **kwargs: function(*args, **kwargs))
+    cached: Callable[..., _T] = lru_cache(maxsize=1024)(lambda spelling, *args, **kwargs: function(*args, **kwargs))
 
     @wraps(function)
     def wrapper(*args: _P.args, **kwargs: _P.kwargs) -> _T:
