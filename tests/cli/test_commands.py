@@ -62,6 +62,7 @@ def test_progress_is_live_on_a_terminal_and_plain_elsewhere(repo, no_color):
     [
         (["biuld"], "did you mean 'build'"),
         (["build", "--keep-goin"], "did you mean --keep-going"),
+        (["codegen", "cmake", "--standalon"], "did you mean --standalone"),
         (["build", "-j", "0"], "not a whole number above 0"),
         (["-C", "nowhere", "list"], "No such file"),
         (["-C", "..", "build"], "run `tk init`"),

@@ -28,9 +28,15 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         if unknown := re.match(r"unrecognized arguments: (--[^\s=]+)", message):
-            close = nearest(unknown[1], self._option_string_actions)
+            close = nearest(unknown[1], self._flags())
             message += f" (did you mean {close}?)" if close else ""
         raise TkError(f"{message}; see `{self.prog} --help`")
+
+    def _flags(self) -> list[str]:
+        """With those of subcommands, as argparse reports their unknown flags from the top."""
+        groups = (action for action in self._actions if isinstance(action, argparse._SubParsersAction))
+        below = (flag for group in groups for parser in group.choices.values() for flag in parser._flags())
+        return [*self._option_string_actions, *below]
 
 
 def positive(kind: type[int] | type[float]) -> Any:

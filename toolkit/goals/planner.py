@@ -64,6 +64,7 @@ class Planner:
             blamed = plugins.blame(plugins.enabled[plugins.calling], "in an action")
             fields = {**fields, "function": blamed(fields["function"])}
             toolchain = {"tk and its plugins": workspace.toolchain.code, "chip": _digest(chip)}
+            toolchain |= workspace.toolchain.describe(tools) if tools else {}
         else:
             toolchain = workspace.toolchain.describe(tools)
         inputs = self._inputs(target)

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Run every benchmark in turn. Those whose peer is upstream's own script need its tree:
+#   RECSDK_TREE       RecSDK's cust_op/, or a mock of it, with its RecOps.cmake
+#   OPS_NN_TREE       an ops-nn checkout; OPS_NN_SCRIPT names a check_kernel_ut.sh other than its own
+set -euo pipefail
+cd "$(dirname "$0")/../benchmarks"
+
+run() { printf '\n=== %s\n' "$*"; python "$@"; }
+
+run builds.py
+if [[ -n ${RECSDK_TREE:-} ]]; then run recsdk.py "$RECSDK_TREE"; else echo "RecOps.cmake is NOT timed: set RECSDK_TREE"; fi
+run select_tests.py ${OPS_NN_TREE:+--tree "$OPS_NN_TREE"} ${OPS_NN_SCRIPT:+--script "$OPS_NN_SCRIPT"}
+run optimise.py
+run vector.py
+run mc2.py
+../scripts/install-reapi-server casd
+run remote.py
