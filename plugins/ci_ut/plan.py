@@ -31,7 +31,8 @@ def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
         yield OpTests(repository_of(workspace), request).plan()
     if request.changed is not None or request.specs or not options.suite:
         yield TestPlan(list(step_tests(request)))
-        if any(target.type_name in ("python_tests", "python_test") for target in workspace.targets):
-            from ci_ut.python_tests import python_plan
+        candidates = request.selection.targets if request.specs else workspace.targets
+        if targets := [target for target in candidates if target.type_name in ("python_tests", "python_test")]:
+            from ci_ut.python_tests import PythonTests
 
-            yield python_plan(request)
+            yield PythonTests(request).plan(targets)
