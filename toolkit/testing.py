@@ -79,11 +79,13 @@ class Repo:
 
     def tk(self, *arguments: object, status: int | None = 0, text: bool = False, **options: Any) -> Outcome:
         """Run `tk`, with `--json` unless `text`. It takes the options of `run`."""
+        __tracebackhide__ = True
         flags = () if text else ("--json",)
         return self.run(sys.executable, "-m", "toolkit", *flags, *arguments, status=status, **options)
 
     def run(self, *argv: object, status: int | None = 0, stdin: str | bytes = "", cwd: str = "") -> Outcome:
         """Run any program in the folder `cwd`, and fail unless it exits with `status`; None takes any."""
+        __tracebackhide__ = True  # pytest then shows the test's own line, and the output.
         words = [str(word) for word in argv]
         done = subprocess.run(
             words,
