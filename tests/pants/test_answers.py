@@ -43,6 +43,20 @@ def test_a_test_whose_dependency_fails_has_not_passed(repo):
     assert "no compiler" in verdicts["t:blocked"]["output"]
 
 
+def test_a_plugin_that_fails_the_whole_run_is_heard(repo):
+    plugin = """
+        from toolkit import Report, TestPlan, hookimpl
+
+        @hookimpl
+        def tk_test():
+            return TestPlan(conclude=lambda results: Report("coverage fell", ok=False))
+    """
+    repo.write({"t/BUILD": BUILD, "gate.py": plugin, "pants.toml": '[tk]\nlocal_plugins = ["gate.py"]'})
+    verdict = ask(repo, "test", "fine")["verdicts"]["t:fine"]
+    assert not verdict["ok"]
+    assert "coverage fell" in verdict["output"]
+
+
 def test_a_failed_build_is_no_package(repo):
     repo.write({"t/BUILD": BUILD})
     assert ask(repo, "package", "broken", status=1) == {"ok": False}

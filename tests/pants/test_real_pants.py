@@ -138,6 +138,13 @@ def test_tk_has_the_last_word_on_values(repo):
     assert "probe/BUILD:6: test_step(): unknown chip 'A4'" in pants(repo, "list", "::", status=1).stderr
 
 
+def test_a_daemon_that_knows_older_types_says_so(repo):
+    pants(repo, "list", "probe:")
+    repo.write({"third_party.py": repo.read("third_party.py").replace('"note"', '"memo"')})
+    repo.write({"probe/BUILD": repo.read("probe/BUILD").replace("note(", "memo(")})
+    assert "end it with `kill " in pants(repo, "list", "probe:", status=1).stderr
+
+
 def test_a_change_of_settings_affects_every_target_of_tk(repo):
     repo.append("pants.toml", "# edit\n")
     everything = {target["address"] for target in repo.tk("list").json["targets"] if target["type"] != "files"}

@@ -38,15 +38,13 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         case "inputs":
             return Report(data=description.unnamed_inputs(workspace))
         case "tested":
-            report = _test(workspace, ["--dry-run", *specs])
-            return Report(data={"addresses": list(_tests_by_address(workspace, report, options.addresses))})
+            plan = _test(workspace, ["--dry-run", *specs])
+            return Report(data={"addresses": list(_tests_by_address(workspace, plan.data, options.addresses))})
         case "test":
             flags = ["--force"] if options.force else []
             flags += [f"--junit={options.into}/tk.xml"] if options.into else []
             report = _test(workspace, [*flags, *specs])
-            tested = _tests_by_address(workspace, report, options.addresses)
-            verdicts = {address: _verdict(tests, report["actions"]) for address, tests in tested.items()}
-            return Report(data={"verdicts": verdicts})
+            return Report(data={"verdicts": _verdicts(workspace, report, options.addresses)})
         case _:
             return _package(workspace, specs, options.into)
 
@@ -57,11 +55,10 @@ def _parse(workspace: Workspace, command: str, arguments: list[str]) -> Namespac
     return command_parser(workspace, workspace.plugins.commands()[command]).parse_args(arguments, Namespace(json=True))
 
 
-def _test(workspace: Workspace, arguments: list[str]) -> Any:
-    """The JSON report of a `tk test`."""
+def _test(workspace: Workspace, arguments: list[str]) -> Report:
     from toolkit.cli import test
 
-    return test.run(workspace, _parse(workspace, "test", arguments)).data
+    return test.run(workspace, _parse(workspace, "test", arguments))
 
 
 def _tests_by_address(workspace: Workspace, report: Any, addresses: list[str]) -> dict[str, list[Any]]:
@@ -73,6 +70,15 @@ def _tests_by_address(workspace: Workspace, report: Any, addresses: list[str]) -
         for owner in [address] if address in tests else addresses:
             tests[owner].append(entry)
     return {address: entries for address, entries in tests.items() if entries}
+
+
+def _verdicts(workspace: Workspace, report: Report, addresses: list[str]) -> dict[str, dict[str, object]]:
+    data: Any = report.data
+    tested = _tests_by_address(workspace, data, addresses)
+    verdicts = {address: _verdict(tests, data["actions"]) for address, tests in tested.items()}
+    if not report.ok and all(verdict["ok"] for verdict in verdicts.values()):  # A plugin failed the run as a whole.
+        return {address: {"ok": False, "output": report.text} for address in verdicts}
+    return verdicts
 
 
 def _verdict(tests: list[Any], dependencies: list[Any]) -> dict[str, object]:
