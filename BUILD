@@ -23,7 +23,7 @@ def tests(name, folder, drives, exclude=(), **fields):
         name=name,
         sources=[f"{folder}/**/test_*.py", *outside],
         dependencies=[":toolkit", f":{name}-files", *(f":{target}" for target in drives)],
-        extra_env_vars=["PATH", "HOME"],
+        extra_env_vars=["PATH", "HOME", "PIP_CERT", "PIP_INDEX_URL", "SSL_CERT_FILE"],
         **fields,
     )
 

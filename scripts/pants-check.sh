@@ -10,6 +10,9 @@ export PATH=$PWD/.venv/bin:$PATH
 pants() { scripts/pants.sh --no-pantsd "$@"; }
 
 check_repository() {
+    local python
+    python=$(scripts/pants-python.sh 3.11)
+    export PANTS_PYTHON_BOOTSTRAP_SEARCH_PATH="['$python']"
     if [[ ! pytest.lock -nt pyproject.toml || ! pytest.lock -nt pants.toml ]]; then
         pants --python-enable-resolves generate-lockfiles --resolve=pytest
     fi

@@ -2,41 +2,18 @@
 # Run Pants in the current folder, installing it on first use: scripts/pants.sh list ::
 #
 # This is Pants 2.17.1, the last release on PyPI, so that a package index is all that it needs.
-# PANTS_HOME_DIR moves the installation and its caches; PANTS_PYTHON_39 names the interpreter.
+# PANTS_HOME_DIR moves the installation and its caches.
 set -euo pipefail
 
 version=2.17.1
 pex_version=2.1.163 # Pants' own choice of pex cannot download from a lock file into an empty cache.
-home=${PANTS_HOME_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/tk-pants-$version}
-
-find_python() {
-    local candidate
-    for candidate in "${PANTS_PYTHON_39:-}" python3.9 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.9*/bin/python \
-        "$home"/python/bin/python "$home"/python/cpython-3.9*/bin/python; do
-        if "$candidate" -c 'import ensurepip, sys; sys.exit(sys.version_info[:2] != (3, 9))' 2>/dev/null; then
-            echo "$candidate"
-            return
-        fi
-    done
-    return 1
-}
-
-install_python() {
-    local conda
-    if conda=$(command -v micromamba || command -v conda); then
-        "$conda" create --yes --quiet --prefix "$home/python" --override-channels --channel conda-forge python=3.9
-    elif command -v uv >/dev/null; then
-        uv python install --install-dir "$home/python" 3.9
-    else
-        echo "Pants $version needs Python 3.9: set PANTS_PYTHON_39 to one, or install micromamba or uv to fetch it"
-        return 1
-    fi
-}
+home=${PANTS_HOME_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/tk-pants}/$version
 
 install_pants() {
-    find_python >/dev/null || install_python
+    local python
+    python=$("$(dirname "$0")/pants-python.sh" 3.9)
     echo "installing Pants $version in $home"
-    "$(find_python)" -m venv --clear "$home/venv"
+    "$python" -m venv --clear "$home/venv"
     "$home/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "pantsbuild.pants==$version"
     # Pants would fetch pex from GitHub; build the same program from the index instead.
     "$home/venv/bin/pex" "pex==$pex_version" -c pex --disable-cache ${SSL_CERT_FILE:+--cert "$SSL_CERT_FILE"} \

@@ -18,7 +18,7 @@ PLUGINS = PROJECT["entry-points"]["tk"]
 
 def stand_in_for_installation():
     """The sandboxes of Pants and tk hold our sources, but no installation: make `tk` run those sources."""
-    if (ROOT / "BUILD").exists() and _is_installed():
+    if (ROOT / "BUILD").exists() and _is_installed():  # No sandbox holds BUILD.
         return
     folders = [str(ROOT), str(ROOT / "plugins"), str(ROOT / "pants-plugins")]
     if not _is_installed():
