@@ -7,19 +7,21 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.cli.parser import positive
 from toolkit.cli.progress import progress_display
 from toolkit.cli.remote import add_remote_arguments, remote_settings
 from toolkit.engine.action import Action, Result
 from toolkit.engine.options import RunOptions, usable_cores
-from toolkit.engine.run import Run, workspace_lock
 from toolkit.errors import TkError
 from toolkit.goals.build import Build
 from toolkit.goals.products import Products, dist_id
 from toolkit.workspace.settings import parse_size
 from toolkit.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from toolkit.engine.run import Run
 
 
 class Finished(NamedTuple):
@@ -86,6 +88,8 @@ def execute(
     finish: Callable[[Finished], None] | None = None,
 ) -> list[Result]:
     """Run `actions`, which include all that `build` has planned, and assemble their outputs."""
+    from toolkit.engine.run import Run, workspace_lock  # `tk test --dry-run` does without the engine.
+
     workspace = build.workspace
     flags = {name: getattr(options, name) for name in ("dry_run", "force", "keep_sandbox")}
     settings = run_options(build, options, keep_going=keep_going, **flags)

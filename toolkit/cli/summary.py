@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from toolkit.cli.progress import brief
-from toolkit.engine.action import Result
-from toolkit.engine.scheduler import WOULD_RUN
+from toolkit.engine.action import WOULD_RUN, Result
 from toolkit.text import plural
 
 _SUMMARY_WORDS = {

@@ -13,8 +13,7 @@ from toolkit.cli import running, verdicts
 from toolkit.cli.changes import add_change_arguments, changed_paths
 from toolkit.cli.summary import result_json
 from toolkit.commands import Report
-from toolkit.engine.action import Action, Result
-from toolkit.engine.scheduler import WOULD_RUN
+from toolkit.engine.action import WOULD_RUN, Action, Result
 from toolkit.errors import TkError
 from toolkit.goals.build import Build
 from toolkit.goals.shards import Shard, read_durations

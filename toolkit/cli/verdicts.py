@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from toolkit.cli.progress import shown
 from toolkit.cli.summary import result_json
-from toolkit.engine.action import Result
-from toolkit.engine.scheduler import WOULD_RUN
+from toolkit.engine.action import WOULD_RUN, Result
 from toolkit.text import format_table, plural
 
 _WIDTH = 120

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from toolkit.engine.digests import Manifest
 
 Status = Literal["built", "cached", "failed", "skipped"]
+WOULD_RUN = "it would run"
+"""The `error` of what a dry run skips."""
 
 
 class Pool(NamedTuple):

@@ -9,13 +9,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from toolkit.engine.action import Action, Pool, Result
+from toolkit.engine.action import WOULD_RUN, Action, Pool, Result
 from toolkit.engine.executor import Job
 from toolkit.engine.options import RunOptions
 from toolkit.engine.rebuilder import Rebuilder
 from toolkit.errors import TkError
-
-WOULD_RUN = "it would run"
 
 _SERVER = Pool("\0server")
 """Where a job waits first if there is a server. That takes no job slot and no place in the action's own pool."""

@@ -46,7 +46,8 @@ class Files:
 
     def signature(self, path: str) -> int | None:
         """A number that changes whenever the file or folder does; None if it changed too recently to tell."""
-        self.observe(path)
+        if path not in self.observed:  # Not through `observe`, whose join is slow for thousands of paths.
+            self.observed[path] = settled_signature(path if path[:1] == "/" else f"{self._root}/{path}")
         return None if self.observed[path] == UNSETTLED else self.observed[path]
 
     def exists(self, path: str) -> bool:
