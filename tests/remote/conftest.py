@@ -87,4 +87,5 @@ def dead_url():
 def repo(repo):
     """Tests share a server, so each one's actions get a variable of their own."""
     repo.env.update(TK_ENV=f"NONCE={uuid.uuid4()}", no_grpc_proxy="127.0.0.1")
+    repo.env["TK_TOOLS"] = "bash"  # Every clone would hash the compilers anew.
     return repo
