@@ -22,7 +22,7 @@ def tests(name, folder, drives, exclude=(), **fields):
     python_tests(
         name=name,
         sources=[f"{folder}/**/test_*.py", *outside],
-        dependencies=[":toolkit", f":{name}-files", *(f":{target}" for target in drives)],
+        dependencies=[":toolkit", ":requirements#pytest-xdist", f":{name}-files", *(f":{target}" for target in drives)],
         extra_env_vars=["PATH", "HOME", "PIP_CERT", "PIP_INDEX_URL", "SSL_CERT_FILE"],
         **fields,
     )
@@ -31,7 +31,8 @@ def tests(name, folder, drives, exclude=(), **fields):
 package("toolkit", "toolkit")
 for plugin in PLUGINS:
     package(plugin, f"plugins/{plugin}")
-    tests(f"{plugin}-tests", f"tests/{plugin}", [plugin, "examples"])
+    files(name=f"{plugin}-manual", sources=[f"docs/{plugin}.md"])
+    tests(f"{plugin}-tests", f"tests/{plugin}", [plugin, f"{plugin}-manual", "examples"])
 
 # It runs inside Pants, so to tk it is data.
 resources(name="pants-backend", sources=["pants-plugins/tk_pants/*.py"])
@@ -52,7 +53,7 @@ tests(
 tests(
     "toolkit-tests",
     "tests",
-    [*PLUGINS, "examples", "scripts"],
+    [*PLUGINS, "examples", "scripts", "requirements#grpcio-tools"],
     exclude=[f"tests/{folder}/**" for folder in (*PLUGINS, "plugins", "pants")],
     overrides={"tests/workspace/test_globs.py": {"tags": ["quick"]}},
 )

@@ -37,5 +37,5 @@ def test_a_plugins_tests_see_only_that_plugin(repo):
     """
     shared = ("conftest.py", "pyproject.toml", "tests/checkout.py")
     repo.write({path: (ROOT / path).read_bytes() for path in shared})
-    repo.write({"tests/ci_ut/test_alone.py": probe % (set(PLUGINS) - {"ci_ut"})})
+    repo.write({"BUILD": "", "tests/ci_ut/test_alone.py": probe % (set(PLUGINS) - {"ci_ut"})})
     assert "1 passed" in repo.run(sys.executable, "-m", "pytest").stdout
