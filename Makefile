@@ -5,12 +5,12 @@ BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint pants test-remote test-buildgrid bench
 
 demo: $(VENV)/.demo  ## All five plugins, on examples/.
 	@scripts/demo.sh
 
-test: $(VENV)/.dev  ## All tests that need no server and no Pants.
+test: $(VENV)/.dev  ## It lists what it skips for want of a server or a tool.
 	pytest --numprocesses auto
 
 lint: $(VENV)/.dev
@@ -18,6 +18,17 @@ lint: $(VENV)/.dev
 	ruff format --check .
 	mypy
 	lint-imports
+
+pants: $(VENV)/.dev  ## This repository, and tk's backend, under real Pants.
+	scripts/pants-check.sh
+
+test-remote: $(VENV)/.dev  ## Against buildbox-casd, which needs bubblewrap to execute.
+	scripts/install-reapi-server casd
+	REAPI_SERVER=casd pytest --numprocesses auto tests/remote
+
+test-buildgrid: $(VENV)/.dev  ## The cache tests against a second server.
+	PYTHON=$$(scripts/pants-python.sh 3.12) scripts/install-reapi-server buildgrid
+	REAPI_SERVER=buildgrid pytest tests/remote -m server
 
 bench: $(VENV)/.dev  ## tk beside its peers; see docs/performance.md.
 	scripts/bench.sh
@@ -32,4 +43,5 @@ $(VENV)/.demo: pyproject.toml | $(VENV)/bin/python
 
 $(VENV)/.dev: pyproject.toml | $(VENV)/bin/python
 	"$(BIN)/python" -m pip install --quiet --editable '.[dev]'
+	for tool in cmake ninja; do command -v $$tool > /dev/null || "$(BIN)/python" -m pip install --quiet $$tool; done
 	@touch $@ $(VENV)/.demo
