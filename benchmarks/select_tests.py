@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,7 +82,8 @@ def main() -> None:
         work = Path(folder)
         tree = (options.tree or work / "tree").resolve()
         if not options.tree:
-            generate(tree)
+            with ProcessPoolExecutor(1) as pool:  # A child's peak memory starts from ours, so keep ours small.
+                pool.submit(generate, tree).result()
         script = (options.script or tree / "scripts/ci/check_kernel_ut.sh").resolve()
         has_script = script.is_file() and "build.sh" in script.read_text(errors="replace")
         if options.script and not has_script:
