@@ -6,12 +6,12 @@ The targets are under 3 s for the long chain, and at most 12 times the short one
 from __future__ import annotations
 
 import json
-import resource
-import subprocess
+import os
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measure import TK, Cost, measure
 
 from ascir_opt.formats.ascgraph import format_ascgraph
 from ascir_opt.formats.dump import format_dump
@@ -42,20 +42,9 @@ def chain(length: int) -> Graph:
     return graph_from_json({"name": "chain", "sizes": ["t", "n"], "axes": axes, "nodes": nodes})
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def measure(path: Path, length: int) -> tuple[float, float]:
-    """Wall and CPU seconds of one whole `tk` call."""
-    argv = [sys.executable, "-m", "toolkit", "optimise", path.name, "--chip", "A2", "--check", "--json"]
-    wall, cpu = time.perf_counter(), cpu_seconds()
-    done = subprocess.run(argv, cwd=path.parent, check=True, capture_output=True)
-    spent = time.perf_counter() - wall, cpu_seconds() - cpu
-    (report,) = json.loads(done.stdout)["graphs"]
-    assert len(report["order"]) == length + 1, "the template should be the chain and one RemovePad"
-    return spent
+def time_tk(path: Path) -> Cost:
+    argv = [TK, "optimise", path.name, "--chip", "A2", "--check", "--json"]
+    return measure(argv, path.parent, os.environ, '"generated": true')
 
 
 def main() -> int:
@@ -66,8 +55,8 @@ def main() -> int:
             best = {}
             for length in (SHORT, LONG):
                 path.write_text(write(chain(length)))
-                best[length] = min(measure(path, length) for _ in range(RUNS))
-            (short, _), (long, cpu) = best[SHORT], best[LONG]
+                best[length] = min(time_tk(path) for _ in range(RUNS))
+            (short, _, _), (long, cpu, _) = best[SHORT], best[LONG]
             met &= long < MOST_SECONDS and long / short <= MOST_RATIO
             rows.append([name, f"{short:.2f} s", f"{long:.2f} s", f"{cpu:.2f} s", f"{long / short:.1f}x"])
     rows.append(["target", "", f"< {MOST_SECONDS} s", "", f"<= {MOST_RATIO}x"])

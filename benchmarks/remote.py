@@ -12,42 +12,20 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
 
 import bazel
 import workload
+from measure import Cost, cpu_seconds, measure, median, peak_mib
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.remote.servers import PROGRAMS, serve
 
 REQUESTS = 16
-
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    mib: float
-
-
-def measure(argv: Sequence[str], cwd: Path, env: Mapping[str, str], expected: str) -> Cost:
-    started = time.perf_counter()
-    with subprocess.Popen(argv, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as tool:
-        assert tool.stdout
-        output = tool.stdout.read()
-        _, status, usage = os.wait4(tool.pid, 0)
-    if status or expected not in output:
-        sys.exit(f"{argv[0]} did not report {expected!r}:\n{output[-2000:]}")
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def time_tk(root: Path, url: str, expected: str) -> Cost:
@@ -66,15 +44,6 @@ def time_bazel(peer: bazel.Bazel, url: str, expected: str, *, warm: bool) -> Cos
     client = measure(command, peer.root, peer.env, expected)
     server = peer.server_pid()
     return Cost(client.wall, client.cpu + cpu_seconds(server) - before, peak_mib(server))
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
-
-
-def peak_mib(pid: int) -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
 def main() -> None:
@@ -109,7 +78,7 @@ def main() -> None:
     print(f"{actions} actions, all remote hits; medians of {options.runs} runs; load {os.getloadavg()[0]:.1f}")
     print(f"{'':20}{'wall s':>8}{'CPU s':>8}{'MiB':>8}")
     for name, runs in costs.items():
-        wall, cpu, mib = map(statistics.median, zip(*runs, strict=True))
+        wall, cpu, mib = median(runs)
         print(f"{name:20}{wall:8.2f}{cpu:8.2f}{mib:8.0f}")
     if not peer:
         print(f"Bazel was NOT timed; install it with: {bazel.INSTALL_HINT}")

@@ -11,34 +11,16 @@ from __future__ import annotations
 import argparse
 import os
 import random
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+
+from measure import Cost, measure, median
 
 # Paths in the list, whether there is an index, and the most that tk may take of the script's time.
 CASES = ((500, False, 0.6), (500, True, 0.15), (3, True, 0.7), (3, False, None))
 MOST_MIB = 200
-
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    mib: float
-
-
-def measure(argv: list[str], cwd: Path, env: dict[str, str]) -> Cost:
-    started = time.perf_counter()
-    process = subprocess.Popen(argv, cwd=cwd, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{' '.join(argv)} exited {process.returncode} in {cwd}")
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def generate(root: Path) -> None:
@@ -117,11 +99,11 @@ def run_cases(tree: Path, script: Path | None, work: Path, runs: int) -> None:
             ours.append(measure(tk, tree, env))
             if script and count not in theirs:
                 peers.append(measure(["bash", str(script), str(listing)], work / "mirror", env))
-        cost = Cost(*map(statistics.median, zip(*ours, strict=True)))
+        cost = median(ours)
         line = f"{count:3} paths, {'an' if indexed else 'no'} index: tk {cost.wall:.2f} ({cost.cpu:.2f})"
         line += f", {cost.mib:.0f} MiB (target: under {MOST_MIB})"
         if peers:
-            theirs[count] = Cost(*map(statistics.median, zip(*peers, strict=True)))
+            theirs[count] = median(peers)
         if peer := theirs.get(count):
             line += f"; script {peer.wall:.2f} ({peer.cpu:.2f})"
             line += f"; ratio {cost.wall / peer.wall:.2f} ({cost.cpu / peer.cpu:.2f})"

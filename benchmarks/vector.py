@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import json
-import resource
+import os
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
+import timeit
 from functools import partial
 from pathlib import Path
+
+from measure import TK, measure, median
 
 from micro_codegen import generate
 from toolkit import format_table
@@ -45,37 +44,19 @@ def graph(count: int) -> dict[str, object]:
     return {"name": "chain", "sizes": ["rows", "cols"], "axes": axes, "nodes": nodes}
 
 
-def cpu_seconds() -> float:
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
-
-
-def measure(work: Callable[[], object]) -> tuple[float, float]:
-    """The medians of wall and CPU seconds."""
-    walls, cpus = [], []
-    for _ in range(ROUNDS):
-        wall, cpu = time.perf_counter(), cpu_seconds()
-        work()
-        walls.append(time.perf_counter() - wall)
-        cpus.append(cpu_seconds() - cpu)
-    return statistics.median(walls), statistics.median(cpus)
-
-
 def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "graph.json")
-        command = [sys.executable, "-m", "toolkit", "codegen", "vector", path.name]
+        command = [TK, "codegen", "vector", path.name]
         for count in (1_000, 10_000):
             path.write_text(json.dumps(graph(count)))
             loaded = read_graph(path)
             target = f"under {TARGET_SECONDS} s" if count == 1_000 else ""
-            for name, work in (
-                ("generate()", partial(generate, loaded)),
-                ("tk codegen vector", partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)),
-            ):
-                rows.append((name, len(loaded.nodes), *(f"{seconds:.3f}" for seconds in measure(work)), target))
-    print(format_table(("what", "nodes", "wall s", "CPU s", "target"), rows))
+            in_process = statistics.median(timeit.repeat(partial(generate, loaded), number=1, repeat=ROUNDS))
+            whole = median(measure(command, path.parent, os.environ, "__simd_vf__") for _ in range(ROUNDS))
+            rows.append((len(loaded.nodes), f"{in_process:.3f} s", f"{whole.wall:.3f} s", target))
+    print(format_table(("nodes", "generate()", "tk codegen vector", "target"), rows))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from toolkit.goals.test import Test, TestPlan, TestRequest
     from toolkit.hookspecs import hookimpl, hookspec
     from toolkit.logs import log
-    from toolkit.text import decode_text, format_size, format_table, plural, read_text, write_text
+    from toolkit.text import (
+        decode_text,
+        format_size,
+        format_table,
+        parse_json,
+        plural,
+        read_text,
+        wants_colour,
+        write_text,
+    )
     from toolkit.workspace.chips import Chip, ChipTable, Soc
     from toolkit.workspace.config import Config
     from toolkit.workspace.globs import matches_globs
@@ -39,7 +48,16 @@ _HOMES = {
     "goals.test": ("Test", "TestPlan", "TestRequest"),
     "hookspecs": ("hookimpl", "hookspec"),
     "logs": ("log",),
-    "text": ("decode_text", "format_size", "format_table", "plural", "read_text", "write_text"),
+    "text": (
+        "decode_text",
+        "format_size",
+        "format_table",
+        "parse_json",
+        "wants_colour",
+        "plural",
+        "read_text",
+        "write_text",
+    ),
     "workspace.chips": ("Chip", "ChipTable", "Soc"),
     "workspace.config": ("Config",),
     "workspace.globs": ("matches_globs",),
@@ -80,11 +98,13 @@ __all__ = [
     "hookspec",
     "log",
     "matches_globs",
+    "parse_json",
     "plural",
     "read_text",
     "remove_tree",
     "run_passes",
     "shell_fields",
+    "wants_colour",
     "write_text",
 ]
 

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from toolkit.errors import TkError
 
+# Whatever is left open runs to the end of the file, so that nothing is scanned twice.
 _TOKEN = re.compile(
-    r"""(?P<comment> \#\[(?P<outer>=*)\[.*?(?:\](?P=outer)\]|\Z) | \#[^\n]* )
-      | \[(?P<fence>=*)\[\n?(?P<bracket>.*?)(?:\](?P=fence)\]|\Z)
-      | "(?P<quoted>[^"\\]*(?:\\.[^"\\]*)*)"
-      | (?P<word> (?:[^\s()\#"\\]|\\.)(?:[^\s()\#"\\]|\\.|"[^"\n()\#\\]*")* )
-      | (?P<mark> [()"] )""",
+    r"""
+      \#\[(=*)\[.*?(?:\]\1\]|\Z) | (?:\#(?!\[=*\[)[^\n]*\s*)+
+    | \[(=*)\[\n?(?P<bracket>.*?)(?:\]\2\]|\Z)
+    | "(?P<quoted>(?:[^"\\]+|\\.?)*)"?
+    | (?P<word>(?:[^\s()"\#\\]+|\\.?)(?:[^\s()"\#\\]+|\\.?|"[^"\n()\#]*")*)
+    | (?P<parenthesis>[()])
+    """,
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
@@ -24,33 +27,36 @@ class CMakeCall(NamedTuple):
     name: str
     """In lower case, as CMake ignores case here."""
     arguments: tuple[str, ...]
-    """Without their quotes. Variables are not expanded."""
+    """Without their quotes and escapes. Variables are not expanded."""
     line: int
 
 
-def cmake_calls(text: str, source: str) -> Iterator[CMakeCall]:
-    """The calls in `text`, whatever `if` or `function` they stand in. Errors name `source`."""
+def cmake_calls(text: str, source: str | None = None) -> Iterator[CMakeCall]:
+    """Every call in `text`, whatever `if` or `function` it stands in.
+
+    A call that is never closed is an error that names `source`; with no `source`, it ends with the text.
+    """
     name, arguments, depth = "", list[str](), 0
     line, counted = 1, 0
     for token in _TOKEN.finditer(text):
-        kind, mark = token.lastgroup, token["mark"]
-        if kind == "comment":
+        kind = token.lastgroup
+        if kind is None:
             continue
-        if mark == '"':
-            raise TkError(f"{source}:{text.count(chr(10), 0, token.start()) + 1}: a quote is never closed")
-        if not depth:
-            if kind == "word":
-                line += text.count("\n", counted, token.start())
-                name, counted = token[0].lower(), token.start()
-            elif mark == "(":
-                arguments, depth = [], 1
-            continue
-        depth += (mark == "(") - (mark == ")")
-        if not depth:
-            yield CMakeCall(name, tuple(arguments), line)
-        elif kind in ("word", "quoted"):
-            arguments.append(_ESCAPE.sub(lambda match: _ESCAPED.get(match[1], match[1]), token[kind]))
+        word = token[kind]
+        if kind == "parenthesis":
+            if word == "(":
+                depth += 1
+            elif depth and not (depth := depth - 1):
+                yield CMakeCall(name, tuple(arguments), line)
+                name, arguments = "", []
+        elif not depth:
+            line += text.count("\n", counted, token.start())
+            name, counted = word.lower(), token.start()
+        elif "\\" in word and kind != "bracket":
+            arguments.append(_ESCAPE.sub(lambda match: _ESCAPED.get(match[1], match[1]), word))
         else:
-            arguments.append(mark or token["bracket"])
+            arguments.append(word)
+    if depth and source is not None:
+        raise TkError(f"{source}:{line}: {name[:40]}( is never closed; look for a missing ')' or quote")
     if depth:
-        raise TkError(f"{source}:{line}: {name[:40]}( is never closed; add the missing ')'")
+        yield CMakeCall(name, tuple(arguments), line)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 TYPE_CHECKING = False
@@ -49,10 +48,12 @@ class Log:
     def _logger(self) -> FilteringBoundLogger:
         import structlog
 
+        from toolkit.text import wants_colour
+
         renderer: Processor = (
             structlog.processors.JSONRenderer(ensure_ascii=False)
             if self.as_json
-            else structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
+            else structlog.dev.ConsoleRenderer(colors=wants_colour(sys.stderr))
         )
         stamp = structlog.processors.TimeStamper(fmt="iso" if self.as_json else "%H:%M:%S", utc=self.as_json)
         logger: FilteringBoundLogger = structlog.wrap_logger(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TextIO
 
 from toolkit.errors import TkError
 
@@ -41,6 +42,35 @@ def read_text(
     return decode_text(data, shown, errors=errors)
 
 
+def parse_json(text: str, source: str) -> object:
+    """A user's JSON. A key given twice is an error, as one of its values would be lost."""
+    import json
+
+    try:
+        data = json.loads(text, object_pairs_hook=_without_repeats)
+        if "\\ud" in text.lower():
+            json.dumps(data, ensure_ascii=False).encode()  # A lone surrogate could be read, but never written.
+    except TkError as error:
+        raise TkError(f"{source}: {error}") from None
+    except UnicodeEncodeError as error:
+        raise TkError(f"{source}: {error.object[error.start]!a} is half a character; mend the escape") from None
+    except json.JSONDecodeError as error:
+        raise TkError(f"{source}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except (ValueError, RecursionError):
+        raise TkError(f"{source}: the JSON nests too deeply, or holds a huge number") from None
+    return data
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    for key, value in pairs:
+        if key in fields:
+            owner = f" in {fields['name']!r:.80}" if "name" in fields else ""
+            raise TkError(f"the key {key!r:.80} is given twice{owner}; remove one")
+        fields[key] = value
+    return fields
+
+
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Replace a file atomically, keeping its mode, and make its folder if need be."""
     data = text.encode("utf-8", "surrogateescape")
@@ -62,6 +92,10 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
     finally:
         if os.path.lexists(draft):
             os.unlink(draft)
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

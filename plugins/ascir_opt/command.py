@@ -17,8 +17,7 @@ from ascir_opt.views.data import as_data
 from ascir_opt.views.dot import render_dot
 from ascir_opt.views.terminal import render_text
 from toolkit import Kernel, Report, TkError, Workspace, did_you_mean, log, run_passes, write_text
-
-_MAX_SIZE = 2**31
+from toolkit.ir import parse_sizes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -87,17 +86,7 @@ def _formats(options: Namespace) -> list[str]:
 
 
 def _sizes(values: Sequence[str], cases: Sequence[Case]) -> dict[str, int]:
-    sizes: dict[str, int] = {}
-    symbols = {symbol for case in cases for symbol in symbols_of(case.graph)} if values else set()
-    for word in _words(values):
-        name, _, digits = word.partition("=")
-        if not (digits.isdecimal() and len(digits) < 20 and 0 < int(digits) <= _MAX_SIZE):
-            raise TkError(f"--size {word:.80}: expected a name and a whole number from 1 to {_MAX_SIZE}, as in s1=5")
-        if name not in symbols:
-            raise TkError(f"--size {word:.80}: no graph has the size {name!r:.80}; {did_you_mean(name, symbols)}")
-        if sizes.setdefault(name, int(digits)) != int(digits):
-            raise TkError(f"--size: {name} is both {sizes[name]} and {digits}; give one")
-    return sizes
+    return parse_sizes(values, {symbol for case in cases for symbol in symbols_of(case.graph)}) if values else {}
 
 
 def _files(studies: Sequence[Study], options: Namespace, formats: Sequence[str]) -> dict[Path, str]:

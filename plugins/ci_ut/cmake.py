@@ -1,50 +1,22 @@
-"""Read the commands of a CMake file without running it."""
+"""What a CMake file may put into its lists, under any condition."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
 
+from toolkit import cmake_calls
+
 Command = tuple[str, tuple[str, ...]]
 """Its name in lower case, and its arguments without their quotes."""
 
-# Whatever is left open runs to the end of the file, so that nothing is scanned twice.
-_TOKEN = re.compile(
-    r"""
-      \#\[(=*)\[.*?(?:\]\1\]|\Z) | (?:\#(?!\[=*\[)[^\n]*\s*)+
-    | \[(=*)\[(?P<bracket>.*?)(?:\]\2\]|\Z)
-    | "(?P<quoted>(?:[^"\\]+|\\.?)*)"?
-    | (?P<word>(?:[^\s()"\#\\]+|\\.?)(?:[^\s()"\#\\]+|\\.?|"[^"\n()\#]*")*)
-    | (?P<parenthesis>[()])
-    """,
-    re.VERBOSE | re.DOTALL,
-)
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _MOST_VALUES = 1000
 
 
 def parse_commands(text: str) -> list[Command]:
     """Every command, whatever condition surrounds it. A file that CMake would refuse gives what can be made out."""
-    commands: list[Command] = []
-    arguments: list[str] = []
-    name, depth = "", 0
-    for token in _TOKEN.finditer(text):
-        kind = token.lastgroup
-        if kind is None:
-            continue
-        if kind != "parenthesis":
-            if depth:
-                arguments.append(token[kind].replace("\\\n", ""))
-            else:
-                name = token[kind].lower()
-        elif token[kind] == "(":
-            depth += 1
-        elif depth:
-            depth -= 1
-            if not depth:
-                commands.append((name, tuple(arguments)))
-                name, arguments = "", []
-    return [*commands, (name, tuple(arguments))] if depth else commands
+    return [(call.name, call.arguments) for call in cmake_calls(text)]  # Plain tuples, which the index can store.
 
 
 def list_items(arguments: Iterable[str], commands: Sequence[Command]) -> list[str]:

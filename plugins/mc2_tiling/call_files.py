@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
-from collections import Counter
 
 from mc2_tiling import values
 from mc2_tiling.csv_calls import csv_entries
 from mc2_tiling.entries import Entry
 from mc2_tiling.parse import CALL_KEYS
-from toolkit import TkError, read_text
+from toolkit import TkError, parse_json, read_text
 
 MOST_BYTES = 16 << 20
 MOST_CALLS = 20_000
@@ -46,24 +44,16 @@ def _guess_kind(text: str) -> str:
 
 
 def _load(text: str, source: str, kind: str) -> object:
-    try:
-        if kind == "JSON":
-            return json.loads(text, object_pairs_hook=_without_repeats)
-        import tomli
+    if kind == "JSON":
+        return parse_json(text, source)
+    import tomli
 
+    try:
         return tomli.loads(text)
     except ValueError as error:
         raise TkError(f"{source} is not valid {kind}: {error}") from None
     except RecursionError:
         raise TkError(f"{source} is nested too deeply; a list of calls needs six levels at most") from None
-
-
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    table = dict(pairs)
-    if len(table) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"the key {values.shown(key)} appears twice in one object; keep one")
-    return table
 
 
 def _listed(document: object, source: str) -> list[Entry]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import sys
 import textwrap
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mc2_tiling.timeline import Span, Timeline
+from toolkit import wants_colour
 
 BLUE, YELLOW, GREEN, RED = "34", "33", "32", "31"
 _LABEL_WIDTH = 14
@@ -38,7 +38,7 @@ def _labelled(label: str, text: str) -> str:
 def stdout_screen() -> Screen:
     if not sys.stdout.isatty():
         return Screen()
-    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    colour = wants_colour(sys.stdout)
     return Screen(min(max(shutil.get_terminal_size().columns, 50), 140), colour, wraps=True)
 
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
 from micro_codegen.emitters import BUILTIN
 from micro_codegen.function import generate
 from micro_codegen.kernels import NPU_ARCHS, offered_emitters
 from micro_codegen.verification import include_dir, verify
 from toolkit import Chip, Report, TkError, Workspace, format_table, log
-from toolkit.ir import read_graph
+from toolkit.ir import parse_sizes, read_graph
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,15 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     what.add_argument("--include-dir", action="store_true", help="print the folder of the host model's headers")
     parser.add_argument("--chip", default="A5", help="the chip, by any of its names (default: A5)")
     parser.add_argument("--verify", action="store_true", help="run it on the host model and compare with numpy")
-    parser.add_argument(
-        "--size", metavar="NAME=N", type=_size, action="append", default=[], help="fix a symbol during --verify"
-    )
-
-
-def _size(word: str) -> tuple[str, int]:
-    if not (match := re.fullmatch(r"\s*([^=]+?)\s*=\s*(\d{1,9})\s*", word)):
-        raise ArgumentTypeError(f"{word!r} is not a size; write one such as s1=48")
-    return match[1], int(match[2])
+    parser.add_argument("--size", metavar="NAME=N", action="append", default=[], help="fix a symbol during --verify")
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
@@ -47,7 +38,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         function = generate(graph, emitters, chip=chip)
         for warning in function.warnings:
             log.warning(f"{shown}: {warning}")
-        verdicts = verify([function], sizes=dict(options.size)) if options.verify else []
+        sizes = parse_sizes(options.size, function._tile.symbols)
+        verdicts = verify([function], sizes=sizes) if options.verify else []
     except TkError as error:
         raise TkError(f"{shown}: {error}") from None
 

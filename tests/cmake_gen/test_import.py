@@ -82,7 +82,7 @@ def test_lists_are_read_as_cmake_reads_them(repo):
     ("text", "message"),
     [
         ("\nset(A b", r"x:2: set\( is never closed"),
-        ('\n\nset(A "b)', "x:3: a quote is never closed"),
+        ('\n\nset(A "b)', "x:3: .* a missing .* quote"),
         ("set(A aaaa)\n" + "set(A ${A}${A}${A}${A})\n" * 40, "more than 1048576 characters"),
     ],
 )

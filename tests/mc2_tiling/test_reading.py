@@ -49,9 +49,9 @@ def test_dtypes_as_torch_and_cann_spell_them(spelling):
     [
         ("a.json", " \n", "a.json is empty"),
         ("a.json", "[]", "a.json holds no calls"),
-        ("a.json", '{"m": 1,\n}', "a.json is not valid JSON.*line"),
-        ("a.json", '{"m": 1, "m": 2}', "'m' appears twice"),
-        ("a.json", "[" * 200_000, "nested too deeply"),
+        ("a.json", '{"m": 1,\n}', "a.json:[12]: not valid JSON"),
+        ("a.json", '{"m": 1, "m": 2}', "'m' is given twice"),
+        ("a.json", "[" * 200_000, "nests too deeply"),
         ("a.json", "[" + "0," * 20_000 + "0]", "the limit is 20000"),
         ("a.toml", "m = ", "a.toml is not valid TOML"),
         ("a.toml", 'chp = "A2"\n[[calls]]', "unknown key 'chp'.*did you mean 'chip'"),

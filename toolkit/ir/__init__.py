@@ -4,6 +4,7 @@ from toolkit.ir.dtypes import DTYPES, DType, find_dtype, get_dtype
 from toolkit.ir.expr import Expr
 from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Kind, Node, Schedule
 from toolkit.ir.graph_json import graph_from_json, graph_to_json, parse_graph, read_graph
+from toolkit.ir.sizes import parse_sizes
 
 __all__ = [
     "AXIS_TYPES",
@@ -20,5 +21,6 @@ __all__ = [
     "graph_from_json",
     "graph_to_json",
     "parse_graph",
+    "parse_sizes",
     "read_graph",
 ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar
@@ -11,7 +10,7 @@ from toolkit.errors import TkError, did_you_mean
 from toolkit.ir.dtypes import get_dtype
 from toolkit.ir.expr import Expr
 from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Node, Schedule, op_name
-from toolkit.text import read_text
+from toolkit.text import parse_json, read_text
 
 VERSION = 1
 
@@ -28,19 +27,11 @@ def read_graph(path: str | os.PathLike[str], *, shown: str = "") -> Graph:
 
 def parse_graph(text: str, shown: str) -> Graph:
     """The graph in JSON text, which errors call `shown`."""
+    data = parse_json(text, shown)
     try:
-        data = json.loads(text, object_pairs_hook=_without_repeats)
-        if "\\ud" in text.lower():
-            json.dumps(data, ensure_ascii=False).encode()  # A lone surrogate could be read, but never written.
         return graph_from_json(data)
     except TkError as error:
         raise TkError(f"{shown}: {error}") from None
-    except UnicodeEncodeError as error:
-        raise TkError(f"{shown}: {error.object[error.start]!a} is half a character; mend the escape") from None
-    except json.JSONDecodeError as error:
-        raise TkError(f"{shown}:{error.lineno}: not valid JSON: {error.msg}") from None
-    except (ValueError, RecursionError):
-        raise TkError(f"{shown}: the JSON nests too deeply, or holds a huge number") from None
 
 
 def graph_from_json(data: object) -> Graph:
@@ -78,16 +69,6 @@ def _node_to_json(node: Node) -> dict[str, Any]:
 
 def _present(**fields: object) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value}
-
-
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    fields: dict[str, object] = {}
-    for key, value in pairs:
-        if key in fields:
-            owner = f" in {fields['name']!r:.80}" if "name" in fields else ""
-            raise TkError(f"the key {key!r:.80} is given twice{owner}; remove one")
-        fields[key] = value
-    return fields
 
 
 def _each(noun: str, items: list[object], read: Callable[[object], _T]) -> Iterator[_T]:

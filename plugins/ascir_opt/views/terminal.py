@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import textwrap
 from collections.abc import Sequence
 
 from ascir_opt.analysis.study import Study
 from ascir_opt.views.wording import buffer_caption, buffer_table, findings, summary
-from toolkit import format_table
+from toolkit import format_table, wants_colour
 
 _MOST_ROWS = 40
 _STYLES = {"title": 1, "bad": 31, "good": 32, "doubt": 33}
@@ -30,5 +29,5 @@ def _section(study: Study) -> str:
 
 
 def _paint(style: str, text: str) -> str:
-    coloured = style in _STYLES and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    coloured = style in _STYLES and wants_colour(sys.stdout)
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if coloured else text
