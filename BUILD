@@ -1,6 +1,8 @@
 # The one BUILD file. Its globs take in new files and folders; a new plugin needs its name in PLUGINS.
 
 PLUGINS = ["ascir_opt", "ci_ut", "cmake_gen", "mc2_tiling", "micro_codegen"]
+# Given to all tests alike, so that Pants builds few environments.
+TEST_TOOLS = [f":requirements#{name}" for name in ("grpcio-tools", "hypothesis", "pytest-xdist")]
 
 python_requirements(
     name="requirements",
@@ -22,7 +24,7 @@ def tests(name, folder, drives, exclude=(), **fields):
     python_tests(
         name=name,
         sources=[f"{folder}/**/test_*.py", *outside],
-        dependencies=[":toolkit", ":requirements#pytest-xdist", f":{name}-files", *(f":{target}" for target in drives)],
+        dependencies=[":toolkit", *TEST_TOOLS, f":{name}-files", *(f":{target}" for target in drives)],
         extra_env_vars=["PATH", "HOME", "PIP_CERT", "PIP_INDEX_URL", "SSL_CERT_FILE"],
         **fields,
     )
@@ -53,7 +55,7 @@ tests(
 tests(
     "toolkit-tests",
     "tests",
-    [*PLUGINS, "examples", "scripts", "requirements#grpcio-tools"],
+    [*PLUGINS, "examples", "scripts"],
     exclude=[f"tests/{folder}/**" for folder in (*PLUGINS, "plugins", "pants")],
     overrides={"tests/workspace/test_globs.py": {"tags": ["quick"]}},
 )
