@@ -56,7 +56,11 @@ def test_changed_checks_only_the_changed_calls_and_tells_every_fault(model):
     model.write({"model/calls.json": json.dumps([short(ranks=3), short(), short(reduce="x")]), "model/new.json": "{"})
     outcome = model.tk("test", "--changed", status=1)
     assert [(test["target"], test["status"]) for test in outcome.json["tests"]] == [("model:calls", "failed")]
-    for words in ("call 1: G4: the group has 3 ranks", "call 3: the call has the unknown key", "new.json:1: not valid JSON"):
+    for words in (
+        "call 1: G4: the group has 3 ranks",
+        "call 3: the call has the unknown key",
+        "new.json:1: not valid JSON",
+    ):
         assert words in outcome.stderr
 
 

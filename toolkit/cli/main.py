@@ -26,6 +26,11 @@ def main(argv: list[str] | None = None) -> int:
     try:
         invocation = Invocation(arguments)
         status = try_shortcut(invocation)
+        if status is not None and argv is None:
+            # No plugin has run, so nothing waits for the exit; and Python's teardown is a tenth of this run.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
         if status is None:
             from toolkit.cli.dispatch import dispatch
 

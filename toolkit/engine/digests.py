@@ -51,9 +51,10 @@ def stream_file(source: str, copy_to: str | None = None, kind: str = FILE) -> tu
 class DigestCache:
     """Entries of source files, hashed again only when their signature changes."""
 
-    def __init__(self, root: str, state_dir: str) -> None:
+    def __init__(self, root: str, state_dir: str | None) -> None:
+        """With no `state_dir` nothing is loaded or saved, which is quicker for a few files."""
         self.root = root
-        self._journal = Journal(state_dir, "digests")
+        self._journal = Journal(state_dir, "digests") if state_dir else None
         self._seen: dict[str, Entry | None] = {}
         self.signatures: dict[str, int] = {}
         """Of each path looked at in this run, as it was before it was read."""
@@ -65,26 +66,31 @@ class DigestCache:
         return self._seen[path]
 
     def save(self) -> None:
-        self._journal.save()
+        if self._journal:
+            self._journal.save()
+
+    def _note(self, path: str, known: tuple[int, Entry] | None) -> None:
+        if self._journal:
+            self._journal.set(path, known)
 
     def _look(self, path: str) -> Entry | None:
         absolute = path if path[0] == "/" else f"{self.root}/{path}"
         try:
             status = os.lstat(absolute)
             signature = self.signatures[path] = signature_of(status)
-            known: tuple[int, Entry] | None = self._journal.entries.get(path)
+            known: tuple[int, Entry] | None = self._journal.entries.get(path) if self._journal else None
             if known and known[0] == signature:
                 return known[1]
             settled = is_settled(status)
             entry = self._read(path, absolute, status.st_mode)
         except (FileNotFoundError, NotADirectoryError):
             self.signatures[path] = MISSING
-            self._journal.set(path, None)
+            self._note(path, None)
             return None
         except OSError as error:
             raise TkError(f"cannot read {path}: {error.strerror}; mend it, or leave it out of `sources`") from None
         if settled:
-            self._journal.set(path, (signature, entry))
+            self._note(path, (signature, entry))
         else:
             self.signatures[path] = UNSETTLED
         return entry

@@ -16,8 +16,7 @@ from toolkit.engine.inputs import snapshot
 from toolkit.engine.ledger import Ledger, Record
 from toolkit.engine.options import RunOptions
 from toolkit.engine.recipe import Recipe
-from toolkit.engine.remote.protocol import Remote, RunLocally
-from toolkit.engine.remote.settings import WORKERS
+from toolkit.engine.remote.protocol import WORKERS, Remote, RunLocally
 from toolkit.engine.signatures import UNSETTLED, signature
 from toolkit.engine.store import LostBlob, Store
 from toolkit.engine.trees import remove_tree

@@ -32,7 +32,7 @@ def replay(invocation: Invocation, receipt: Receipt, changed: set[str]) -> int |
     if reached is None:
         return None
     actions = [_action(row) for row in rows if row[_NAME] in reached]
-    digests = DigestCache(options.root, options.state_dir)
+    digests = DigestCache(options.root, None)
     run = Run(options, digests)
     os.chdir(invocation.cwd)
     with progress_display(len(actions)) as listener:

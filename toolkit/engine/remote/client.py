@@ -13,9 +13,9 @@ from toolkit.engine.remote.cas import Cas
 from toolkit.engine.remote.connection import Connection
 from toolkit.engine.remote.faults import Fault, Unusable
 from toolkit.engine.remote.operations import NoWorker
-from toolkit.engine.remote.protocol import RunLocally
+from toolkit.engine.remote.protocol import WORKERS, RunLocally
 from toolkit.engine.remote.request import Request
-from toolkit.engine.remote.settings import WORKERS, RemoteSettings, why_local
+from toolkit.engine.remote.settings import RemoteSettings, why_local
 from toolkit.engine.remote.workers import Workers
 from toolkit.engine.store import Store
 from toolkit.logs import log

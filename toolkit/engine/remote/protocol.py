@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from toolkit.engine.digests import Manifest
     from toolkit.engine.executor import Attempt, Job
 
+WORKERS = "workers"
+"""The entry of a toolchain that stands for the workers' tools."""
+
 
 class RunLocally(Exception):
     """The workers will not run this job, so this machine should."""

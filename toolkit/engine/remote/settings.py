@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from toolkit.engine.action import Action
 
 HEADER_VARIABLE = "TK_REMOTE_HEADER"
-WORKERS = "workers"
-"""The entry of a toolchain that stands for the workers' tools."""
 
 _URL = r"grpc(s?)://([\w.-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?/?"
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
