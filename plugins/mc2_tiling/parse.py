@@ -31,6 +31,7 @@ _ATTRIBUTE_READERS = {a.name: _READERS[a.kind] for op in PROTOTYPES for a in op.
 _ATTRIBUTES = values.spellings(*_ATTRIBUTE_READERS)
 _TENSOR_KEYS = values.spellings("shape", "dtype", "format")
 _CONTEXT_KEYS = values.spellings("layout", "attr_count")
+_PLAIN_DTYPES = ("bfloat16", "float16", "int8", "float32", "int32", "int64", "uint64", "int4")
 _OPS = {op.name.lower(): op for op in PROTOTYPES}
 
 
@@ -59,7 +60,7 @@ def _refuse_mixture(fields: Mapping[str, object], keys: tuple[str, ...], fault: 
 
 def _op(value: object, what: str) -> Prototype:
     name = values.text(value, what)
-    op = _OPS.get(values.key_of(name).replace("_", "").removeprefix("aclnn"))
+    op = _OPS.get(name.lower()) or _OPS.get(values.key_of(name).replace("_", "").removeprefix("aclnn"))
     if op is None:
         raise TkError(f"{what} is {name!r}; {did_you_mean(name, (op.name for op in PROTOTYPES))}")
     return op
@@ -70,7 +71,9 @@ def _soc(value: object, what: str) -> str:
 
 
 def _context(op: Prototype, value: object) -> tuple[str, int | None]:
-    fields = {} if value is None else values.table(value, "context", _CONTEXT_KEYS)
+    if value is None:
+        return "compact", len(op.attributes)
+    fields = values.table(value, "context", _CONTEXT_KEYS)
     layout = values.key_of(values.optional(fields, "layout", values.text, "compact"))
     if layout not in LAYOUTS:
         raise TkError(f"context.layout is {layout!r}; {did_you_mean(layout, LAYOUTS)}")
@@ -88,7 +91,20 @@ def _slots(value: object, what: str, names: Mapping[str, str]) -> dict[str, Slot
     return {name: _slot(item, what, name) for name, item in given if item is not None}
 
 
+def _plain_tensor(fields: dict[str, object], group: str, name: str) -> Tensor | None:
+    """The usual spelling, read without preparing for an error: a third of the work."""
+    shape, dtype = fields.get("shape"), fields.get("dtype")
+    if type(shape) is not list or len(shape) > values.MOST_DIMS or dtype not in _PLAIN_DTYPES:
+        return None
+    for dim in shape:
+        if type(dim) is not int or not 0 <= dim < 1 << 63:
+            return None
+    return Tensor(name, tuple(shape), str(dtype), ND, group == "outputs")
+
+
 def _slot(value: object, group: str, name: str) -> Slot:
+    if type(value) is dict and len(value) == 2 and (plain := _plain_tensor(value, group, name)):
+        return plain
     what = f"{group}.{name}"
     fields = values.table(value, what, _TENSOR_KEYS)
     for key in ("shape", "dtype"):

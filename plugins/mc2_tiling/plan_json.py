@@ -38,7 +38,7 @@ def verdict_json(verdict: Verdict) -> Json:
     if verdict.tiling_violation:
         data["rule"] = verdict.tiling_violation.rule
     data["call_rules_broken"] = [violation.rule for violation in verdict.call_violations]
-    data["violations"] = [violation._asdict() for violation in verdict.violations]
+    data["violations"] = [] if data["valid"] else [violation._asdict() for violation in verdict.violations]
     data["notes"] = list(verdict.notes)
     if work:
         outputs = (work.arn.x, work.arn.y) if work.arn else (work.mmr.y,)

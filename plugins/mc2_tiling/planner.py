@@ -14,6 +14,7 @@ from mc2_tiling.hardware import hardware_of, look_up
 from mc2_tiling.inference import infer_outputs
 from mc2_tiling.memory import Buffer, Memory, choose_buffer, plan_memory
 from mc2_tiling.norm_tiling import NormTiling, tile_norm
+from mc2_tiling.prototypes import PROTOTYPES
 from mc2_tiling.split import NO_SPLIT, Split, split_rows
 from mc2_tiling.tiling_key import RELEASE, tiling_key
 from mc2_tiling.tiling_rules import first_tiling_violation
@@ -23,6 +24,7 @@ from mc2_tiling.workload import Workload, workload_of
 from toolkit import ChipTable, TkError
 
 _NOT_COVERED = "950 (A5) is not covered, so nothing was checked: tk has the rules and the split of A2 and 310P only"
+_ATTRIBUTE_NAMES = {op.name: {attribute.name for attribute in op.attributes} for op in PROTOTYPES}
 
 
 class Plan(NamedTuple):
@@ -99,10 +101,9 @@ def _plan(work: Workload, hccl_buffsize: int) -> Plan:
 
 
 def _notes_on_the_call(call: Call, work: Workload) -> Iterator[str]:
-    declared = [name for name, _, _ in call.op.attributes]
-    yield from (
-        f"{name} is ignored: {call.op.name} has no such attribute" for name in call.attrs if name not in declared
-    )
+    for name in call.attrs:
+        if name not in _ATTRIBUTE_NAMES[call.op.name]:
+            yield f"{name} is ignored: {call.op.name} has no such attribute"
     if work.arn and 0 in (work.m, work.n):
         yield "with M or N of 0, the aclnn entry point of a fused op succeeds without calling tiling"
 

@@ -47,7 +47,10 @@ class Timeline(NamedTuple):
 
 def schedule(split: Split, model: CostModel) -> Timeline:
     groups = [(split.tile_m, split.tile_cnt), (split.tail_m, split.tail_cnt)]
-    return Timeline(_pipeline(groups, model), _pipeline([(sum(split.pieces), 1)], model)[0])
+    m = split.tile_m * split.tile_cnt + split.tail_m * split.tail_cnt
+    multiplied = model.matmul.time(m)
+    uncut = Tile(m, (0.0, multiplied), (multiplied, multiplied + model.all_reduce.time(m)))
+    return Timeline(_pipeline(groups, model), uncut)
 
 
 def _pipeline(groups: list[tuple[int, int]], model: CostModel) -> list[Tile]:

@@ -46,6 +46,8 @@ def key_of(text: str) -> str:
 
 
 def integer(value: object, what: str) -> int:
+    if type(value) is int and 0 <= value < 1 << 63:
+        return value
     number = value
     if isinstance(value, str):
         text = fold(value)
@@ -62,8 +64,6 @@ def integer(value: object, what: str) -> int:
 
 
 def size(value: object, what: str) -> int:
-    if type(value) is int and 0 <= value < 1 << 63:
-        return value
     number = integer(value, what)
     if number < 0:
         raise TkError(f"{what} is {number}; write 0 or more (tiling needs real sizes, not dynamic ones)")

@@ -18,8 +18,10 @@ Fields = Mapping[str, object]
 _T = TypeVar("_T")
 
 _STRING = "|".join(rf"{quote}[^{quote}\\\n]*(?:\\.[^{quote}\\\n]*)*{quote}" for quote in "\"'")
+# A third of an AscGraphDef is these small messages, which tk never reads.
+_UNREAD = r"(?:mem|que|buf|opt|api)[ ]\{ (?:\s+ \w+:[ ]-?\w+)* \s* \}"
 _STEP = re.compile(
-    rf"""[\s,;]* (?:\#.*$ [\s,;]*)*
+    rf"""[\s,;]* (?: (?:\#.*$ | {_UNREAD}) [\s,;]*)*
     (?: (?: ([A-Za-z_]\w*) \s* (?: :\s* | (?=[{{<]) ) )?            # a key, except in a list
         (?: ([\w.+-]+ | (?:(?:{_STRING})\s*)+) | ([{{<[]) )         # its value, or the bracket that opens it
       | (.|\Z) )                                                    # a closing bracket, or the end
