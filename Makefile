@@ -38,7 +38,7 @@ $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.demo: pyproject.toml | $(VENV)/bin/python
-	"$(BIN)/python" -m pip install --quiet --editable '.[pytest,verify]'
+	"$(BIN)/python" -m pip install --quiet --editable '.[verify]'
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(VENV)/bin/python
