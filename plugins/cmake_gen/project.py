@@ -41,10 +41,15 @@ class Project:
     def layout(self) -> Layout:
         return LAYOUTS[self.layout_name]
 
+    @property
+    def _named_extract_script(self) -> str:
+        """Whether or not it exists: deleting it must still count as a change to every op."""
+        chosen = self.settings.extract_script
+        return self.layout.extract_script if chosen is None else chosen
+
     @cached_property
     def extract_script(self) -> str:
-        chosen = self.settings.extract_script
-        script = self.layout.extract_script if chosen is None else chosen
+        script = self._named_extract_script
         if script and not self.workspace.files.exists(script):
             raise TkError(f'the extract script {script} is missing; set extract_script in {_SECTION} ("" for none)')
         return script
@@ -62,8 +67,7 @@ class Project:
                 raise TkError(f"{_SECTION} shared: {pattern!r} is outside the workspace; write it from the root")
             if not pattern.startswith("!") and not self.workspace.files.glob([pattern]):
                 log.warning(f"{_SECTION} shared: {pattern!r} matches no file; for a folder, write 'folder/**'")
-        script = self.layout.extract_script if self.settings.extract_script is None else self.settings.extract_script
-        return (*self.layout.shared, *self.settings.shared, *filter(None, [script]))
+        return (*self.layout.shared, *self.settings.shared, *filter(None, [self._named_extract_script]))
 
     @cached_property
     def ops_by_chip(self) -> dict[str, list[AscendOp]]:

@@ -25,6 +25,12 @@ def is_settled(status: os.stat_result, read_at_ns: int | None = None) -> bool:
     return (read_at_ns or time.time_ns()) - status.st_ctime_ns > tick
 
 
+def names_in(folder: str) -> list[str]:
+    """What a folder holds, for when its signature has changed. Folders end in `/`; links do not."""
+    with os.scandir(folder) as entries:
+        return [entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries]
+
+
 def signature(path: str, *, follow: bool = False) -> int:
     try:
         return signature_of(os.stat(path, follow_symlinks=follow))

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from toolkit.engine.signatures import UNSETTLED, settled_signature
+from toolkit.engine.signatures import UNSETTLED, names_in, settled_signature
 from toolkit.errors import TkError
 from toolkit.locations import CONFIG_FILE
 from toolkit.text import read_text
@@ -102,8 +102,7 @@ class Files:
     def _list(self, folder: str) -> Listing:
         prefix = f"{folder}/" if folder else ""
         try:
-            with os.scandir(self.observe(prefix or "./")) as entries:
-                names = [entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries]
+            names = names_in(self.observe(prefix or "./"))
         except (FileNotFoundError, NotADirectoryError):
             return Listing([], [])
         except OSError as error:

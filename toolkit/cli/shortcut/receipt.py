@@ -12,7 +12,7 @@ import time
 import zlib
 
 from toolkit.engine.journal import FORMAT
-from toolkit.engine.signatures import identity, signature
+from toolkit.engine.signatures import identity, names_in, signature
 from toolkit.locations import STATE_DIR, default_cache_dir, find_root
 
 TYPE_CHECKING = False
@@ -112,11 +112,9 @@ class Receipt:
 
 def describe_folder(path: str, without: tuple[str, ...]) -> str | None:
     try:
-        with os.scandir(path) as entries:
-            names = [entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries]
+        return describe_names(names_in(path), without)
     except OSError:
         return None
-    return describe_names(names, without)
 
 
 def describe_names(names: list[str], without: tuple[str, ...]) -> str:
