@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tomli
 
-from toolkit.workspace.entry_points import installed_entry_points
+from toolkit.workspace.plugins.entry_points import installed_entry_points
 
 ROOT = Path(__file__).resolve().parents[1]
 PROJECT = tomli.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]

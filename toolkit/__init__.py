@@ -1,118 +1,96 @@
 """The public API of tk. With `toolkit.ir` and `toolkit.testing`, it is all that a plugin may import."""
 
+# isort: skip_file
+from toolkit.lazy import lazy_exports as lazy_exports
+
 __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # Importing `typing` would cost a no-op build a tenth of its time.
 if TYPE_CHECKING:
-    from toolkit.cmake import cmake_calls
-    from toolkit.commands import Command, Report
-    from toolkit.engine.action import Action, Pool, Result
-    from toolkit.engine.trees import remove_tree
-    from toolkit.errors import TkError, did_you_mean
-    from toolkit.goals.build import Build
-    from toolkit.goals.codegen import Generator
-    from toolkit.goals.init import Scaffold
-    from toolkit.goals.optimise import Kernel, Pass, run_passes
-    from toolkit.goals.steps import shell_fields
-    from toolkit.goals.test import Test, TestPlan, TestRequest
-    from toolkit.hookspecs import hookimpl, hookspec
-    from toolkit.logs import log
+    from toolkit.cli.remote import add_remote_arguments as add_remote_arguments
+    from toolkit.cli.running import add_run_arguments as add_run_arguments
+    from toolkit.cmake import cmake_calls as cmake_calls
+    from toolkit.commands import Command as Command, Report as Report
+    from toolkit.cpp import Include as Include, cpp_includes as cpp_includes, cpp_strings as cpp_strings
+    from toolkit.engine.action import Action as Action, Pool as Pool, Result as Result
+    from toolkit.engine.trees import remove_tree as remove_tree
+    from toolkit.errors import TkError as TkError, did_you_mean as did_you_mean, located as located
+    from toolkit.goals.build import Build as Build
+    from toolkit.goals.codegen import Generator as Generator
+    from toolkit.goals.init import Scaffold as Scaffold
+    from toolkit.goals.optimise import Kernel as Kernel, Pass as Pass, run_passes as run_passes
+    from toolkit.goals.planner import ActionFields as ActionFields
+    from toolkit.goals.run import run_build as run_build
+    from toolkit.goals.steps import shell_fields as shell_fields
+    from toolkit.goals.test import Test as Test, TestPlan as TestPlan, TestRequest as TestRequest
+    from toolkit.hookspecs import hookimpl as hookimpl, hookspec as hookspec
+    from toolkit.logs import log as log
+    from toolkit.machine import default_jobs as default_jobs
+    from toolkit.state import load_state as load_state, save_state as save_state
     from toolkit.text import (
-        decode_text,
-        format_size,
-        format_table,
-        parse_json,
-        plural,
-        read_text,
-        wants_colour,
-        write_text,
+        decode_text as decode_text,
+        format_list as format_list,
+        format_size as format_size,
+        format_table as format_table,
+        input_name as input_name,
+        paint as paint,
+        parse_json as parse_json,
+        plural as plural,
+        read_text as read_text,
+        split_list as split_list,
+        wants_colour as wants_colour,
+        write_text as write_text,
     )
-    from toolkit.workspace.chips import Chip, ChipTable, Soc
-    from toolkit.workspace.config import Config
-    from toolkit.workspace.globs import matches_globs
-    from toolkit.workspace.ops import Op, OpTest
-    from toolkit.workspace.targets import Target
-    from toolkit.workspace.workspace import Workspace
-
-_HOMES = {
-    "cmake": ("cmake_calls",),
-    "commands": ("Command", "Report"),
-    "engine.action": ("Action", "Pool", "Result"),
-    "engine.trees": ("remove_tree",),
-    "errors": ("TkError", "did_you_mean"),
-    "goals.build": ("Build",),
-    "goals.codegen": ("Generator",),
-    "goals.init": ("Scaffold",),
-    "goals.optimise": ("Kernel", "Pass", "run_passes"),
-    "goals.steps": ("shell_fields",),
-    "goals.test": ("Test", "TestPlan", "TestRequest"),
-    "hookspecs": ("hookimpl", "hookspec"),
-    "logs": ("log",),
-    "text": (
-        "decode_text",
-        "format_size",
-        "format_table",
-        "parse_json",
-        "wants_colour",
-        "plural",
-        "read_text",
-        "write_text",
-    ),
-    "workspace.chips": ("Chip", "ChipTable", "Soc"),
-    "workspace.config": ("Config",),
-    "workspace.globs": ("matches_globs",),
-    "workspace.ops": ("Op", "OpTest"),
-    "workspace.targets": ("Target",),
-    "workspace.workspace": ("Workspace",),
-}
-
-__all__ = [
-    "Action",
-    "Build",
-    "Chip",
-    "ChipTable",
-    "Command",
-    "Config",
-    "Generator",
-    "Kernel",
-    "Op",
-    "OpTest",
-    "Pass",
-    "Pool",
-    "Report",
-    "Result",
-    "Scaffold",
-    "Soc",
-    "Target",
-    "Test",
-    "TestPlan",
-    "TestRequest",
-    "TkError",
-    "Workspace",
-    "cmake_calls",
-    "decode_text",
-    "did_you_mean",
-    "format_size",
-    "format_table",
-    "hookimpl",
-    "hookspec",
-    "log",
-    "matches_globs",
-    "parse_json",
-    "plural",
-    "read_text",
-    "remove_tree",
-    "run_passes",
-    "shell_fields",
-    "wants_colour",
-    "write_text",
-]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        for home, names in _HOMES.items():
-            if name in names:
-                globals()[name] = getattr(__import__(f"toolkit.{home}", fromlist=[name]), name)
-                return globals()[name]
-        raise AttributeError(f"module 'toolkit' has no attribute {name!r}")
+    from toolkit.workspace.cann import Cann as Cann
+    from toolkit.workspace.chips import Chip as Chip, ChipTable as ChipTable, Soc as Soc
+    from toolkit.workspace.config import Config as Config
+    from toolkit.workspace.files import Listing as Listing, WorkspaceFiles as WorkspaceFiles
+    from toolkit.workspace.globs import matches_globs as matches_globs
+    from toolkit.workspace.graph import TargetGraph as TargetGraph
+    from toolkit.workspace.ops import Op as Op, OpRegistry as OpRegistry, OpTest as OpTest
+    from toolkit.workspace.plugins.manager import Plugins as Plugins
+    from toolkit.workspace.specs import Selection as Selection
+    from toolkit.workspace.targets import Target as Target
+    from toolkit.workspace.toolchain import Toolchain as Toolchain
+    from toolkit.workspace.workspace import Workspace as Workspace
+else:
+    __all__, __getattr__ = lazy_exports(
+        __name__,
+        {
+            "cli.remote": "add_remote_arguments",
+            "cli.running": "add_run_arguments",
+            "cmake": "cmake_calls",
+            "commands": "Command Report",
+            "cpp": "Include cpp_includes cpp_strings",
+            "engine.action": "Action Pool Result",
+            "engine.trees": "remove_tree",
+            "errors": "TkError did_you_mean located",
+            "goals.build": "Build",
+            "goals.codegen": "Generator",
+            "goals.init": "Scaffold",
+            "goals.optimise": "Kernel Pass run_passes",
+            "goals.planner": "ActionFields",
+            "goals.run": "run_build",
+            "goals.steps": "shell_fields",
+            "goals.test": "Test TestPlan TestRequest",
+            "hookspecs": "hookimpl hookspec",
+            "lazy": "lazy_exports",
+            "logs": "log",
+            "machine": "default_jobs",
+            "state": "load_state save_state",
+            "text": "decode_text format_list format_size format_table input_name paint "
+            "parse_json plural read_text split_list wants_colour write_text",
+            "workspace.cann": "Cann",
+            "workspace.chips": "Chip ChipTable Soc",
+            "workspace.config": "Config",
+            "workspace.files": "Listing WorkspaceFiles",
+            "workspace.globs": "matches_globs",
+            "workspace.graph": "TargetGraph",
+            "workspace.ops": "Op OpRegistry OpTest",
+            "workspace.plugins.manager": "Plugins",
+            "workspace.specs": "Selection",
+            "workspace.targets": "Target",
+            "workspace.toolchain": "Toolchain",
+            "workspace.workspace": "Workspace",
+        },
+    )

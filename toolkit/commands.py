@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
+from inspect import signature
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -31,7 +32,8 @@ class Command:
     name: str
     summary: str
     run: Callable[[Workspace, Namespace], Report]
-    add_arguments: Callable[[ArgumentParser], object] | None = None
+    add_arguments: Callable[..., object] | None = None
+    """Takes the `ArgumentParser`; and the workspace too, if it has a parameter named `workspace`."""
     example: str = ""
     aliases: tuple[str, ...] = ()
 
@@ -44,7 +46,17 @@ class Command:
             name,
             summary,
             run=lambda workspace, options: import_module(module).run(workspace, options),
-            add_arguments=lambda parser: import_module(module).add_arguments(parser),
+            add_arguments=lambda parser, workspace=None: add_arguments(
+                import_module(module).add_arguments, parser, workspace
+            ),
             example=example,
             aliases=aliases,
         )
+
+
+def add_arguments(function: Callable[..., object], parser: ArgumentParser, workspace: Workspace | None) -> None:
+    """Call the `add_arguments` of a command."""
+    if "workspace" in signature(function).parameters:
+        function(parser, workspace=workspace)
+    else:
+        function(parser)

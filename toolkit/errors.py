@@ -10,7 +10,21 @@ _MOST_CHOICES = 12
 
 
 class TkError(Exception):
-    """A fault that the user can mend. The message names the file, the value and the fix."""
+    """A fault that the user can fix. The message names the file, the value and the fix."""
+
+
+class located:
+    """A context manager that puts `where` before the message of any TkError: `with located(path): ...`."""
+
+    def __init__(self, where: str) -> None:
+        self._where = where
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, TkError):
+            raise TkError(f"{self._where}: {error}") from None
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -16,7 +16,7 @@ an iterable may be a generator, or return None. Three module attributes go with 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -62,6 +62,22 @@ def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterable[Action
 
 
 @hookspec
+def tk_build_ops(build: Build) -> Iterable[Action] | None:
+    """Describe the work that builds ops which no target declares; `build.ops()` lists those wanted.
+
+    Called once in each build, after `tk_build`. The actions of all plugins are run.
+    """
+
+
+@hookspec
+def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> Mapping[str, Sequence[str]] | None:
+    """Name the ops whose sources read one of the `changed` paths from outside their own folder.
+
+    Give each op's id with the way from the changed file to it. All answers count.
+    """
+
+
+@hookspec
 def tk_codegen(workspace: Workspace) -> Iterable[Generator] | None:
     """Offer generators to `tk codegen` and to `fused_kernel` targets. Names must be unique."""
 
@@ -93,7 +109,8 @@ def tk_inputs(workspace: Workspace, target: Target) -> Iterable[str] | None:
 def tk_ops(workspace: Workspace) -> Iterable[Op] | None:
     """Add ops to the registry, when it is first read.
 
-    Of two with the same tree and name, one with an `address` wins, then one with a `directory`; a tie is an error.
+    Entries of one tree that share a name or an alias are joined. One with an `address` leads, then one with a
+    `directory`; two different folders or targets under one name are an error.
     """
 
 

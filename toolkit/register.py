@@ -34,7 +34,7 @@ _COMMANDS = (
 @hookimpl
 def tk_commands() -> Iterator[Command]:
     for name, summary, example in _COMMANDS:
-        yield Command.from_module(name, summary, f"toolkit.cli.{name}", example=example)
+        yield Command.from_module(name, summary, f"toolkit.cli.commands.{name}", example=example)
 
 
 @hookimpl

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TextIO
@@ -10,6 +11,8 @@ from typing import TextIO
 from toolkit.errors import TkError
 
 MAX_TEXT_BYTES = 64 << 20
+
+_STYLES = {"bold": 1, "red": 31, "green": 32, "yellow": 33, "blue": 34}
 
 
 def decode_text(data: bytes, source: str, *, errors: str = "strict") -> str:
@@ -24,11 +27,16 @@ def decode_text(data: bytes, source: str, *, errors: str = "strict") -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def input_name(path: str | os.PathLike[str]) -> str:
+    """What messages call a file that the user named; `-` is stdin."""
+    return "stdin" if path == "-" else os.fspath(path)
+
+
 def read_text(
     path: str | os.PathLike[str], *, limit: int = MAX_TEXT_BYTES, errors: str = "strict", shown: str = ""
 ) -> str:
     """Read a user's text file of at most `limit` bytes; `-` is stdin. Errors call it `shown`, if given."""
-    shown = shown or ("stdin" if path == "-" else os.fspath(path))
+    shown = shown or input_name(path)
     try:
         if path == "-":
             data = sys.stdin.buffer.read(limit + 1)
@@ -53,7 +61,7 @@ def parse_json(text: str, source: str) -> object:
     except TkError as error:
         raise TkError(f"{source}: {error}") from None
     except UnicodeEncodeError as error:
-        raise TkError(f"{source}: {error.object[error.start]!a} is half a character; mend the escape") from None
+        raise TkError(f"{source}: {error.object[error.start]!a} is an unpaired surrogate; fix the escape") from None
     except json.JSONDecodeError as error:
         raise TkError(f"{source}:{error.lineno}: not valid JSON: {error.msg}") from None
     except (ValueError, RecursionError):
@@ -75,27 +83,42 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Replace a file atomically, keeping its mode, and make its folder if need be."""
     data = text.encode("utf-8", "surrogateescape")
     final = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(final), f".tk-{os.urandom(6).hex()}")
+    temp = os.path.join(os.path.dirname(final), f".tk-{os.urandom(6).hex()}")
     try:
         if os.path.exists(path) and not os.path.isfile(path):  # /dev/stdout or a pipe: nothing to replace.
             with open(path, "wb") as stream:
                 stream.write(data)
             return
         os.makedirs(os.path.dirname(final), exist_ok=True)
-        with open(draft, "xb") as stream:
+        with open(temp, "xb") as stream:
             stream.write(data)
         if os.path.exists(final):
-            os.chmod(draft, os.stat(final).st_mode & 0o777)
-        os.replace(draft, final)
+            os.chmod(temp, os.stat(final).st_mode & 0o777)
+        os.replace(temp, final)
     except OSError as error:
         raise TkError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
     finally:
-        if os.path.lexists(draft):
-            os.unlink(draft)
+        if os.path.lexists(temp):
+            os.unlink(temp)
 
 
 def wants_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def paint(text: str, style: str, stream: TextIO | None = None) -> str:
+    """`text` in `bold`, `red`, `green`, `yellow` or `blue`, if the stream (by default stdout) wants colour."""
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if wants_colour(stream or sys.stdout) else text
+
+
+def split_list(text: str) -> list[str]:
+    """The words of a typed list such as `A2,A3` or `A2 A3`."""
+    return re.findall(r"[^\s,;，]+", text)
+
+
+def format_list(items: Sequence[str], most: int = 3) -> str:
+    """Such as `a, b, c and 5 more`."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

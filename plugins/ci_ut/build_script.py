@@ -18,8 +18,6 @@ THIRD_PARTY_VARIABLE = "ASCEND_3RD_LIB_PATH"
 
 _CHECKOUT = Pool("build.sh")  # All calls share build/ and delete its CMake cache.
 _TOOLS = ("make", "ninja", "python3", "ccec", "bisheng")
-_CANN_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "ASCEND_OPP_PATH")
-_CANN_VERSION_FILES = ("version.*", "*/version.*", "*/*_install.info", "share/info/*/version.*")
 
 
 class Call(NamedTuple):
@@ -88,15 +86,5 @@ class BuildScript:
 
     @cached_property
     def _toolchain(self) -> dict[str, str]:
-        """CANN is often upgraded behind the same `latest` link, so its version files count."""
-        import hashlib
-        from pathlib import Path
-
-        found = dict(self._workspace.toolchain.describe(_TOOLS))
-        for variable in _CANN_VARIABLES:
-            if home := os.environ.get(variable):
-                files = sorted(file for pattern in _CANN_VERSION_FILES for file in Path(home).glob(pattern))
-                contents = [file.read_bytes() for file in files if file.is_file() and os.access(file, os.R_OK)]
-                digest = hashlib.sha256(repr((os.path.realpath(home), contents)).encode()).hexdigest()
-                found[f"CANN at ${variable}"] = digest[:16]
-        return found
+        toolchain = self._workspace.toolchain
+        return {**toolchain.describe(_TOOLS), **toolchain.cann().identity}

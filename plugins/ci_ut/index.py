@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ci_ut import cmake, cpp
-from toolkit import TkError, log, read_text
+from ci_ut import cmake
+from toolkit import TkError, cpp_includes, cpp_strings, log, read_text
 
 if TYPE_CHECKING:
     from toolkit import Workspace
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 # Raise the number when a reader or a derived value changes. marshal and signatures vary between Pythons.
-_FILE = f"ci_ut-index.v1-py{sys.version_info[0]}{sys.version_info[1]}"
+_FILE = f"ci_ut-index.v2-py{sys.version_info[0]}{sys.version_info[1]}"
 _LONGEST_PATH, _DEEPEST_PATH = 4096, 200
 _NEVER_READ = (".md", ".swp", "~")
 _NAME_LIKE = re.compile(r"\w*\d\w*").fullmatch
@@ -175,10 +175,10 @@ class Index:
             return "" if real == "." else real, _kind(absolute)
         text = read_text(absolute, errors="replace", shown=path) if os.path.isfile(absolute) else ""
         if reader == "includes":
-            return cpp.includes(text)
+            return [('"' if form == "quoted" else "<") + name for name, form in cpp_includes(text) if form != "macro"]
         if reader == "commands":
             return cmake.parse_commands(text)
-        return [literal for literal in cpp.string_literals(text) if _NAME_LIKE(literal)]
+        return [literal for literal in cpp_strings(text) if _NAME_LIKE(literal)]
 
 
 def _kind(absolute: str) -> str | None:

@@ -20,15 +20,15 @@ def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
     check_arguments(options, has_ops=has_ops, by_changes=request.changed is not None)
     if options.legacy:
         from ci_ut.legacy import legacy_plan
-        from ci_ut.repository import repository_of
+        from ci_ut.repository import Repository
 
-        yield legacy_plan(repository_of(workspace), request)
+        yield legacy_plan(workspace.shared(Repository), request)
         return
     if has_ops:
         from ci_ut.op_tests import OpTests
-        from ci_ut.repository import repository_of
+        from ci_ut.repository import Repository
 
-        yield OpTests(repository_of(workspace), request).plan()
+        yield OpTests(workspace.shared(Repository), request).plan()
     if request.changed is not None or request.specs or not options.suite:
         yield TestPlan(list(step_tests(request)))
         candidates = request.selection.targets if request.specs else workspace.targets

@@ -44,9 +44,9 @@ def tk_ops(workspace: Workspace) -> Iterator[Op]:
     from ci_ut.layout import categories_of
 
     if categories_of(workspace):
-        from ci_ut.repository import repository_of
+        from ci_ut.repository import Repository
 
-        yield from repository_of(workspace).registry_entries()
+        yield from workspace.shared(Repository).registry_entries()
 
 
 @hookimpl

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ci_ut.discovery import Discovery, OpDir
@@ -98,9 +98,3 @@ class Repository:
     def save(self) -> None:
         if "index" in vars(self):
             self.index.save()
-
-
-@lru_cache(maxsize=1)
-def repository_of(workspace: Workspace) -> Repository:
-    """`tk_ops` and `tk_test` share one."""
-    return Repository(workspace)

@@ -23,6 +23,7 @@ class TestStep(Target):
     chips: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
+    cann: bool = False
     timeout: float | None = None
 
     def __post_init__(self) -> None:
@@ -39,5 +40,7 @@ def step_tests(request: TestRequest) -> Iterator[Test]:
         step = cast(TestStep, target)
         shell, env = shell_fields(step.command), request.workspace.variables(step.env)
         for chip in request.chips_of(step):
-            action = request.action(step, chip, argv=shell["argv"], tools=(*shell["tools"], *step.tools), env=env)
+            action = request.action(
+                step, chip, argv=shell["argv"], tools=(*shell["tools"], *step.tools), env=env, cann=step.cann
+            )
             yield Test(action, reason)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cmake_gen import cann
 from cmake_gen.op_action import script_arguments
-from cmake_gen.project import project_of
+from cmake_gen.project import Project
 from toolkit import TkError, Workspace
 
 
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
-    yield "CANN", True, cann.version(workspace) or "not found; source its set_env.sh before building ops that use it"
-    project = project_of(workspace)
+    yield (
+        "CANN",
+        True,
+        workspace.toolchain.cann().version or "not found; source its set_env.sh before building ops that use it",
+    )
+    project = workspace.shared(Project)
     if not project.ops_by_chip:
         return
     try:

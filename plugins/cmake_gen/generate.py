@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from cmake_gen.cmake_text import escaped, quoted, set_list
 from cmake_gen.op_action import packaged_text
-from cmake_gen.project import Project, project_of
+from cmake_gen.project import Project
 from cmake_gen.standalone import embedded_scripts
 from cmake_gen.targets import AscendAdapter
 from toolkit import Report, TkError, Workspace, read_text
@@ -29,7 +29,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
 
 
 def generate(workspace: Workspace, *, standalone: bool) -> str:
-    project = project_of(workspace)
+    project = workspace.shared(Project)
     if not project.ops_by_chip:
         raise TkError("there is no ascend_op target, so no CMake file to write; run `tk init`, or declare one")
     command = "tk codegen cmake --standalone" if standalone else "tk codegen cmake"

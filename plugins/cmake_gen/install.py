@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-import subprocess
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cmake_gen.project import project_of
+from cmake_gen.project import Project
 from cmake_gen.stage import CONFIG, config_text, vendors_folder
-from toolkit import Report, TkError, Workspace, did_you_mean, plural, read_text, remove_tree, write_text
+from toolkit import Report, TkError, Workspace, did_you_mean, plural, read_text, remove_tree, run_build, write_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(workspace: Workspace, options: Namespace) -> Report:
     workspace.require()
-    chip, ops_by_chip = workspace.chips.get(options.chip).name, project_of(workspace).ops_by_chip
+    chip, ops_by_chip = workspace.chips.get(options.chip).name, workspace.shared(Project).ops_by_chip
     if chip not in ops_by_chip:
         raise TkError(f"no ascend_op is built for {chip}; {did_you_mean('', ops_by_chip)}")
     opp = options.to or os.environ.get("ASCEND_OPP_PATH", "")
@@ -32,9 +30,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if target == stage.resolve():
         raise TkError(f"{opp} is the stage itself; pass another folder to --to")
 
-    build = [sys.executable, "-m", "toolkit", "build", "--chip", chip, *(op.address for op in ops_by_chip[chip])]
-    build += [f"--disable-plugin={name}" for name in options.disable_plugin]
-    if subprocess.run(build, stdout=sys.stderr).returncode:
+    results = run_build(workspace, [op.address for op in ops_by_chip[chip]], chips=[chip])
+    if not all(result.ok for result in results):
         return Report("the build failed, so nothing was installed", {"installed": []}, ok=False)
 
     vendors = [op.vendor_name for op in ops_by_chip[chip]]

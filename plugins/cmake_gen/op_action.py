@@ -11,10 +11,10 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from cmake_gen import cann
-from cmake_gen.project import Project, project_of
+from cmake_gen.project import Project
 from cmake_gen.stage import vendors_folder
 from cmake_gen.targets import AscendOp
-from toolkit import Pool, read_text
+from toolkit import Pool, default_jobs, read_text
 
 if TYPE_CHECKING:
     from toolkit import Action, Build, Chip, Target, Workspace
@@ -30,7 +30,7 @@ def packaged_text(name: str) -> str:
 
 def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
     assert isinstance(op, AscendOp)
-    workspace, project = build.workspace, project_of(build.workspace)
+    workspace, project = build.workspace, build.workspace.shared(Project)
     if not (build.chips or chip.name in project.variants or workspace.targets.dependents(op)):
         return
     project.check_transform(chip)
@@ -43,9 +43,10 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
         labels={"op": op.name, "chip": chip.name},
         argv=("bash", "-c", packaged_text("build_op.sh"), "build_op", *arguments),
         env=workspace.variables((*cann.VARIABLES, *op.env)),
-        unkeyed_env=cann.user_site(workspace),
+        unkeyed_env=workspace.shared(cann.user_site),
         tools=cann.TOOLS,
-        toolchain=cann.toolchain(workspace),
+        cann=True,
+        toolchain=workspace.shared(cann.libraries),
         outputs=(staged,),
         strip_prefix=staged,
         dest=f"{vendors_folder(workspace, chip.name)}/{op.vendor_name}",
@@ -71,7 +72,7 @@ def script_arguments(project: Project, op: AscendOp, chip: Chip, core: str) -> t
 
 def _default_jobs() -> int:
     # At least two, since much of a script (msopgen, configuring, packing) runs on one core.
-    return max(2, math.ceil((os.cpu_count() or 1) / CORES_PER_BUILD))
+    return max(2, math.ceil(default_jobs() / CORES_PER_BUILD))
 
 
 def _leftovers(workspace: Workspace, op: AscendOp) -> Iterator[str]:

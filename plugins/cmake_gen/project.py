@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cmake_gen.layout import LAYOUTS, Layout, Settings
@@ -16,11 +16,6 @@ if TYPE_CHECKING:
 _SECTION = "pants.toml: [tk.plugins.cmake_gen]"
 _SERIAL_VARIABLE = "RECSDK_ASCEND_SERIAL_BUILD"
 _CMAKE_FALSE = ("0", "off", "no", "false", "n")
-
-
-@lru_cache(maxsize=1)
-def project_of(workspace: Workspace) -> Project:
-    return Project(workspace)
 
 
 class Project:

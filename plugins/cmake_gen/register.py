@@ -41,9 +41,9 @@ def tk_ops(workspace: Workspace) -> Iterator[Op]:
 def tk_inputs(workspace: Workspace, target: Target) -> tuple[str, ...] | None:
     if target.type_name != "ascend_op":
         return None
-    from cmake_gen.project import project_of
+    from cmake_gen.project import Project
 
-    return project_of(workspace).shared_globs(target)
+    return workspace.shared(Project).shared_globs(target)
 
 
 @hookimpl

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from cmake_gen.project import project_of
+from cmake_gen.project import Project
 from toolkit import remove_tree, write_text
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def assemble(workspace: Workspace) -> Iterator[str]:
     """Bring every stage in line, and give the paths maintained."""
     if not os.path.isdir(workspace.dist_dir / "custom_opp"):
         return
-    ops_by_chip = project_of(workspace).ops_by_chip
+    ops_by_chip = workspace.shared(Project).ops_by_chip
     for chip in workspace.chips:
         folder = vendors_folder(workspace, chip.name)
         if not os.path.isdir(folder):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -26,7 +27,12 @@ def tk_ops() -> list[Op]:
     from mc2_tiling.prototypes import PROTOTYPES
     from toolkit import Op
 
-    return [Op(prototype.name, chips=prototype.chips) for prototype in PROTOTYPES]
+    def folder_name(name: str) -> str:
+        return re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
+
+    return [
+        Op(prototype.name, chips=prototype.chips, aliases=(folder_name(prototype.name),)) for prototype in PROTOTYPES
+    ]
 
 
 @hookimpl

@@ -2,27 +2,7 @@ import json
 import random
 import subprocess
 
-import pytest
-
-from ci_ut import cmake, cpp
-
-
-@pytest.mark.parametrize(
-    ("text", "found"),
-    [
-        ('#include"a.h"\n#\tinclude <b.h>\n#include_next <c.h>', ['"a.h', "<b.h", "<c.h"]),
-        ('#if 0\n#include "a.h"\n#endif', ['"a.h']),
-        ('// #include "a.h"\n/* #include "b.h"\n#include "c.h" */', []),
-        ('// goes on \\\n#include "a.h"\n#inc\\\nlude "b.h"', ['"b.h']),
-        ('auto s = "/*";\nchar c = \'"\'; int n = 1\'000;\n#include "a.h"\n// */', ['"a.h']),
-        ('auto s = R"x(\n#include "a.h"\n)x";\n#include /* why */ "b.h"', ['"b.h']),
-        ('#define IMPL "a.h"\n#include IMPL', ['"a.h']),
-        ("int x;\n" * 10_000 + '#include "卷积.h"', ['"卷积.h']),
-    ],
-    ids=range(8),
-)
-def test_includes(text, found):
-    assert cpp.includes(text) == found
+from ci_ut import cmake
 
 
 def test_commands_are_read_as_cmake_reads_them(tmp_path):

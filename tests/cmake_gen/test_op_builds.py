@@ -158,7 +158,7 @@ def test_a3_needs_its_key_in_transform_json(ops):
     assert "is missing" in ops.tk("build", status=2).json["error"]
 
 
-def test_the_serial_switch_beats_the_job_count(ops):
+def test_the_serial_switch_overrides_the_job_count(ops):
     ops.env |= {"RECSDK_ASCEND_SERIAL_BUILD": "ON", "BUILD_SECONDS": "0.05"}
     ops.tk("build", "-j", 8, "--chip", "A2", "--trace", "trace.json")
     assert most_at_once(ops) == 1

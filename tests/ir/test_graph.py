@@ -61,7 +61,7 @@ def test_a_file_as_windows_saves_it(tmp_path):
         ('"name": "load"', '"name": "x"', "two nodes are named 'x'"),
         ('"name": "ct"', '"name": "c"', "two axes are named 'c'"),
         ('"copy"', '"a\\u001b[2J"', "holds a control character"),
-        ('"copy"', '"\\ud800"', "is half a character"),
+        ('"copy"', '"\\ud800"', "is an unpaired surrogate"),
         ('{"index": 0}', "[" * 100_000, "nests too deeply"),
     ],
     ids=lambda value: value[:20],

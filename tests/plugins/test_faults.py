@@ -20,7 +20,7 @@ def install(repo, tmp_path):
     """Lay a package out as pip would."""
     site = tmp_path / "site"
     repo.env["PYTHONPATH"] = ":".join(filter(None, (str(site), repo.env.get("PYTHONPATH"))))
-    repo.write({"BUILD": 'files(name="f")'})
+    repo.write({"BUILD": 'build_step(name="f", command="touch f", outputs=["f"])'})
 
     def install(package, code, name=None):
         module = package.replace("-", "_")
@@ -56,7 +56,7 @@ FAULTS = {
     "unmarked": (hook("tk_build()", "pass", ""), "list", "defines tk_build without @hookimpl"),
     "misspelt and unmarked": (hook("tk_optimize()", "pass", ""), "list", "did you mean tk_optimise"),
     "argument": (hook("tk_build(traget)", "pass"), "list", "tk_build has no argument 'traget'"),
-    "no list": (hook("tk_build_finished()", "return 'dist/x'"), "build", "where a list is due"),
+    "no list": (hook("tk_build_finished()", "return 'dist/x'"), "build", "a list was expected"),
     "wrong item": (hook("tk_build()", "return ['make']"), "build", "must be of the type Action"),
     "no plan": (hook("tk_test()", "return ['pytest']"), "test", "must be of the type TestPlan"),
     "no alias": (hook("tk_target_types()", "return [Target]"), "list", "Target with an alias"),
@@ -76,7 +76,7 @@ CLASHES = {
     "the command 'x'": (hook("tk_commands()", "yield Command(__name__, '', print, aliases=('x',))"), "list"),
     "the target type 'thing'": (hook("tk_target_types()", "yield Thing"), "list"),
     "the chip 'Z9'": (hook("tk_config(config)", "config.add_chip('Z9')"), "chips"),
-    "the op 'add'": (hook("tk_ops()", "yield Op('add')"), "list"),
+    "the op 'add'": (hook("tk_ops()", "yield Op('add', directory=__name__)"), "list"),
 }
 
 

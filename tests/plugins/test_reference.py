@@ -10,7 +10,7 @@ import toolkit.testing
 from tests import pages
 from tests.checkout import PLUGINS, ROOT
 from toolkit import hookspecs
-from toolkit.workspace.plugins import HOOKS
+from toolkit.workspace.plugins.manager import HOOKS
 
 PAGE = (ROOT / "docs/hooks.md").read_text("utf-8")
 

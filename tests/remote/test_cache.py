@@ -82,7 +82,7 @@ def test_failure_is_never_sent(repo, relay):
     assert set(relay.requests) == {"GetCapabilities", "GetActionResult"}
 
 
-def test_pass_that_force_disproved_does_not_come_back(repo, server, tmp_path):
+def test_pass_that_force_invalidated_does_not_come_back(repo, server, tmp_path):
     one_step(repo, f"test ! -e {tmp_path}/broken; echo made > out")
     repo.tk("build", "--remote", server.url)
     (tmp_path / "broken").touch()

@@ -15,7 +15,7 @@ from toolkit.engine.action import is_inside
 from toolkit.engine.digests import EMPTY_FOLDER, EXECUTABLE, FILE, LINK
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Digest, add_blob, chunks_of
-from toolkit.engine.remote.faults import Unusable
+from toolkit.engine.remote.errors import Unusable
 from toolkit.engine.remote.merkle import decode_tree, encode_directories
 from toolkit.engine.remote.results import decode_result, encode_result
 

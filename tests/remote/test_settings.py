@@ -64,7 +64,7 @@ def test_bad_header_is_not_repeated(repo, dead_url):
     assert "TK_REMOTE_HEADER must be" in outcome.stderr and "hunter2" not in outcome.stderr + outcome.stdout
 
 
-def test_flag_beats_variable_beats_file(repo):
+def test_flag_overrides_variable_overrides_file(repo):
     one_step(repo)
     repo.write({"pants.toml": "[tk.remote]\nurl = 'file'\nexecute = true\n"})
     repo.env["TK_REMOTE_URL"] = "variable"

@@ -2,7 +2,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from toolkit.workspace import globs
-from toolkit.workspace.files import Files
+from toolkit.workspace.files import WorkspaceFiles
 
 PATHS = ["a.h", "b.c", ".x", "a/a.h", "a/b/b.c", "a/b/a/a.h", "b/a.h", "b/x y/b.c"]
 PARTS = st.sampled_from(["a", "b", "*", "**", "*.h", "?.c", "[ab].h", "[!a]", "a.h"])
@@ -17,7 +17,7 @@ def test_walking_and_matching_agree_with_each_other_and_with_bash(repo):
     @settings(QUICK, max_examples=150)
     @given(PATTERN, PATTERN)
     def check(pattern, unwanted):
-        files = Files(str(repo.root), [])
+        files = WorkspaceFiles(str(repo.root), [])
         script = f'shopt -s globstar dotglob nullglob; for f in {pattern}; do [ ! -f "$f" ] || echo "$f"; done'
         assert files.glob([pattern]) == sorted(set(repo.run("bash", "-c", script).stdout.splitlines()))
         both = (pattern, f"!{unwanted}")

@@ -25,7 +25,7 @@ def test_bad_settings(repo, text, message):
         list(Workspace(repo.root).chips)
 
 
-def test_a_flag_beats_a_variable_which_beats_the_file(repo):
+def test_a_flag_overrides_a_variable_which_overrides_the_file(repo):
     repo.write({"pants.toml": '[tk]\ndist_dir = "file"', "BUILD": 'build_step(name="t", command=">o", outputs=["o"])'})
     repo.tk("build")
     repo.env["TK_DIST_DIR"] = "variable"

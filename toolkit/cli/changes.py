@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from toolkit.errors import TkError
 from toolkit.locations import STATE_DIR
 from toolkit.logs import log
-from toolkit.text import plural, read_text
+from toolkit.text import input_name, plural, read_text
 from toolkit.workspace.files import join
 from toolkit.workspace.workspace import Workspace
 
@@ -34,7 +34,7 @@ def changed_paths(workspace: Workspace, options: Namespace) -> list[str] | None:
         origin = f"since {base}"
     elif options.changed_files is not None or options.default_changed_files:
         file = options.default_changed_files if options.changed_files is None else options.changed_files
-        shown = "stdin" if file == "-" else file
+        shown = input_name(file)
         paths, origin = _listed(workspace, file, shown), f"in {shown}"
     else:
         return None

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from functools import partial
 
 from toolkit import __version__
+from toolkit.cli.fast_path.stamp import Invocation
 from toolkit.cli.parser import Parser, epilog
-from toolkit.cli.shortcut.receipt import Invocation
-from toolkit.commands import Command, Report
+from toolkit.commands import Command, Report, add_arguments
 from toolkit.errors import TkError, did_you_mean
 from toolkit.logs import log
 from toolkit.workspace.workspace import Workspace
@@ -39,12 +39,12 @@ def dispatch(arguments: list[str], invocation: Invocation) -> int:
     if name == "help" and rest[1:]:
         name, rest = rest[1], [*rest[1:], "--help"]
     if name in ("-h", "--help", "help"):
-        from toolkit.cli.shortcut.issue import issue_help
+        from toolkit.cli.fast_path.record import record_help
 
         text = _overview(command for word, command in commands.items() if word == command.name)
         print(text, end="")
         if not log.count:
-            issue_help(invocation, workspace, text)
+            record_help(invocation, workspace, text)
         return 0
     command = commands.get(name)
     if command is None:
@@ -64,12 +64,8 @@ def command_parser(workspace: Workspace, command: Command) -> Parser:
     description = f"{command.summary[:1].upper()}{command.summary[1:]}."
     parser = Parser(prog=f"tk {command.name}", description=description, epilog=epilog(command.example))
     if command.add_arguments:
-        command.add_arguments(parser)
+        add_arguments(command.add_arguments, parser, workspace)
     workspace.plugins.call("tk_add_arguments", command=command.name, parser=parser)
-    if command.name == "codegen":
-        from toolkit.cli.codegen import add_generators
-
-        add_generators(workspace, parser)
     return parser
 
 

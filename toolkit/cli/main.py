@@ -6,8 +6,8 @@ import gc
 import os
 import sys
 
-from toolkit.cli.shortcut.attempt import try_shortcut
-from toolkit.cli.shortcut.receipt import Invocation
+from toolkit.cli.fast_path.attempt import try_fast_path
+from toolkit.cli.fast_path.stamp import Invocation
 from toolkit.errors import TkError
 from toolkit.logs import log
 
@@ -25,7 +25,7 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         invocation = Invocation(arguments)
-        status = try_shortcut(invocation)
+        status = try_fast_path(invocation)
         if status is not None and argv is None:
             # No plugin has run, so nothing waits for the exit; and Python's teardown is a tenth of this run.
             sys.stdout.flush()

@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from toolkit.engine.digests import Manifest
 
 Status = Literal["built", "cached", "failed", "skipped"]
-WOULD_RUN = "it would run"
-"""The `error` of what a dry run skips."""
 
 
 class Pool(NamedTuple):
@@ -52,30 +50,40 @@ class Action:
     """Actions to wait for, by name, each with the folder in which its outputs appear."""
     outputs: tuple[str, ...] = ()
     """Files or folders, relative to `cwd`. Each must be written, and no folder may be empty."""
+    reports: tuple[str, ...] = ()
+    """As `outputs`, but they may be missing, and reach `dest` even if the action fails: a test's results."""
     strip_prefix: str = ""
     """A folder that holds all outputs and is dropped from their paths."""
     dest: str | None = None
-    """The absolute folder that receives the outputs. Whatever else it holds is removed."""
+    """The absolute folder that receives the outputs, in place of those of the last run."""
     relocate: tuple[str, ...] = ()
     """Shell scripts among the stripped outputs, in which `@TK_DEST@` becomes `dest`, quoted."""
 
+    inspect: Callable[[Result], Result] | None = None
+    """Sees the result of each run or cache hit, once `dest` is filled, and returns it or a changed copy. It may
+    fail a run that exited 0, keep it out of the cache, or add `details` and `notes`."""
+    listed: bool = True
+    """If false it is a step of another action, and reports show it only when it fails."""
+    platform: str = ""
+    """Chooses among the workers of a build farm, by the tables of `[tk.remote.chips]`."""
     timeout: float | None = None
     retries: int = 0
     pool: Pool | None = None
     sandboxed: bool = True
-    """If false it runs in the checkout, on this machine, with the user's HOME, and has no outputs."""
+    """If false it runs in the checkout, on this machine, with the user's HOME. It then writes its outputs
+    in the empty folder `$TK_OUT`."""
     cacheable: bool = True
 
     def __post_init__(self) -> None:
-        for path in self.outputs:
+        for path in (*self.outputs, *self.reports):
             if not is_inside(path):
                 raise TkError(f"the output {path!r} leaves its folder; write a plain relative path, with no '..'")
             if self.strip_prefix and not f"{path}/".startswith(f"{self.strip_prefix}/"):
                 raise TkError(f"the output {path!r} is not in {self.strip_prefix!r}, its strip_prefix")
         if self.cwd and not is_inside(self.cwd):
             raise TkError(f"the working folder {self.cwd!r} is not a plain path from the workspace root")
-        if self.outputs and not self.sandboxed:
-            raise TkError(f"{self.name} runs in the checkout, so it can have no outputs")
+        if isinstance(self.argv, str):
+            raise TkError(f"argv is the string {self.argv!r:.80}; give a list of words, or use shell_fields()")
 
 
 def is_inside(path: str) -> bool:
@@ -93,6 +101,8 @@ class Result:
     """Why it was not up to date."""
     error: str = ""
     """Why it failed or was skipped."""
+    would_run: bool = False
+    """Whether it was skipped only because this is a dry run."""
     exit_code: int | None = None
     attempts: int = 0
     """More than one, with the status `built`, means that it is flaky."""
@@ -102,7 +112,17 @@ class Result:
     """Seconds since the epoch."""
     seconds: float = 0.0
     outputs: Manifest = field(default_factory=dict, repr=False)
+    cacheable: bool = True
+    """`Action.inspect` sets it to false for a pass that says nothing about the next run."""
+    details: Mapping[str, object] = field(default_factory=dict)
+    """Further keys for its entry in the JSON report."""
+    notes: tuple[str, ...] = ()
+    """Lines for the summary."""
 
     @property
     def ok(self) -> bool:
         return self.status in ("built", "cached")
+
+
+def dry_result(action: Action, reasons: tuple[str, ...] = ()) -> Result:
+    return Result(action=action, status="skipped", error="it would run", would_run=True, reasons=reasons)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Callable
+from functools import cached_property
 from hashlib import sha256
 
 from toolkit.engine.journal import Journal
@@ -51,10 +53,10 @@ def stream_file(source: str, copy_to: str | None = None, kind: str = FILE) -> tu
 class DigestCache:
     """Entries of source files, hashed again only when their signature changes."""
 
-    def __init__(self, root: str, state_dir: str | None) -> None:
-        """With no `state_dir` nothing is loaded or saved, which is quicker for a few files."""
+    def __init__(self, root: str, state_dir: Callable[[], str]) -> None:
+        """`state_dir` is called only once a file is looked at, since it makes the folder."""
         self.root = root
-        self._journal = Journal(state_dir, "digests") if state_dir else None
+        self._state_dir = state_dir
         self._seen: dict[str, Entry | None] = {}
         self.signatures: dict[str, int] = {}
         """Of each path looked at in this run, as it was before it was read."""
@@ -66,31 +68,31 @@ class DigestCache:
         return self._seen[path]
 
     def save(self) -> None:
-        if self._journal:
+        if self._seen:
             self._journal.save()
 
-    def _note(self, path: str, known: tuple[int, Entry] | None) -> None:
-        if self._journal:
-            self._journal.set(path, known)
+    @cached_property
+    def _journal(self) -> Journal:
+        return Journal(self._state_dir(), "digests")
 
     def _look(self, path: str) -> Entry | None:
         absolute = path if path[0] == "/" else f"{self.root}/{path}"
         try:
             status = os.lstat(absolute)
             signature = self.signatures[path] = signature_of(status)
-            known: tuple[int, Entry] | None = self._journal.entries.get(path) if self._journal else None
+            known: tuple[int, Entry] | None = self._journal.entries.get(path)
             if known and known[0] == signature:
                 return known[1]
             settled = is_settled(status)
             entry = self._read(path, absolute, status.st_mode)
         except (FileNotFoundError, NotADirectoryError):
             self.signatures[path] = MISSING
-            self._note(path, None)
+            self._journal.set(path, None)
             return None
         except OSError as error:
-            raise TkError(f"cannot read {path}: {error.strerror}; mend it, or leave it out of `sources`") from None
+            raise TkError(f"cannot read {path}: {error.strerror}; fix it, or leave it out of `sources`") from None
         if settled:
-            self._note(path, (signature, entry))
+            self._journal.set(path, (signature, entry))
         else:
             self.signatures[path] = UNSETTLED
         return entry

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from toolkit.engine.action import Action
 from toolkit.engine.digests import Manifest, digest_bytes
+from toolkit.engine.key import ActionKey
 from toolkit.engine.outputs import collect
-from toolkit.engine.process import RUN_MARK, Processes, end_strays
-from toolkit.engine.recipe import Recipe
+from toolkit.engine.process import RUN_MARK, Processes, kill_orphans
 from toolkit.engine.sandbox import Sandboxes
 from toolkit.engine.store import Store
 from toolkit.errors import TkError
@@ -32,14 +32,14 @@ class Job:
     """Inputs from the checkout."""
     built: Manifest
     """Inputs from other actions, which the store holds."""
-    recipe: Recipe
-    key: str
+    key: ActionKey
+    digest: str
     reasons: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """One execution. It passed if there is no `error`; its outputs are then in the store."""
+    """One execution. It passed if there is no `error`; its outputs are in the store."""
 
     sources: Manifest
     """What it really saw."""
@@ -58,9 +58,13 @@ def describe_exit(status: int | None, timeout: float | None) -> str:
     return f"exit status {status}" if status else ""
 
 
+def file_name(action_name: str) -> str:
+    readable = re.sub(r"[^\w.+-]+", "_", action_name).strip("_.")[-60:]
+    return f"{readable}-{digest_bytes(os.fsencode(action_name))[:6]}"
+
+
 def log_path(state_dir: str, action: Action) -> str:
-    readable = re.sub(r"[^\w.+-]+", "_", action.name).strip("_.")[-60:]
-    return f"{state_dir}/logs/{readable}-{digest_bytes(os.fsencode(action.name))[:6]}.log"
+    return f"{state_dir}/logs/{file_name(action.name)}.log"
 
 
 def run_mark(root: str) -> str:
@@ -87,22 +91,27 @@ class LocalExecutor:
             os.close(os.open(self._busy_flag, os.O_WRONLY | os.O_CREAT, 0o666))
             self._used = True
         action = job.action
-        if not action.sandboxed:
-            env = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
-            status = self._start(action, os.path.join(self._root, action.cwd), self._env(action, env), log)
-            return Attempt(job.sources, error=describe_exit(status, action.timeout), exit_code=status)
-
-        sandbox = self._sandboxes.create()
-        env, kept, status = self._env(action, sandbox.env), None, None
+        sandbox, kept, status = self._sandboxes.create(), None, None
         try:
-            sources = sandbox.fill(action, self._root, job.sources, job.built, self._store)
+            if action.sandboxed:
+                sources = sandbox.fill(action, self._root, job.sources, job.built, self._store)
+                cwd = out = sandbox.work(action)
+                env = self._env(action, sandbox.env)
+            else:
+                sources, cwd, out = job.sources, os.path.join(self._root, action.cwd), sandbox.root
+                os.mkdir(out)
+                own = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
+                env = self._env(action, own) | {"TK_OUT": out}
             try:
-                status = self._start(action, sandbox.work(action), env, log)
+                status = self._start(action, cwd, env, log)
                 error = describe_exit(status, action.timeout)
-                outputs = {} if error else collect(action, sandbox.work(action), self._store)
             except TkError as problem:
-                error, outputs = str(problem), {}
-            if error and self._keep_sandbox:
+                error = str(problem)
+            try:
+                outputs = collect(action, out, self._store, failed=bool(error))
+            except TkError as problem:
+                error, outputs = error or str(problem), {}
+            if error and self._keep_sandbox and action.sandboxed:
                 kept = sandbox.keep(action, env)
             return Attempt(sources, outputs, error, status, kept)
         finally:
@@ -114,7 +123,7 @@ class LocalExecutor:
             self._clear_up()
 
     def _clear_up(self) -> None:
-        end_strays(self._mark)
+        kill_orphans(self._mark)
         self._sandboxes.remove_all()
         if os.path.exists(self._busy_flag):
             os.unlink(self._busy_flag)

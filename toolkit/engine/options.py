@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -14,7 +13,7 @@ class RunOptions(NamedTuple):
     state_dir: str
     cache_dir: str
     cache_limit: int
-    ledger: str
+    build_log: str
     """Names the record of past runs; one for each output folder."""
     jobs: int
     keep_going: bool = False
@@ -22,7 +21,3 @@ class RunOptions(NamedTuple):
     force: bool = False
     keep_sandbox: bool = False
     remote: RemoteSettings | None = None
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

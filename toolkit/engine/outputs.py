@@ -13,20 +13,21 @@ from toolkit.engine.action import Action
 from toolkit.engine.digests import EMPTY_FOLDER, FOLDER, LINK, Entry, Manifest, kind_of
 from toolkit.engine.signatures import signature
 from toolkit.engine.store import Store
-from toolkit.engine.trees import make_folder, make_parents, remove_tree
+from toolkit.engine.trees import lineage, make_folder, make_parents, remove_tree
 from toolkit.errors import TkError
 
 DEST_MARK = b"@TK_DEST@"
 _MOST_LINK_HOPS = 40
 
 
-def collect(action: Action, work: str, store: Store) -> Manifest:
-    """Store the declared outputs under the folder `work`."""
+def collect(action: Action, work: str, store: Store, *, failed: bool = False) -> Manifest:
+    """Store the declared outputs under the folder `work`; of an action that `failed`, only the reports."""
     found: Manifest = {}
-    pending = list(action.outputs)
+    pending = [*(() if failed else action.outputs), *action.reports]
+    declared = set(pending)
     for path in pending:
         absolute = f"{work}/{path}"
-        if path in action.outputs and "/" in path:
+        if path in declared and "/" in path:
             parent = os.path.dirname(absolute)
             if os.path.realpath(parent) != parent:
                 raise TkError(f"the output {path} lies behind a symlink; write it in place")
@@ -41,21 +42,23 @@ def collect(action: Action, work: str, store: Store) -> Manifest:
         if mode & wanted != wanted:
             os.chmod(absolute, mode | wanted)
         if stat.S_ISREG(mode):
-            found[path] = (kind_of(mode), *store.put(absolute))
+            found[path] = (kind_of(mode), *store.put_file(absolute))
         elif not stat.S_ISDIR(mode):
             raise TkError(f"the output {path} is a pipe, socket or device, which cannot be cached")
         elif names := sorted(os.listdir(absolute)):
             pending += [f"{path}/{name}" for name in names]
         else:
             found[path] = EMPTY_FOLDER
-    return accept(action, found)
+    return accept(action, found, failed=failed)
 
 
-def accept(action: Action, found: Manifest) -> Manifest:
+def accept(action: Action, found: Manifest, *, failed: bool = False) -> Manifest:
     """Check what an action wrote, by paths from its working folder, and apply `strip_prefix`."""
-    for output in action.outputs:
-        below = (entry for path, entry in found.items() if path == output or path.startswith(f"{output}/"))
-        if all(entry[0] == FOLDER for entry in below):
+    if failed:
+        found = {path: entry for path, entry in found.items() if not set(action.reports).isdisjoint(lineage(path))}
+    filled = {place for path, entry in found.items() if entry[0] != FOLDER for place in lineage(path)}
+    for output in () if failed else action.outputs:
+        if output not in filled:
             raise TkError(f"it exited 0, but its output {output} is missing or empty")
     if action.strip_prefix:
         if action.strip_prefix in found:

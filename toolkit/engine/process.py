@@ -13,7 +13,7 @@ from contextlib import suppress
 from toolkit.errors import TkError
 
 RUN_MARK = "TK_RUN"
-"""Set for every command to a value that names the workspace, so that its strays can be found."""
+"""Set for every command to a value that names the workspace, so that its orphans can be found."""
 
 _GRACE_SECONDS = 2.0
 
@@ -78,7 +78,7 @@ def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
         os.killpg(process.pid, number)
 
 
-def end_strays(mark: str) -> None:
+def kill_orphans(mark: str) -> None:
     """Kill what this workspace's commands left behind: daemons, and the children of a killed tk."""
     needle = os.fsencode(f"\0{RUN_MARK}={mark}\0")
     with suppress(FileNotFoundError):

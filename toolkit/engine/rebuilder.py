@@ -10,12 +10,12 @@ from dataclasses import replace
 
 from toolkit.engine import outputs as output_files
 from toolkit.engine.action import Action, Result
+from toolkit.engine.build_log import BuildLog, Record
 from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest, stream_file
 from toolkit.engine.executor import Attempt, Job, LocalExecutor, log_path
 from toolkit.engine.inputs import snapshot
-from toolkit.engine.ledger import Ledger, Record
+from toolkit.engine.key import ActionKey
 from toolkit.engine.options import RunOptions
-from toolkit.engine.recipe import Recipe
 from toolkit.engine.remote.protocol import WORKERS, Remote, RunLocally
 from toolkit.engine.signatures import UNSETTLED, signature
 from toolkit.engine.store import LostBlob, Store
@@ -30,11 +30,11 @@ class Rebuilder:
     """`check` is quick and runs on the scheduler's thread; `ask_remote` and `run` are slow and run on any."""
 
     def __init__(
-        self, options: RunOptions, digests: DigestCache, ledger: Ledger, store: Store, executor: LocalExecutor
+        self, options: RunOptions, digests: DigestCache, build_log: BuildLog, store: Store, executor: LocalExecutor
     ) -> None:
         self._options = options
         self._digests = digests
-        self._ledger = ledger
+        self._build_log = build_log
         self._store = store
         self._executor = executor
         self._remote: Remote | None = None
@@ -59,7 +59,7 @@ class Rebuilder:
         assert self._remote and self._options.remote
         started = time.time()
         try:
-            cached = self._remote.recall(job) if job.action.cacheable and not self._options.force else None
+            cached = self._remote.get(job) if job.action.cacheable and not self._options.force else None
             if cached is not None and (result := self._restore_shared(job, cached)):
                 return replace(result, started=started, seconds=time.time() - started)
             if self._options.dry_run or not self._options.remote.execute:
@@ -97,88 +97,84 @@ class Rebuilder:
         self.followed_links |= bool(followed)
         if built:  # A leftover of an in-place build yields to the real thing.
             sources = {path: entry for path, entry in sources.items() if path not in built}
-        recipe = Recipe.of(action, {**sources, **built} if built else sources, self._options.root)
+        key = ActionKey.of(action, {**sources, **built} if built else sources, self._options.root)
         if self._options.remote and (workers := self._options.remote.workers_of(action, self._options.root)):
-            recipe.toolchain[WORKERS] = workers
-        key, last = recipe.key(), self._ledger.get(action.name)
+            key.toolchain[WORKERS] = workers
+        digest, last = key.digest(), self._build_log.get(action.name)
         reusable = action.cacheable and not self._options.force
         if last is None:
             reasons: tuple[str, ...] = ("first run",)
-        elif last.key != key:
-            reasons = recipe.differences(last.recipe) or ("its last run was not cached",)
+        elif last.digest != digest:
+            reasons = key.differences(last.key) or ("its last run was not cached",)
         elif not reusable:
             reasons = ("--force was given" if action.cacheable else "it is never cached",)
-        elif last.dest == action.dest and output_files.is_intact(action.dest, last.signatures):
-            if action.dest or self._store.holds(last.outputs):
-                return Result(action=action, status="cached", source="up-to-date", outputs=last.outputs)
-            reasons = ("its outputs have left the cache",)
-        else:
+        elif last.dest != action.dest or not output_files.is_intact(action.dest, last.signatures):
             reasons = ("its outputs were changed or removed",)
+        elif not (action.dest or self._store.contains(last.outputs)):
+            reasons = ("its outputs have left the cache",)
+        elif result := self._hit(Result(action=action, status="cached", source="up-to-date", outputs=last.outputs)):
+            return result
+        else:
+            reasons = ("its last result no longer counts as a pass",)
 
-        job = Job(action, sources, built, recipe, key, reasons)
-        cached = self._store.recall(key) if reusable else None
+        job = Job(action, sources, built, key, digest, reasons)
+        cached = self._store.get(digest) if reusable else None
         if cached is not None and (result := self._restore(job, cached, "local-cache")):
             return result
         if not self._options.dry_run:
             for name, _ in action.needs:
-                self._restock(done[name])
+                self._reimport_outputs(done[name])
         return job
+
+    def _hit(self, result: Result) -> Result | None:
+        """A cached result as the action's `inspect` sees it; None if that turns it down."""
+        if result.action.inspect and not self._options.dry_run:
+            result = result.action.inspect(result)
+        return result if result.ok and result.cacheable else None
 
     def _restore(self, job: Job, outputs: Manifest, source: str) -> Result | None:
         """Install outputs that the store should hold; None if it has lost some."""
         try:
-            if (self._options.dry_run or job.action.dest is None) and not self._store.holds(outputs):
+            if (self._options.dry_run or job.action.dest is None) and not self._store.contains(outputs):
                 return None
             if not self._options.dry_run:
-                self._install(job, job.recipe, job.key, outputs)
+                self._record(job, job.key, job.digest, outputs, output_files.install(job.action, outputs, self._store))
         except LostBlob as lost:
             log.debug("the cache has lost a blob", action=job.action.name, blob=str(lost))
             return None
-        return Result(action=job.action, status="cached", source=source, reasons=job.reasons, outputs=outputs)
+        return self._hit(
+            Result(action=job.action, status="cached", source=source, reasons=job.reasons, outputs=outputs)
+        )
 
     def _restore_shared(self, job: Job, outputs: Manifest) -> Result | None:
         if self._options.dry_run:
             return Result(
                 action=job.action, status="cached", source="remote-cache", reasons=job.reasons, outputs=outputs
             )
-        self._store.remember(job.key, outputs)
+        self._store.put(job.digest, outputs)
         return self._restore(job, outputs, "remote-cache")
 
-    def _restock(self, need: Result) -> None:
+    def _reimport_outputs(self, need: Result) -> None:
         """An up-to-date output may since have left the cache; take it back from where it is installed."""
         dest = need.action.dest
         if need.source != "up-to-date" or dest is None:
             return
         for path, entry in need.outputs.items():
-            if entry[0] not in (LINK, FOLDER) and not self._store.holds({path: entry}):
-                draft = self._store.draft_path()
-                stream_file(f"{dest}/{path}", draft)
+            if entry[0] not in (LINK, FOLDER) and not self._store.contains({path: entry}):
+                temp = self._store.temp_path()
+                stream_file(f"{dest}/{path}", temp)
                 if path in need.action.relocate:
-                    output_files.substitute(draft, output_files.quoted_dest(dest), output_files.DEST_MARK)
-                self._store.adopt(draft, *stream_file(draft))
+                    output_files.substitute(temp, output_files.quoted_dest(dest), output_files.DEST_MARK)
+                self._store.adopt(temp, *stream_file(temp))
 
     def _run(self, job: Job, execute: Execute) -> Result:
         action = job.action
         self._discard(job.action)
         log_file = log_path(self._options.state_dir, action)
         attempt, attempts = self._attempt(job, execute, log_file)
-        if attempt.error:
-            self._forget_pass(job)
-        else:
-            recipe = job.recipe
-            if attempt.sources != job.sources:
-                log.warning(f"the inputs of {action.name} changed during the build; build again to be sure")
-                recipe = recipe._replace(inputs={**attempt.sources, **job.built})
-            key = job.key if recipe is job.recipe else recipe.key()
-            # A flaky pass is no promise about the next run.
-            if action.cacheable and attempts == 1 and self._ran_on_its_inputs(job):
-                self._store.remember(key, attempt.outputs)
-                if self._remote and key == job.key:
-                    self._remote.remember(job, attempt)
-            else:
-                key = ""
-            self._install(job, recipe, key, attempt.outputs)
-        return Result(
+        delivers = not attempt.error or attempt.outputs
+        signatures = output_files.install(action, attempt.outputs, self._store) if delivers else {}
+        result = Result(
             action=action,
             status="failed" if attempt.error else "built",
             source=attempt.source,
@@ -190,6 +186,27 @@ class Rebuilder:
             kept_sandbox=attempt.kept_sandbox,
             outputs=attempt.outputs,
         )
+        result = action.inspect(result) if action.inspect else result
+        if not result.ok:
+            self._invalidate(job)
+            if not attempt.error and action.outputs:
+                self._discard(action)
+            return result
+
+        key, digest = job.key, job.digest
+        if attempt.sources != job.sources:
+            log.warning(f"the inputs of {action.name} changed during the build; build again to be sure")
+            key = key._replace(inputs={**attempt.sources, **job.built})
+            digest = key.digest()
+        # A flaky pass is no promise about the next run.
+        if action.cacheable and result.cacheable and attempts == 1 and self._ran_on_its_inputs(job):
+            self._store.put(digest, attempt.outputs)
+            if self._remote and digest == job.digest:
+                self._remote.put(job, attempt)
+        else:
+            digest = ""
+        self._record(job, key, digest, attempt.outputs, signatures)
+        return result
 
     def _attempt(self, job: Job, execute: Execute, log_file: str) -> tuple[Attempt, int]:
         descriptor = os.open(log_file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
@@ -215,18 +232,18 @@ class Rebuilder:
                 return False
         return True
 
-    def _forget_pass(self, job: Job) -> None:
+    def _invalidate(self, job: Job) -> None:
         """What has just failed under `--force` must not come back as a cached pass."""
-        self._store.forget(job.key)
+        self._store.delete(job.digest)
         if self._remote:
-            self._remote.forget(job)
-        if (last := self._ledger.get(job.action.name)) and last.key == job.key:
-            self._ledger.set(job.action.name, last._replace(key=""))
+            self._remote.delete(job)
+        if (last := self._build_log.get(job.action.name)) and last.digest == job.digest:
+            self._build_log.set(job.action.name, last._replace(digest=""))
 
-    def _install(self, job: Job, recipe: Recipe, key: str, outputs: Manifest) -> None:
-        signatures = output_files.install(job.action, outputs, self._store)
-        packed = recipe.pack()
-        self._ledger.set(job.action.name, Record(key, outputs, job.action.dest, signatures, packed, job.reasons))
+    def _record(self, job: Job, key: ActionKey, digest: str, outputs: Manifest, signatures: dict[str, int]) -> None:
+        self._build_log.set(
+            job.action.name, Record(digest, outputs, job.action.dest, signatures, key.pack(), job.reasons)
+        )
 
     def _discard(self, action: Action) -> None:
         """Outputs that are known to be out of date do not stay to be shipped."""

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from toolkit.engine.action import Action, Result
+from toolkit.engine.build_log import BuildLog
 from toolkit.engine.digests import DigestCache
 from toolkit.engine.executor import LocalExecutor, run_mark
-from toolkit.engine.ledger import Ledger
 from toolkit.engine.locks import locked
 from toolkit.engine.options import RunOptions
 from toolkit.engine.process import RUN_MARK
@@ -35,7 +35,7 @@ class Run:
     def __init__(self, options: RunOptions, digests: DigestCache) -> None:
         self._options = options
         self._digests = digests
-        self.ledger = Ledger(options.state_dir, options.ledger)
+        self.build_log = BuildLog(options.state_dir, options.build_log)
         self.results: list[Result] = []
         self.followed_links = False
 
@@ -43,7 +43,7 @@ class Run:
         options, store = self._options, Store(self._options.cache_dir)
         os.makedirs(f"{options.state_dir}/logs", exist_ok=True)
         executor = LocalExecutor(options.root, options.state_dir, store, keep_sandbox=options.keep_sandbox)
-        rebuilder = Rebuilder(options, self._digests, self.ledger, store, executor)
+        rebuilder = Rebuilder(options, self._digests, self.build_log, store, executor)
         scheduler = Scheduler(actions, rebuilder, options, listener)
         try:
             with store.in_use(), closing(rebuilder):
@@ -52,6 +52,6 @@ class Run:
             self.results = [scheduler.results[a.name] for a in actions if a.name in scheduler.results]
             self.followed_links = rebuilder.followed_links
             executor.close()
-            self.ledger.save()
+            self.build_log.save()
             self._digests.save()
         store.keep_within(options.cache_limit)

@@ -73,7 +73,9 @@ class Sandbox:
         os.mkdir(self.root)
         os.mkdir(self._home)
         start = f"{action.cwd}/" if action.cwd else ""
-        make_parents(self.root, (*sources, *built, start, *(start + path for path in action.outputs)))
+        make_parents(
+            self.root, (*sources, *built, start, *(start + path for path in (*action.outputs, *action.reports)))
+        )
         copied: Manifest = {}
         for path, entry in sources.items():
             if entry[0] in (LINK, FOLDER):
@@ -97,6 +99,6 @@ class Sandbox:
         return self.root
 
     def remove(self) -> None:
-        with suppress(OSError):  # A stray may still be writing here; the end of the run tries again.
+        with suppress(OSError):  # An orphan may still be writing here; the end of the run tries again.
             remove_tree(self.root)
             remove_tree(self._home)

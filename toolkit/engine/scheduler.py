@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from toolkit.engine.action import WOULD_RUN, Action, Pool, Result
+from toolkit.engine.action import Action, Pool, Result, dry_result
 from toolkit.engine.executor import Job
 from toolkit.engine.options import RunOptions
 from toolkit.engine.rebuilder import Rebuilder
@@ -75,8 +75,8 @@ class Scheduler:
     def _check(self, index: int) -> None:
         action = self._actions[index]
         blocker = next((self.results[name] for name, _ in action.needs if not self.results[name].ok), None)
-        if blocker and blocker.error == WOULD_RUN:
-            outcome: Result | Job = self._rebuilder.skip(action, WOULD_RUN, (f"{blocker.action.name} would run",))
+        if blocker and blocker.would_run:
+            outcome: Result | Job = dry_result(action, (f"{blocker.action.name} would run",))
         elif blocker:
             outcome = self._rebuilder.skip(action, f"it needs {blocker.action.name}, which was not built")
         else:
@@ -93,8 +93,10 @@ class Scheduler:
         for pool, jobs in self._queued.items():
             while jobs and (self._stopping or (self._options.dry_run and pool is not _SERVER)):
                 job = heapq.heappop(jobs)[1]
-                why = WOULD_RUN if self._options.dry_run else "another action failed first"
-                self._finish(self._rebuilder.skip(job.action, why, job.reasons))
+                if self._options.dry_run:
+                    self._finish(dry_result(job.action, job.reasons))
+                else:
+                    self._finish(self._rebuilder.skip(job.action, "another action failed first", job.reasons))
             while jobs and self._has_room(pool, jobs[0][0]):
                 self._start(pool, *heapq.heappop(jobs))
 

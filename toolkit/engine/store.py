@@ -50,24 +50,24 @@ class Store:
     def blob_path(self, digest: str) -> str:
         return f"{self.folder}/blobs/{digest}"
 
-    def draft_path(self) -> str:
+    def temp_path(self) -> str:
         """A fresh path on the store's file system."""
         return f"{self.folder}/drafts/{os.urandom(12).hex()}"
 
-    def put(self, source: str) -> tuple[str, int]:
+    def put_file(self, source: str) -> tuple[str, int]:
         """Copy a file in, and return its hash and size."""
-        draft = self.draft_path()
+        temp = self.temp_path()
         try:
-            digest, size = stream_file(source, draft)
-            self.adopt(draft, digest, size)
+            digest, size = stream_file(source, temp)
+            self.adopt(temp, digest, size)
         except BaseException:
-            remove_tree(draft)
+            remove_tree(temp)
             raise
         return digest, size
 
-    def adopt(self, draft: str, digest: str, size: int) -> None:
-        """Take over a draft whose hash the caller has checked."""
-        _replace(draft, self.blob_path(digest))
+    def adopt(self, temp: str, digest: str, size: int) -> None:
+        """Take over a temp whose hash the caller has checked."""
+        _replace(temp, self.blob_path(digest))
         self._added += size
 
     def fetch(self, entry: Entry, to: str) -> None:
@@ -80,26 +80,26 @@ class Store:
             remove_tree(blob)
             raise LostBlob(entry[1])
 
-    def holds(self, outputs: Manifest) -> bool:
+    def contains(self, outputs: Manifest) -> bool:
         """Whether every blob of `outputs` is here and whole."""
         try:
             return all(stream_file(self.blob_path(digest))[0] == digest for digest in _blobs(outputs))
         except OSError:
             return False
 
-    def remember(self, key: str, outputs: Manifest) -> None:
+    def put(self, key: str, outputs: Manifest) -> None:
         body = json.dumps(outputs).encode()
         data = digest_bytes(key.encode() + body).encode() + body
-        draft = self.draft_path()
-        with open(draft, "xb", buffering=0) as stream:
+        temp = self.temp_path()
+        with open(temp, "xb", buffering=0) as stream:
             stream.write(data)
-        _replace(draft, f"{self.folder}/results/{key}")
+        _replace(temp, f"{self.folder}/results/{key}")
         self._added += len(data)
 
-    def forget(self, key: str) -> None:
+    def delete(self, key: str) -> None:
         remove_tree(f"{self.folder}/results/{key}")
 
-    def recall(self, key: str, *, touch: bool = True) -> Manifest | None:
+    def get(self, key: str, *, touch: bool = True) -> Manifest | None:
         path = f"{self.folder}/results/{key}"
         try:
             with open(path, "rb", buffering=0) as stream:
@@ -138,7 +138,7 @@ class Store:
     def prune(self, limit: int) -> None:
         """Drop the least recently used results until `limit` bytes remain. Hold the store exclusively."""
         results, blobs = self._files("results"), self._files("blobs")
-        uses = {key: set(_blobs(self.recall(key, touch=False) or {})) & blobs.keys() for key in results}
+        uses = {key: set(_blobs(self.get(key, touch=False) or {})) & blobs.keys() for key in results}
         users = Counter(digest for digests in uses.values() for digest in digests)
         size = sum(status.st_size for status in results.values()) + sum(blobs[d].st_size for d in users)
         for key in sorted(results, key=lambda key: results[key].st_mtime_ns):
@@ -150,8 +150,8 @@ class Store:
         for digest in blobs:
             if not users[digest]:
                 remove_tree(self.blob_path(digest))
-        for draft in self._files("drafts"):
-            remove_tree(f"{self.folder}/drafts/{draft}")
+        for temp in self._files("drafts"):
+            remove_tree(f"{self.folder}/drafts/{temp}")
         self._set_tally(size)
 
     def _set_tally(self, size: int) -> None:
@@ -171,9 +171,9 @@ def _blobs(outputs: Manifest) -> Iterator[str]:
     return (digest for kind, digest, _ in outputs.values() if kind in (FILE, EXECUTABLE))
 
 
-def _replace(draft: str, final: str) -> None:
+def _replace(temp: str, final: str) -> None:
     try:
-        os.replace(draft, final)
+        os.replace(temp, final)
     except IsADirectoryError:
         remove_tree(final)
-        os.replace(draft, final)
+        os.replace(temp, final)

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+
+def lineage(path: str) -> Iterator[str]:
+    """`path`, then each folder above it."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
 
 
 def make_parents(base: str, paths: Iterable[str]) -> list[str]:

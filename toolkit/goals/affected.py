@@ -1,4 +1,4 @@
-"""Which targets a list of changed files affects, and why."""
+"""Which targets and ops a list of changed files affects, and why."""
 
 from __future__ import annotations
 
@@ -46,11 +46,7 @@ def affected_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, 
 
 def redeclared_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, str]:
     """For each address whose declaration may have changed, the BUILD file, prelude or pants.toml that did."""
-    preludes = tuple(pants_list(workspace.document, "build_file_prelude_globs"))
-    prefixes = {
-        path: "" if path == CONFIG_FILE or globs.matches(path, preludes) else _defaults_prefix(workspace, path)
-        for path in changed
-    }
+    prefixes = {p: "" if configures_everything(workspace, p) else _defaults_prefix(workspace, p) for p in changed}
     far_reaching = [(path, prefix) for path, prefix in prefixes.items() if prefix is not None]
     causes = {}
     for target in workspace.targets:
@@ -69,3 +65,26 @@ def _defaults_prefix(workspace: Workspace, path: str) -> str | None:
     if workspace.files.exists(path) and "__defaults__" not in workspace.files.read_text(path, errors="replace"):
         return None
     return f"{folder}/" if folder else ""
+
+
+def affected_ops(workspace: Workspace, changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """For the id of each affected op, the chain from a changed file to it."""
+    ops, targets = workspace.ops, affected_targets(workspace, changed)
+    chains = {op.id: targets[op.address] for op in ops.values() if op.address in targets}
+    for path in changed:
+        if op := ops.at(path):
+            chains.setdefault(op.id, (path,))
+    for answer in workspace.plugins.call("tk_affected_ops", workspace=workspace, changed=changed):
+        for name, chain in answer.items():
+            if name in ops:
+                chains.setdefault(ops[name].id, tuple(chain))
+    if cause := next((path for path in changed if configures_everything(workspace, path)), None):
+        chains = {**dict.fromkeys(ops, (cause,)), **chains}
+    return chains
+
+
+def configures_everything(workspace: Workspace, path: str) -> bool:
+    """Whether `path` is pants.toml, a prelude, or part of one of the repository's own plugins."""
+    plugins = tuple(f"{posixpath.normpath(plugin)}/" for plugin in workspace.host_settings.local_plugins)
+    preludes = tuple(pants_list(workspace.document, "build_file_prelude_globs"))
+    return path == CONFIG_FILE or f"{path}/".startswith(plugins) or globs.matches(path, preludes)

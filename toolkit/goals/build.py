@@ -1,36 +1,112 @@
-"""What `tk_build` is given."""
+"""One build's request: what `tk_build` is given, and the actions that it comes to."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from toolkit.errors import TkError
 from toolkit.goals.planner import Planner
+from toolkit.workspace.targets import Target, chips_of
 
 if TYPE_CHECKING:
-    from toolkit.engine.action import Action
-    from toolkit.workspace.chips import Chip
-    from toolkit.workspace.targets import Target
-    from toolkit.workspace.workspace import Workspace
+    from typing_extensions import Unpack
+
+    from toolkit import Action, ActionFields, Chip, Op, Selection, Workspace
 
 
 class Build:
-    """One build's request."""
-
-    def __init__(self, workspace: Workspace, *, chips: Sequence[Chip] = (), jobs: int | None = None) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        *,
+        chips: Sequence[Chip] = (),
+        jobs: int | None = None,
+        specs: Sequence[str] = (),
+        changed: Sequence[str] | None = None,
+    ) -> None:
         self.workspace = workspace
         self.chips = tuple(chips)
         """Those that `--chip` named; empty means all."""
         self.jobs = jobs
         """The job count, if the user chose one."""
+        self.specs = tuple(specs)
+        """What the user named; empty means all."""
+        self.changed = changed
+        """The changed paths, from the root, deleted ones included; None if the run is not by changes."""
         self._planner = Planner(self)
 
-    def action(self, target: Target, chip: Chip | None, *, tools: Sequence[str] = (), **fields: Any) -> Action:
-        """An Action for `target`, with these `fields` and all that the host can fill in.
+    @cached_property
+    def selection(self) -> Selection:
+        """The targets and ops that the specs name; with no specs, all."""
+        return self.workspace.select(self.specs or ["::"])
 
-        It runs in the target's folder, with `$TK_CHIP`, and sees the sources and outputs of all its
-        dependencies. Its outputs go to `dist/<folder>/<name>/[<chip>/]`. The programs in `tools` join
-        its key. `inputs`, `needs`, `env`, `unkeyed_env` and `toolchain` add to what the host found; any
-        other field replaces it.
+    def ops(self, changed: Sequence[str] | None = None) -> list[tuple[Op, str]]:
+        """The ops in this repository that the specs, `--chip` and `--changed` leave, each with the reason.
+
+        `changed` takes the place of `self.changed`, for work to which only some of those files matter.
+        """
+        from toolkit.goals.affected import affected_ops
+
+        wanted = {chip.name for chip in self.chips}
+        ops = [op for op in self.selection.ops if op.directory is not None]
+        ops = [op for op in ops if not (wanted and op.chips and wanted.isdisjoint(op.chips))]
+        if (changed := self.changed if changed is None else changed) is None:
+            return [(op, "asked for") for op in ops]
+        chains = affected_ops(self.workspace, changed)
+        return [(op, " -> ".join(chains[op.id])) for op in ops if op.id in chains]
+
+    def action(
+        self, target: Target | Op, chip: Chip | None, *, tools: Sequence[str] = (), **fields: Unpack[ActionFields]
+    ) -> Action:
+        """An Action on a target or an op, with these `fields` and all that the host can fill in.
+
+        It runs in that folder, with `$TK_CHIP`. It sees a target's sources, with the sources and outputs of all
+        its dependencies; or an op's files. Its outputs go to `dist/<folder>/<name>[.<kind>]/[<chip>/]`. The
+        programs in `tools` join its key.
         """
         return self._planner.describe(target, chip, tools, fields)
+
+
+def plan_build(build: Build) -> list[Action]:
+    """The actions of the targets and ops that are wanted, and of all that they depend on."""
+    workspace, planner = build.workspace, build._planner
+    chosen = targets = build.selection.targets
+    if build.changed is not None:
+        from toolkit.goals.affected import affected_targets
+
+        affected = affected_targets(workspace, build.changed)
+        targets = tuple(target for target in chosen if target.address in affected)
+    wanted = [chip.name for chip in build.chips]
+    planner.plan(
+        (target, chip)
+        for target in targets
+        for chip in chips_of(target) or (None,)
+        if chip is None or not wanted or chip in wanted
+    )
+    if not planner.plan_ops():
+        _check_chips(build, chosen)
+    actions = planner.actions()
+    if not actions and build.changed is None:
+        raise TkError(f"nothing to build: {_why_nothing(build)}")
+    return actions
+
+
+def _check_chips(build: Build, targets: Sequence[Target]) -> None:
+    offered = dict.fromkeys(chip for target in targets for chip in chips_of(target))
+    for chip in build.chips:
+        if chip.name not in offered and not any(chip.name in op.chips for op in build.selection.ops if not op.address):
+            others = f"they are for {', '.join(offered)}" if offered else "they name no chips"
+            raise TkError(f"none of the chosen targets is built for {chip.name}: {others}; add it to their `chips`")
+
+
+def _why_nothing(build: Build) -> str:
+    root = build.workspace.root
+    if build.selection.targets:
+        return "none of these targets has outputs; `tk list` shows them"
+    if build.specs:
+        return f"no BUILD target declares {', '.join(build.specs)}, and no plugin builds it"
+    if not (root / "pants.toml").exists():
+        return f"{root} has no pants.toml, and so no targets; run `tk init`"
+    return "no BUILD file declares a target, and no plugin found an op that it can build"

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 from toolkit.locations import CONFIG_FILE, STATE_DIR
 
@@ -49,10 +48,19 @@ class Scaffold:
 
 
 def _document(tables: Mapping[str, Mapping[str, object]]) -> str:
-    return "\n".join(
-        f"[{table}]\n" + "".join(f"{_toml_key(key)} = {_toml(value)}\n" for key, value in values.items())
-        for table, values in tables.items()
-    )
+    import tomlkit
+
+    return "\n".join(f"[{table}]\n{tomlkit.dumps(_inline(values))}" for table, values in tables.items())
+
+
+def _inline(values: Mapping[str, object]) -> dict[str, object]:
+    """A nested table would otherwise get a header that lacks the outer one's name."""
+    import tomlkit
+
+    tables = {key: tomlkit.inline_table() for key, value in values.items() if isinstance(value, Mapping)}
+    for key, table in tables.items():
+        table.update(cast("Mapping[str, object]", values[key]))
+    return {**values, **tables}
 
 
 def _python(value: object, indent: str) -> str:
@@ -62,13 +70,3 @@ def _python(value: object, indent: str) -> str:
             return f"[{', '.join(items)}]"
         return "[\n" + "".join(f"{indent}    {item},\n" for item in items) + f"{indent}]"
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, Mapping):
-        return f"{{ {', '.join(f'{_toml_key(key)} = {_toml(item)}' for key, item in value.items())} }}"
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _toml_key(key: str) -> str:
-    return key if re.fullmatch(r"[\w-]+", key, re.ASCII) else json.dumps(key, ensure_ascii=False)

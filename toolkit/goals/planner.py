@@ -2,21 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from toolkit.engine.action import Action
-from toolkit.errors import TkError
+from toolkit.errors import TkError, did_you_mean, located
 from toolkit.workspace.files import join
+from toolkit.workspace.ops import Op
 from toolkit.workspace.targets import Target, chips_of
 
 if TYPE_CHECKING:
-    from toolkit.goals.build import Build
-    from toolkit.workspace.chips import Chip
+    from pathlib import Path
+
+    from toolkit import Build, Chip, Pool, Result
+    from toolkit.workspace.plugins.manager import Plugin
 
 Variant = tuple[str, str | None]
-"""A target's address and a chip's name."""
+"""A target's address and a chip's name. For an action of `tk_build_ops`: OPS, then its `op` label, if any."""
+
+OPS = "@"
+CODE = "tk and its plugins"
+
+
+class ActionFields(TypedDict, total=False):
+    """The keywords of `Build.action` and `TestRequest.action`. From `name` on, they are fields of `Action`."""
+
+    kind: str
+    """Such as `licence`. It joins the name and the output folder, so that several plugins can act on one subject."""
+    sources: Sequence[str]
+    """Globs from the subject's folder: further inputs of a target, or the only ones of an op."""
+    cann: bool
+    """Pass CANN's variables, and put its version in the key."""
+
+    # These add to what the host found.
+    inputs: Sequence[str]
+    needs: Sequence[tuple[str, str]]
+    env: Mapping[str, str]
+    unkeyed_env: Mapping[str, str]
+    toolchain: Mapping[str, str]
+
+    # These replace it.
+    name: str
+    labels: Mapping[str, str]
+    argv: Sequence[str]
+    unkeyed_args: Sequence[str]
+    function: Callable[[Path], str | None] | None
+    cwd: str
+    outputs: Sequence[str]
+    reports: Sequence[str]
+    strip_prefix: str
+    dest: str | None
+    relocate: Sequence[str]
+    inspect: Callable[[Result], Result] | None
+    listed: bool
+    platform: str
+    timeout: float | None
+    retries: int
+    pool: Pool | None
+    sandboxed: bool
+    cacheable: bool
+
+
+_LISTS = frozenset({"argv", "unkeyed_args", "sources", "inputs", "needs", "outputs", "reports", "relocate"})
 
 
 class Planner:
@@ -49,46 +97,92 @@ class Planner:
                         chip=chip and self._workspace.chips.get(chip),
                     )
 
-    def actions(self) -> list[Action]:
-        return [action for actions in self.planned.values() for action in actions]
+    def plan_ops(self) -> list[Action]:
+        actions: list[Action] = self._workspace.plugins.collect("tk_build_ops", build=self._build)
+        for action in actions:
+            self.planned.setdefault((OPS + action.labels.get("op", ""), action.labels.get("chip")), []).append(action)
+        return actions
 
-    def describe(self, target: Target, chip: Chip | None, tools: Sequence[str], fields: dict[str, Any]) -> Action:
-        """An action with all that `target` declares; `Build.action` says how `fields` are laid over it."""
+    def actions(self) -> list[Action]:
+        actions = [action for actions in self.planned.values() for action in actions]
+        refuse_namesakes((action, self._workspace.plugins.owner(action)) for action in actions)
+        return actions
+
+    def describe(self, subject: Target | Op, chip: Chip | None, tools: Sequence[str], given: ActionFields) -> Action:
+        """An action with all that `subject` declares; `ActionFields` says how `given` is laid over it."""
         workspace, chip_name = self._workspace, chip.name if chip else None
-        keyed, unkeyed = workspace.action_env
-        if chip_name:
-            keyed = {**keyed, "TK_CHIP": chip_name}
-        if "function" in fields:  # It runs in this process, where the actions' environment plays no part.
-            keyed, unkeyed = {}, {}
-            plugins = workspace.plugins
-            blamed = plugins.blame(plugins.enabled[plugins.calling], "in an action")
-            fields = {**fields, "function": blamed(fields["function"])}
-            toolchain = {"tk and its plugins": workspace.toolchain.code, "chip": _digest(chip)}
-            toolchain |= workspace.toolchain.describe(tools) if tools else {}
+        fields = self._checked(subject, tools, given)
+        kind, sources = fields.pop("kind", ""), fields.pop("sources", ())
+        if isinstance(subject, Op):
+            folder, title, labels = subject.directory or "", subject.id, {"op": subject.id}
+            inputs, needs = tuple(workspace.files.glob(sources or ["**"], folder)), []
         else:
-            toolchain = workspace.toolchain.describe(tools)
-        inputs = self._inputs(target)
-        needs = [need for other in self._below(target) for need in self._needs_on(other, chip_name)]
+            folder, title, labels = subject.folder, subject.address, {"target": subject.address}
+            inputs = (
+                (*self._inputs(subject), *workspace.files.glob(sources, folder)) if sources else self._inputs(subject)
+            )
+            needs = [need for other in self._below(subject) for need in self._needs_on(other, chip_name)]
+        if chip_name:
+            title, labels["chip"] = f"{title} ({chip_name})", chip_name
+        if kind:
+            title, labels["kind"] = f"{kind} {title}", kind
         values: dict[str, Any] = {
-            "name": target.address + (f" ({chip_name})" if chip_name else ""),
-            "labels": {"target": target.address, **({"chip": chip_name} if chip_name else {})},
-            "cwd": target.folder,
-            "timeout": getattr(target, "timeout", None) or workspace.host_settings.timeout,
+            "name": title,
+            "labels": labels,
+            "argv": (),
+            "cwd": folder,
+            "platform": chip_name or "",
+            "timeout": getattr(subject, "timeout", None) or workspace.host_settings.timeout,
             **fields,
-            "argv": tuple(fields.get("argv", ())),
-            "outputs": tuple(fields.get("outputs", ())),
-            "env": _merged(keyed, {k: v for k, v in fields.get("env", {}).items() if k not in unkeyed}),
-            "unkeyed_env": _merged(unkeyed, fields.get("unkeyed_env")),
-            "toolchain": _merged(toolchain, fields.get("toolchain")),
+            **self._surroundings(chip, tools, fields),
             "inputs": tuple(dict.fromkeys([*inputs, *fields["inputs"]])) if "inputs" in fields else inputs,
             "needs": (*needs, *fields.get("needs", ())),
         }
-        if values["outputs"] and "dest" not in fields:
-            values["dest"] = "/".join(filter(None, (str(workspace.dist_dir), target.folder, target.name, chip_name)))
-        try:
+        values.pop("cann", None)
+        if "dest" not in fields and fields.get("outputs"):
+            name = f"{subject.name}.{kind}" if kind else subject.name
+            values["dest"] = "/".join(filter(None, (str(workspace.dist_dir), folder, name, chip_name)))
+        with located(subject.id if isinstance(subject, Op) else f"{subject.location}: {subject.address}"):
             return Action(**values)
-        except TkError as error:
-            raise target.error(str(error)) from None
+
+    def _checked(self, subject: object, tools: Sequence[str], given: Mapping[str, Any]) -> dict[str, Any]:
+        """A plugin that is not type-checked hears of its mistakes here."""
+        plugins = self._workspace.plugins
+        plugin = plugins.enabled[plugins.calling]
+        if not isinstance(subject, (Target, Op)) or (isinstance(subject, Op) and subject.directory is None):
+            raise plugin.fault(f"asked for an action on {subject!r:.80}, which is no target, and no op with a folder")
+        fields = dict(given)
+        for name, value in (*given.items(), ("tools", tools)):
+            if name in _LISTS or name == "tools":
+                if isinstance(value, str):
+                    raise plugin.fault(f"gave an action the string {value!r:.80} as {name}, but a list was expected")
+                fields[name] = tuple(value)
+            elif name not in ActionFields.__annotations__:
+                raise plugin.fault(
+                    f"gave an action the field {name!r}: {did_you_mean(name, ActionFields.__annotations__)}"
+                )
+            elif name in ("function", "inspect") and value:
+                fields[name] = plugins.blame(plugin, "in an action")(given[name])
+        del fields["tools"]
+        return fields
+
+    def _surroundings(self, chip: Chip | None, tools: Sequence[str], fields: Mapping[str, Any]) -> dict[str, object]:
+        """The `env`, `unkeyed_env` and `toolchain` of an action."""
+        workspace = self._workspace
+        in_process = fields.get("function")  # Where the actions' environment plays no part.
+        keyed, unkeyed = ({}, {}) if in_process else workspace.action_env
+        cann = workspace.toolchain.cann() if fields.get("cann") else None
+        own = {**(cann.env if cann else {}), **fields.get("env", {})}
+        if chip and not in_process:
+            own = {"TK_CHIP": chip.name, **own}
+        keyed = _merged(keyed, {name: value for name, value in own.items() if name not in unkeyed})
+        unkeyed = _merged(unkeyed, fields.get("unkeyed_env"))
+        path = unkeyed.get("PATH") or keyed.get("PATH")
+        toolchain = workspace.toolchain.describe(tools, path) if tools or not in_process else {}
+        if in_process:
+            toolchain = {**toolchain, CODE: workspace.toolchain.code, "chip": _digest(chip)}
+        toolchain = _merged(_merged(toolchain, cann.identity if cann else None), fields.get("toolchain"))
+        return {"env": keyed, "unkeyed_env": unkeyed, "toolchain": toolchain}
 
     def plan_dependencies(self, target: Target, chip: str | None) -> None:
         self.plan(self._needed_by(target, chip))
@@ -120,7 +214,17 @@ class Planner:
         return [(a.name, other.folder) for a in self.planned.get((other.address, chip if offered else None), ())]
 
 
-def _merged(base: dict[str, str], extra: dict[str, str] | None) -> dict[str, str]:
+def refuse_namesakes(offered: Iterable[tuple[Action, Plugin]]) -> None:
+    owners: dict[str, Plugin] = {}
+    for action, plugin in offered:
+        if action.name in owners:
+            first = owners[action.name]
+            who = f"{first} made two actions" if first == plugin else f"{first} and {plugin} both made an action"
+            raise TkError(f"{who} named {action.name!r}; one must pass kind=, as in build.action(..., kind='lint')")
+        owners[action.name] = plugin
+
+
+def _merged(base: dict[str, str], extra: Mapping[str, str] | None) -> dict[str, str]:
     return {**base, **extra} if extra else base
 
 

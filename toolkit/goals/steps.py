@@ -35,6 +35,7 @@ class BuildStep(Target):
     chips: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
+    cann: bool = False
     timeout: float | None = None
 
     def __post_init__(self) -> None:
@@ -63,6 +64,7 @@ def plan_step(build: Build, step: BuildStep, chip: Chip | None) -> Action:
         argv=shell["argv"],
         tools=(*shell["tools"], *step.tools),
         outputs=outputs,
+        cann=step.cann,
         env=build.workspace.variables(step.env),
     )
     # What an in-place run once left, and a wildcard now matches, could pass for this run's output.

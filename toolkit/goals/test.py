@@ -7,14 +7,20 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from toolkit.engine.options import usable_cores
+from toolkit.errors import TkError, did_you_mean, nearest
 from toolkit.goals.affected import affected_targets, redeclared_targets
 from toolkit.goals.build import Build
+from toolkit.goals.planner import refuse_namesakes
+from toolkit.machine import default_jobs
+from toolkit.workspace.ops import Op
+from toolkit.workspace.pants_types import PANTS_TYPES
 
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from toolkit import Action, Chip, Report, Result, Target, Workspace
+    from typing_extensions import Unpack
+
+    from toolkit import Action, ActionFields, Chip, Report, Result, Target, Workspace
     from toolkit.workspace.specs import Selection
 
 T = TypeVar("T", bound="Target")
@@ -52,10 +58,11 @@ class TestRequest:
 
     def __init__(self, build: Build, options: Namespace, specs: Sequence[str], changed: Sequence[str] | None) -> None:
         self._build = build
+        build.specs, build.changed = tuple(specs), changed
         self.workspace: Workspace = build.workspace
         self.chips = build.chips
         """Those that `--chip` named; empty means all."""
-        self.jobs = build.jobs or usable_cores()
+        self.jobs = build.jobs or default_jobs()
         """How many cores the run may fill."""
         self.options = options
         """The command line, with the flags that `tk_add_arguments` added."""
@@ -63,10 +70,14 @@ class TestRequest:
         self.changed = changed
         """The changed paths, from the root, deleted ones included; None if the run is not by changes."""
 
-    @cached_property
+    @property
     def selection(self) -> Selection:
         """The targets and ops that the specs name; with no specs, all."""
-        return self.workspace.select(self.specs or ["::"])
+        return self._build.selection
+
+    def ops(self) -> list[tuple[Op, str]]:
+        """The ops in this repository that the specs, `--chip` and `--changed` leave, each with the reason."""
+        return self._build.ops()
 
     @overload
     def targets(self, kind: type[T]) -> list[tuple[T, str]]: ...
@@ -74,9 +85,14 @@ class TestRequest:
     def targets(self, kind: str) -> list[tuple[Target, str]]: ...
     def targets(self, kind: type[Target] | str) -> list[tuple[Any, str]]:
         """The targets of one type, or with one alias, that are to be tested, each with the reason."""
-        alias = kind if isinstance(kind, str) else kind.alias
-        candidates = self.selection.targets if self.specs else self.workspace.targets
-        named = [target for target in candidates if target.type_name == alias]
+        workspace = self.workspace
+        candidates = self.selection.targets if self.specs else workspace.targets
+        named = [t for t in candidates if (t.type_name == kind if isinstance(kind, str) else isinstance(t, kind))]
+        if isinstance(kind, str) and not named:
+            known = {*workspace.target_types, *PANTS_TYPES, *(target.type_name for target in workspace.targets)}
+            if kind not in known and nearest(kind, known, cutoff=0.8):  # Any other may be a disabled plugin's.
+                plugin = workspace.plugins.enabled[workspace.plugins.calling]
+                raise plugin.fault(f"asked for targets of the type {kind!r}: {did_you_mean(kind, known)}")
         if self.changed is None:
             return [(target, "asked for") for target in named]
         return [(target, " -> ".join(chain)) for target in named if (chain := self.chain(target))]
@@ -90,22 +106,25 @@ class TestRequest:
             return (self._redeclared[target.address], target.address) if target.address in self._redeclared else ()
         return self._affected.get(target.address, ())
 
-    def chips_of(self, target: Target) -> list[Chip | None]:
+    def chips_of(self, target: Target | Op) -> list[Chip | None]:
         """The chips to test `target` for: its own, narrowed by `--chip`; `[None]` if it names none."""
         own = self.workspace.chips.select(getattr(target, "chips", ()))
         return [chip for chip in own if not self.chips or chip in self.chips] if own else [None]
 
     def action(
         self,
-        target: Target,
+        target: Target | Op,
         chip: Chip | None,
         *,
         tools: Sequence[str] = (),
         inferred: Sequence[Target] = (),
-        **fields: Any,
+        **fields: Unpack[ActionFields],
     ) -> Action:
         """As `Build.action`. The target's dependencies, and any `inferred` ones, are built first, and it sees them."""
-        fields.setdefault("name", f"test {target.address}" + (f" ({chip.name})" if chip else ""))
+        title = target.id if isinstance(target, Op) else target.address
+        fields.setdefault("name", f"{fields.get('kind') or 'test'} {title}" + (f" ({chip.name})" if chip else ""))
+        if isinstance(target, Op):
+            return self._build.action(target, chip, tools=tools, **fields)
         if inferred:
             fields.setdefault("labels", {"target": target.address, **({"chip": chip.name} if chip else {})})
             dependencies = (*target.dependencies, *(other.address for other in inferred))
@@ -120,3 +139,37 @@ class TestRequest:
     @cached_property
     def _affected(self) -> dict[str, tuple[str, ...]]:
         return affected_targets(self.workspace, self.changed or ())
+
+
+def plan_tests(request: TestRequest, kinds: Sequence[str] = ()) -> list[TestPlan]:
+    """Every plugin's plans. With `kinds`, only the tests of those kinds, target types or plugins stay."""
+    workspace = request.workspace
+    answers = workspace.plugins.call("tk_test", request=request)
+    plans = [plan for answer in answers for plan in ([answer] if isinstance(answer, TestPlan) else answer)]
+    refuse_namesakes((test.action, workspace.plugins.owner(plan)) for plan in plans for test in plan.tests)
+    if not kinds:
+        return plans
+
+    def kinds_of(plan: TestPlan, test: Test) -> set[str]:
+        target = workspace.targets.get(test.action.labels.get("target", ""))
+        own = test.action.labels.get("kind") or (target.type_name if target else None)
+        return set(filter(None, (own, workspace.plugins.owner(plan).name)))
+
+    found = {kind for plan in plans for test in plan.tests for kind in kinds_of(plan, test)}
+    known = {*found, *workspace.plugins.enabled, *workspace.target_types, *PANTS_TYPES}
+    for kind in kinds:
+        # By changes, a plugin that has no test to run cannot say which kinds it has.
+        if kind not in known and (request.changed is None or nearest(kind, found, cutoff=0.8)):
+            raise TkError(f"--kind {kind}: no test is of that kind; {did_you_mean(kind, found)}")
+    kept = (replace(plan, tests=[t for t in plan.tests if kinds_of(plan, t) & set(kinds)]) for plan in plans)
+    return [plan for plan in kept if plan.tests]
+
+
+def with_dependencies(request: TestRequest, tests: Sequence[Action]) -> list[Action]:
+    """The actions that `tests` wait for, dependencies first, and then `tests`."""
+    planned = request._build._planner.actions()
+    needed = {name for test in tests for name, _ in test.needs}
+    for action in reversed(planned):
+        if action.name in needed:
+            needed.update(name for name, _ in action.needs)
+    return [*(action for action in planned if action.name in needed), *tests]

@@ -10,7 +10,7 @@ from toolkit.errors import TkError, did_you_mean
 from toolkit.ir.dtypes import get_dtype
 from toolkit.ir.expr import Expr
 from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Node, Schedule, op_name
-from toolkit.text import parse_json, read_text
+from toolkit.text import input_name, parse_json, read_text
 
 VERSION = 1
 
@@ -21,7 +21,7 @@ _T = TypeVar("_T")
 
 def read_graph(path: str | os.PathLike[str], *, shown: str = "") -> Graph:
     """Read a JSON file; `-` is stdin. Errors call it `shown`, if given."""
-    shown = shown or ("stdin" if path == "-" else os.fspath(path))
+    shown = shown or input_name(path)
     return parse_graph(read_text(path, shown=shown), shown)
 
 

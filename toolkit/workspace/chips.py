@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from toolkit.errors import TkError, did_you_mean
+from toolkit.text import split_list
 from toolkit.workspace.records import make_record
 
 
@@ -98,7 +99,7 @@ class ChipTable:
 
     def select(self, words: Iterable[str]) -> tuple[Chip, ...]:
         """The chips in lists such as `A2,A3` or `A2 A3`, in order, each once."""
-        names = (name for word in words for name in re.split(r"[\s,;，]+", word) if name)
+        names = (name for word in words for name in split_list(word))
         return tuple(dict.fromkeys(map(self.get, names)))
 
     def soc(self, name: str) -> Soc:

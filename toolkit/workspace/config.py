@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 from toolkit.errors import TkError, did_you_mean
 from toolkit.locations import CONFIG_FILE
 from toolkit.workspace.chips import ChipTable, builtin_chip_data
-from toolkit.workspace.plugins import HOST, Plugins
+from toolkit.workspace.plugins.manager import HOST, Plugins
 from toolkit.workspace.settings import Settings, load_settings
 
 T = TypeVar("T")

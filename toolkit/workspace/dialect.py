@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any, NoReturn
 
 from toolkit.errors import TkError
-from toolkit.workspace.files import Files
+from toolkit.workspace.files import WorkspaceFiles
 
 Fields = dict[str, Any]
 Defaults = dict[str, Fields]
@@ -64,7 +64,7 @@ class _Builtins(dict[str, object]):
 class Dialect:
     """Runs one BUILD file at a time."""
 
-    def __init__(self, files: Files, getenv: Callable[[str], str | None], preludes: Collection[str]) -> None:
+    def __init__(self, files: WorkspaceFiles, getenv: Callable[[str], str | None], preludes: Collection[str]) -> None:
         self._files = files
         self._path = ""
         self._declared: list[Declaration] = []

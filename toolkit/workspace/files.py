@@ -24,7 +24,7 @@ def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder and name else folder or name
 
 
-class Files:
+class WorkspaceFiles:
     """Paths are relative to the root, which is `""`; `exists` and `read_text` also take absolute ones."""
 
     def __init__(self, root: str, ignore: Iterable[str]) -> None:
@@ -106,7 +106,7 @@ class Files:
         except (FileNotFoundError, NotADirectoryError):
             return Listing([], [])
         except OSError as error:
-            raise TkError(f"cannot list {folder}: {error.strerror}; mend it, or add it to [tk] ignore") from None
+            raise TkError(f"cannot list {folder}: {error.strerror}; fix it, or add it to [tk] ignore") from None
         self.names_listed[prefix or "./"] = names
         kept = [name for name in names if not self._ignored(prefix + name)]
         return Listing(sorted(n for n in kept if n[-1] != "/"), sorted(n[:-1] for n in kept if n[-1] == "/"))

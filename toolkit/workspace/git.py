@@ -52,7 +52,7 @@ class _Git:
         done = self._run(arguments)
         if done.returncode and not (or_none and done.returncode == 1):
             complaint = " ".join(os.fsdecode(done.stderr).split())
-            raise TkError(f"`git {arguments[0]}` failed in {self.folder}: {complaint}; mend it, or use --changed-files")
+            raise TkError(f"`git {arguments[0]}` failed in {self.folder}: {complaint}; fix it, or use --changed-files")
         return os.fsdecode(done.stdout)
 
     def succeeds(self, *arguments: str) -> bool:

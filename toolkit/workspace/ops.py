@@ -1,8 +1,12 @@
-"""An op, whether a BUILD target declared it or a plugin discovered it."""
+"""The op registry: each op once, whether a BUILD target declared it or a plugin discovered it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from toolkit.errors import TkError
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,83 @@ class Op:
     dependencies: tuple[str, ...] = ()
     address: str | None = None
     """The target that declares it, if one does."""
+    aliases: tuple[str, ...] = ()
+    """Its other names, such as its type's: `MatmulAllReduce` for `matmul_all_reduce`."""
 
     @property
     def id(self) -> str:
         return f"{self.tree}/{self.name}" if self.tree else self.name
+
+
+class OpRegistry(Mapping[str, Op]):
+    """`workspace.ops`. It iterates over ids; looking an op up takes an alias too."""
+
+    def __init__(self, entries: Iterable[Op], clash: Callable[[Op, Op], TkError]) -> None:
+        """Entries that share a name are joined, unless they are two different folders or targets."""
+        self._ops: dict[str, Op] = {}
+        self._ids: dict[str, str] = {}
+        sources: dict[str, Op] = {}
+        for entry in entries:
+            op, source = entry, entry
+            for other_id in dict.fromkeys(self._ids[name] for name in _names(entry) if name in self._ids):
+                other = self._ops[other_id]
+                if _priority(other) == _priority(op) and (other.directory, other.address) != (op.directory, op.address):
+                    if other.id == op.id:
+                        raise clash(sources[other_id], source)
+                    continue  # Two folders may define one op type; the first keeps that alias.
+                source = max(sources[other_id], source, key=_priority)
+                op = _joined(*sorted((other, op), key=_priority, reverse=True))
+                if op.id != other_id:
+                    del self._ops[other_id]
+                    self._ids.update(dict.fromkeys(_names(other), op.id))
+            self._ops[op.id], sources[op.id] = op, source
+            self._ids.update({name: op.id for name in _names(op) if name == op.id or name not in self._ids})
+
+    def __getitem__(self, name: str) -> Op:
+        return self._ops[self._ids[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ops)
+
+    def __len__(self) -> int:
+        return len(self._ops)
+
+    def find(self, name: str) -> Op | None:
+        """The op with this id or alias; failing that, the only one so named but for case and underscores."""
+        if name in self._ids:
+            return self[name]
+        close = {op_id for known, op_id in self._ids.items() if _folded(known) == _folded(name)}
+        return self._ops[close.pop()] if len(close) == 1 else None
+
+    def at(self, path: str) -> Op | None:
+        """The op whose folder holds `path`, which is from the workspace root and need not exist."""
+        while path and path not in self._by_directory:
+            path = path.rpartition("/")[0]
+        return self._by_directory.get(path)
+
+    @cached_property
+    def _by_directory(self) -> dict[str, Op]:
+        return {op.directory: op for op in self._ops.values() if op.directory is not None}
+
+
+def _names(op: Op) -> list[str]:
+    return [f"{op.tree}/{name}" if op.tree else name for name in (op.name, *op.aliases)]
+
+
+def _folded(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def _priority(op: Op) -> tuple[bool, bool]:
+    """A declared op comes before a discovered one, and that before one whose sources are elsewhere."""
+    return op.address is not None, op.directory is not None
+
+
+def _joined(first: Op, second: Op) -> Op:
+    return replace(
+        first,
+        aliases=tuple(n for n in dict.fromkeys((*first.aliases, second.name, *second.aliases)) if n != first.name),
+        chips=first.chips or second.chips,
+        tests=first.tests or second.tests,
+        dependencies=tuple(dict.fromkeys((*first.dependencies, *second.dependencies))),
+    )

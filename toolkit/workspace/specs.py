@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from toolkit.errors import TkError, did_you_mean
-from toolkit.workspace.ops import Op
+from toolkit.workspace.graph import TargetGraph
+from toolkit.workspace.ops import Op, OpRegistry
 from toolkit.workspace.targets import Target
-
-if TYPE_CHECKING:
-    from toolkit.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -23,60 +21,61 @@ class Selection:
     ops: tuple[Op, ...]
 
 
-def select(workspace: Workspace, specs: Sequence[str]) -> Selection:
+@dataclass(frozen=True)
+class Specs:
     """A path is tried from the current folder, then from the root; `//` forces the root."""
-    targets: dict[str, Target] = {}
-    ops: dict[str, Op] = {}
-    for spec in specs:
-        found = _select_one(workspace, spec)
-        targets.update((target.address, target) for target in found.targets)
-        ops.update((op.id, op) for op in found.ops)
-    return Selection(tuple(targets.values()), tuple(ops.values()))
 
+    root: Path
+    cwd: Path
+    graph: TargetGraph
+    ops: OpRegistry
 
-def _select_one(workspace: Workspace, spec: str) -> Selection:
-    if spec in ("::", "//::"):
-        return _below(workspace, "")
-    if spec in workspace.ops:
-        op = workspace.ops[spec]
-        target = workspace.targets.get(op.address or "")
+    def select(self, specs: Sequence[str]) -> Selection:
+        found = list(map(self._select_one, specs))
+        targets = {target.address: target for selection in found for target in selection.targets}
+        ops = {op.id: op for selection in found for op in selection.ops}
+        return Selection(tuple(targets.values()), tuple(ops.values()))
+
+    def _select_one(self, spec: str) -> Selection:
+        if spec in ("::", "//::"):
+            return self._below("")
+        if spec in self.ops and self.ops[spec].directory is not None:
+            return self._of_op(self.ops[spec])
+        path, colon, name = spec.partition(":")
+        for base in [self.root] if path.startswith("//") else [self.cwd, self.root]:
+            folder = os.path.relpath(base / path.removeprefix("//"), self.root)
+            found = self._at("" if folder == "." else folder, colon + name)
+            if found.targets or found.ops:
+                return found
+        namesakes = [target for target in self.graph if target.name == spec]
+        if len(namesakes) == 1:
+            return Selection((namesakes[0],), ())
+        if namesakes:
+            raise TkError(f"{spec!r} names several targets; write one of {', '.join(t.address for t in namesakes)}")
+        if op := self.ops.find(spec):
+            return self._of_op(op)
+        choices = [*(op.id for op in self.ops.values() if op.directory), *(t.address for t in self.graph)]
+        raise TkError(f"{spec!r} names no target or op; {did_you_mean(spec, choices)}; `tk list` shows them all")
+
+    def _of_op(self, op: Op) -> Selection:
+        target = self.graph.get(op.address or "")
         return Selection((target,) if target else (), (op,))
-    path, colon, name = spec.partition(":")
-    bases = [workspace.root] if path.startswith("//") else [workspace.cwd, workspace.root]
-    for base in bases:
-        folder = os.path.relpath(base / path.removeprefix("//"), workspace.root)
-        found = _at(workspace, "" if folder == "." else folder, colon + name)
-        if found.targets or found.ops:
-            return found
-    namesakes = [target for target in workspace.targets if target.name == spec]
-    if len(namesakes) == 1:
-        return Selection((namesakes[0],), ())
-    if namesakes:
-        raise TkError(f"{spec!r} names several targets; write one of {', '.join(t.address for t in namesakes)}")
-    choices = [
-        *(op.id for op in workspace.ops.values() if op.directory),
-        *(t.address for t in workspace.targets),
-    ]
-    raise TkError(f"{spec!r} names no target or op; {did_you_mean(spec, choices)}; `tk list` shows them all")
 
+    def _at(self, path: str, suffix: str) -> Selection:
+        if suffix == "::":
+            return self._below(path)
+        if suffix in ("", ":"):
+            targets = [t for t in self.graph if t.folder == path] or ([] if suffix else self.graph.owners(path))
+            return Selection(tuple(targets), tuple(op for op in self.ops.values() if op.directory == path))
+        targets = self.graph.named(path, suffix[1:])
+        addresses = {target.address for target in targets}
+        return Selection(tuple(targets), tuple(op for op in self.ops.values() if op.address in addresses))
 
-def _at(workspace: Workspace, path: str, suffix: str) -> Selection:
-    graph = workspace.targets
-    if suffix == "::":
-        return _below(workspace, path)
-    if suffix in ("", ":"):
-        targets = [target for target in graph if target.folder == path] or ([] if suffix else graph.owners(path))
-        return Selection(tuple(targets), tuple(op for op in workspace.ops.values() if op.directory == path))
-    targets = graph.named(path, suffix[1:])
-    addresses = {target.address for target in targets}
-    return Selection(tuple(targets), tuple(op for op in workspace.ops.values() if op.address in addresses))
+    def _below(self, folder: str) -> Selection:
+        def inside(path: str | None) -> bool:
+            return path is not None and (not folder or f"{path}/".startswith(f"{folder}/"))
 
-
-def _below(workspace: Workspace, folder: str) -> Selection:
-    def inside(path: str | None) -> bool:
-        return path is not None and (not folder or f"{path}/".startswith(f"{folder}/"))
-
-    return Selection(
-        tuple(target for target in workspace.targets if inside(target.folder)),
-        tuple(op for op in workspace.ops.values() if inside(op.directory)),
-    )
+        return Selection(
+            tuple(target for target in self.graph if inside(target.folder)),
+            tuple(op for op in self.ops.values() if inside(op.directory)),
+        )

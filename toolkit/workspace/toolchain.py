@@ -4,69 +4,88 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from toolkit.engine.digests import digest_bytes
+from toolkit.engine.digests import DigestCache, digest_bytes
+from toolkit.workspace.files import WorkspaceFiles
 
 if TYPE_CHECKING:
-    from toolkit.workspace.workspace import Workspace
+    from toolkit.workspace.cann import Cann
 
 
 class Toolchain:
-    """`workspace.toolchain`."""
+    """`workspace.toolchain`. A `path` argument is a value of PATH; by default, the one that actions get."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._identities: dict[str, str] = {}
-        self._described: dict[tuple[str, ...], dict[str, str]] = {}
+    def __init__(
+        self,
+        files: WorkspaceFiles,
+        digests: DigestCache,
+        *,
+        getenv: Callable[[str], str | None],
+        path: str,
+        tools: Sequence[str],
+        code: Callable[[], tuple[Iterable[str], object]],
+    ) -> None:
+        """`code` gives the files of tk and its plugins, and their settings."""
+        self._files = files
+        self._digests = digests
+        self._getenv = getenv
+        self._path = path
+        self._tools = tools
+        self._code = code
+        self._identities: dict[tuple[str, str | None], str] = {}
+        self._described: dict[tuple[tuple[str, ...], str | None], dict[str, str]] = {}
 
-    def describe(self, tools: Iterable[str] = ()) -> dict[str, str]:
+    def describe(self, tools: Iterable[str] = (), path: str | None = None) -> dict[str, str]:
         """The OS, the machine, and a digest of `tools` and of `[tk] tools`. Missing tools are left out."""
         wanted = tuple(tools)
-        if wanted not in self._described:
-            names = sorted({*self._workspace.host_settings.tools, *wanted})
-            found = {name: identity for name in names if (identity := self._identify(name))}
-            self._described[wanted] = {**self._machine, **found}
-        return self._described[wanted]
+        if (wanted, path) not in self._described:
+            names = sorted({*self._tools, *wanted})
+            found = {name: identity for name in names if (identity := self._identify(name, path))}
+            self._described[wanted, path] = {**self._machine, **found}
+        return self._described[wanted, path]
 
-    def which(self, tool: str) -> list[str]:
-        """Every program of this name on the actions' PATH, links resolved."""
-        folders = [""] if os.path.isabs(tool) else self._path
-        candidates = (self._workspace.files.observe(os.path.join(folder, tool)) for folder in folders)
-        programs = (path for path in candidates if os.access(path, os.X_OK) and os.path.isfile(path))
+    def which(self, tool: str, path: str | None = None) -> list[str]:
+        """Every program of this name on PATH, links resolved."""
+        folders = [""] if os.path.isabs(tool) else filter(os.path.isabs, (path or self._path).split(":"))
+        candidates = (self._files.observe(os.path.join(folder, tool)) for folder in folders)
+        programs = (file for file in candidates if os.access(file, os.X_OK) and os.path.isfile(file))
         return list(dict.fromkeys(map(os.path.realpath, programs)))
 
     def digest(self, folder: str) -> str:
         """A digest of all that a folder outside the workspace holds, such as a header-only library."""
-        top = os.path.realpath(self._workspace.files.observe(folder))
-        paths = self._workspace.files.glob(["**"], top)
-        entries = [(path.removeprefix(top), self._workspace.digests.entry(path)) for path in paths]
+        top = os.path.realpath(self._files.observe(folder))
+        entries = [(path.removeprefix(top), self._digests.entry(path)) for path in self._files.glob(["**"], top)]
         return digest_bytes(repr(entries).encode())[:16]
+
+    def cann(self) -> Cann:
+        """The vendor's toolkit. `cann=True` gives an action its variables, and puts it in the key."""
+        return self._cann
 
     @cached_property
     def code(self) -> str:
-        """A digest of tk, its plugins and their settings: the toolchain of work done in Python."""
-        workspace = self._workspace
-        files = [workspace.digests.entry(path) for path in workspace.plugin_files()]
-        return digest_bytes(repr((files, workspace.configured.settings)).encode())[:16]
+        """A digest of tk, its plugins and their settings. It is in the key of every function action."""
+        files, settings = self._code()
+        return digest_bytes(repr((list(map(self._digests.entry, files)), settings)).encode())[:16]
 
-    def _identify(self, tool: str) -> str:
+    def _identify(self, tool: str, path: str | None) -> str:
         # All matches count, as the first is often a wrapper (ccache, a shim) that runs a later one.
-        if tool not in self._identities:
-            digests = [self._workspace.digests.entry(path) for path in self.which(tool) if os.access(path, os.R_OK)]
-            self._identities[tool] = "+".join(entry[1][:16] for entry in digests if entry)
-        return self._identities[tool]
+        if (tool, path) not in self._identities:
+            entries = [self._digests.entry(file) for file in self.which(tool, path) if os.access(file, os.R_OK)]
+            self._identities[tool, path] = "+".join(entry[1][:16] for entry in entries if entry)
+        return self._identities[tool, path]
 
     @cached_property
-    def _path(self) -> list[str]:
-        keyed, unkeyed = self._workspace.action_env
-        return [folder for folder in {**keyed, **unkeyed}.get("PATH", "").split(":") if os.path.isabs(folder)]
+    def _cann(self) -> Cann:
+        from toolkit.workspace.cann import find_cann
+
+        return find_cann(self._files, self._getenv)
 
     @cached_property
     def _machine(self) -> dict[str, str]:
-        files = self._workspace.files
+        files = self._files
         release = files.read_text("/etc/os-release", errors="replace") if files.exists("/etc/os-release") else ""
         words = re.findall(r"""^(?:ID|VERSION_ID)=["']?([^"'\n]*)""", release, re.MULTILINE)
         return {

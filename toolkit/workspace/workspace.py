@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from toolkit.errors import TkError
 from toolkit.locations import CONFIG_FILE, STATE_DIR, default_cache_dir, find_root
-from toolkit.workspace.plugins import Plugins
+from toolkit.workspace.plugins.manager import Plugins
 from toolkit.workspace.settings import Settings, load_settings, pants_list, read_config
 
 if TYPE_CHECKING:
     from toolkit.engine.digests import DigestCache
     from toolkit.workspace.chips import ChipTable
     from toolkit.workspace.config import Configured
-    from toolkit.workspace.files import Files
+    from toolkit.workspace.files import WorkspaceFiles
     from toolkit.workspace.graph import TargetGraph
-    from toolkit.workspace.ops import Op
+    from toolkit.workspace.ops import OpRegistry
     from toolkit.workspace.specs import Selection
     from toolkit.workspace.targets import Target
     from toolkit.workspace.toolchain import Toolchain
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ALWAYS_PASSED = ("PATH", "LD_LIBRARY_PATH", "LANG=C.UTF-8")
+_SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "CPATH", "CMAKE_PREFIX_PATH")
 
 
 class Workspace:
@@ -52,6 +52,7 @@ class Workspace:
         self.disabled_plugins = (*self.host_settings.disabled_plugins, *disabled_plugins)
         self.plugins = Plugins(configured_root or "", self.host_settings.local_plugins, self.disabled_plugins)
         self.variables_read: dict[str, str | None] = {}
+        self._shared: dict[object, Any] = {}
 
     @cached_property
     def _found_root(self) -> Path | None:
@@ -102,17 +103,27 @@ class Workspace:
 
     def getenv(self, name: str) -> str | None:
         """An environment variable, noted as something that the plan depends on."""
-        return self.variables_read.setdefault(name, os.environ.get(name))
+        value = self.variables_read.setdefault(name, os.environ.get(name))
+        # Sourcing CANN's set_env.sh twice repeats entries, which must not change a key.
+        return ":".join(dict.fromkeys(value.split(":"))) if value and name in _SEARCH_PATHS else value
+
+    def shared(self, make: Callable[[Workspace], T]) -> T:
+        """`make(workspace)`, called once however many hooks ask: `workspace.shared(Project)`."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        value: T = self._shared[make]
+        return value
 
     def settings(self, kind: type[T]) -> T:
         """The settings that a plugin declared with `config.add_settings(kind)`."""
         return self.configured.settings_of(kind)
 
     def select(self, specs: Sequence[str]) -> Selection:
-        from toolkit.workspace.specs import select
+        """What specs such as `::`, `dir:name` or an op's name stand for."""
+        from toolkit.workspace.specs import Specs
 
         self.require()
-        return select(self, specs)
+        return Specs(self.root, self.cwd, self.targets, self.ops).select(specs)
 
     @cached_property
     def configured(self) -> Configured:
@@ -125,8 +136,8 @@ class Workspace:
         return self.configured.chips()
 
     @cached_property
-    def files(self) -> Files:
-        from toolkit.workspace.files import Files
+    def files(self) -> WorkspaceFiles:
+        from toolkit.workspace.files import WorkspaceFiles
         from toolkit.workspace.globs import escape
 
         own = [self.root / self.host_settings.dist_dir, self.dist_dir, self.cache_dir]
@@ -138,7 +149,7 @@ class Workspace:
             "/.git",
             *(f"/{escape(str(p))}" for p in inside),
         ]
-        return Files(str(self.root), ignore)
+        return WorkspaceFiles(str(self.root), ignore)
 
     @cached_property
     def target_types(self) -> Mapping[str, type[Target]]:
@@ -153,27 +164,34 @@ class Workspace:
         return TargetGraph(self, load_targets(self) if self._configured_root else {})
 
     @cached_property
-    def ops(self) -> Mapping[str, Op]:
-        """The op registry, by id: `name`, or `tree/name`."""
-        ops: dict[str, Op] = {}
-        for op in self.plugins.collect("tk_ops", workspace=self):
-            other = ops.setdefault(op.id, op)
-            if other is not op and _standing(other) == _standing(op):
-                raise self.plugins.clash(f"the op {op.id!r}", self.plugins.owner(other), self.plugins.owner(op))
-            ops[op.id] = max(other, op, key=_standing)
-        return ops
+    def ops(self) -> OpRegistry:
+        from toolkit.workspace.ops import OpRegistry
+
+        plugins = self.plugins
+        return OpRegistry(
+            plugins.collect("tk_ops", workspace=self),
+            lambda first, second: plugins.clash(f"the op {first.id!r}", plugins.owner(first), plugins.owner(second)),
+        )
 
     @cached_property
     def toolchain(self) -> Toolchain:
         from toolkit.workspace.toolchain import Toolchain
 
-        return Toolchain(self)
+        keyed, unkeyed = self.action_env
+        return Toolchain(
+            self.files,
+            self.digests,
+            getenv=self.getenv,
+            path={**keyed, **unkeyed}.get("PATH", ""),
+            tools=self.host_settings.tools,
+            code=lambda: (self.plugins.files(), self.configured.settings),
+        )
 
     @cached_property
     def digests(self) -> DigestCache:
         from toolkit.engine.digests import DigestCache
 
-        return DigestCache(str(self.root), str(self.state_dir))
+        return DigestCache(str(self.root), lambda: str(self.state_dir))
 
     @cached_property
     def action_env(self) -> tuple[dict[str, str], dict[str, str]]:
@@ -187,20 +205,3 @@ class Workspace:
         pairs = (entry.partition("=") for entry in entries)
         values = {name: value if equals else self.getenv(name) for name, equals, value in pairs}
         return {name: value for name, value in values.items() if value is not None}
-
-    def plugin_files(self) -> Iterator[str]:
-        """The files that tk and its enabled plugins consist of."""
-        for module in self.plugins.modules.values():
-            name = getattr(module, "__module__", None) or getattr(module, "__name__", "")
-            package = sys.modules[name.partition(".")[0]]
-            if not hasattr(package, "__path__"):
-                yield from filter(None, [package.__file__])
-            for top in getattr(package, "__path__", ()):
-                for folder, folders, names in os.walk(top):
-                    folders[:] = sorted(set(folders) - {"__pycache__"})
-                    yield from (os.path.join(folder, name) for name in sorted(names))
-
-
-def _standing(op: Op) -> tuple[bool, bool]:
-    """A declared op outranks a discovered one, and that outranks one whose sources are elsewhere."""
-    return op.address is not None, op.directory is not None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from toolkit.engine.digests import digest_bytes
 from toolkit.engine.remote import reapi_pb2 as pb
-from toolkit.engine.remote.faults import Unusable
+from toolkit.engine.remote.errors import Unusable
 
 CHUNK_BYTES = 256 << 10
 _SHA256 = re.compile(r"[0-9a-f]{64}")

@@ -11,7 +11,7 @@ from grpc import StatusCode
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import CHUNK_BYTES, Digest, chunks_of
 from toolkit.engine.remote.connection import Connection
-from toolkit.engine.remote.faults import Fault, Unusable
+from toolkit.engine.remote.errors import RpcError, Unusable
 
 _SERVICE = "/google.bytestream.ByteStream"
 
@@ -24,12 +24,12 @@ class _Progress:
 
     def check(self) -> None:
         if self.moved - self._at_last_check < CHUNK_BYTES:
-            raise Fault(StatusCode.DEADLINE_EXCEEDED, "a transfer has stalled")
+            raise RpcError(StatusCode.DEADLINE_EXCEEDED, "a transfer has stalled")
         self._at_last_check = self.moved
 
 
 def read_blob(connection: Connection, digest: Digest) -> Iterator[bytes]:
-    """The blob's chunks. Trust them only once the last has come with no Fault."""
+    """The blob's chunks. Trust them only once the last has come with no RpcError."""
     request = pb.ReadRequest(resource_name=_resource(connection, f"blobs/{digest}"))
     hasher, progress = sha256(), _Progress()
     for response in connection.receive(f"{_SERVICE}/Read", request, pb.ReadResponse, progress.check):
@@ -40,7 +40,7 @@ def read_blob(connection: Connection, digest: Digest) -> Iterator[bytes]:
         hasher.update(chunk)
         yield chunk
     if (hasher.hexdigest(), progress.moved) != digest:
-        raise Fault(StatusCode.DATA_LOSS, f"what it sent does not match {digest}")
+        raise RpcError(StatusCode.DATA_LOSS, f"what it sent does not match {digest}")
 
 
 def write_blob(connection: Connection, digest: Digest, source: bytes | str) -> None:
@@ -62,7 +62,7 @@ def write_blob(connection: Connection, digest: Digest, source: bytes | str) -> N
         if unreadable:
             raise unreadable[0]
     if committed != digest.size:
-        raise Fault(StatusCode.ABORTED, f"the server kept {committed} bytes of {digest}")
+        raise RpcError(StatusCode.ABORTED, f"the server kept {committed} bytes of {digest}")
 
 
 def _resource(connection: Connection, name: str) -> str:

@@ -17,7 +17,7 @@ from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Digest
 from toolkit.engine.remote.cas import Cas
 from toolkit.engine.remote.connection import REAPI, Connection
-from toolkit.engine.remote.faults import Fault, Unusable
+from toolkit.engine.remote.errors import RpcError, Unusable
 from toolkit.engine.remote.request import Request
 from toolkit.engine.remote.results import decode_result, encode_result, file_digests
 from toolkit.engine.store import Store
@@ -28,7 +28,7 @@ from toolkit.text import plural
 _SERVICE = f"{REAPI}.ActionCache"
 
 
-class Patience:
+class LatencyBudget:
     """Runs out on a server that answers in time, but so slowly that thousands of calls would add up."""
 
     def __init__(self, timeout: float) -> None:
@@ -44,7 +44,7 @@ class Patience:
                 self._spent += now - max(started, self._counted_until)  # Waits that overlap count once.
                 self._counted_until = now
             if self._spent > self._budget:
-                raise Fault(StatusCode.DEADLINE_EXCEEDED, f"slow answers have cost {self._spent:.0f} s")
+                raise RpcError(StatusCode.DEADLINE_EXCEEDED, f"slow answers have cost {self._spent:.0f} s")
 
 
 class SharedCache:
@@ -55,16 +55,16 @@ class SharedCache:
         self._store = store
         self._reading = True
         self._writing = not self._settings.read_only
-        self._patience = Patience(self._settings.timeout)
-        self._first_warning = {Fault: threading.Lock(), Unusable: threading.Lock()}
+        self._budget = LatencyBudget(self._settings.timeout)
+        self._first_warning = {RpcError: threading.Lock(), Unusable: threading.Lock()}
         self._uploader = ThreadPoolExecutor(self._settings.jobs)
         self._uploads: list[Future[None]] = []
         self.absent: set[str] = set()
         """The keys of jobs for which the server has no entry at all, not even a bad one."""
 
-    def recall(self, request: Request, *, download: bool) -> Manifest | None:
+    def get(self, request: Request, *, download: bool) -> Manifest | None:
         action = request.job.action
-        with self._forgiving(f"the remote cache's result for {action.name} is not used", reading=True):
+        with self._warn_on_error(f"the remote cache's result for {action.name} is not used", reading=True):
             result = self._look_up(request) if self._reading else None
             if result is not None and not result.exit_code:  # Some servers keep failures.
                 outputs = accept(action, decode_result(action, result, self._cas.read))
@@ -73,7 +73,7 @@ class SharedCache:
                 return outputs
         return None
 
-    def remember(self, request: Request, outputs: Manifest) -> None:
+    def put(self, request: Request, outputs: Manifest) -> None:
         if self._writing:
             self._uploads.append(self._uploader.submit(self._upload, request, outputs))
 
@@ -90,7 +90,7 @@ class SharedCache:
 
     def warn(self, consequence: str, problem: Exception) -> None:
         """Once about the server and once about single results, so that neither hides the other."""
-        first = self._first_warning[Fault if isinstance(problem, Fault) else Unusable].acquire(blocking=False)
+        first = self._first_warning[RpcError if isinstance(problem, RpcError) else Unusable].acquire(blocking=False)
         (log.warning if first else log.debug)(f"{consequence}: {self._connection.describe(problem)}")
 
     def _look_up(self, request: Request) -> pb.ActionResult | None:
@@ -102,17 +102,17 @@ class SharedCache:
             question = pb.GetActionResultRequest(instance_name=self._settings.instance, action_digest=digest.message())
             try:
                 return self._connection.call(f"{_SERVICE}/GetActionResult", question, pb.ActionResult)
-            except Fault as fault:
+            except RpcError as fault:
                 if fault.code != StatusCode.NOT_FOUND:
                     raise
-        self.absent.add(request.job.key)
-        self._patience.waited_since(started)
+        self.absent.add(request.job.digest)
+        self._budget.waited_since(started)
         return None
 
     def _upload(self, request: Request, outputs: Manifest) -> None:
         if not self._writing:
             return
-        with self._forgiving(f"{request.job.action.name} is not added to the remote cache", reading=False):
+        with self._warn_on_error(f"{request.job.action.name} is not added to the remote cache", reading=False):
             digest, blobs = request.action()
             result, trees = encode_result(request.job.action, outputs)
             files: dict[Digest, str] = {d: self._store.blob_path(d.hash) for d in file_digests(outputs).values()}
@@ -122,15 +122,15 @@ class SharedCache:
                 instance_name=self._settings.instance, action_digest=digest.message(), action_result=result
             )
             self._connection.call(f"{_SERVICE}/UpdateActionResult", update, pb.ActionResult)
-            self._patience.waited_since(started)
+            self._budget.waited_since(started)
 
     @contextmanager
-    def _forgiving(self, consequence: str, *, reading: bool) -> Iterator[None]:
+    def _warn_on_error(self, consequence: str, *, reading: bool) -> Iterator[None]:
         try:
             yield
         except (Unusable, TkError) as problem:
             self.warn(consequence, problem)
-        except Fault as fault:
+        except RpcError as fault:
             # One that is full, or that will not let us write, can still be read.
             self._reading &= not reading and fault.code != StatusCode.DEADLINE_EXCEEDED
             self._writing = False

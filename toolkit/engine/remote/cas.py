@@ -14,7 +14,7 @@ from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Blobs, Digest, chunks_of
 from toolkit.engine.remote.bytestream import read_blob, write_blob
 from toolkit.engine.remote.connection import REAPI, Connection
-from toolkit.engine.remote.faults import Fault, Unusable, raise_for
+from toolkit.engine.remote.errors import RpcError, Unusable, raise_for
 from toolkit.engine.store import Store
 from toolkit.engine.trees import remove_tree
 
@@ -53,7 +53,7 @@ class Cas:
                 with self._one_stream_of(digest):
                     if not self._is_stored(digest):
                         self._connection.retrying(partial(self._read_stream, digest))
-        except Fault as fault:
+        except RpcError as fault:
             if fault.code in _LOST:
                 raise Unusable(f"the server has lost a blob ({fault})") from None
             raise
@@ -75,7 +75,7 @@ class Cas:
         if digest == Digest.of(b""):  # A server need not serve it.
             self._keep(digest, [])
         path = self._store.blob_path(digest.hash)
-        return self._store.holds({"": (FILE, *digest)}) and os.path.getsize(path) == digest.size
+        return self._store.contains({"": (FILE, *digest)}) and os.path.getsize(path) == digest.size
 
     def _missing(self, digests: Iterable[Digest]) -> list[Digest]:
         asked = [digest for digest in digests if digest.size]
@@ -126,18 +126,18 @@ class Cas:
             received[Digest.of(data)] = data
         for digest in batch:
             if digest not in received:
-                raise Fault(StatusCode.DATA_LOSS, f"what it sent does not match {digest}")
+                raise RpcError(StatusCode.DATA_LOSS, f"what it sent does not match {digest}")
             self._keep(digest, [received[digest]])
 
     def _read_stream(self, digest: Digest) -> None:
         self._keep(digest, read_blob(self._connection, digest))
 
     def _keep(self, digest: Digest, chunks: Iterable[bytes]) -> None:
-        draft = self._store.draft_path()
+        temp = self._store.temp_path()
         try:
-            with open(draft, "xb") as stream:
+            with open(temp, "xb") as stream:
                 stream.writelines(chunks)
-            self._store.adopt(draft, *digest)
+            self._store.adopt(temp, *digest)
         except BaseException:
-            remove_tree(draft)
+            remove_tree(temp)
             raise

@@ -11,7 +11,7 @@ from toolkit.engine.options import RunOptions
 from toolkit.engine.remote.cache import SharedCache
 from toolkit.engine.remote.cas import Cas
 from toolkit.engine.remote.connection import Connection
-from toolkit.engine.remote.faults import Fault, Unusable
+from toolkit.engine.remote.errors import RpcError, Unusable
 from toolkit.engine.remote.operations import NoWorker
 from toolkit.engine.remote.protocol import WORKERS, RunLocally
 from toolkit.engine.remote.request import Request
@@ -32,26 +32,26 @@ class Client:
         self._cache = SharedCache(self._connection, cas, store)
         self._workers = Workers(self._connection, cas, store, options.root)
         # The protocol cannot delete an entry, so note those that `--force` has shown to be wrong.
-        self._disproved = Journal(options.state_dir, "disproved")
+        self._invalidated = Journal(options.state_dir, "disproved")
         self._tried: set[str] = set()
-        self._given_up: dict[str | None, Fault] = {}
+        self._given_up: dict[str | None, RpcError] = {}
         """By the platform that has no workers; by None if the server itself has failed."""
         self._said: set[str] = set()
         self._lock = threading.Lock()
 
-    def recall(self, job: Job) -> Manifest | None:
-        request = None if self._disproved.entries.get(job.key) else self._shareable(job)
-        return self._cache.recall(request, download=not self._options.dry_run) if request else None
+    def get(self, job: Job) -> Manifest | None:
+        request = None if self._invalidated.entries.get(job.digest) else self._shareable(job)
+        return self._cache.get(request, download=not self._options.dry_run) if request else None
 
-    def remember(self, job: Job, attempt: Attempt) -> None:
-        self._disproved.set(job.key, None)
+    def put(self, job: Job, attempt: Attempt) -> None:
+        self._invalidated.set(job.digest, None)
         # The server files what its workers build, and a local fallback must not pass for that.
-        if attempt.source == "local" and WORKERS not in job.recipe.toolchain and (request := self._shareable(job)):
-            self._cache.remember(request, attempt.outputs)
+        if attempt.source == "local" and WORKERS not in job.key.toolchain and (request := self._shareable(job)):
+            self._cache.put(request, attempt.outputs)
 
-    def forget(self, job: Job) -> None:
+    def delete(self, job: Job) -> None:
         if self._options.force and job.action.cacheable:
-            self._disproved.set(job.key, True)
+            self._invalidated.set(job.digest, True)
 
     def execute(self, job: Job, log_file: int) -> Attempt:
         action = job.action
@@ -62,7 +62,7 @@ class Client:
             self._say_once(f"workers are not sent the unkeyed variables: {', '.join(sorted(action.unkeyed_env))}")
         try:
             return self._run_on_worker(job, log_file)
-        except (Fault, Unusable) as problem:
+        except (RpcError, Unusable) as problem:
             failure = f"remote execution on {self._settings.url} failed"
             if not self._settings.fallback:
                 error = f"{failure}: {self._connection.describe(problem)}; [tk.remote] fallback = true runs it here"
@@ -78,7 +78,7 @@ class Client:
 
     def close(self) -> None:
         try:
-            self._disproved.save()
+            self._invalidated.save()
             self._cache.finish_uploads()
         finally:
             self.cancel()
@@ -91,10 +91,10 @@ class Client:
         self._tried.add(job.action.name)
         cacheable = job.action.cacheable and first and not self._settings.read_only
         # After a plain miss, the server may join this to the same action of another build.
-        skip_cache = not (cacheable and job.key in self._cache.absent)
+        skip_cache = not (cacheable and job.digest in self._cache.absent)
         try:
             return self._workers.run(self._request(job), log_file, cacheable=cacheable, skip_cache=skip_cache)
-        except Fault as fault:
+        except RpcError as fault:
             self._given_up[platform if isinstance(fault, NoWorker) else None] = fault
             raise
 

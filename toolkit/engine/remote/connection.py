@@ -17,7 +17,7 @@ from toolkit import __version__
 from toolkit.engine.process import Cancelled
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.credentials import auth_header, tls_credentials
-from toolkit.engine.remote.faults import Fault
+from toolkit.engine.remote.errors import RpcError
 from toolkit.engine.remote.settings import HEADER_VARIABLE, RemoteSettings, parse_url
 from toolkit.logs import log
 
@@ -47,7 +47,7 @@ def _encode(message: Message) -> bytes:
 
 
 class Connection:
-    """Calls raise Fault, or Cancelled once it is closed. Only `call` retries by itself."""
+    """Calls raise RpcError, or Cancelled once it is closed. Only `call` retries by itself."""
 
     def __init__(self, settings: RemoteSettings) -> None:
         self.settings = settings
@@ -67,7 +67,7 @@ class Connection:
             self._channel = grpc.insecure_channel(f"dns:///{target}", _CHANNEL_OPTIONS)
         self._closed = threading.Event()
         self._lock = threading.Lock()
-        self._capabilities: pb.ServerCapabilities | Fault | None = None
+        self._capabilities: pb.ServerCapabilities | RpcError | None = None
 
     def capabilities(self) -> pb.ServerCapabilities:
         """Asked for once, so that all threads share one wait for a server that is down."""
@@ -75,13 +75,13 @@ class Connection:
             if self._capabilities is None:
                 try:
                     self._capabilities = self.ping()
-                except Fault as fault:
+                except RpcError as fault:
                     self._capabilities = fault
-        if isinstance(self._capabilities, Fault):
+        if isinstance(self._capabilities, RpcError):
             raise self._capabilities
         functions = self._capabilities.cache_capabilities.digest_functions
         if functions and pb.ServerCapabilities.SHA256 not in functions:
-            raise Fault(StatusCode.UNIMPLEMENTED, "the server does not name blobs by SHA-256")
+            raise RpcError(StatusCode.UNIMPLEMENTED, "the server does not name blobs by SHA-256")
         return self._capabilities
 
     def ping(self) -> pb.ServerCapabilities:
@@ -98,7 +98,7 @@ class Connection:
             )
 
     def receive(self, method: str, request: Message, answer: type[M], check: Callable[[], object]) -> Iterator[M]:
-        """A stream of answers. `check` is called once each timeout, and raises Fault to end the call."""
+        """A stream of answers. `check` is called once each timeout, and raises RpcError to end the call."""
         with self._translated():
             call = self._channel.unary_stream(method, _encode, bytes)(request, metadata=self._metadata)
             with self._watched(call.cancel, check):
@@ -113,7 +113,7 @@ class Connection:
 
     def notify(self, method: str, requests: Iterable[Message]) -> None:
         """Make calls whose answers do not matter, all within a second."""
-        with suppress(Fault, Cancelled), self._translated():
+        with suppress(RpcError, Cancelled), self._translated():
             stub = self._channel.unary_unary(method, _encode, bytes)
             for call in [stub.future(request, 1, self._metadata) for request in requests]:
                 call.exception()
@@ -130,8 +130,8 @@ class Connection:
         for _ in self.tries():
             try:
                 return work()
-            except Fault as fault:
-                if not fault.may_pass:
+            except RpcError as fault:
+                if not fault.retryable:
                     raise
                 log.debug("a call to the server failed", fault=self.describe(fault))
                 last = fault
@@ -146,7 +146,7 @@ class Connection:
     def describe(self, problem: Exception) -> str:
         """One line that is safe to show."""
         line = "".join(c if c.isprintable() else " " for c in self.redact(str(problem))[:400]).strip()
-        return line + (_ADVICE.get(problem.code, "") if isinstance(problem, Fault) else "")
+        return line + (_ADVICE.get(problem.code, "") if isinstance(problem, RpcError) else "")
 
     def close(self) -> None:
         """End every call, at once."""
@@ -161,9 +161,9 @@ class Connection:
             if self._closed.is_set():
                 raise Cancelled from None
             if isinstance(error, grpc.RpcError):
-                raise Fault(error.code(), error.details() or "") from None
+                raise RpcError(error.code(), error.details() or "") from None
             if isinstance(error, DecodeError):
-                raise Fault(StatusCode.DATA_LOSS, "its answer is malformed") from None
+                raise RpcError(StatusCode.DATA_LOSS, "its answer is malformed") from None
             raise
 
     @contextmanager
@@ -176,7 +176,7 @@ class Connection:
             try:
                 while not over.wait(self.settings.timeout):
                     check()
-            except (Fault, Cancelled) as fault:
+            except (RpcError, Cancelled) as fault:
                 faults.append(fault)
                 cancel()
 

@@ -11,7 +11,7 @@ from toolkit.engine.action import is_inside
 from toolkit.engine.digests import EMPTY_FOLDER, EXECUTABLE, FILE, FOLDER, LINK, Entry, Manifest
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Blobs, Digest, add_blob
-from toolkit.engine.remote.faults import Unusable
+from toolkit.engine.remote.errors import Unusable
 
 MOST_ENTRIES = 250_000
 MOST_PATH_BYTES = 2048

@@ -10,7 +10,7 @@ from grpc import StatusCode
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Digest
 from toolkit.engine.remote.connection import REAPI, Connection
-from toolkit.engine.remote.faults import Fault, raise_for
+from toolkit.engine.remote.errors import RpcError, raise_for
 
 _SERVICE = f"{REAPI}.Execution"
 _CANCEL = "/google.longrunning.Operations/CancelOperation"
@@ -18,7 +18,7 @@ _STEADY_SECONDS = 5
 """A stream that lasted this long was cut, by a proxy's idle limit for one, rather than refused."""
 
 
-class NoWorker(Fault):
+class NoWorker(RpcError):
     """The action waited in the server's queue for too long."""
 
 
@@ -45,7 +45,7 @@ class Operations:
             while (response := self._connection.retrying(lambda: self._follow(operation))) is None:
                 pass
             return response
-        except Fault:
+        except RpcError:
             self._cancel([operation])
             raise
         finally:
@@ -71,15 +71,15 @@ class Operations:
                 operation.name, heard = update.name, True
                 queued = update.metadata.value.stage == pb.ExecuteOperationMetadata.QUEUED
                 operation.queued_since = (operation.queued_since or time.monotonic()) if queued else None
-            raise Fault(StatusCode.UNAVAILABLE, "the server hung up before the action ended")
-        except Fault as fault:
+            raise RpcError(StatusCode.UNAVAILABLE, "the server hung up before the action ended")
+        except RpcError as fault:
             if resumed and fault.code in (StatusCode.NOT_FOUND, StatusCode.UNIMPLEMENTED):
                 operation.name = ""  # Start again.
-                raise Fault(StatusCode.ABORTED, "the server has forgotten the action") from None
-            if type(fault) is Fault and fault.code == StatusCode.FAILED_PRECONDITION:
+                raise RpcError(StatusCode.ABORTED, "the server has forgotten the action") from None
+            if type(fault) is RpcError and fault.code == StatusCode.FAILED_PRECONDITION:
                 # A missing input, which servers report either here or in the response.
                 return pb.ExecuteResponse(status=pb.Status(code=fault.code.value[0], message=fault.detail))
-            if fault.may_pass and heard and operation.name and time.monotonic() - started > _STEADY_SECONDS:
+            if fault.retryable and heard and operation.name and time.monotonic() - started > _STEADY_SECONDS:
                 return None
             raise
 

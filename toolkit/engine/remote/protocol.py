@@ -19,13 +19,13 @@ class RunLocally(Exception):
 class Remote(Protocol):
     """Its methods are called from many threads. Those of the cache never fail: they warn."""
 
-    def recall(self, job: Job) -> Manifest | None:
+    def get(self, job: Job) -> Manifest | None:
         """The outputs that the cache has for `job`. Except in a dry run, they are then in the store."""
 
-    def remember(self, job: Job, attempt: Attempt) -> None:
+    def put(self, job: Job, attempt: Attempt) -> None:
         """Share a pass, in the background."""
 
-    def forget(self, job: Job) -> None:
+    def delete(self, job: Job) -> None:
         """It has failed, whatever the cache says."""
 
     def execute(self, job: Job, log_file: int) -> Attempt:

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from toolkit.engine.action import Action
 from toolkit.engine.digests import EMPTY_FOLDER
 from toolkit.engine.executor import Job
-from toolkit.engine.recipe import ROOT_MARK
+from toolkit.engine.key import ROOT_MARK
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Blobs, Digest, add_blob
-from toolkit.engine.remote.faults import Unusable
+from toolkit.engine.remote.errors import Unusable
 from toolkit.engine.remote.merkle import encode_directories
 
 _FORMAT = "tk-1"
@@ -42,23 +42,23 @@ class Request:
             input_root_digest=self._root.message(),
             timeout=pb.Duration(seconds=int(timeout), nanos=int(timeout % 1 * 1e9)) if timeout else None,
             do_not_cache=not cacheable,
-            salt=f"{_FORMAT} {self.job.key}".encode(),  # The toolchain, which the protocol has no field for.
+            salt=f"{_FORMAT} {self.job.digest}".encode(),  # The toolchain, which the protocol has no field for.
             platform=self._platform,
         )
         return add_blob(blobs, action.SerializeToString()), blobs
 
 
 def _command(job: Job, platform: pb.Platform | None) -> pb.Command:
-    """It is built from the recipe, which holds neither what is unkeyed nor the checkout's path."""
-    action, recipe = job.action, job.recipe
-    words = [word.replace(ROOT_MARK, _NO_CHECKOUT) for word in recipe.command]
-    env = {name: value.replace(ROOT_MARK, _NO_CHECKOUT) for name, value in recipe.env.items()}
+    """It is built from the key, which holds neither what is unkeyed nor the checkout's path."""
+    action, key = job.action, job.key
+    words = [word.replace(ROOT_MARK, _NO_CHECKOUT) for word in key.command]
+    env = {name: value.replace(ROOT_MARK, _NO_CHECKOUT) for name, value in key.env.items()}
     return pb.Command(
         arguments=[*_launcher(action), *words],
         environment_variables=_pairs(env),
         platform=platform,
         working_directory=_working_folder(action),
-        output_paths=sorted(set(action.outputs)),
+        output_paths=sorted({*action.outputs, *action.reports}),
     )
 
 
@@ -74,7 +74,7 @@ def _working_folder(action: Action) -> str:
 
 
 def _input_folders(job: Job) -> list[bytes]:
-    inputs = {f"{_WORK}/{path}": entry for path, entry in job.recipe.inputs.items()}
+    inputs = {f"{_WORK}/{path}": entry for path, entry in job.key.inputs.items()}
     return encode_directories({_HOME: EMPTY_FOLDER, _working_folder(job.action): EMPTY_FOLDER, **inputs})
 
 

@@ -8,7 +8,7 @@ from toolkit.engine.action import Action
 from toolkit.engine.digests import EMPTY_FOLDER, EXECUTABLE, FILE, FOLDER, LINK, Entry, Manifest
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Blobs, Digest
-from toolkit.engine.remote.faults import Unusable
+from toolkit.engine.remote.errors import Unusable
 from toolkit.engine.remote.merkle import add_tree, decode_tree, file_entry, link_entry
 
 MOST_TREE_BYTES = 64 << 20
@@ -26,7 +26,9 @@ def encode_result(action: Action, outputs: Manifest) -> tuple[pb.ActionResult, B
     result = pb.ActionResult(execution_metadata=pb.ExecutedActionMetadata(worker="tk"))
     trees: Blobs = {}
     try:
-        for output in sorted(set(action.outputs)):
+        for output in sorted({*action.outputs, *action.reports}):
+            if not any(f"{path}/".startswith(f"{output}/") for path in written):
+                continue
             kind, content, size = written.get(output, EMPTY_FOLDER)
             if kind == FOLDER:
                 inside = f"{output}/"
@@ -58,7 +60,7 @@ def decode_result(action: Action, result: pb.ActionResult, read: Callable[[Diges
 
 def _entries(action: Action, result: pb.ActionResult, read: Callable[[Digest], bytes]) -> Iterator[tuple[str, Entry]]:
     def declared(path: str) -> str:
-        if path not in action.outputs:
+        if path not in action.outputs and path not in action.reports:
             raise Unusable(f"it holds {path!r:.200}, which is no declared output")
         return path
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolkit.engine.recipe import without_root
+from toolkit.engine.key import without_root
 from toolkit.errors import TkError
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class RemoteSettings:
                 raise TkError(f"{name} must be above 0 and at most {most}, not {getattr(self, name)}")
 
     def platform_of(self, action: Action) -> dict[str, str]:
-        return {**self.platform, **self.chips.get(action.labels.get("chip", ""), {})}
+        return {**self.platform, **self.chips.get(action.platform or action.labels.get("chip", ""), {})}
 
     def sends(self, action: Action, root: str) -> bool:
         """Whether a worker is to run `action`."""

@@ -14,7 +14,7 @@ from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Blobs, Digest
 from toolkit.engine.remote.cas import Cas
 from toolkit.engine.remote.connection import Connection
-from toolkit.engine.remote.faults import Fault, Unusable
+from toolkit.engine.remote.errors import RpcError, Unusable
 from toolkit.engine.remote.operations import Operations
 from toolkit.engine.remote.request import Request
 from toolkit.engine.remote.results import decode_result, file_digests
@@ -25,7 +25,7 @@ _TIMED_OUT = StatusCode.DEADLINE_EXCEEDED.value[0]
 
 
 class Workers:
-    """A command that fails is an Attempt with an error; a server that fails raises Fault or Unusable."""
+    """A command that fails is an Attempt with an error; a server that fails raises RpcError or Unusable."""
 
     def __init__(self, connection: Connection, cas: Cas, store: Store, root: str) -> None:
         self._connection = connection
@@ -36,7 +36,7 @@ class Workers:
 
     def run(self, request: Request, log: int, *, cacheable: bool, skip_cache: bool) -> Attempt:
         if not self._connection.capabilities().execution_capabilities.exec_enabled:
-            raise Fault(StatusCode.UNIMPLEMENTED, "this server is only a cache; leave out --remote-exec")
+            raise RpcError(StatusCode.UNIMPLEMENTED, "this server is only a cache; leave out --remote-exec")
         job, action = request.job, request.job.action
         digest, blobs = request.action(timeout=action.timeout, cacheable=cacheable)
         response = self._execute(digest, {**self._input_files(job), **request.directories, **blobs}, skip_cache)
@@ -47,15 +47,17 @@ class Workers:
         if not response.HasField("result"):
             raise Unusable("the server answered with no result")
 
-        outcome = partial(Attempt, job.sources, exit_code=response.result.exit_code, source="remote")
-        if response.result.exit_code:
-            return outcome(error=f"exit status {response.result.exit_code}")
+        status = response.result.exit_code
+        outcome = partial(Attempt, job.sources, exit_code=status, source="remote")
+        error = f"exit status {status}" if status else ""
+        if error and not action.reports:
+            return outcome(error=error)
         try:
-            outputs = accept(action, decode_result(action, response.result, self._cas.read))
+            outputs = accept(action, decode_result(action, response.result, self._cas.read), failed=bool(error))
         except TkError as problem:
-            return outcome(error=str(problem))
+            return outcome(error=error or str(problem))
         self._cas.download(file_digests(outputs).values())
-        return outcome(outputs=outputs)
+        return outcome(outputs=outputs, error=error)
 
     def _input_files(self, job: Job) -> Blobs:
         files: Blobs = {digest: f"{self._root}/{path}" for path, digest in file_digests(job.sources).items()}
@@ -68,8 +70,8 @@ class Workers:
             response = self.operations.execute(action, skip_cache=skip_cache)
             if response.status.code in (0, _TIMED_OUT):
                 return response
-            fault = Fault.of(response.status)
-            if not fault.may_pass and fault.code != StatusCode.FAILED_PRECONDITION:
+            fault = RpcError.of(response.status)
+            if not fault.retryable and fault.code != StatusCode.FAILED_PRECONDITION:
                 break
         raise Unusable(str(fault))  # The server did answer, so other actions may fare better.
 

@@ -1,0 +1,32 @@
+"""`tk clean`."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from toolkit.commands import Report
+from toolkit.engine.run import workspace_lock
+from toolkit.engine.trees import remove_tree
+from toolkit.goals.output_owners import OutputOwners
+from toolkit.progress import shown
+from toolkit.text import plural
+from toolkit.workspace.workspace import Workspace
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--dist", metavar="DIR", help="clean this output folder, not dist/")
+
+
+def run(workspace: Workspace, options: Namespace) -> Report:
+    workspace.require()
+    if options.dist:
+        workspace.dist_dir = Path(os.path.abspath(options.dist))
+    with workspace_lock(str(workspace.root), str(workspace.state_dir)):
+        removed = OutputOwners(workspace).remove_all()
+        remove_tree(str(workspace.state_dir / "logs"))
+    text = f"removed {plural(len(removed), 'output')} and the logs; the cache is kept (`tk cache`)"
+    if workspace.dist_dir.is_dir() and any(workspace.dist_dir.iterdir()):
+        text += f"\n{shown(str(workspace.dist_dir))} still holds files that tk has no record of making"
+    return Report(text, {"removed": removed})

@@ -1,0 +1,70 @@
+"""`tk doctor`."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from toolkit import __version__
+from toolkit.commands import Report
+from toolkit.engine.sandbox import temporary_folder
+from toolkit.errors import TkError
+from toolkit.text import format_size, format_table, plural
+from toolkit.workspace.plugins.manager import HOST
+from toolkit.workspace.workspace import Workspace
+
+Check = tuple[str, bool, str]
+
+_LEAST_FREE_BYTES = 100 << 20
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """It has none of its own."""
+
+
+def run(workspace: Workspace, options: Namespace) -> Report:
+    checks = list(_host_checks(workspace))
+    try:
+        checks += workspace.plugins.collect("tk_doctor", workspace=workspace)
+    except TkError as error:
+        checks.append(("plugins' checks", False, str(error)))
+    rows = [("ok" if good else "FAIL", name, found) for name, good, found in checks]
+    data = [{"name": name, "ok": good, "detail": found} for name, good, found in checks]
+    return Report(format_table((), rows), {"checks": data}, all(good for _, good, _ in checks))
+
+
+def _host_checks(workspace: Workspace) -> Iterator[Check]:
+    yield "tk", True, f"{__version__} on Python {platform.python_version()}"
+    yield "plugins", True, ", ".join(name for name in workspace.plugins.enabled if name != HOST) or "none"
+    yield _workspace_check(workspace)
+    yield _folder_check("cache", workspace.cache_dir, "TK_CACHE_DIR")
+    yield _folder_check("sandboxes", Path(temporary_folder()), "TMPDIR")
+    bash = workspace.toolchain.which("bash")
+    yield "bash", bool(bash), bash[0] if bash else "not on PATH; commands are run with it, so install it"
+    yield "git", True, shutil.which("git") or "not on PATH; only --changed needs it"
+
+
+def _workspace_check(workspace: Workspace) -> Check:
+    if not workspace.exists:
+        return "workspace", True, "none here; `tk init` starts one"
+    try:
+        targets = workspace.targets.closure(workspace.targets)
+        for target in targets:
+            workspace.targets.inputs(target)
+        ops = sum(op.directory is not None for op in workspace.ops.values())
+    except TkError as error:
+        return "workspace", False, str(error)
+    return "workspace", True, f"{workspace.root}: {plural(len(targets), 'target')}, {plural(ops, 'op')}"
+
+
+def _folder_check(name: str, folder: Path, variable: str) -> Check:
+    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        return name, False, f"{folder} cannot be written; set {variable}"
+    free = shutil.disk_usage(existing).free
+    advice = "" if free >= _LEAST_FREE_BYTES else f"; make room, or set {variable}"
+    return name, not advice, f"{folder}, {format_size(free)} free{advice}"

@@ -1,0 +1,41 @@
+"""What was last built into one output folder of a workspace."""
+
+from __future__ import annotations
+
+import marshal
+from typing import NamedTuple
+
+from toolkit.engine.digests import Manifest
+from toolkit.engine.journal import Journal
+from toolkit.engine.key import ActionKey
+
+
+class Record(NamedTuple):
+    digest: str
+    """Of the key; empty if the result may not be used again."""
+    outputs: Manifest
+    dest: str | None
+    signatures: dict[str, int]
+    """Of the paths in `dest`, as installed."""
+    packed_key: bytes
+    reasons: tuple[str, ...]
+    """Why that build was needed."""
+
+    @property
+    def key(self) -> ActionKey:
+        return ActionKey(*marshal.loads(self.packed_key))
+
+
+class BuildLog:
+    def __init__(self, state_dir: str, name: str) -> None:
+        self._journal = Journal(state_dir, name)
+
+    def get(self, action: str) -> Record | None:
+        packed = self._journal.entries.get(action)
+        return Record(*marshal.loads(packed)) if packed else None
+
+    def set(self, action: str, record: Record) -> None:
+        self._journal.set(action, marshal.dumps(tuple(record)))
+
+    def save(self) -> None:
+        self._journal.save()

@@ -1,0 +1,66 @@
+"""All that decides an action's result. The cache key and `tk why` both come from it, so they agree."""
+
+from __future__ import annotations
+
+import json
+import marshal
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from toolkit.engine.action import Action
+from toolkit.engine.digests import Manifest, digest_bytes
+
+ROOT_MARK = "\0root"
+_encode = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
+
+
+class ActionKey(NamedTuple):
+    command: tuple[str, ...]
+    layout: tuple[str, tuple[str, ...], str, bool]
+    env: dict[str, str]
+    toolchain: dict[str, str]
+    inputs: Manifest
+
+    @staticmethod
+    def of(action: Action, inputs: Manifest, root: str) -> ActionKey:
+        return ActionKey(
+            tuple(without_root(word, root) for word in action.argv if word not in action.unkeyed_args),
+            (action.cwd, (*action.outputs, *action.reports), action.strip_prefix, action.sandboxed),
+            {name: without_root(value, root) for name, value in action.env.items()},
+            dict(action.toolchain),
+            inputs,
+        )
+
+    def pack(self) -> bytes:
+        return marshal.dumps(tuple(self))
+
+    def digest(self) -> str:
+        return digest_bytes(_encode(self).encode())
+
+    def differences(self, old: ActionKey) -> tuple[str, ...]:
+        """What changed since `old`, in words."""
+        return (
+            *_changes("", old.inputs, self.inputs),
+            *(["the command changed"] if self.command != old.command else []),
+            *(["the outputs or the working folder changed"] if self.layout != old.layout else []),
+            *_changes("the variable ", old.env, self.env),
+            *_changes("the toolchain's ", old.toolchain, self.toolchain),
+        )
+
+
+def without_root(text: str, root: str) -> str:
+    """Keep the checkout's own path out of the key, so that a second clone gets hits."""
+    if root not in text:
+        return text
+    return re.sub(rf"(?<![\w/.]){re.escape(root)}(?![^/:\s'\"])", ROOT_MARK, text)
+
+
+def _changes(prefix: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
+    for name in sorted(old.keys() | new.keys()):
+        if name not in old:
+            yield f"{prefix}{name} is new"
+        elif name not in new:
+            yield f"{prefix}{name} is gone"
+        elif old[name] != new[name]:
+            yield f"{prefix}{name} changed"

@@ -1,0 +1,62 @@
+"""The server that a run uses: the remote flags, laid over `[tk.remote]`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from importlib.util import find_spec
+
+from toolkit.engine.remote.settings import RemoteSettings, parse_url
+from toolkit.errors import TkError
+from toolkit.locations import CONFIG_FILE
+from toolkit.workspace.settings import load_settings
+from toolkit.workspace.workspace import Workspace
+
+
+def remote_settings(
+    workspace: Workspace, url: str | None, execute: bool | None, read_only: bool | None
+) -> RemoteSettings | None:
+    """The server to use, if any, with chips by their own names and files by absolute paths."""
+    settings = load_settings(RemoteSettings, workspace.host_settings.remote, "tk.remote")
+    chips = _by_chip_name(workspace, settings)
+    if url == "" and not execute:
+        return None
+    origin = "TK_REMOTE_URL" if os.environ.get("TK_REMOTE_URL") else f"{CONFIG_FILE}: [tk.remote] url"
+    settings = replace(
+        settings,
+        url=(settings.url if url is None else url).strip(),
+        execute=settings.execute if execute is None else execute,
+        read_only=settings.read_only if read_only is None else read_only,
+        chips=chips,
+        ca_file=_absolute(workspace, settings.ca_file),
+        cert_file=_absolute(workspace, settings.cert_file),
+        key_file=_absolute(workspace, settings.key_file),
+    )
+    if not settings.url:
+        if settings.execute:
+            raise TkError(f"remote execution needs a server; pass --remote URL, or set {origin}")
+        return None
+    try:
+        parse_url(settings.url)
+    except TkError as error:
+        raise TkError(f"{'--remote' if url else origin}: {error}") from None
+    if not (find_spec("grpc") and find_spec("google") and find_spec("google.protobuf")):
+        raise TkError(f"using {settings.url} needs grpcio and protobuf; install ascend-tk[remote], or pass --no-remote")
+    return settings
+
+
+def _by_chip_name(workspace: Workspace, settings: RemoteSettings) -> dict[str, dict[str, str]]:
+    chips: dict[str, dict[str, str]] = {}
+    for alias, platform in settings.chips.items():
+        try:
+            name = workspace.chips.get(alias).name
+            if name in chips:
+                raise TkError(f"another table is for {name} too; merge the two")
+        except TkError as error:
+            raise TkError(f"{CONFIG_FILE}: [tk.remote.chips.{alias}] {error}") from None
+        chips[name] = dict(platform)
+    return chips
+
+
+def _absolute(workspace: Workspace, path: str) -> str:
+    return path and str(workspace.root / os.path.expanduser(path))
