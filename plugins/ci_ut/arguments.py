@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 
-from ci_ut.layers import LAYERS
+from ci_ut.repo.layers import LAYERS
 from toolkit import TkError, did_you_mean
 
 _NOT_WITH_LEGACY = ("soc", "chip", "layer", "batch", "follow_deps", "suite", "compare_legacy")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ci_ut.arguments import check_arguments
-from ci_ut.layout import categories_of
+from ci_ut.repo.layout import categories_of
 from ci_ut.steps import step_tests
 from toolkit import TestPlan
 
@@ -19,20 +19,20 @@ def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
     has_ops = bool(categories_of(workspace))
     check_arguments(options, has_ops=has_ops, by_changes=request.changed is not None)
     if options.legacy:
-        from ci_ut.legacy import legacy_plan
-        from ci_ut.repository import Repository
+        from ci_ut.op_ut.legacy import legacy_plan
+        from ci_ut.repo.repository import Repository
 
         yield legacy_plan(workspace.shared(Repository), request)
         return
     if has_ops:
-        from ci_ut.op_tests import OpTests
-        from ci_ut.repository import Repository
+        from ci_ut.op_ut.op_tests import OpTests
+        from ci_ut.repo.repository import Repository
 
         yield OpTests(workspace.shared(Repository), request).plan()
     if request.changed is not None or request.specs or not options.suite:
         yield TestPlan(list(step_tests(request)))
         candidates = request.selection.targets if request.specs else workspace.targets
         if targets := [target for target in candidates if target.type_name in ("python_tests", "python_test")]:
-            from ci_ut.python_tests import PythonTests
+            from ci_ut.python.python_tests import PythonTests
 
             yield PythonTests(request).plan(targets)

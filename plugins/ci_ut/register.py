@@ -26,7 +26,7 @@ def tk_config(config: Config) -> None:
 
 @hookimpl
 def tk_is_workspace(folder: Path) -> bool:
-    from ci_ut.layout import categories
+    from ci_ut.repo.layout import categories
     from ci_ut.settings import Settings
 
     return bool(categories(lambda path: f"{folder}/{path}", Settings()))
@@ -41,10 +41,10 @@ def tk_target_types() -> list[type[Target]]:
 
 @hookimpl
 def tk_ops(workspace: Workspace) -> Iterator[Op]:
-    from ci_ut.layout import categories_of
+    from ci_ut.repo.layout import categories_of
 
     if categories_of(workspace):
-        from ci_ut.repository import Repository
+        from ci_ut.repo.repository import Repository
 
         yield from workspace.shared(Repository).registry_entries()
 

@@ -2,9 +2,9 @@
 
 import posixpath
 
-from ci_ut.layers import LAYERS
-from ci_ut.repository import Repository
-from ci_ut.selection import impact_of
+from ci_ut.op_ut.selection import impact_of
+from ci_ut.repo.layers import LAYERS
+from ci_ut.repo.repository import Repository
 from toolkit import Workspace
 from toolkit.testing import Repo
 

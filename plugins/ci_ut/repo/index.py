@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ci_ut import cmake
+from ci_ut.repo import cmake
 from toolkit import TkError, cpp_includes, cpp_strings, log, read_text
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ci_ut.python_imports import PythonImports, folders_above
+from ci_ut.python.python_imports import PythonImports, folders_above
 
 if TYPE_CHECKING:
     from toolkit import Target, TestRequest

@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from ci_ut.layers import LAYERS
+from ci_ut.repo.layers import LAYERS
 from toolkit import Action, Pool, TkError
 
 if TYPE_CHECKING:
-    from ci_ut.repository import Repository
+    from ci_ut.repo.repository import Repository
 
 THIRD_PARTY_VARIABLE = "ASCEND_3RD_LIB_PATH"
 

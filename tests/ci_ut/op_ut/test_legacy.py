@@ -1,6 +1,6 @@
 import pytest
 
-from ci_ut.legacy import legacy_selection
+from ci_ut.op_ut.legacy import legacy_selection
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def subfolders(folder: str) -> list[str]:
 def _listed(file: str) -> list[str]:
     if not os.path.isfile(file):
         return []
-    from ci_ut import cmake
+    from ci_ut.repo import cmake
     from toolkit import read_text
 
     commands = cmake.parse_commands(read_text(file, errors="replace"))

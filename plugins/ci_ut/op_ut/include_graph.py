@@ -11,13 +11,13 @@ from itertools import groupby
 from posixpath import basename, normpath
 from typing import TYPE_CHECKING, NamedTuple
 
-from ci_ut.cpp import CPP_SUFFIXES, SOURCE_SUFFIXES
-from ci_ut.index import FILE
-from ci_ut.layers import KERNEL, Layer
+from ci_ut.repo.cpp import CPP_SUFFIXES, SOURCE_SUFFIXES
+from ci_ut.repo.index import FILE
+from ci_ut.repo.layers import KERNEL, Layer
 
 if TYPE_CHECKING:
-    from ci_ut.discovery import OpDir
-    from ci_ut.repository import Repository
+    from ci_ut.repo.discovery import OpDir
+    from ci_ut.repo.repository import Repository
 
 
 class Read(NamedTuple):

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ci_ut.build_script import Call
+from ci_ut.op_ut.build_script import Call
 from ci_ut.settings import SuiteCalls
 from toolkit import TkError, did_you_mean, matches_globs
 
 if TYPE_CHECKING:
-    from ci_ut.repository import Repository
+    from ci_ut.repo.repository import Repository
 
 
 class SuiteRun(NamedTuple):

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ci_ut.include_graph import IncludeGraph
+from ci_ut.op_ut.include_graph import IncludeGraph
 from toolkit import matches_globs
 
 if TYPE_CHECKING:
-    from ci_ut.discovery import OpDir
-    from ci_ut.layers import Layer
-    from ci_ut.repository import Repository
+    from ci_ut.repo.discovery import OpDir
+    from ci_ut.repo.layers import Layer
+    from ci_ut.repo.repository import Repository
 
 
 @dataclass

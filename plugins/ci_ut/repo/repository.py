@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ci_ut.discovery import Discovery, OpDir
-from ci_ut.index import Index
-from ci_ut.layers import KERNEL, LAYERS, Layer
-from ci_ut.layout import categories_of
+from ci_ut.repo.discovery import Discovery, OpDir
+from ci_ut.repo.index import Index
+from ci_ut.repo.layers import KERNEL, LAYERS, Layer
+from ci_ut.repo.layout import categories_of
 from ci_ut.settings import Settings
 from toolkit import Op, OpTest, TkError, did_you_mean
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from ci_ut import cmake
-from ci_ut.cpp import SOURCE_SUFFIXES
-from ci_ut.index import FOLDER, Index
-from ci_ut.layers import API, HOST, KERNEL, LAYERS
-from ci_ut.layout import OP_MARKS
+from ci_ut.repo import cmake
+from ci_ut.repo.cpp import SOURCE_SUFFIXES
+from ci_ut.repo.index import FOLDER, Index
+from ci_ut.repo.layers import API, HOST, KERNEL, LAYERS
+from ci_ut.repo.layout import OP_MARKS
 
 if TYPE_CHECKING:
     from ci_ut.settings import Settings

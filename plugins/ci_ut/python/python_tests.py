@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ci_ut.interpreter import Interpreter, find_interpreter
-from ci_ut.python_graph import Need, PythonGraph
-from ci_ut.python_imports import PythonImports
+from ci_ut.python.interpreter import Interpreter, find_interpreter
+from ci_ut.python.python_graph import Need, PythonGraph
+from ci_ut.python.python_imports import PythonImports
 from ci_ut.settings import Settings
 from toolkit import Pool, Report, Test, TestPlan
 

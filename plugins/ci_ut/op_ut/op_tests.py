@@ -6,15 +6,15 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ci_ut import suites
-from ci_ut.build_script import BuildScript, Call
-from ci_ut.discovery import OpDir, op_id
-from ci_ut.layers import KERNEL, LAYERS, Layer
-from ci_ut.selection import impact_of, smoke_set
+from ci_ut.op_ut import suites
+from ci_ut.op_ut.build_script import BuildScript, Call
+from ci_ut.op_ut.selection import impact_of, smoke_set
+from ci_ut.repo.discovery import OpDir, op_id
+from ci_ut.repo.layers import KERNEL, LAYERS, Layer
 from toolkit import Report, Test, TestPlan, plural
 
 if TYPE_CHECKING:
-    from ci_ut.repository import Repository
+    from ci_ut.repo.repository import Repository
     from toolkit import Result, TestRequest
 
 _MOST_NAMES = 20
@@ -133,7 +133,7 @@ class OpTests:
             groups.setdefault((pick.op.tree if batch else pick.op.id, pick.soc), []).append(pick)
         inputs = None
         if picks and not self._options.dry_run:
-            from ci_ut.inputs import Inputs
+            from ci_ut.op_ut.inputs import Inputs
 
             inputs = Inputs(self._repository, layer)
         for group in groups.values():
@@ -179,7 +179,7 @@ class OpTests:
         data: dict[str, object] = {"selected": [{"op": op, "socs": socs[op], "reason": reasons[op]} for op in socs]}
         lines = [shlex.join(result.action.argv) for result in results] if self._options.dry_run else []
         if self._options.compare_legacy:
-            from ci_ut.legacy import comparison
+            from ci_ut.op_ut.legacy import comparison
 
             needed: dict[str, list[str]] = {}
             for pick in (pick for group in self._kernel_picks.values() for pick in group):

@@ -9,12 +9,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ci_ut.include_graph import IncludeGraph
-from ci_ut.layers import HOST, Layer
+from ci_ut.op_ut.include_graph import IncludeGraph
+from ci_ut.repo.layers import HOST, Layer
 
 if TYPE_CHECKING:
-    from ci_ut.discovery import OpDir
-    from ci_ut.repository import Repository
+    from ci_ut.repo.discovery import OpDir
+    from ci_ut.repo.repository import Repository
 
 
 class Inputs:

@@ -2,7 +2,7 @@ import json
 import random
 import subprocess
 
-from ci_ut import cmake
+from ci_ut.repo import cmake
 
 
 def test_commands_are_read_as_cmake_reads_them(tmp_path):

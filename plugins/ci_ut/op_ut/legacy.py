@@ -6,14 +6,14 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ci_ut import suites
-from ci_ut.build_script import THIRD_PARTY_VARIABLE, BuildScript, Call
-from ci_ut.layers import KERNEL
-from ci_ut.layout import subfolders
+from ci_ut.op_ut import suites
+from ci_ut.op_ut.build_script import THIRD_PARTY_VARIABLE, BuildScript, Call
+from ci_ut.repo.layers import KERNEL
+from ci_ut.repo.layout import subfolders
 from toolkit import Report, Test, TestPlan, log
 
 if TYPE_CHECKING:
-    from ci_ut.repository import Repository
+    from ci_ut.repo.repository import Repository
     from toolkit import Result, TestRequest
 
 SOCS = ("ascend910b", "ascend310p", "ascend950")

@@ -1,0 +1,1 @@
+"""Pants' `python_tests`, run by pytest."""
