@@ -6,7 +6,8 @@ import json
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cmake_gen.layout import LAYOUTS, Layout, Settings
+from cmake_gen.layout import LAYOUTS, Layout
+from cmake_gen.settings import Settings
 from cmake_gen.targets import AscendOp, unique_ops
 from toolkit import TkError, did_you_mean, log
 

@@ -18,7 +18,7 @@ TK_TRACKS_READS = True
 
 @hookimpl
 def tk_config(config: Config) -> None:
-    from cmake_gen.layout import Settings
+    from cmake_gen.settings import Settings
 
     config.add_settings(Settings)
 
