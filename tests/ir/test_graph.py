@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from toolkit import TkError
-from toolkit.ir import Kind, find_dtype, graph_from_json, graph_to_json, parse_graph, read_graph
+from toolkit.ir import OPS, Kind, find_dtype, find_op, graph_from_json, graph_to_json, parse_graph, read_graph
 
 TEXT = """\
 {"version": 1, "name": "copy", "sizes": ["n"],
@@ -99,3 +99,25 @@ def test_any_value_in_any_place_raises_only_tk_errors():
         with suppress(TkError):
             accepted += bool(parse_graph(TEXT[: place.start()] + rng.choice(values) + TEXT[place.end() :], ""))
     assert 0 < accepted < 500
+
+
+@pytest.mark.parametrize(
+    ("spelling", "name", "bits"),
+    [
+        ("torch.float8_e4m3fn", "float8_e4m3fn", 8),
+        ("torch_npu.hifloat8", "hifloat8", 8),
+        ("torch_npu.float8_e8m0fnu", "float8_e8m0", 8),
+        ("torch_npu.float4_e2m1fn_x2", "float4_e2m1", 4),
+        ("ACL_FLOAT8_E5M2", "float8_e5m2", 8),
+        ("fp4x2_e1m2_t", "float4_e1m2", 4),
+        ("\uff46\uff50\uff11\uff16", "float16", 16),
+    ],
+)
+def test_narrow_floats_and_other_spellings_are_known(spelling, name, bits):
+    assert find_dtype(spelling)[:2] == (name, bits)
+
+
+def test_every_op_is_found_in_any_case():
+    assert [find_op(f" {op.upper()} ") for op in OPS] == list(OPS)
+    assert {OPS[op] for op in ("BitwiseOr", "BitwiseXor", "Xor", "Square", "Fma")} == {Kind.ELEMENTWISE}
+    assert find_op("Swish") is None

@@ -2,13 +2,15 @@
 
 from toolkit.ir.dtypes import DTYPES, DType, find_dtype, get_dtype
 from toolkit.ir.expr import Expr
-from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Kind, Node, Schedule
+from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Node, Schedule
 from toolkit.ir.graph_json import graph_from_json, graph_to_json, parse_graph, read_graph
+from toolkit.ir.ops import OPS, Kind, find_op
 from toolkit.ir.sizes import parse_sizes
 
 __all__ = [
     "AXIS_TYPES",
     "DTYPES",
+    "OPS",
     "Axis",
     "DType",
     "Expr",
@@ -17,6 +19,7 @@ __all__ = [
     "Node",
     "Schedule",
     "find_dtype",
+    "find_op",
     "get_dtype",
     "graph_from_json",
     "graph_to_json",

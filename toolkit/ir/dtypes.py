@@ -1,7 +1,8 @@
-"""Element types, under every name that torch, CANN, C++ and Autofuse's dumps give them."""
+"""Element types, under every name that torch, torch_npu, CANN, C++ and Autofuse's dumps give them."""
 
 from __future__ import annotations
 
+import unicodedata
 from typing import NamedTuple
 
 from toolkit.errors import TkError, did_you_mean
@@ -27,7 +28,7 @@ class DType(NamedTuple):
 
 DTYPES = (
     DType("bool", 8, "bool", "DT_BOOL", "i1", 12),
-    DType("int4", 4, "int4x2_t", "DT_INT4", "DT_INT4", None),
+    DType("int4", 4, "int4x2_t", "DT_INT4", "DT_INT4", 29),
     DType("int8", 8, "int8_t", "DT_INT8", "i8", 2),
     DType("uint8", 8, "uint8_t", "DT_UINT8", "u8", 4),
     DType("int16", 16, "int16_t", "DT_INT16", "i16", 6),
@@ -40,6 +41,12 @@ DTYPES = (
     DType("bfloat16", 16, "bfloat16_t", "DT_BF16", "bf16", 27),
     DType("float32", 32, "float", "DT_FLOAT", "f32", 0),
     DType("float64", 64, "double", "DT_DOUBLE", "f64", 11),
+    DType("hifloat8", 8, "hifloat8_t", "DT_HIFLOAT8", "DT_HIFLOAT8", 34),
+    DType("float8_e5m2", 8, "fp8_e5m2_t", "DT_FLOAT8_E5M2", "DT_FLOAT8_E5M2", 35),
+    DType("float8_e4m3fn", 8, "fp8_e4m3fn_t", "DT_FLOAT8_E4M3FN", "DT_FLOAT8_E4M3FN", 36),
+    DType("float8_e8m0", 8, "fp8_e8m0_t", "DT_FLOAT8_E8M0", "DT_FLOAT8_E8M0", 37),
+    DType("float4_e2m1", 4, "fp4x2_e2m1_t", "DT_FLOAT4_E2M1", "DT_FLOAT4_E2M1", 40),
+    DType("float4_e1m2", 4, "fp4x2_e1m2_t", "DT_FLOAT4_E1M2", "DT_FLOAT4_E1M2", 41),
 )
 
 _BY_NAME = {
@@ -47,13 +54,23 @@ _BY_NAME = {
     for dtype in DTYPES
     for name in (dtype.name, dtype.c_name, dtype.cann_name, dtype.dump_name)
 }
-_NICKNAMES = {"fp16": "f16", "fp32": "f32", "fp64": "f64", "short": "i16", "int": "i32", "long": "i64"}
+_NICKNAMES = {
+    "fp16": "float16",
+    "fp32": "float32",
+    "fp64": "float64",
+    "short": "int16",
+    "int": "int32",
+    "long": "int64",
+    "float8_e8m0fnu": "float8_e8m0",
+    "float4_e2m1fn_x2": "float4_e2m1",
+    "float4_e1m2fn_x2": "float4_e1m2",
+}
 
 
 def find_dtype(name: str) -> DType | None:
     """The type spelt `name` in any case: `float16`, `torch.half`, `fp16`, `ge::DT_FLOAT16`, `ACL_FLOAT16`."""
-    word = name.strip().lower()
-    for prefix in ("torch.", "ge::", "dt_", "acl_"):
+    word = unicodedata.normalize("NFKC", name).strip().lower()  # A Chinese keyboard may type full-width letters.
+    for prefix in ("torch.", "torch_npu.", "ge::", "dt_", "acl_"):
         word = word.removeprefix(prefix)
     return _BY_NAME.get(_NICKNAMES.get(word, word))
 

@@ -6,62 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 from functools import cached_property
 
 from toolkit.errors import TkError, did_you_mean
 from toolkit.ir.dtypes import DType
 from toolkit.ir.expr import Expr
+from toolkit.ir.ops import OPS, Kind
 
 MAX_NODES = 200_000
 
 AXIS_TYPES = ("ORIGINAL", "BLOCK_OUT", "BLOCK_IN", "TILE_OUT", "TILE_IN", "MERGED")
 """In the order of their serialised numbers."""
 
-
-class Kind(Enum):
-    """Values are upstream's `compute_type` numbers."""
-
-    LOAD = 0
-    STORE = 1
-    ELEMENTWISE = 3
-    BROADCAST = 4
-    REDUCE = 5
-    TRANSPOSE = 6
-    CONCAT = 7
-    GATHER = 8
-    CUBE = 9
-    SPLIT = 10
-    BUFFER = 11
-    UNKNOWN = -1
-
-
-_OPS = {
-    Kind.BUFFER: "Data ScalarData Scalar Output Workspace IndexExpr",
-    Kind.LOAD: "Load Nddma IndirectLoad",
-    Kind.STORE: "Store",
-    Kind.ELEMENTWISE: """Abs Add Axpy BitwiseAnd BitwiseNot Cast ClipByValue Div Eq Erf Exp FlashSoftmax FloorDiv Ge
-        Gelu Gt IsFinite IsInf Isnan Le LeakyRelu Ln LogicalAnd LogicalNot LogicalOr Lt MaskedFill Maximum
-        Minimum Mul Ne Neg Nop Pad Pow Reciprocal Relu Remainder RemovePad Rsqrt Select Sigmoid Sign Sqrt Sub
-        Tanh TrueDiv VectorFunc Where""",
-    Kind.BROADCAST: "Broadcast",
-    Kind.REDUCE: "All Any ArgMax ArgMaxMultiRPhase1 ArgMaxMultiRPhase2 Max Mean Min Prod Sum Softmax",
-    Kind.TRANSPOSE: "Transpose",
-    Kind.CONCAT: "Concat",
-    Kind.GATHER: "Gather",
-    Kind.SPLIT: "Split",
-    Kind.CUBE: " ".join(
-        op + suffix for op in ("MatMul", "BatchMatMul", "Conv2D") for suffix in ("", "Bias", "Offset", "OffsetBias")
-    ),
-}
-_KIND_OF = {op: kind for kind, ops in _OPS.items() for op in ops.split()}
-_SPELLING_OF = {op.lower(): op for op in _KIND_OF}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-
-
-def op_name(word: str) -> str:
-    """A known op as Autofuse spells it, whatever the case of `word`; any other word as it is."""
-    return _SPELLING_OF.get(word.lower(), word)
 
 
 @dataclass(frozen=True)
@@ -103,7 +60,7 @@ class Node:
 
     @property
     def kind(self) -> Kind:
-        return _KIND_OF.get(self.op, Kind.UNKNOWN)
+        return OPS.get(self.op, Kind.UNKNOWN)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from toolkit.errors import TkError, did_you_mean
 from toolkit.ir.dtypes import get_dtype
 from toolkit.ir.expr import Expr
-from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Node, Schedule, op_name
+from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Node, Schedule
+from toolkit.ir.ops import find_op
 from toolkit.text import input_name, parse_json, read_text
 
 VERSION = 1
@@ -93,6 +94,10 @@ def _node(data: object) -> Node:
     return Node(**{key: _NODE_READERS[key](fields, key) for key in fields})
 
 
+def _op(name: str) -> str:
+    return find_op(name) or name.strip()
+
+
 def _schedule(data: object) -> Schedule:
     fields = _object(data, ("axis", "loop_axis", "exec_condition"), required=())
     return Schedule(_names(fields, "axis"), _typed(fields, "loop_axis", str), _typed(fields, "exec_condition", str))
@@ -137,7 +142,7 @@ def _expression(value: object) -> Expr:
 
 _NODE_READERS: dict[str, Callable[[dict[str, Any], str], Any]] = {
     "name": lambda fields, key: _typed(fields, key, str),
-    "op": lambda fields, key: op_name(_typed(fields, key, str).strip()),
+    "op": lambda fields, key: _op(_typed(fields, key, str)),
     "dtype": lambda fields, key: get_dtype(_typed(fields, key, str)),
     **dict.fromkeys(_NAME_LISTS, _names),
     **dict.fromkeys(_EXPRESSION_LISTS, lambda fields, key: tuple(map(_expression, _typed(fields, key, list)))),
