@@ -1,15 +1,10 @@
-"""Check and plan MatmulAllReduce calls without a cluster."""
+"""Check and plan calls of the ops that fuse a matmul with communication (MC2), without a cluster."""
 
-__all__ = ["plan_call", "transfer_context"]
+from toolkit import lazy_exports
 
-TYPE_CHECKING = False  # Every `tk` call imports this package, and few of them need the planner.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from mc2_tiling.api import plan_call, transfer_context
+    from mc2_tiling.api import plan_call as plan_call
+    from mc2_tiling.api import transfer_context as transfer_context
 else:
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'mc2_tiling' has no attribute {name!r}")
-        from mc2_tiling import api
-
-        return getattr(api, name)
+    __all__, __getattr__ = lazy_exports(__name__, {"api": "plan_call transfer_context"})

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from mc2_tiling.context import AssemblyError, lay_out
 from mc2_tiling.environment import DEFAULT_HCCL_BUFFSIZE
-from mc2_tiling.parse import parse_call
-from mc2_tiling.plan_json import verdict_json
-from mc2_tiling.planner import judge
-from mc2_tiling.transfer import Records, check_fused_shapes, transfer
+from mc2_tiling.inputs.parse import parse_call
+from mc2_tiling.model.context import AssemblyError, lay_out
+from mc2_tiling.model.transfer import Records, check_fused_shapes, transfer
+from mc2_tiling.planning.planner import check_call
+from mc2_tiling.views.plan_json import call_json
 from toolkit import ChipTable, TkError
 
 _builtin_chips = cache(ChipTable)
@@ -21,7 +21,7 @@ def plan_call(
     call: Mapping[str, object], *, chips: ChipTable | None = None, hccl_buffsize: int = DEFAULT_HCCL_BUFFSIZE
 ) -> dict[str, Any]:
     """What `tk mc2 plan --json` says of one call. An invalid call is a result; a malformed one raises TkError."""
-    return verdict_json(judge(parse_call(call), chips or _builtin_chips(), hccl_buffsize))
+    return call_json(check_call(parse_call(call), chips or _builtin_chips(), hccl_buffsize))
 
 
 def transfer_context(call: Mapping[str, object]) -> Records:

@@ -19,12 +19,12 @@ TK_TRACKS_READS = True
 def tk_commands() -> Iterator[Command]:
     summary = "check and plan MatmulAllReduce calls without a cluster"
     example = "tk mc2 plan --m 4096 --k 3584 --n 8192 --dtype bf16 --ranks 8 --chip 910B2"
-    yield Command.from_module("mc2", summary, "mc2_tiling.cli", example=example)
+    yield Command.from_module("mc2", summary, "mc2_tiling.command", example=example)
 
 
 @hookimpl
 def tk_ops() -> list[Op]:
-    from mc2_tiling.prototypes import PROTOTYPES
+    from mc2_tiling.model.prototypes import PROTOTYPES
     from toolkit import Op
 
     def folder_name(name: str) -> str:

@@ -8,32 +8,32 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from mc2_tiling.call_files import read_entries
-from mc2_tiling.entries import Outcome
-from mc2_tiling.plan_json import outcomes_json, verdict_json
-from mc2_tiling.plan_text import faults, plans_text
-from mc2_tiling.planner import Verdict, judge
-from mc2_tiling.svg import plans_svg
-from mc2_tiling.terminal import Screen
+from mc2_tiling.inputs.call_files import read_entries
+from mc2_tiling.inputs.entries import Outcome
+from mc2_tiling.planning.planner import CheckedCall, check_call
+from mc2_tiling.views.plan_json import call_json, outcomes_json
+from mc2_tiling.views.plan_text import plans_text, problems_of
+from mc2_tiling.views.svg import plans_svg
+from mc2_tiling.views.terminal import Screen
 from toolkit import ChipTable, TkError, plural, write_text
 
-ByFile = Mapping[str, Sequence[Outcome[Verdict]]]
+ByFile = Mapping[str, Sequence[Outcome[CheckedCall]]]
 
 
 def check_calls(
     sandbox: Path, folder: str, sources: Sequence[str], chips: ChipTable, hccl_buffsize: int
 ) -> tuple[ByFile, str]:
     """The outcomes by path from the target's folder, and a summary. Raises TkError with every fault in every file."""
-    judge_here = partial(judge, chips=chips, hccl_buffsize=hccl_buffsize)
+    check_here = partial(check_call, chips=chips, hccl_buffsize=hccl_buffsize)
     by_file, problems = {}, []
     for source in sources:
         path = posixpath.relpath(source, folder or ".")
         try:
-            by_file[path] = [Outcome(entry, judge_here) for entry in read_entries(str(sandbox / path), source)]
+            by_file[path] = [Outcome(entry, check_here) for entry in read_entries(str(sandbox / path), source)]
         except TkError as error:
             problems.append(str(error))
     outcomes = [outcome for listed in by_file.values() for outcome in listed]
-    problems += [f"{outcome.title}: {fault}" for outcome in outcomes for fault in faults(outcome)]
+    problems += [f"{outcome.title}: {fault}" for outcome in outcomes for fault in problems_of(outcome)]
     if problems:
         raise TkError("\n".join(problems))
     return by_file, f"{plural(len(outcomes), 'valid call')}\n"
@@ -41,7 +41,7 @@ def check_calls(
 
 def write_plan_files(folder: Path, by_file: ByFile) -> None:
     for path, outcomes in by_file.items():
-        data = json.dumps(outcomes_json(outcomes, verdict_json), indent=1, ensure_ascii=False)
+        data = json.dumps(outcomes_json(outcomes, call_json), indent=1, ensure_ascii=False)
         write_text(folder / f"{path}.plan.json", f"{data}\n")
         write_text(folder / f"{path}.plan.txt", plans_text(outcomes, Screen()))
         write_text(folder / f"{path}.plan.svg", plans_svg(outcomes))

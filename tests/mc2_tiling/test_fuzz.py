@@ -8,21 +8,21 @@ import random
 from functools import partial
 from xml.etree import ElementTree
 
-from mc2_tiling.call_files import parse_entries
-from mc2_tiling.context_report import ContextReport
-from mc2_tiling.entries import Entry, Outcome
-from mc2_tiling.plan_json import outcomes_json, verdict_json
-from mc2_tiling.plan_text import plans_text
-from mc2_tiling.planner import judge
-from mc2_tiling.short_form import OPTIONS
-from mc2_tiling.svg import plans_svg
-from mc2_tiling.sweep import parse_numbers, sweep, sweep_csv, sweep_text
-from mc2_tiling.terminal import Screen
+from mc2_tiling.inputs.call_files import parse_entries
+from mc2_tiling.inputs.entries import Entry, Outcome
+from mc2_tiling.inputs.short_form import OPTIONS
+from mc2_tiling.planning.planner import check_call
+from mc2_tiling.planning.sweep import parse_numbers, sweep, sweep_csv, sweep_text
+from mc2_tiling.views.context_report import ContextReport
+from mc2_tiling.views.plan_json import call_json, outcomes_json
+from mc2_tiling.views.plan_text import plans_text
+from mc2_tiling.views.svg import plans_svg
+from mc2_tiling.views.terminal import Screen
 from tests.mc2_tiling.calls import N, call, half, short
 from toolkit import ChipTable, TkError
 
 ROUNDS = int(os.environ.get("MC2_FUZZ_ROUNDS", "600"))
-JUDGE = partial(judge, chips=ChipTable(), hccl_buffsize=200)
+CHECK = partial(check_call, chips=ChipTable(), hccl_buffsize=200)
 
 WORDS = ["", "0", "1", "-1", "33", "1e99", "nan", "9" * 19, "int8", "int4", "bf16", "hifloat8", "NZ", "310P", "A3"]
 WORDS += ["true", "<&", "\x00", "\ud800", "²", "矩阵", '"', ",", "\n", "[", "{", "=", ":", "..", "#", "\\"]
@@ -38,8 +38,8 @@ FILES = {
 
 def present(entries):
     """Returns how many were planned."""
-    outcomes = [Outcome(entry, JUDGE) for entry in entries]
-    json.dumps(outcomes_json(outcomes, verdict_json), allow_nan=False)
+    outcomes = [Outcome(entry, CHECK) for entry in entries]
+    json.dumps(outcomes_json(outcomes, call_json), allow_nan=False)
     plans_text(outcomes, Screen()).encode()
     ElementTree.fromstring(plans_svg(outcomes))
     for entry in entries:
@@ -86,6 +86,6 @@ def test_damaged_flags():
         fields = {"k": "512", "n": "512", "dtype": "fp16"} | {rng.choice(OPTIONS).key: rng.choice(WORDS)}
         rows = rng.choice(["", "1:", "1:4096:", "64,"]) + rng.choice([*WORDS[:3], "512", rng.choice(WORDS)])
         with contextlib.suppress(TkError):
-            series = sweep(fields, parse_numbers(rows, "--m")[:3], [2], [rng.choice(["A2", "310P", "950"])], JUDGE)
+            series = sweep(fields, parse_numbers(rows, "--m")[:3], [2], [rng.choice(["A2", "310P", "950"])], CHECK)
             swept += bool(sweep_text(series) and sweep_csv(series, fields))
     assert swept > 0

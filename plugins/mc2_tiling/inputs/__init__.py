@@ -1,0 +1,1 @@
+"""Read calls from files and flags."""

@@ -1,0 +1,91 @@
+"""A call given by M, K, N and a few options: the flags, the columns of a CSV file, or keys in JSON and TOML."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from mc2_tiling.inputs import values
+from mc2_tiling.model.arithmetic import ceil_div
+from mc2_tiling.model.call import ND, NZ, Shape, Tensor
+from mc2_tiling.model.dtypes import HALVES, QUANTISED
+from mc2_tiling.model.prototypes import AttrValue, Prototype
+from toolkit import TkError
+
+
+class Option(NamedTuple):
+    key: str
+    metavar: str | None
+    """None for a switch."""
+    help: str
+
+
+OPTIONS = (
+    Option("m", "M", "rows of x1: the tokens"),
+    Option("k", "K", "columns of x1 on one rank"),
+    Option("n", "N", "columns of the result"),
+    Option("dtype", "DTYPE", "of x1, as torch or CANN spell it; int8 adds dequant_scale"),
+    Option("weight_dtype", "DTYPE", "of x2; int8 or int4 under a 16-bit x1 adds antiquant_scale"),
+    Option("out_dtype", "DTYPE", "of the result (default: that of x1; float16 for int8)"),
+    Option("weight_format", "ND|NZ", "of x2 (default: ND)"),
+    Option("trans_b", None, "x2 is [N, K], as a torch Linear stores it"),
+    Option("bias", None, "add a bias"),
+    Option("x3", None, "add x3, which has the shape of the result"),
+    Option("antiquant_group_size", "G", "scale a quantised weight in groups of G along K"),
+    Option("antiquant_offset", None, "add an offset beside antiquant_scale"),
+    Option("pertoken_scale", None, "add a scale for each row of an int8 x1"),
+    Option("int8_comm", None, "add both comm_quant_scales, so that the all-reduce sends int8"),
+    Option("epsilon", "E", "of the RMS norm (default: 1e-6)"),
+)
+REQUIRED = ("m", "k", "n", "dtype")
+
+
+def expand(
+    op: Prototype, fields: Mapping[str, object]
+) -> tuple[dict[str, Tensor], dict[str, Tensor], dict[str, AttrValue]]:
+    """The inputs, outputs and attributes that the fields stand for."""
+    if missing := [key for key in REQUIRED if fields.get(key) is None]:
+        raise TkError(f"it lacks {', '.join(missing)}; give m, k, n and dtype, or the tensors under inputs")
+
+    def switch(key: str) -> bool:
+        return key in fields and values.optional(fields, key, values.truth, False)
+
+    m, k, n = (values.size(fields[key], key) for key in "mkn")
+    dtype = values.dtype(fields["dtype"], "dtype")
+    weight_dtype = values.optional(fields, "weight_dtype", values.dtype, dtype)
+    out_dtype = values.optional(fields, "out_dtype", values.dtype, dtype if dtype in HALVES else "float16")
+    weight_format = values.optional(fields, "weight_format", values.tensor_format, ND)
+    group = values.optional(fields, "antiquant_group_size", values.size, 0)
+    transposed, quant = switch("trans_b"), dtype == "int8"
+
+    weight = (n, k) if transposed else (k, n)
+    result = (1, m, n) if op.fused else (m, n)
+    scales = (n,) if not group else (n, ceil_div(k, group)) if transposed else (ceil_div(k, group), n)
+    stored = _in_blocks(weight) if weight_format == NZ and weight_dtype in QUANTISED else weight
+    dequant_dtype = "bfloat16" if out_dtype == "bfloat16" else "float32" if switch("pertoken_scale") else "uint64"
+    int8_comm = switch("int8_comm")
+    candidates = (
+        (True, "x1", (m, k), dtype),
+        (switch("bias"), "bias", (n,), "int32" if quant else dtype),
+        (switch("x3"), "x3", result, out_dtype),
+        (op.fused, "residual", result, out_dtype),
+        (op.fused, "gamma", (n,), out_dtype),
+        (bool(group) or (weight_dtype in QUANTISED and not quant), "antiquant_scale", scales, out_dtype),
+        (switch("antiquant_offset"), "antiquant_offset", scales, out_dtype),
+        (quant, "dequant_scale", (n,), dequant_dtype),
+        (switch("pertoken_scale"), "pertoken_scale", (m,), "float32"),
+        (int8_comm, "comm_quant_scale_1", (n,), out_dtype),
+        (int8_comm, "comm_quant_scale_2", (n,), out_dtype),
+    )
+    attrs: dict[str, AttrValue] = {"is_trans_b": transposed, "antiquant_group_size": group}
+    if fields.get("epsilon") is not None:
+        attrs["epsilon"] = values.real(fields["epsilon"], "epsilon")
+    inputs = {name: Tensor(name, shape, kind) for wanted, name, shape, kind in candidates if wanted}
+    inputs["x2"] = Tensor("x2", stored, weight_dtype, weight_format)
+    return inputs, {name: Tensor(name, result, out_dtype, is_output=True) for name in op.outputs}, attrs
+
+
+def _in_blocks(shape: tuple[int, int]) -> Shape:
+    """The NZ storage shape of an int8 matrix."""
+    rows, columns = shape
+    return ceil_div(columns, 32), ceil_div(rows, 16), 16, 32

@@ -1,0 +1,1 @@
+"""The ops, their calls and their hardware, as tiling sees them."""

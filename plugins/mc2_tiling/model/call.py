@@ -1,0 +1,57 @@
+"""One call of an op, as the user stated it: well formed, but not yet known to be valid."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import prod
+from typing import NamedTuple
+
+from mc2_tiling.model.prototypes import AttrValue, Prototype
+
+Shape = tuple[int, ...]
+
+ND, NZ = "ND", "FRACTAL_NZ"
+LAYOUTS = ("compact", "padded", "bias_slot")
+
+
+class Tensor(NamedTuple):
+    name: str
+    shape: Shape
+    dtype: str
+    format: str = ND
+    is_output: bool = False
+
+    @property
+    def label(self) -> str:
+        """Its name in a message. The in-place op has both an input and an output named `residual`."""
+        return f"output {self.name}" if self.is_output else self.name
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def elements(self) -> int:
+        return prod(self.shape)
+
+
+class BareDesc(NamedTuple):
+    """A slot that has a desc but no shape, and so holds no tensor."""
+
+    name: str
+
+
+Slot = Tensor | BareDesc
+
+
+class Call(NamedTuple):
+    op: Prototype
+    soc: str | None
+    ranks: int | None
+    inputs: Mapping[str, Slot]
+    outputs: Mapping[str, Slot] | None
+    """None if the user left them to be inferred."""
+    attrs: Mapping[str, AttrValue]
+    layout: str
+    attr_count: int | None
+    """How many attributes the runtime passes; None if it passes no attribute block."""

@@ -1,0 +1,1 @@
+"""Check a call, split it, and model its time."""

@@ -1,0 +1,86 @@
+"""The words that rules are written in. A check returns a message, or None; an absent tensor passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from mc2_tiling.model.call import Shape, Tensor
+
+Message = str | None
+Checks = Iterator[tuple[str, Message]]
+"""Rule ids, each with what its check said. A rule of several parts may appear several times."""
+
+
+class Violation(NamedTuple):
+    rule: str
+    message: str
+
+
+def either(choices: Iterable[object]) -> str:
+    *others, last = dict.fromkeys(map(str, choices))
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def absent(*tensors: Tensor | None, why: str) -> Message:
+    for tensor in tensors:
+        if tensor:
+            return f"{tensor.label} is given, but {why}; leave it out"
+    return None
+
+
+def has_rank(*tensors: Tensor | None, among: tuple[int, ...]) -> Message:
+    for tensor in tensors:
+        if tensor and len(tensor.shape) not in among:
+            return f"{tensor.label} has shape {list(tensor.shape)}; it needs rank {either(among)}"
+    return None
+
+
+def has_shape(*tensors: Tensor | None, among: tuple[Shape, ...], why: str) -> Message:
+    for tensor in tensors:
+        if tensor and tensor.shape not in among:
+            return f"{tensor.label} has shape {list(tensor.shape)}; it needs {either(map(list, among))} ({why})"
+    return None
+
+
+def has_elements(*tensors: Tensor | None, among: tuple[int, ...], why: str) -> Message:
+    for tensor in tensors:
+        if tensor and tensor.elements not in among:
+            return f"{tensor.label} has shape {list(tensor.shape)}; it needs {either(among)} elements ({why})"
+    return None
+
+
+def has_dtype(*tensors: Tensor | None, among: tuple[str, ...], why: str = "") -> Message:
+    for tensor in tensors:
+        if tensor and tensor.dtype not in among:
+            return f"{tensor.label} is {tensor.dtype}; it needs to be {either(among)}" + (f" ({why})" if why else "")
+    return None
+
+
+def same_dtype(*tensors: Tensor | None, like: Tensor) -> Message:
+    for tensor in tensors:
+        if tensor and tensor.dtype != like.dtype:
+            return has_dtype(tensor, among=(like.dtype,), why=f"as {like.label} is")
+    return None
+
+
+def same_shape(*tensors: Tensor | None, like: Tensor) -> Message:
+    for tensor in tensors:
+        if tensor and tensor.shape != like.shape:
+            return has_shape(tensor, among=(like.shape,), why=f"the shape of {like.label}")
+    return None
+
+
+def not_empty(*tensors: Tensor | None) -> Message:
+    for tensor in tensors:
+        if tensor and 0 in tensor.shape:
+            return f"{tensor.label} has shape {list(tensor.shape)}; it needs at least one element"
+    return None
+
+
+def equals(attribute: str, value: object, needed: object) -> Message:
+    if value == needed:
+        return None
+    if isinstance(needed, bool):
+        return f"{attribute} is {str(value).lower()}; it needs to be {str(needed).lower()}"
+    return f"{attribute} is {value!r}; it needs to be {needed!r}"

@@ -1,0 +1,78 @@
+"""A verdict as JSON. These keys are public."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from mc2_tiling.inputs.entries import Outcome
+from mc2_tiling.model.arithmetic import as_float32
+from mc2_tiling.model.workload import Workload
+from mc2_tiling.planning.planner import CheckedCall, Plan
+from mc2_tiling.planning.tiling_key import RELEASE
+from mc2_tiling.planning.timeline import CAVEAT, Timeline
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+
+def outcomes_json(outcomes: Iterable[Outcome[T]], describe: Callable[[T], Json]) -> Json:
+    def one(outcome: Outcome[T]) -> Json:
+        head = {"where": outcome.where, **({"name": outcome.name} if outcome.name else {})}
+        if outcome.result is None:
+            return {**head, "status": "malformed", "valid": False, "error": outcome.error}
+        return {**head, **describe(outcome.result)}
+
+    return {"calls": [one(outcome) for outcome in outcomes]}
+
+
+def call_json(checked: CheckedCall) -> Json:
+    call, work = checked.call, checked.work
+    data: Json = {
+        "op": call.op.name,
+        "soc": checked.soc,
+        "rank_size": call.ranks,
+        "valid": checked.valid,
+        "status": checked.status,
+    }
+    if checked.tiling_violation:
+        data["rule"] = checked.tiling_violation.rule
+    data["call_rules_broken"] = [violation.rule for violation in checked.call_violations]
+    data["violations"] = [] if data["valid"] else [violation._asdict() for violation in checked.violations]
+    data["notes"] = list(checked.notes)
+    if work:
+        outputs = (work.arn.x, work.arn.y) if work.arn else (work.mmr.y,)
+        data |= {"path": work.path, "m": work.m, "k": work.k, "n": work.n}
+        data["outputs"] = {tensor.name: {"shape": list(tensor.shape), "dtype": tensor.dtype} for tensor in outputs}
+    if work and checked.plan:
+        data |= _plan_json(work, checked.plan)
+    return data
+
+
+def _plan_json(work: Workload, plan: Plan) -> Json:
+    data: Json = {**plan.split._asdict(), "block_dim": work.hardware.cube_cores, "buffer": plan.buffer}
+    if plan.key is not None:
+        data |= {"tiling_key": plan.key, "tiling_key_release": RELEASE}
+    if memory := plan.memory:
+        data["workspace_at_least" if memory.is_lower_bound else "workspace"] = memory.workspace
+        sizes = {"bias_len": memory.bias_len, "comm_bytes": memory.comm_bytes, "add_x3_ub_cnt": memory.add_x3_ub_cnt}
+        data |= {key: size for key, size in sizes.items() if size}
+    if plan.norm_tile:
+        data |= {"arn_avg_factor": as_float32(1 / work.n), "arn_tile": plan.norm_tile._asdict()}
+    if plan.norm_tail:
+        data["arn_tail"] = plan.norm_tail._asdict()
+    if plan.timeline:
+        data["model"] = _timeline_json(plan.timeline)
+    return data
+
+
+def _timeline_json(timeline: Timeline) -> Json:
+    return {
+        "caveat": CAVEAT,
+        "time_us": timeline.time,
+        "no_overlap_us": timeline.uncut_time,
+        "tiles": [
+            {"rows": rows, "matmul_us": [*matmul], "all_reduce_us": [*all_reduce]}
+            for rows, matmul, all_reduce in timeline.tiles
+        ],
+    }

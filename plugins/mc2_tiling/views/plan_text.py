@@ -1,0 +1,109 @@
+"""Checks in words."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from mc2_tiling.inputs.entries import Outcome
+from mc2_tiling.model.arithmetic import MIB
+from mc2_tiling.model.workload import Workload
+from mc2_tiling.planning.cost_model import cost_model
+from mc2_tiling.planning.norm_tiling import NormTiling
+from mc2_tiling.planning.planner import CheckedCall, Plan
+from mc2_tiling.planning.split import Split, first_m_that_splits
+from mc2_tiling.planning.tiling_key import RELEASE
+from mc2_tiling.planning.timeline import CAVEAT
+from mc2_tiling.views.terminal import GREEN, RED, Screen, draw_timeline
+from toolkit import plural
+
+_Row = tuple[str, str]
+
+_FOOTER = f"All {CAVEAT}.\nCube tiling is not covered: on a device it can still refuse a valid call."
+
+
+def plans_text(outcomes: Sequence[Outcome[CheckedCall]], screen: Screen) -> str:
+    blocks = [_block(outcome, screen) for outcome in outcomes]
+    if any(outcome.result and outcome.result.valid for outcome in outcomes):
+        blocks.append(_FOOTER)
+    if len(outcomes) > 1:
+        counts = Counter(map(status_word, outcomes))
+        blocks.append(f"{len(outcomes)} calls: " + ", ".join(f"{count} {word}" for word, count in counts.items()))
+    return "\n\n".join(blocks) + "\n"
+
+
+def status_word(outcome: Outcome[CheckedCall]) -> str:
+    if outcome.result is None:
+        return "malformed"
+    if outcome.result.status == "not_covered":
+        return "not covered"
+    return "valid" if outcome.result.valid else "invalid"
+
+
+def problems_of(outcome: Outcome[CheckedCall]) -> list[str]:
+    """Why a call is not valid."""
+    if outcome.result is None:
+        return [outcome.error]
+    if outcome.result.status == "not_covered":
+        return list(outcome.result.notes)
+    return [f"{rule}: {message}" for rule, message in outcome.result.violations]
+
+
+def describe_call(checked: CheckedCall) -> str:
+    place = f"{checked.call.op.name} on {checked.soc}, {plural(checked.call.ranks or 0, 'rank')}"
+    if (work := checked.work) is None:
+        return place
+    dtypes = " × ".join(dict.fromkeys((work.mmr.x1.dtype, work.mmr.x2.dtype)))
+    return f"{place}, M={work.m} K={work.k} N={work.n} {dtypes}"
+
+
+def describe_split(split: Split) -> str:
+    """`512 + 4 × 896`, in running order."""
+    groups = ((split.tile_cnt, split.tile_m), (split.tail_cnt, split.tail_m))
+    return " + ".join(f"{count} × {rows}" if count > 1 else str(rows) for count, rows in groups if count)
+
+
+def _block(outcome: Outcome[CheckedCall], screen: Screen) -> str:
+    word, checked = status_word(outcome), outcome.result
+    lines = [screen.row(*row) for row in (_call_rows(checked) if checked else [("error", outcome.error)])]
+    if checked and checked.valid and checked.plan and checked.plan.timeline:
+        lines += draw_timeline(checked.plan.timeline, screen)
+    lines += [screen.row("note", note) for note in (checked.notes if checked else ())]
+    return "\n".join([f"{outcome.title}: {screen.paint(word, GREEN if word == 'valid' else RED)}", *lines])
+
+
+def _call_rows(checked: CheckedCall) -> Iterator[_Row]:
+    work, plan = checked.work, checked.plan
+    yield "call", describe_call(checked)
+    if work:
+        yield "path", work.path + (", with int8 communication" if work.int8_comm else "")
+    if checked.status == "ok" and not checked.valid:
+        yield "tiling", "accepts it, but the entry point refuses it first"
+    yield from (("breaks", f"{rule}: {message}") for rule, message in checked.violations)
+    if work and plan and checked.valid:
+        yield from _plan_rows(work, plan)
+
+
+def _plan_rows(work: Workload, plan: Plan) -> Iterator[_Row]:
+    if plan.timeline and len(plan.timeline.tiles) == 1:
+        more = first_m_that_splits(work, cost_model(work), work.m + 1)
+        yield "split", f"one tile of {plural(work.m, 'row')}; the next M that is split is {more}"
+    elif plan.timeline:
+        yield "split", f"{describe_split(plan.split)} rows"
+    for label, norm in (("norm, tile", plan.norm_tile), ("norm, tail", plan.norm_tail)):
+        if norm:
+            yield label, _describe_norm(norm)
+    if plan.key is not None:
+        yield "tiling key", f"{plan.key} (in {RELEASE})"
+    yield "buffer", plan.buffer
+    if memory := plan.memory:
+        size = f"{memory.workspace} bytes ({memory.workspace / MIB:,.1f} MiB)"
+        yield "workspace", f"at least {size}; cube tiling adds to it" if memory.is_lower_bound else size
+    if plan.timeline:
+        yield "modelled", plan.timeline.comparison + (", before the norm" if work.arn else "")
+
+
+def _describe_norm(norm: NormTiling) -> str:
+    mode = norm.mode.name.lower().replace("_", " ")
+    share = f"{plural(norm.block_dim, 'core')} × {plural(norm.block_factor, 'row')}"
+    return f"key {norm.key} ({mode}), {share}, row_factor {norm.row_factor}, ub_factor {norm.ub_factor}"

@@ -1,0 +1,119 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from mc2_tiling.planning.timeline import TimedTile, Timeline
+from mc2_tiling.views.terminal import Screen, draw_timeline
+from tests.mc2_tiling.calls import call, half, short, split_of
+
+FLAGS = ("--m", 4096, "--k", 3584, "--n", 8192, "--dtype", "bf16", "--ranks", 8, "--chip", "910B2")
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def test_flags_alone_outside_any_workspace(repo):
+    (repo.root / "pants.toml").unlink()
+    text = repo.tk("mc2", "plan", *FLAGS, text=True).stdout
+    for words in (
+        "512 + 4 × 896 rows",
+        "c29bc10",
+        "with no overlap",
+        "upstream's planning model",
+        "Cube tiling is not",
+    ):
+        assert words in text
+    assert "█▒" in text and "\x1b" not in text
+
+
+def test_a_single_tile_is_called_out_even_in_ascii(repo):
+    repo.env["PYTHONIOENCODING"] = "ascii"
+    text = repo.tk("mc2", "plan", *FLAGS, "--m", 64, "--weight-dtype", "int8", text=True).stdout
+    assert "M = 64 gives a single tile" in text and "the next M that is split is 768" in text
+    assert "at least 16777216 bytes" in text and "####" in text and "\\" not in text
+
+
+def test_lanes_share_one_scale():
+    tiles = [TimedTile(1, (0, 2), (2, 6)), TimedTile(1, (2, 4), (6, 10))]
+    assert draw_timeline(Timeline(tiles, TimedTile(2, (0, 4), (4, 12))), Screen(columns=40)) == [
+        "  matmul      ██▒▒ 4 µs",
+        "  all-reduce    ████▒▒▒▒ 10 µs",
+        "  no overlap  ████▒▒▒▒▒▒▒▒ 12 µs",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("bad", "status", "status_word"),
+    [
+        (call(rank_size=3), 1, "failed"),
+        (call(is_trans_a=True), 1, "ok"),
+        (call(soc="950"), 1, "not_covered"),
+        (short(dtype="fp17"), 2, "malformed"),
+    ],
+)
+def test_one_bad_call_hides_no_other(repo, bad, status, status_word):
+    result = repo.tk("mc2", "plan", "-", stdin=json.dumps([short(), bad, short()]), status=status).json
+    assert result["ok"] is False
+    assert [(one["status"], one["valid"]) for one in result["calls"]] == [
+        ("ok", True),
+        (status_word, False),
+        ("ok", True),
+    ]
+
+
+def test_a_spreadsheet_from_windows_with_the_place_given_by_flags(repo):
+    repo.write({"层 表.csv": "name,m,k,n,dtype,chip\r\n下投影,4096,3584,8192,bf16,310P\r\n".encode("utf-16")})
+    [result] = repo.tk("mc2", "plan", "层 表.csv", "--chip", "ascend910b2", "--ranks", 8).json["calls"]
+    assert (result["name"], result["soc"], split_of(result)) == ("下投影", "Ascend910B2", (512, 1, 896, 4))
+
+
+def test_the_picture_has_a_bar_for_each_stage_of_each_tile_and_keeps_text_as_text(repo):
+    repo.write({"calls.json": json.dumps([short(name="<script>&\x01"), short(ranks=3)])})
+    repo.tk("mc2", "plan", "calls.json", "--svg", "out/plan.svg", status=1)
+    picture = ElementTree.fromstring(repo.read("out/plan.svg"))
+    bars = [title.text.partition(":")[0] for title in picture.findall(f"{SVG}rect/{SVG}title")]
+    assert bars[:5] == ["matmul of 512 rows", *["matmul of 896 rows"] * 4] and len(bars) == 12
+    words = " ".join(picture.itertext())
+    assert "(<script>&?)" in words and "G4: the group has 3 ranks" in words and "not measured" in words
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "give a FILE"),
+        (("missing.json",), "cannot read missing.json"),
+        (("calls.json", "--m", 1), "--m cannot go with a file"),
+        (("calls.json", "--svg", "./calls.json"), "would overwrite"),
+        (FLAGS[:-2], "pass --chip"),
+    ],
+)
+def test_bad_usage(repo, arguments, message):
+    repo.write({"calls.json": json.dumps(short())})
+    assert message in repo.tk("mc2", "plan", *arguments, status=2).json["error"]
+    assert json.loads(repo.read("calls.json")) == short()
+
+
+def test_hccl_buffsize(repo):
+    repo.env["HCCL_BUFFSIZE"] = "64"
+    assert repo.tk("mc2", "plan", *FLAGS).json["calls"][0]["buffer"] == "output"
+    repo.env["HCCL_BUFFSIZE"] = "64M"
+    assert "HCCL_BUFFSIZE is '64M'" in repo.tk("mc2", "plan", *FLAGS, status=2).stderr
+
+
+def test_context_names_what_each_field_holds_and_fails_on_the_shape_check(repo):
+    calls = [call(fused=True), call(fused=True, x1=half(3, 512)), call(x2=None)]
+    text = repo.tk("mc2", "context", "-", stdin=json.dumps(calls), text=True, status=1).stdout
+    assert ["arn.y", "output", "norm_out"] in [line.split()[:3] for line in text.splitlines()]
+    assert "shape check: ok" in text and "x1 has 3 rows" in text and "x2 is missing" in text
+
+
+def test_help_says_what_is_not_covered(repo):
+    assert "Not covered: 950" in repo.tk("mc2", "plan", "--help", text=True).stdout
+
+
+def test_the_ops_are_in_the_registry(repo):
+    chips = {op["op"]: op["chips"] for op in repo.tk("list", "--ops").json["ops"]}
+    assert chips == {
+        "MatmulAllReduce": ["A2", "A5", "310P"],
+        "MatmulAllReduceAddRmsNorm": ["A2"],
+        "InplaceMatmulAllReduceAddRmsNorm": ["A2"],
+    }
