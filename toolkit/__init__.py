@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from toolkit.commands import Command as Command, Report as Report
     from toolkit.cpp import Include as Include, cpp_includes as cpp_includes, cpp_strings as cpp_strings
     from toolkit.engine.action import Action as Action, Pool as Pool, Result as Result
+    from toolkit.engine.output_folder import OutputFolder as OutputFolder
     from toolkit.engine.trees import remove_tree as remove_tree
     from toolkit.errors import TkError as TkError, did_you_mean as did_you_mean, located as located
     from toolkit.goals.build import Build as Build
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from toolkit.hookspecs import hookimpl as hookimpl, hookspec as hookspec
     from toolkit.logs import log as log
     from toolkit.machine import default_jobs as default_jobs
+    from toolkit.output_flags import check_output_file as check_output_file
     from toolkit.state import load_state as load_state, save_state as save_state
     from toolkit.text import (
         decode_text as decode_text,
@@ -63,6 +65,7 @@ else:
             "commands": "Command Report",
             "cpp": "Include cpp_includes cpp_strings",
             "engine.action": "Action Pool Result",
+            "engine.output_folder": "OutputFolder",
             "engine.trees": "remove_tree",
             "errors": "TkError did_you_mean located",
             "goals.build": "Build",
@@ -77,6 +80,7 @@ else:
             "lazy": "lazy_exports",
             "logs": "log",
             "machine": "default_jobs",
+            "output_flags": "check_output_file",
             "state": "load_state save_state",
             "text": "decode_text format_list format_size format_table input_name paint "
             "parse_json plural read_text split_list wants_colour write_text",

@@ -20,3 +20,13 @@ def find_root(start: str) -> str | None:
 
 def default_cache_dir() -> str:
     return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tk")
+
+
+def state_dir_of(root: str) -> str:
+    """`.tk/` in the checkout; or, under TK_STATE_DIR, a folder for this checkout alone."""
+    if not (chosen := os.environ.get("TK_STATE_DIR")):
+        return os.path.join(root, STATE_DIR)
+    from hashlib import sha256
+
+    name = f"{os.path.basename(root)}-{sha256(os.fsencode(root)).hexdigest()[:12]}"
+    return os.path.join(os.path.normpath(os.path.join(root, os.path.expanduser(chosen))), name)

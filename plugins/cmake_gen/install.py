@@ -2,20 +2,35 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import shlex
 import shutil
+import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cmake_gen.project import Project
-from cmake_gen.stage import CONFIG, config_text, vendors_folder
-from toolkit import Report, TkError, Workspace, did_you_mean, plural, read_text, remove_tree, run_build, write_text
+from cmake_gen.stage import CONFIG, config_text, read_config, vendors_folder
+from toolkit import (
+    OutputFolder,
+    Report,
+    TkError,
+    Workspace,
+    did_you_mean,
+    plural,
+    read_text,
+    run_build,
+    write_text,
+)
+
+_SET_ENV = Path("bin/set_env.bash")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--chip", required=True, help="this machine's chip")
     parser.add_argument("--to", metavar="DIR", help="the OPP folder; by default $ASCEND_OPP_PATH")
+    parser.add_argument("--replace", action="store_true", help="also replace vendors that tk did not install")
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
@@ -30,26 +45,47 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if target == stage.resolve():
         raise TkError(f"{opp} is the stage itself; pass another folder to --to")
 
+    vendors, installed = [op.vendor_name for op in ops_by_chip[chip]], OutputFolder(target)
     results = run_build(workspace, [op.address for op in ops_by_chip[chip]], chips=[chip])
     if not all(result.ok for result in results):
         return Report("the build failed, so nothing was installed", {"installed": []}, ok=False)
 
-    vendors = [op.vendor_name for op in ops_by_chip[chip]]
     for vendor in vendors:
-        _copy_vendor(stage / vendor, target / vendor)
-    listed = read_text(target / CONFIG).strip().partition("=")[2].split(",") if (target / CONFIG).exists() else []
-    write_text(target / CONFIG, config_text(dict.fromkeys(filter(None, [*vendors, *listed]))))
+        _check_vendor(installed, stage / vendor, target / vendor, replace=options.replace)
+    for vendor in vendors:
+        _copy_vendor(installed, stage / vendor, target / vendor)
+    write_text(target / CONFIG, config_text(dict.fromkeys([*vendors, *read_config(str(target / CONFIG))])))
     return Report(
         f"installed {plural(len(vendors), 'vendor')} in {target}", {"installed": vendors, "path": str(target)}
     )
 
 
-def _copy_vendor(source: Path, target: Path) -> None:
-    draft = target.with_name(f".{target.name}.new")
-    remove_tree(str(draft))
-    shutil.copytree(source, draft, symlinks=True)
-    script = draft / "bin/set_env.bash"
-    if script.is_file():
-        write_text(script, read_text(script).replace(shlex.quote(str(source)), shlex.quote(str(target))))
-    remove_tree(str(target))
-    draft.rename(target)
+def _check_vendor(installed: OutputFolder, source: Path, target: Path, *, replace: bool) -> None:
+    if replace or _is_copy_of(source, target):
+        installed.note(str(target))
+    try:
+        installed.check(str(target))
+    except TkError as error:
+        raise TkError(f"{error}, or pass --replace") from None
+
+
+def _is_copy_of(source: Path, target: Path) -> bool:
+    """Replacing such a vendor loses nothing, whoever installed it."""
+    files = [path for path in target.rglob("*") if not path.is_dir()]
+    return bool(files) and all(
+        (twin := source / path.relative_to(target)).is_file()
+        and (path.relative_to(target) == _SET_ENV or filecmp.cmp(twin, path, shallow=False))
+        for path in files
+    )
+
+
+def _copy_vendor(installed: OutputFolder, source: Path, target: Path) -> None:
+    target.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".tk-", dir=target.parent) as temp:
+        copy = shutil.copytree(source, Path(temp, "vendor"), symlinks=True)
+        script = copy / _SET_ENV
+        if script.is_file():
+            write_text(script, read_text(script).replace(shlex.quote(str(source)), shlex.quote(str(target))))
+        files = (path for path in copy.rglob("*") if path.is_symlink() or not path.is_dir())
+        installed.clear(str(target), (str(path.relative_to(copy)) for path in files))
+        copy.rename(target)

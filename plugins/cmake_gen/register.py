@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from toolkit import Command, hookimpl
@@ -10,7 +10,7 @@ from toolkit import Command, hookimpl
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from toolkit import Action, Build, Chip, Config, Generator, Op, Result, Scaffold, Target, Workspace
+    from toolkit import Action, Build, Chip, Config, Generator, Op, Scaffold, Target, Workspace
 
 TK_API = 1
 TK_TRACKS_READS = True
@@ -56,7 +56,14 @@ def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterator[Action
 
 
 @hookimpl
-def tk_build_finished(build: Build, results: Sequence[Result]) -> Iterator[str]:
+def tk_build_ops(build: Build) -> None:
+    from cmake_gen import stage
+
+    stage.check(build)
+
+
+@hookimpl
+def tk_build_finished(build: Build) -> Iterator[str]:
     from cmake_gen.stage import assemble
 
     return assemble(build.workspace)

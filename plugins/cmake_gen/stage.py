@@ -1,17 +1,17 @@
-"""Keep each chip's stage whole: only declared vendors, and a config.ini that names those present."""
+"""Keep each chip's stage whole: a config.ini that names the vendors which tk has put there."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from cmake_gen.project import Project
-from toolkit import remove_tree, write_text
+from cmake_gen.targets import AscendOp
+from toolkit import format_list, log, read_text, split_list
 
 if TYPE_CHECKING:
-    from toolkit import Workspace
+    from toolkit import Build, Workspace
 
 CONFIG = "config.ini"
 
@@ -24,36 +24,45 @@ def config_text(vendors: Iterable[str]) -> str:
     return f"load_priority={','.join(vendors)}\n"
 
 
+def check(build: Build) -> None:
+    """Refuse before building, and in a dry run, if a config.ini that must be written is someone else's."""
+    workspace = build.workspace
+    offered = {chip for op in build.selection.targets if isinstance(op, AscendOp) for chip in op.chips}
+    for chip in build.chips or workspace.chips:
+        if chip.name in offered:
+            _adopt_config(workspace, vendors_folder(workspace, chip.name))
+            workspace.outputs.check(f"{vendors_folder(workspace, chip.name)}/{CONFIG}")
+
+
 def assemble(workspace: Workspace) -> Iterator[str]:
     """Bring every stage in line, and give the paths maintained."""
-    if not os.path.isdir(workspace.dist_dir / "custom_opp"):
-        return
-    ops_by_chip = workspace.shared(Project).ops_by_chip
-    for chip in workspace.chips:
+    outputs = workspace.outputs
+    for chip in workspace.chips if os.path.isdir(workspace.dist_dir / "custom_opp") else ():
         folder = vendors_folder(workspace, chip.name)
         if not os.path.isdir(folder):
             continue
+        _adopt_config(workspace, folder)
         found = set(os.listdir(folder)) - {CONFIG}
-        if found and not ops_by_chip:
-            continue  # This workspace has no ops, so the stage is someone else's.
-        present = [op.vendor_name for op in ops_by_chip.get(chip.name, ()) if op.vendor_name in found]
-        for stranger in found.difference(present):  # The wheel's loader exposes every folder here.
-            remove_tree(f"{folder}/{stranger}")
-        if present:
-            _write_config(f"{folder}/{CONFIG}", config_text(present))
-            yield from (folder, f"{folder}/{CONFIG}")
+        ours = {name for name in found if outputs.owns(f"{folder}/{name}")}
+        rank = {op.vendor_name: n for n, op in enumerate(workspace.shared(Project).ops_by_chip.get(chip.name, ()))}
+        if not ours:
+            outputs.remove(f"{folder}/{CONFIG}")
+            outputs.tidy([f"{folder}/{CONFIG}"])
             continue
-        remove_tree(folder)
-        with suppress(OSError):
-            os.rmdir(os.path.dirname(folder))
-            os.rmdir(workspace.dist_dir / "custom_opp")
+        outputs.write_text(f"{folder}/{CONFIG}", config_text(sorted(ours, key=lambda n: (rank.get(n, len(rank)), n))))
+        if foreign := sorted(found - ours):  # The wheel's loader exposes every folder here.
+            log.warning(f"{os.path.relpath(folder)} also holds {format_list(foreign)}, which tk did not build")
+        yield f"{folder}/{CONFIG}"
 
 
-def _write_config(path: str, text: str) -> None:
-    with suppress(OSError), open(path, "rb") as stream:
-        if stream.read() == text.encode() and not os.path.islink(path):
-            return
-    if not os.path.isfile(path) or os.path.islink(path) or not os.access(os.path.dirname(path), os.W_OK):
-        os.chmod(os.path.dirname(path), 0o755)
-        remove_tree(path)
-    write_text(path, text)
+def read_config(path: str) -> list[str]:
+    """The vendors that a config.ini names."""
+    return split_list(read_text(path, errors="replace").partition("=")[2]) if os.path.isfile(path) else []
+
+
+def _adopt_config(workspace: Workspace, folder: str) -> None:
+    """A config.ini with no record is tk's if all the vendors that it names are."""
+    path, outputs = f"{folder}/{CONFIG}", workspace.outputs
+    vendors = [] if outputs.owns(path) else read_config(path)
+    if vendors and all(outputs.owns(f"{folder}/{vendor}") for vendor in vendors):
+        outputs.note(path)

@@ -61,7 +61,6 @@ def test_the_stage_is_mended_and_holds_only_declared_vendors(ops):
     ops.tk("build")
     vendors = stage(ops) / "A2/vendors"
     shutil.rmtree(vendors / "norm")
-    (vendors / "stranger").mkdir()
     (vendors / "config.ini").write_text("load_priority=\n")
     (ops.root / OPS_DIR / "relu/BUILD").unlink()
     ops.write({f"{OPS_DIR}/gather/BUILD": 'ascend_op(chips=["A2", "A5"])'})

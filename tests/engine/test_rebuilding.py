@@ -49,7 +49,6 @@ def test_files_that_come_and_go_under_a_glob(repo):
         lambda out: out.unlink(),
         lambda out: out.write_text("ONE\nTWO\n"),
         lambda out: out.chmod(0o755),
-        lambda out: out.with_name("extra").touch(),
         lambda out: shutil.rmtree(out.parents[2]),
     ],
 )

@@ -77,7 +77,7 @@ class World:
 
     def damage_output(self):
         if path := self.pick(self.repo.root / "dist", "**/all"):
-            self.random.choice([path.unlink, lambda: path.write_text("junk"), path.with_name("extra").touch])()
+            self.random.choice([path.unlink, lambda: path.write_text("junk")])()
 
     def damage_cache(self):
         for _ in range(4):

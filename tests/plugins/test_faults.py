@@ -38,7 +38,9 @@ def hook(signature, body, marker="@hookimpl"):
 
 def assert_one_message_and_a_way_out(repo, command, *expected):
     outcome = repo.tk(command, status=2)
-    assert outcome.stderr.splitlines() == [f"error: {outcome.json['error']}"]
+    assert [line for line in outcome.stderr.splitlines() if not line.startswith("[1/1]")] == [
+        f"error: {outcome.json['error']}"
+    ]
     for words in expected:
         assert words in outcome.stderr
     repo.tk(command, "--disable-plugin", re.search(r"--disable-plugin (\S+)", outcome.stderr)[1])
@@ -107,9 +109,9 @@ def test_crash_in_a_target_type(repo, install):
 
 
 def test_crash_in_an_action_fails_it_and_names_the_package(repo, install):
-    action = "yield build.action(target, None, argv=['x'], function=lambda folder: 1 / 0)"
+    action = "yield build.action(target, None, kind='x', function=lambda folder: 1 / 0)"
     install("acme-bad", hook("tk_build(build, target)", action))
-    assert "(from acme-bad) failed in an action" in repo.tk("build", status=1).json["actions"][0]["error"]
+    assert "(from acme-bad) failed in an action" in repo.tk("build", status=1).json["actions"][1]["error"]
 
 
 def test_verbose_shows_the_traceback(repo, install):

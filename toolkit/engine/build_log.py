@@ -34,6 +34,9 @@ class BuildLog:
         packed = self._journal.entries.get(action)
         return Record(*marshal.loads(packed)) if packed else None
 
+    def records(self) -> list[Record]:
+        return list(filter(None, map(self.get, self._journal.entries)))
+
     def set(self, action: str, record: Record) -> None:
         self._journal.set(action, marshal.dumps(tuple(record)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from toolkit.engine.output_folder import OutputFolder
     from toolkit.engine.remote.settings import RemoteSettings
 
 
@@ -16,6 +17,7 @@ class RunOptions(NamedTuple):
     build_log: str
     """Names the record of past runs; one for each output folder."""
     jobs: int
+    outputs: OutputFolder
     keep_going: bool = False
     dry_run: bool = False
     force: bool = False

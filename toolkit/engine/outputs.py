@@ -11,6 +11,7 @@ from collections.abc import Mapping
 
 from toolkit.engine.action import Action
 from toolkit.engine.digests import EMPTY_FOLDER, FOLDER, LINK, Entry, Manifest, kind_of
+from toolkit.engine.output_folder import OutputFolder
 from toolkit.engine.signatures import signature
 from toolkit.engine.store import Store
 from toolkit.engine.trees import lineage, make_folder, make_parents, remove_tree
@@ -101,12 +102,12 @@ def write_entry(store: Store, entry: Entry, to: str) -> None:
         store.fetch(entry, to)
 
 
-def install(action: Action, outputs: Manifest, store: Store) -> dict[str, int]:
+def install(action: Action, outputs: Manifest, store: Store, folder: OutputFolder) -> dict[str, int]:
     """Make `action.dest` hold exactly `outputs`, and return the signature of each path in it."""
     dest = action.dest
     if dest is None:
         return {}
-    remove_tree(dest)
+    folder.clear(dest, (path for path, entry in outputs.items() if entry[0] != FOLDER))
     try:
         make_folder(dest)
         folders = make_parents(dest, outputs)

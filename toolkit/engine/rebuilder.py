@@ -16,10 +16,10 @@ from toolkit.engine.executor import Attempt, Job, LocalExecutor, log_path
 from toolkit.engine.inputs import snapshot
 from toolkit.engine.key import ActionKey
 from toolkit.engine.options import RunOptions
+from toolkit.engine.output_folder import InTheWay
 from toolkit.engine.remote.protocol import WORKERS, Remote, RunLocally
 from toolkit.engine.signatures import UNSETTLED, signature
 from toolkit.engine.store import LostBlob, Store
-from toolkit.engine.trees import remove_tree
 from toolkit.errors import TkError
 from toolkit.logs import log
 
@@ -117,6 +117,8 @@ class Rebuilder:
         else:
             reasons = ("its last result no longer counts as a pass",)
 
+        if action.dest:
+            self._options.outputs.check(action.dest)
         job = Job(action, sources, built, key, digest, reasons)
         cached = self._store.get(digest) if reusable else None
         if cached is not None and (result := self._restore(job, cached, "local-cache")):
@@ -138,7 +140,7 @@ class Rebuilder:
             if (self._options.dry_run or job.action.dest is None) and not self._store.contains(outputs):
                 return None
             if not self._options.dry_run:
-                self._record(job, job.key, job.digest, outputs, output_files.install(job.action, outputs, self._store))
+                self._record(job, job.key, job.digest, outputs, self._install(job.action, outputs))
         except LostBlob as lost:
             log.debug("the cache has lost a blob", action=job.action.name, blob=str(lost))
             return None
@@ -173,7 +175,7 @@ class Rebuilder:
         log_file = log_path(self._options.state_dir, action)
         attempt, attempts = self._attempt(job, execute, log_file)
         delivers = not attempt.error or attempt.outputs
-        signatures = output_files.install(action, attempt.outputs, self._store) if delivers else {}
+        signatures = self._install(action, attempt.outputs) if delivers else {}
         result = Result(
             action=action,
             status="failed" if attempt.error else "built",
@@ -240,6 +242,9 @@ class Rebuilder:
         if (last := self._build_log.get(job.action.name)) and last.digest == job.digest:
             self._build_log.set(job.action.name, last._replace(digest=""))
 
+    def _install(self, action: Action, outputs: Manifest) -> dict[str, int]:
+        return output_files.install(action, outputs, self._store, self._options.outputs)
+
     def _record(self, job: Job, key: ActionKey, digest: str, outputs: Manifest, signatures: dict[str, int]) -> None:
         self._build_log.set(
             job.action.name, Record(digest, outputs, job.action.dest, signatures, key.pack(), job.reasons)
@@ -247,8 +252,8 @@ class Rebuilder:
 
     def _discard(self, action: Action) -> None:
         """Outputs that are known to be out of date do not stay to be shipped."""
-        if action.dest and not self._options.dry_run:
-            remove_tree(action.dest)
+        if action.dest and not self._options.dry_run and os.path.lexists(action.dest):
+            self._options.outputs.remove(action.dest)
 
     def _failure(self, action: Action, reasons: tuple[str, ...], error: Exception) -> Result:
         message = str(error)
@@ -259,9 +264,10 @@ class Rebuilder:
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 message += "; free some space (`tk cache prune`), or move TK_CACHE_DIR or TMPDIR"
         try:
-            self._discard(action)
-        except OSError as stuck:
-            message += f"; and the old outputs in {action.dest} cannot be removed: {stuck.strerror}"
+            if not isinstance(error, InTheWay):  # A refusal changes nothing.
+                self._discard(action)
+        except (OSError, TkError) as stuck:
+            message += f"; and the old outputs in {action.dest} cannot be removed: {stuck}"
         return Result(action=action, status="failed", reasons=reasons, error=message)
 
 

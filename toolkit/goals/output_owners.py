@@ -1,25 +1,22 @@
-"""The folders that tk has filled in `dist`, so that none outlives the target that made it."""
+"""Which target made each folder in `dist`, so that none outlives it."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from toolkit.engine.journal import Journal
-from toolkit.engine.trees import remove_tree
 from toolkit.errors import TkError
 from toolkit.goals.planner import OPS
+from toolkit.logs import log
+from toolkit.state import FORMAT
+from toolkit.text import format_list
 from toolkit.workspace.targets import ForeignTarget, chips_of
 
 if TYPE_CHECKING:
     from toolkit import Action, Workspace
     from toolkit.goals.planner import Variant
-
-_ASSEMBLED = ("", None)
-"""The owner of what `tk_build_finished` maintains."""
 
 
 class OutputOwners:
@@ -27,64 +24,99 @@ class OutputOwners:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._outputs = workspace.outputs
         self._dist = f"{workspace.dist_dir}/"
-        self._journal = Journal(str(workspace.state_dir), f"products-{dist_id(workspace)}")
+        self._here = os.path.relpath(workspace.root, workspace.dist_dir)
+        """Several checkouts may share one output folder, and each looks after its own part."""
 
-    def claim(self, planned: Mapping[Variant, Sequence[Action]]) -> None:
-        """Remove what nothing makes any more, and note what this plan will make before it does."""
+    def claim(self, planned: Mapping[Variant, Sequence[Action]], *, dry_run: bool) -> None:
+        """Remove what nothing makes any more, and say what this plan will make."""
         claims = [(a.dest, variant) for variant, actions in planned.items() for a in actions if a.dest]
-        owners = dict(claims)
-        kept = []
-        for path, owner in self._owned():
-            if path in owners or owner == _ASSEMBLED:
-                continue
-            if owner in planned or not self._is_declared(*owner):
-                self._remove(path)
-            else:
-                kept.append((path, owner))
+        claims = [(path, variant) for path, variant in claims if not path.startswith(f"{self._workspace.state_dir}/")]
+        self._import_old_record()
+        self._outputs.owners.update((path, [self._here, *variant]) for path, variant in claims)
+        kept, orphans = [], []
+        for path, variant in self._owned():
+            if variant and path not in self._outputs.owners:
+                if variant in planned or not self._is_declared(*variant):
+                    orphans.append(path)
+                else:
+                    kept.append((path, variant))
         self._check(claims + kept)
-        for path, owner in claims:
-            self._journal.set(path.removeprefix(self._dist), owner)
-        self._journal.save()
+        if not dry_run:
+            self._remove(orphans)
 
-    def claim_assembled(self, paths: Iterable[str]) -> None:
-        for path in paths:
-            if path.startswith(self._dist):
-                self._journal.set(path.removeprefix(self._dist), _ASSEMBLED)
-        self._journal.save()
+    def finish(self, assembled: Iterable[str], actions: Iterable[Action]) -> None:
+        """Note what `tk_build_finished` maintains, and the owners of folders that were up to date with no record."""
+        written = self._outputs.written()
+        for path in assembled:
+            if os.path.lexists(path) and not any(other.startswith(f"{path}/") for other in written):
+                self._outputs.note(path)
+        for dest in (action.dest for action in actions):
+            if dest and dest not in written and dest.startswith(self._dist) and self._outputs.owns(dest):
+                self._outputs.note(dest)
+        self._outputs.tidy()
 
     def remove_all(self) -> list[str]:
-        present = [path for path, _ in self._owned() if os.path.lexists(path)]
-        for path, _ in self._owned():
-            self._remove(path)
-        self._journal.save()
+        self._import_old_record()
+        paths = [path for path, _ in self._owned()]
+        present = [path for path in paths if os.path.lexists(path)]
+        self._remove(paths)
         return present
 
-    def _owned(self) -> list[tuple[str, Variant]]:
-        return [(self._dist + path, owner) for path, owner in self._journal.entries.items() if owner]
+    def _owned(self) -> Iterable[tuple[str, Variant | None]]:
+        for path, entry in self._outputs.written().items():
+            match entry.owner:
+                case [self._here, str(address), str() | None as chip]:
+                    yield path, (address, chip)
+                case None:
+                    yield path, None
 
     def _is_declared(self, address: str, chip: str | None) -> bool:
         if address.startswith(OPS):
-            return address == OPS or address.removeprefix(OPS) in self._workspace.ops
+            disabled = self._workspace.disabled_plugins  # One of them may be what finds the op.
+            return address == OPS or bool(disabled) or address.removeprefix(OPS) in self._workspace.ops
         target = self._workspace.targets.get(address)
         if isinstance(target, ForeignTarget):
             return True  # Its plugin is only disabled.
         return target is not None and chip in (chips_of(target) or (None,))
 
-    def _remove(self, path: str) -> None:
-        remove_tree(path)
-        self._journal.set(path.removeprefix(self._dist), None)
-        with suppress(OSError):
-            while f"{(path := os.path.dirname(path))}/".startswith(self._dist):
-                os.rmdir(path)
+    def _remove(self, paths: Sequence[str]) -> None:
+        if left := [os.path.relpath(file) for path in paths for file in self._outputs.remove(path)]:
+            log.warning(f"tk removed its old outputs, but left {format_list(left)}, which it did not write")
+        if paths:
+            self._outputs.tidy(paths)
 
     def _check(self, claims: list[tuple[str, Variant]]) -> None:
         for path, (address, _) in claims:
             if not path.startswith(self._dist) or "/../" in f"{path}/":
                 raise TkError(f"{address} would write to {path}, outside {self._dist}")
         for (outer, first), (inner, second) in pairwise(sorted((f"{p}/", owner[0]) for p, owner in claims)):
+            if inner.startswith(outer) and first == second:
+                raise TkError(f"two actions of {first} would write in {outer}; the plugin of one must pass kind=")
             if inner.startswith(outer):
                 raise TkError(f"{first} and {second} would both write in {outer}; rename one of them")
+
+    def _import_old_record(self) -> None:
+        """tk 0.1 kept the owners in `.tk/`, and the files in its build log."""
+        state_dir, name = str(self._workspace.state_dir), f"products-{dist_id(self._workspace)}"
+        if not os.path.exists(f"{state_dir}/{name}.{FORMAT}"):
+            return
+        from toolkit.engine.build_log import BuildLog
+        from toolkit.engine.journal import Journal
+
+        files = {r.dest: list(r.outputs) for r in BuildLog(state_dir, build_log_name(self._workspace)).records()}
+        for folder, owner in Journal(state_dir, name).entries.items():
+            path = self._dist + folder
+            if owner and (path in files or os.path.isfile(path)) and os.path.lexists(path):
+                self._outputs.owners[path] = [self._here, *owner] if owner[0] else None
+                self._outputs.note(path, files.get(path, [""]))
+                del self._outputs.owners[path]
+        os.unlink(f"{state_dir}/{name}.{FORMAT}")
+
+
+def build_log_name(workspace: Workspace) -> str:
+    return f"actions-{dist_id(workspace)}"
 
 
 def dist_id(workspace: Workspace) -> str:

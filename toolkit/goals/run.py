@@ -12,9 +12,10 @@ from toolkit.engine.action import Action, Result
 from toolkit.engine.options import RunOptions
 from toolkit.errors import TkError
 from toolkit.goals.build import Build, plan_build
-from toolkit.goals.output_owners import OutputOwners, dist_id
+from toolkit.goals.output_owners import OutputOwners, build_log_name
 from toolkit.goals.planner import CODE
 from toolkit.machine import default_jobs
+from toolkit.output_flags import check_output_file
 from toolkit.progress import progress_display
 from toolkit.workspace.settings import parse_size
 from toolkit.workspace.workspace import Workspace
@@ -60,6 +61,8 @@ def run_build(
 
 def start_build(workspace: Workspace, flags: RunFlags, specs: Sequence[str], chips: Sequence[str]) -> Build:
     workspace.require()
+    if flags.trace:
+        check_output_file("--trace", flags.trace, mark='"traceEvents"')
     if flags.dist:
         workspace.dist_dir = Path(os.path.abspath(flags.dist))
     if workspace.root.is_relative_to(workspace.dist_dir.resolve()):
@@ -78,8 +81,9 @@ def run_options(workspace: Workspace, flags: RunFlags) -> RunOptions:
         state_dir=str(workspace.state_dir),
         cache_dir=str(workspace.cache_dir),
         cache_limit=parse_size(workspace.host_settings.cache_max_size),
-        build_log=f"actions-{dist_id(workspace)}",
+        build_log=build_log_name(workspace),
         jobs=flags.jobs or workspace.host_settings.jobs or default_jobs(),
+        outputs=workspace.outputs,
         keep_going=flags.keep_going,
         dry_run=flags.dry_run,
         force=flags.force,
@@ -103,15 +107,14 @@ def execute(
     assembled: list[str] = []
     with workspace_lock(options.root, options.state_dir):
         run, owners = Run(options, workspace.digests), OutputOwners(workspace)
-        if not flags.dry_run:
-            owners.claim(build._planner.planned)
+        owners.claim(build._planner.planned, dry_run=flags.dry_run)
         try:
             with progress_display(sum(action.listed for action in actions), quiet=flags.dry_run) as listener:
                 run.execute(actions, listener)
         finally:
             if not flags.dry_run:
                 assembled = workspace.plugins.collect("tk_build_finished", build=build, results=run.results)
-                owners.claim_assembled(assembled)
+                owners.finish(assembled, actions)
             if flags.trace:
                 from toolkit.engine.trace import write_trace
 

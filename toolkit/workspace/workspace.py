@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from toolkit.errors import TkError
-from toolkit.locations import CONFIG_FILE, STATE_DIR, default_cache_dir, find_root
+from toolkit.locations import CONFIG_FILE, STATE_DIR, default_cache_dir, find_root, state_dir_of
 from toolkit.workspace.plugins.manager import Plugins
 from toolkit.workspace.settings import Settings, load_settings, pants_list, read_config
 
 if TYPE_CHECKING:
     from toolkit.engine.digests import DigestCache
+    from toolkit.engine.output_folder import OutputFolder
     from toolkit.workspace.chips import ChipTable
     from toolkit.workspace.config import Configured
     from toolkit.workspace.files import WorkspaceFiles
@@ -83,6 +84,13 @@ class Workspace:
         return Path(os.path.abspath(self.root / self.host_settings.dist_dir))
 
     @cached_property
+    def outputs(self) -> OutputFolder:
+        """`dist_dir`, for whatever a hook writes or removes there itself."""
+        from toolkit.engine.output_folder import OutputFolder
+
+        return OutputFolder(self.dist_dir, private=state_dir_of(str(self.root)))
+
+    @cached_property
     def cache_dir(self) -> Path:
         """The cache that all workspaces of this user share."""
         chosen = self.host_settings.cache_dir
@@ -92,13 +100,15 @@ class Workspace:
     @cached_property
     def state_dir(self) -> Path:
         """`.tk/`, made on first use: logs, and whatever a plugin keeps for this checkout. Git ignores it."""
-        folder = self.root / STATE_DIR
+        folder = Path(state_dir_of(str(self.root)))
         if not (folder / ".gitignore").exists():
             try:
-                folder.mkdir(exist_ok=True)
+                folder.mkdir(parents=True, exist_ok=True)
                 (folder / ".gitignore").write_text("*\n")
             except OSError as error:
-                raise TkError(f"cannot write {folder}: {error.strerror}; tk keeps its logs there") from None
+                raise TkError(
+                    f"cannot write {folder}: {error.strerror}; tk keeps its logs there, or in $TK_STATE_DIR"
+                ) from None
         return folder
 
     def getenv(self, name: str) -> str | None:
@@ -141,6 +151,7 @@ class Workspace:
         from toolkit.workspace.globs import escape
 
         own = [self.root / self.host_settings.dist_dir, self.dist_dir, self.cache_dir]
+        own.append(Path(state_dir_of(str(self.root))))
         inside = [path.relative_to(self.root) for path in own if self.root in path.parents]
         ignore = pants_list(self.document, "pants_ignore", (".*/", "__pycache__"))
         ignore += [

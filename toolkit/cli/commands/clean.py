@@ -25,7 +25,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         workspace.dist_dir = Path(os.path.abspath(options.dist))
     with workspace_lock(str(workspace.root), str(workspace.state_dir)):
         removed = OutputOwners(workspace).remove_all()
-        remove_tree(str(workspace.state_dir / "logs"))
+        for name in ("logs", "reports"):
+            remove_tree(str(workspace.state_dir / name))
     text = f"removed {plural(len(removed), 'output')} and the logs; the cache is kept (`tk cache`)"
     if workspace.dist_dir.is_dir() and any(workspace.dist_dir.iterdir()):
         text += f"\n{shown(str(workspace.dist_dir))} still holds files that tk has no record of making"

@@ -10,6 +10,7 @@ from toolkit.cli.parser import epilog
 from toolkit.commands import Report
 from toolkit.errors import TkError
 from toolkit.goals.codegen import generators
+from toolkit.output_flags import check_output_file
 from toolkit.text import read_text, write_text
 from toolkit.workspace.workspace import Workspace
 
@@ -40,6 +41,10 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         if not generator.default_output:
             raise TkError("--check needs the file to compare with; add -o FILE")
         options.output = os.path.relpath(workspace.root / generator.default_output)
+    if options.output and not options.check:
+        given = (value for name, value in vars(options).items() if name not in ("output", "generator"))
+        words = (word for value in given for word in (value if isinstance(value, list) else [value]))
+        check_output_file("-o", options.output, (str(word) for word in words if isinstance(word, (str, os.PathLike))))
     with workspace.plugins.blame(workspace.plugins.owner(generator), f"in {generator.name!r}"):
         made = generator.command.run(workspace, options)
     path = options.output

@@ -6,7 +6,7 @@ import fcntl
 import os
 
 from toolkit.cli.fast_path.stamp import Invocation, Stamp
-from toolkit.locations import BUSY_FLAG, LOCK_FILE, STATE_DIR
+from toolkit.locations import BUSY_FLAG, LOCK_FILE, state_dir_of
 
 
 def try_fast_path(invocation: Invocation) -> int | None:
@@ -19,7 +19,7 @@ def try_fast_path(invocation: Invocation) -> int | None:
         return 0
     if not invocation.root:
         return None
-    state_dir, start = f"{invocation.root}/{STATE_DIR}", os.getcwd()
+    state_dir, start = state_dir_of(invocation.root), os.getcwd()
     try:
         lock = os.open(f"{state_dir}/{LOCK_FILE}", os.O_RDWR)
     except OSError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -84,7 +85,7 @@ def installed(actions: Sequence[Action], build_log: BuildLog, root: str) -> dict
 
 def _drop_oldest(folder: str) -> None:
     with suppress(OSError):
-        paths = [f"{folder}/{name}" for name in os.listdir(folder)]
+        paths = [f"{folder}/{name}" for name in os.listdir(folder) if re.fullmatch(r"[0-9a-f]{8}\.v\d+-py\d+", name)]
         if len(paths) > _MOST_STAMPS:
             for path in sorted(paths, key=os.path.getmtime)[: -_MOST_STAMPS // 2]:
                 os.unlink(path)

@@ -11,7 +11,7 @@ import time
 import zlib
 
 from toolkit.engine.signatures import identity, names_in, signature
-from toolkit.locations import STATE_DIR, default_cache_dir, find_root
+from toolkit.locations import default_cache_dir, find_root, state_dir_of
 from toolkit.state import load_state, save_state
 
 TYPE_CHECKING = False
@@ -33,7 +33,7 @@ class Invocation:
         self.key = ascii((arguments, self.cwd, self.root, variables, sys.executable, sys.path))
         self.wants_help = arguments in ([], ["-h"], ["--help"])
         cache_dir = os.environ.get("TK_CACHE_DIR") or default_cache_dir()
-        self.folder = f"{cache_dir}/help" if self.wants_help else f"{self.root}/{STATE_DIR}/stamps"
+        self.folder = f"{cache_dir}/tk-help" if self.wants_help else f"{state_dir_of(self.root or self.cwd)}/stamps"
         self.path = f"{self.folder}/{zlib.crc32(self.key.encode()):08x}"
 
     @property
