@@ -29,7 +29,10 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if unknown := re.match(r"unrecognized arguments: (--[^\s=]+)", message):
             close = nearest(unknown[1], self._flags())
-            message += f" (did you mean {close}?)" if close else ""
+            if close == unknown[1]:
+                message += f" ({close} belongs to another subcommand)"
+            elif close:
+                message += f" (did you mean {close}?)"
         raise TkError(f"{message}; see `{self.prog} --help`")
 
     def _flags(self) -> list[str]:

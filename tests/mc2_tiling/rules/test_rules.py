@@ -163,5 +163,5 @@ def test_950_is_neither_passed_nor_planned():
 
 
 def test_a_soc_without_figures_is_not_guessed_at():
-    with pytest.raises(TkError, match=r"no cube_cores.*\[tk.chips.A2.socs.Ascend910B2C\]"):
-        plan_call(call(soc="910B2C"))
+    with pytest.raises(TkError, match=r"no cube_cores.*\[tk.chips.310P.socs.Ascend310P3Vir01\]"):
+        plan_call(call(soc="310P3Vir01"))
