@@ -24,11 +24,11 @@ pants: $(VENV)/.dev  ## This repository, and tk's backend, under real Pants.
 
 test-remote: $(VENV)/.dev  ## Against buildbox-casd, which needs bubblewrap to execute.
 	scripts/install-reapi-server casd
-	REAPI_SERVER=casd pytest --numprocesses auto tests/remote
+	REAPI_SERVER=casd pytest --numprocesses auto tests/engine/remote
 
 test-buildgrid: $(VENV)/.dev  ## The cache tests against a second server.
 	PYTHON=$$(scripts/pants-python.sh 3.12) scripts/install-reapi-server buildgrid
-	REAPI_SERVER=buildgrid pytest tests/remote -m server
+	REAPI_SERVER=buildgrid pytest tests/engine/remote -m server
 
 bench: $(VENV)/.dev  ## tk beside its peers; see docs/performance.md.
 	scripts/bench.sh

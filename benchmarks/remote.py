@@ -23,7 +23,7 @@ import workload
 from measure import Cost, cpu_seconds, measure, median, peak_mib
 
 sys.path.append(str(Path(__file__).parents[1]))
-from tests.remote.servers import PROGRAMS, serve
+from tests.engine.remote.servers import PROGRAMS, serve
 
 REQUESTS = 16
 

@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-INSTALLED = Path(os.environ.get("REAPI_SERVERS_DIR") or Path(__file__).parents[2] / ".servers").absolute()
+INSTALLED = Path(os.environ.get("REAPI_SERVERS_DIR") or Path(__file__).parents[3] / ".servers").absolute()
 PROGRAMS = {"casd": INSTALLED / "casd/buildbox-casd", "buildgrid": INSTALLED / "buildgrid/bin/bgd"}
 
 _BUILDGRID_CONFIG = """

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.remote.checkouts import one_step, warnings
+from tests.engine.remote.checkouts import one_step, warnings
 from toolkit import TkError
 from toolkit.engine.remote.settings import parse_url
 

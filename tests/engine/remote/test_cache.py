@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.remote.checkouts import STEPS, clone, one_step, sources, staged, warnings
+from tests.engine.remote.checkouts import STEPS, clone, one_step, sources, staged, warnings
 
 pytestmark = pytest.mark.server
 

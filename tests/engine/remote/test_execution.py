@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from grpc import StatusCode
 
-from tests.remote.checkouts import STEPS, clone, one_step, sources, staged, wait_until, warnings
-from tests.remote.relay import refuse
+from tests.engine.remote.checkouts import STEPS, clone, one_step, sources, staged, wait_until, warnings
+from tests.engine.remote.relay import refuse
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.testing import Outcome
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cmake_gen import recsdk
-from tests.remote.checkouts import clone, sources, staged
+from tests.engine.remote.checkouts import clone, sources, staged
 
 pytestmark = pytest.mark.server
 

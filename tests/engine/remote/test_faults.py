@@ -6,8 +6,8 @@ import time
 import pytest
 from grpc import StatusCode
 
-from tests.remote.checkouts import STEPS, clone, one_step, sources, staged, wait_until, warnings
-from tests.remote.relay import hang, refuse
+from tests.engine.remote.checkouts import STEPS, clone, one_step, sources, staged, wait_until, warnings
+from tests.engine.remote.relay import hang, refuse
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.testing import Outcome
 

@@ -36,7 +36,7 @@ def test_vectors():
 
 def test_generated_code_is_that_of_the_proto(tmp_path):
     protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", f"-o{tmp_path}/set", pb.DESCRIPTOR.name]
-    subprocess.run(protoc, cwd=Path(__file__).parents[2], check=True)
+    subprocess.run(protoc, cwd=Path(__file__).parents[3], check=True)
     (fresh,) = FileDescriptorSet.FromString((tmp_path / "set").read_bytes()).file
     messages = list(fresh.message_type)
     for message in messages:

@@ -5,7 +5,7 @@ import subprocess
 import grpc
 import pytest
 
-from tests.remote.checkouts import clone, one_step, sources, warnings
+from tests.engine.remote.checkouts import clone, one_step, sources, warnings
 
 pytestmark = pytest.mark.server
 

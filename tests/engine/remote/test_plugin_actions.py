@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.remote.checkouts import clone, sources
+from tests.engine.remote.checkouts import clone, sources
 from toolkit.engine.remote import reapi_pb2 as pb
 
 pytestmark = pytest.mark.server

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 import pytest
 
 import toolkit.engine.remote  # noqa: F401  It must set grpc up before the relay imports that.
-from tests.remote.relay import Relay
-from tests.remote.servers import PROGRAMS, serve
+from tests.engine.remote.relay import Relay
+from tests.engine.remote.servers import PROGRAMS, serve
 
 REQUIRED = os.environ.get("REAPI_SERVER")
 
