@@ -1,6 +1,7 @@
 // The host model against values worked out from the API's documentation.
 #include <cassert>
 #include <initializer_list>
+#include <list>
 #include <numeric>
 
 #include "kernel_operator.h"
@@ -8,14 +9,18 @@
 using namespace AscendC;
 using namespace AscendC::MicroAPI;
 
+// Calls take no temporaries, so these live until the program ends.
 template <typename T>
-RegTensor<T> Of(std::initializer_list<double> values) {
-  RegTensor<T> reg;
+RegTensor<T>& Of(std::initializer_list<double> values) {
+  static std::list<RegTensor<T>> kept;
+  RegTensor<T>& reg = kept.emplace_back();
   Duplicate(reg, 0);
   int i = 0;
   for (double value : values) reg.lanes[i++] = static_cast<T>(value);
   return reg;
 }
+
+MaskReg all = CreateMask<uint8_t>();
 
 template <typename Lanes>
 bool Starts(const Lanes& lanes, std::initializer_list<double> values) {
@@ -49,7 +54,7 @@ void Loads() {
 void Stores() {
   alignas(32) uint16_t memory[256] = {9, 9, 9, 9};
   RegTensor<uint16_t> a = Of<uint16_t>({1, 2, 3, 4, 5}), b = Of<uint16_t>({6, 7});
-  const MaskReg two = CreateMask<uint32_t, MaskPattern::VL2>(), none = CreateMask<uint8_t, MaskPattern::ALLF>();
+  MaskReg two = CreateMask<uint32_t, MaskPattern::VL2>(), none = CreateMask<uint8_t, MaskPattern::ALLF>();
   StoreAlign(memory, a, two);
   assert(Starts(memory, {1, 9, 3, 9}));
   StoreAlign<uint16_t, StoreDist::DIST_PACK_B32>(memory, a, two);
@@ -87,7 +92,7 @@ void MasksAndLanes() {
 }
 
 void Arithmetic() {
-  const MaskReg all = CreateMask<uint8_t>(), first = CreateMask<float, MaskPattern::VL1>();
+  MaskReg first = CreateMask<float, MaskPattern::VL1>();
   RegTensor<float> x = Of<float>({1, 2});
   Add<float, MaskMergeMode::MERGING>(x, x, x, first);
   assert(Starts(x.lanes, {2, 2}));
@@ -104,9 +109,131 @@ void Arithmetic() {
   RegTensor<half> sum, big = Of<half>({60000});
   Add(sum, big, big, all);
   assert(sum.lanes[0] == 65504);
+  assert((GetCtrlSpr<60, 60>() == 1));
   SetCtrlSpr<60, 60>(0);
+  assert((GetCtrlSpr<60, 60>() == 0));
   Add(sum, big, big, all);
   assert(sum.lanes[0].bits == 0x7c00);
+}
+
+void Precision() {
+  static constexpr DivSpecificMode subnormals = {MaskMergeMode::ZEROING, false, DivAlgo::PRECISION_1ULP_FTZ_FALSE};
+  RegTensor<float> x;
+  Div<float, &subnormals>(x, Of<float>({1}), Of<float>({-5e-39}), all);
+  assert(x.lanes[0] == 1 / -5e-39f);
+  Truncate<float, RoundMode::CAST_FLOOR>(x, Of<float>({-0.5, 2.5}), all);
+  assert(Starts(x.lanes, {-1, 2}));
+
+  x = Of<float>({-1});
+  MulAddDst(x, Of<float>({1 + 0x1p-13}), Of<float>({1 - 0x1p-13}), all);
+  assert(x.lanes[0] == -0x1p-26);
+  // 1.5 * 1.0078125 lies halfway between two bfloat16 values, and only the tiny addend says which is nearer.
+  RegTensor<bfloat16_t> y = Of<bfloat16_t>({1.5});
+  MulDstAdd(y, Of<bfloat16_t>({1.0078125}), Of<bfloat16_t>({-1e-30}), all);
+  assert(y.lanes[0] == 1.5078125);
+  x = Of<float>({1});
+  Axpy(x, Of<float>({2}), 3.f, all);
+  assert(x.lanes[0] == 7);
+  FusedExpSub<float, half, RegLayout::ONE>(x, Of<half>({9, 2}), Of<half>({0, 2}), all);
+  assert(x.lanes[0] == 1);
+}
+
+void Integers() {
+  RegTensor<int16_t> x;
+  ShiftLefts(x, Of<int16_t>({-0x5556, 0x4001}), int16_t{1}, all);
+  assert(Starts(x.lanes, {-0x2aac, 2}));
+  ShiftRight(x, Of<int16_t>({-8, -8, 8}), Of<int16_t>({1, 17, 17}), all);
+  assert(Starts(x.lanes, {-4, -1, 0}));
+  RegTensor<int8_t> bytes;
+  Arange(bytes, 126);
+  assert(Starts(bytes.lanes, {126, 127, -128}));
+  Arange<int16_t, IndexOrder::DECREASE_ORDER>(x, 5);
+  assert(x.lanes[0] == 132 && x.lanes[127] == 5);
+  MaskReg first = CreateMask<int16_t, MaskPattern::VL1>();
+  Copy(x, Of<int16_t>({7, 8}), first);
+  assert(Starts(x.lanes, {7, 131}));
+  RegTensor<int32_t> low, high;
+  Mull(low, high, Of<int32_t>({-0x10001}), Of<int32_t>({0x10000}), all);
+  assert(low.lanes[0] == -0x10000 && high.lanes[0] == -2);
+  DeInterleave(low, high, Of<int32_t>({1, 2, 3}), Of<int32_t>({4, 5}));
+  assert(Starts(low.lanes, {1, 3}) && low.lanes[32] == 4 && high.lanes[32] == 5);
+}
+
+void Reductions() {
+  MaskReg three = CreateMask<float, MaskPattern::VL3>(), none = CreateMask<float, MaskPattern::ALLF>();
+  RegTensor<float> x;
+  ReduceSum(x, Of<float>({0x1p24, 0, 1, 1}), all);  // From left to right, each 1 would be lost.
+  assert(x.lanes[0] == 0x1p24 + 2 && x.lanes[1] != 0);
+  ReduceMax(x, Of<float>({-5, -2, -2, 9}), three);
+  assert(x.lanes[0] == -2 && x.reg[0].words[1] == 1);
+  Reduce<ReduceType::MIN>(x, Of<float>({1, -2, NAN, NAN}), all);
+  assert(std::isnan(x.lanes[0]) && x.reg[0].words[1] == 2);
+  ReduceMax(x, x, none);
+  assert(x.lanes[0] == -INFINITY);
+  RegTensor<int32_t> sum;
+  ReduceSum(sum, Of<int16_t>({30000, 30000}), all);
+  assert(sum.lanes[0] == 60000);
+  ReduceMaxWithDataBlock(x, Of<float>({1, 2, 0, 0, 0, 0, 0, 0, 5}), all);
+  assert(Starts(x.lanes, {2, 5, 0}));
+  PairReduceSum(x, Of<float>({1, 2, 3, 4}), three);
+  assert(Starts(x.lanes, {3, 3, 0}));
+}
+
+void Addressing() {
+  alignas(32) int32_t memory[256], copy[256] = {};
+  std::iota(memory, memory + 256, 0);
+  RegTensor<int32_t> x;
+  LoadAlign(x, memory, CreateAddrReg<int32_t>(2, 16, 1, 8));
+  assert(x.lanes[0] == 40);
+  int32_t *from = memory + 1, *to = copy;
+  DataCopy<int32_t, PostLiteral::POST_MODE_UPDATE, LoadDist::DIST_BRC_B32>(x, from, 3);
+  DataCopy<int32_t, PostLiteral::POST_MODE_UPDATE>(to, x, 8, all);
+  assert(from == memory + 4 && to == copy + 8 && copy[0] == 1 && copy[63] == 1);
+  LoadAlign<int32_t, DataCopyMode::DATA_BLOCK_COPY>(x, memory, 3, all);
+  assert(x.lanes[9] == 25);
+  StoreAlign<int32_t, DataCopyMode::DATA_BLOCK_COPY>(copy, x, 2, all);
+  assert(copy[17] == 25 && copy[9] == 1);
+
+  MaskReg two = CreateMask<int32_t, MaskPattern::VL2>(), mask;
+  DataCopyGather(x, memory, Of<uint32_t>({200, 3, 1e9}), two);
+  assert(Starts(x.lanes, {200, 3, 0}));
+  Scatter(copy, x, Of<uint32_t>({250, 251, 1e9}), two);
+  assert(Starts(copy + 250, {200, 3, 0}));
+  Gather(x, x, Of<uint32_t>({1, 64}));
+  assert(Starts(x.lanes, {3, 200}));
+  StoreAlign(copy, two);
+  LoadAlign<int32_t, MaskDist::DIST_US>(mask, copy);
+  assert(copy[0] == 0x11 && Starts(mask.bits, {1, 1, 0, 0, 0, 0, 0, 0, 1, 1, 0}));
+}
+
+void Unaligned() {
+  alignas(32) int32_t memory[256], copy[32] = {};
+  std::iota(memory, memory + 256, 0);
+  int32_t *from = memory + 3, *to = copy + 1;
+  RegTensor<int32_t> x;
+  UnalignRegForLoad load;
+  UnalignRegForStore store;
+  DataCopyUnAlignPre(load, from);
+  for (int row = 0; row < 2; ++row) {
+    DataCopyUnAlign(x, load, from, 10);
+    DataCopyUnAlign(to, x, store, 5);
+  }
+  assert(Starts(copy, {0, 3, 4, 5, 6, 7, 13, 14, 0}));
+  DataCopyUnAlignPost(to, store, 0);
+  assert(Starts(copy + 8, {15, 16, 17, 0}) && to == copy + 11);
+}
+
+void TwoRegisters() {
+  alignas(32) int64_t memory[64] = {-1, 0xffffffff};
+  memory[63] = 5;
+  RegTensor<int64_t, RegTraitNumTwo> x;
+  uint32_t count = 100;
+  MaskReg mask = UpdateMask<int64_t, RegTraitNumTwo>(count);
+  LoadAlign(x, memory);
+  Adds(x, x, 1, mask);
+  StoreAlign(memory, x, mask);
+  assert(count == 36 && memory[1] == 0x100000000 && memory[63] == 6);
+  assert(Starts(((RegTensor<uint32_t>&)x.reg[1]).lanes, {0, 1}));
 }
 
 template <RegLayout layout, SatMode saturation, RoundMode rounding>
@@ -115,7 +242,7 @@ constexpr CastTrait kTrait = {layout, saturation, MaskMergeMode::ZEROING, roundi
 template <typename To, typename From, RegLayout layout, SatMode saturation, RoundMode rounding>
 bool Casts(std::initializer_list<double> from, std::initializer_list<double> to) {
   RegTensor<To> result;
-  Cast<To, From, kTrait<layout, saturation, rounding>>(result, Of<From>(from), CreateMask<From>());
+  Cast<To, From, kTrait<layout, saturation, rounding>>(result, Of<From>(from), all);
   return Starts(result.lanes, to);
 }
 
@@ -137,6 +264,8 @@ void Conversions() {
   assert((Casts<half, float, L::ZERO, S::SAT, R::CAST_RINT>({1e9, NAN}, {65504, 0, 0})));
   assert((Casts<int32_t, int8_t, L::THREE, S::UNKNOWN, R::UNKNOWN>({1, 2, 3, -4}, {-4})));
   assert((Casts<uint32_t, int16_t, L::ZERO, S::UNKNOWN, R::UNKNOWN>({-5, 0, 6}, {0, 6})));
+  assert((Casts<half, float, L::ZERO, S::NO_SAT, R::CAST_NONE>({2051}, {2052})));
+  assert((Casts<float, int32_t, L::ONE, S::SAT, R::CAST_RINT>({1, 2}, {1, 2})));  // It uses only the rounding.
   assert(half(1).bits == 0x3c00 && half(6e-8).bits == 1 && bfloat16_t(-2.5).bits == 0xc020);
 }
 
@@ -152,5 +281,11 @@ int main() {
   Stores();
   MasksAndLanes();
   Arithmetic();
+  Precision();
+  Integers();
+  Reductions();
+  Addressing();
+  Unaligned();
+  TwoRegisters();
   Conversions();
 }

@@ -1,8 +1,8 @@
 // A host model of the register API of Ascend 950 (AscendC::MicroAPI), exact to the lane.
 //
-// It stands in for CANN's header of this name, so a vector function compiles unchanged:
+// It stands in for CANN's header of this name, so that a vector function runs on a CPU:
 //     g++ -std=c++17 -fno-strict-aliasing -I "$(tk codegen vector --include-dir)" test.cpp
-// A wrong dtype, mode or cast pair does not compile; a misaligned address ends the program with a message.
+// Calls have the vendor's signatures. host_model/checks.h lists where the model is stricter, and the switches.
 #pragma once
 
 #define __NPU_ARCH__ 3510
@@ -14,8 +14,13 @@
 #define __ubuf__
 #define __VEC_SCOPE__
 
+#include "host_model/aligned.h"
 #include "host_model/cast.h"
 #include "host_model/compute.h"
+#include "host_model/gather.h"
 #include "host_model/kernel.h"
 #include "host_model/lanes.h"
-#include "host_model/memory.h"
+#include "host_model/masks.h"
+#include "host_model/old_names.h"
+#include "host_model/reduce.h"
+#include "host_model/unaligned.h"

@@ -1,17 +1,16 @@
-// Cast. The real header takes any pair of dtypes and then writes nothing; this one takes the 37 that exist.
+// Cast. The vendor's header takes any pair of dtypes and then writes nothing; this one takes the 37 that exist.
 #pragma once
 
 #include "registers.h"
 
 namespace AscendC::Reg {
-enum class RegLayout { UNKNOWN = -1, ZERO, ONE, TWO, THREE };
 enum class SatMode { UNKNOWN = -1, NO_SAT, SAT };
 
 struct CastTrait {
-  RegLayout layout = RegLayout::UNKNOWN;
-  SatMode saturation = SatMode::UNKNOWN;
-  MaskMergeMode merge = MaskMergeMode::UNKNOWN;
-  RoundMode rounding = RoundMode::UNKNOWN;
+  RegLayout layoutMode = RegLayout::UNKNOWN;
+  SatMode satMode = SatMode::UNKNOWN;
+  MaskMergeMode mrgMode = MaskMergeMode::UNKNOWN;
+  RoundMode roundMode = RoundMode::UNKNOWN;
 };
 }  // namespace AscendC::Reg
 
@@ -65,34 +64,68 @@ To Converted(Exact x, RoundMode rounding, bool saturate) {
     return static_cast<To>(x < 0 ? -low_bits : low_bits);
   }
 }
+
+template <typename To, typename From, const AscendC::Reg::CastTrait& trait>
+To Casted(From x) {
+  using AscendC::Reg::SatMode;
+  constexpr bool drops_negatives = kOneOf<From, int16_t> && kOneOf<To, uint32_t>;
+  const bool saturate = global_saturation || trait.satMode == SatMode::SAT || drops_negatives;
+  const To value = Converted<To>(x, trait.roundMode, saturate);
+  if (HOST_MODEL_CHECK_CASTS && FieldsOfCast<To, From>() & kSaturation && trait.satMode == SatMode::UNKNOWN &&
+      value != Converted<To>(x, trait.roundMode, true)) {
+    Fail("Cast", "a value is out of range, and the trait's saturation is UNKNOWN; choose SAT or NO_SAT");
+  }
+  return value;
+}
+
+template <typename To, typename From, const AscendC::Reg::CastTrait& trait>
+constexpr void CheckCast() {
+  using AscendC::Reg::RegLayout, AscendC::Reg::SatMode;
+  constexpr int fields = FieldsOfCast<To, From>();
+  constexpr bool none_is_rint = (kOneOf<From, float, int16_t> && kOneOf<To, half>) ||
+                                (kOneOf<From, half> && sizeof(To) == 1) || (kOneOf<From, int32_t> && kOneOf<To, float>);
+  constexpr bool rounds = trait.roundMode != RoundMode::UNKNOWN && trait.roundMode != RoundMode::CAST_NONE;
+  constexpr bool rounding_known = rounds || (none_is_rint && trait.roundMode == RoundMode::CAST_NONE);
+  constexpr int given = (trait.layoutMode != RegLayout::UNKNOWN ? kLayout : 0) |
+                        (trait.satMode != SatMode::UNKNOWN ? kSaturation : 0) | (rounds ? kRounding : 0);
+  static_assert(!(kOneOf<From, float> && kOneOf<To, bfloat16_t>) || trait.roundMode != RoundMode::CAST_NONE,
+                "float to bfloat16_t needs a rounding other than CAST_NONE");
+  if constexpr (HOST_MODEL_CHECK_CASTS) {
+    static_assert(fields, "there is no Cast between these dtypes; chain two that exist");
+    static_assert(!(fields & kRounding) || rounding_known, "this Cast needs a rounding in its trait");
+    static_assert(!(fields & kRounding) || trait.roundMode != RoundMode::CAST_ODD ||
+                      (kOneOf<From, float> && kOneOf<To, half>),
+                  "CAST_ODD is only for float to half");
+  }
+  static_assert(!HOST_MODEL_CHECK_UNUSED_FIELDS || !(given & ~fields), "the trait sets a field that this Cast ignores");
+}
 }  // namespace host_model
 
 namespace AscendC::Reg {
-template <typename To, typename From, const CastTrait& trait>
-void Cast(RegTensor<To>& result, const RegTensor<From> source, const MaskReg& mask) {
-  using namespace host_model;
-  constexpr int fields = FieldsOfCast<To, From>();
-  constexpr uint32_t group = sizeof(To) > sizeof(From) ? sizeof(To) : sizeof(From);
-  constexpr uint32_t ratio = group * group / (sizeof(To) * sizeof(From));
-  constexpr uint32_t narrow = trait.layout == RegLayout::UNKNOWN ? 0 : static_cast<uint32_t>(trait.layout);
-  constexpr bool rounds = trait.rounding != RoundMode::UNKNOWN && trait.rounding != RoundMode::CAST_NONE;
-  static_assert(fields, "there is no Cast between these dtypes; chain two that exist");
-  static_assert(!fields || (bool(fields & kLayout) == (trait.layout != RegLayout::UNKNOWN) && narrow < ratio),
-                "the trait's layout does not suit this pair");
-  static_assert(!fields || bool(fields & kSaturation) == (trait.saturation != SatMode::UNKNOWN),
-                "the trait's saturation does not suit this pair");
-  static_assert(!fields || bool(fields & kRounding) == rounds, "the trait's rounding does not suit this pair");
-  static_assert(trait.rounding != RoundMode::CAST_ODD || (kOneOf<From, float> && kOneOf<To, half>),
-                "CAST_ODD is only for float to half");
-  static_assert(trait.merge == MaskMergeMode::ZEROING, "the model casts with ZEROING only");
+inline constexpr CastTrait castTrait;
 
-  constexpr bool drops_negatives = kOneOf<From, int16_t> && kOneOf<To, uint32_t>;
-  const bool saturate = global_saturation || trait.saturation == SatMode::SAT || drops_negatives;
-  std::memset(result.bytes, 0, kVectorBytes);
-  for (uint32_t i = 0; i < kVectorBytes / group; ++i) {
-    const uint32_t from = sizeof(From) < group ? i * ratio + narrow : i;
-    const uint32_t to = sizeof(To) < group ? i * ratio + narrow : i;
-    if (mask.bits[from * sizeof(From)]) result.lanes[to] = Converted<To>(source.lanes[from], trait.rounding, saturate);
+// Where the registers differ in lanes, the layout says which of each group of narrow lanes is read or written.
+template <typename NamedTo = DefaultType, typename NamedFrom = DefaultType, const CastTrait& trait = castTrait,
+          typename Register, typename Source>
+void Cast(Register& result, Source& source, MaskReg& mask) {
+  using namespace host_model;
+  using To = DtypeOf<Register>;
+  using From = DtypeOf<Source>;
+  CheckNamed<NamedTo, Register>(), CheckNamed<NamedFrom, Source>(), CheckCast<To, From, trait>();
+  static_assert(trait.mrgMode != MaskMergeMode::UNKNOWN, "a Cast needs ZEROING or MERGING in its trait");
+  if constexpr (FieldsOfCast<To, From>() != 0) {
+    constexpr uint32_t groups = Register::kLanes < Source::kLanes ? Register::kLanes : Source::kLanes;
+    constexpr uint32_t to_step = Register::kLanes / groups, from_step = Source::kLanes / groups;
+    constexpr uint32_t narrow = to_step == from_step ? 0 : static_cast<uint32_t>(trait.layoutMode);
+    static_assert(narrow < to_step * from_step, "the trait's layout does not suit this pair");
+    Register converted;
+    converted.Fill(0);
+    for (uint32_t i = 0; i < groups; ++i) {
+      const uint32_t from = i * from_step + narrow % from_step, to = i * to_step + narrow % to_step;
+      if (Active<Source>(mask, from)) converted.Set(to, Casted<To, From, trait>(source[from]));
+    }
+    if (trait.mrgMode == MaskMergeMode::ZEROING) result = converted;
+    else SetActiveLanes<MaskMergeMode::MERGING, true>(result, mask, [&](uint32_t i) { return converted[i]; });
   }
 }
 }  // namespace AscendC::Reg

@@ -1,9 +1,33 @@
-// As much of the kernel's side as it takes to call a vector function.
+// As much of the kernel's side as it takes to write and call a vector function.
 #pragma once
 
-#include "numbers.h"
+#include "registers.h"
 
 namespace AscendC {
+constexpr uint32_t VECTOR_REG_WIDTH = host_model::kVectorBytes;
+constexpr uint32_t VECTOR_REG_WIDTH_2XVL = 2 * host_model::kVectorBytes;
+constexpr uint32_t ONE_BLOCK_SIZE = host_model::kBlockBytes;
+constexpr uint16_t ONE_BLK_SIZE = host_model::kBlockBytes;
+
+constexpr uint32_t GetVecLen() { return host_model::kVectorBytes; }
+constexpr int16_t GetDataBlockSizeInBytes() { return host_model::kBlockBytes; }
+
+constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
+constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
+constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
+
+template <typename A, typename B>
+using IsSameType = std::is_same<A, B>;
+
+template <typename T, typename... Choices>
+constexpr bool SupportType() {
+  return host_model::kOneOf<T, Choices...>;
+}
+
+namespace Std {
+using std::conditional, std::conditional_t, std::enable_if, std::enable_if_t, std::is_same, std::is_same_v;
+}
+
 // A view of host memory, which stands for the unified buffer.
 template <typename T>
 class LocalTensor {
@@ -15,6 +39,12 @@ class LocalTensor {
  private:
   T* address_;
 };
+
+template <int first_bit, int last_bit>
+int64_t GetCtrlSpr() {
+  static_assert(first_bit == 60 && last_bit == 60, "the model has control bit 60 only");
+  return host_model::global_saturation;
+}
 
 template <int first_bit, int last_bit>
 void SetCtrlSpr(int64_t value) {

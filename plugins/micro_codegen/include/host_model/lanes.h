@@ -1,57 +1,105 @@
-// Moving lanes within and between registers. Sources are taken by value, as one may be the destination.
+// Filling registers, and moving lanes within and between them.
 #pragma once
 
+#include "arithmetic.h"
 #include "registers.h"
 
 namespace AscendC::Reg {
-template <typename Wide, typename Narrow, HighLowPart part = HighLowPart::LOWEST>
-void UnPack(RegTensor<Wide>& result, const RegTensor<Narrow> source) {
+enum class IndexOrder { INCREASE_ORDER, DECREASE_ORDER };
+
+template <typename Named = DefaultType, typename S, typename Register>
+void Duplicate(Register& result, S scalar) {
   using namespace host_model;
-  static_assert(sizeof(Wide) == 2 * sizeof(Narrow) &&
-                    ((kSigned<Wide> && kSigned<Narrow>) || (kUnsigned<Wide> && kUnsigned<Narrow>)),
+  CheckNamed<Named, Register>();
+  static_assert(std::is_convertible_v<S, DtypeOf<Register>>, "this form of Duplicate takes a scalar");
+  const auto value = static_cast<DtypeOf<Register>>(scalar);
+  SetLanes(result, [=](uint32_t) { return value; });
+}
+
+template <typename Named = DefaultType, MaskMergeMode merge = MaskMergeMode::ZEROING, typename S, typename Register>
+void Duplicate(Register& result, S scalar, MaskReg& mask) {
+  Register all;
+  Duplicate<Named>(all, scalar);
+  host_model::SetActiveLanes<merge, true>(result, mask, [&](uint32_t i) { return all[i]; });
+}
+
+// Repeats the first lane of a register, or its last.
+template <typename Named = DefaultType, HighLowPart part = HighLowPart::LOWEST,
+          MaskMergeMode merge = MaskMergeMode::ZEROING, typename Register>
+void Duplicate(Register& result, Register& source, MaskReg& mask) {
+  host_model::CheckNamed<Named, Register>();
+  const uint32_t from = part == HighLowPart::HIGHEST ? Register::kLanes - 1 : 0;
+  host_model::SetActiveLanes<merge, true>(result, mask, [&](uint32_t) { return source[from]; });
+}
+
+// Counts up from `least`, or down to it.
+template <typename Named = DefaultType, IndexOrder order = IndexOrder::INCREASE_ORDER, typename S, typename Register>
+void Arange(Register& result, S least) {
+  using namespace host_model;
+  using T = DtypeOf<Register>;
+  CheckNamed<Named, Register>();
+  static_assert(kSigned<T> || kOneOf<T, half, float>, "Arange does not take this dtype");
+  SetLanes(result, [&](uint32_t i) {
+    return Plus<T>(least, order == IndexOrder::INCREASE_ORDER ? i : Register::kLanes - 1 - i);
+  });
+}
+
+template <typename Named = DefaultType, typename Register>
+void Move(Register& result, Register& source) {
+  host_model::CheckNamed<Named, Register>();
+  result = source;
+}
+
+template <typename Named = DefaultType, MaskMergeMode merge = MaskMergeMode::MERGING, typename Register>
+void Move(Register& result, Register& source, MaskReg mask) {
+  host_model::CheckNamed<Named, Register>();
+  static_assert(merge == MaskMergeMode::MERGING, "Move takes MERGING only");
+  host_model::SetActiveLanes<merge, true>(result, mask, [&](uint32_t i) { return source[i]; });
+}
+
+template <typename NamedWide = DefaultType, typename NamedNarrow = DefaultType, HighLowPart part = HighLowPart::LOWEST,
+          typename Wide, typename Narrow>
+void UnPack(Wide& result, Narrow& source) {
+  using namespace host_model;
+  using W = DtypeOf<Wide>;
+  using N = DtypeOf<Narrow>;
+  CheckNamed<NamedWide, Wide>(), CheckNamed<NamedNarrow, Narrow>(), CheckSingle<Wide>();
+  static_assert(sizeof(W) == 2 * sizeof(N) && ((kSigned<W> && kSigned<N>) || (kUnsigned<W> && kUnsigned<N>)),
                 "UnPack doubles the width of an integer and keeps its signedness");
-  const uint32_t start = part == HighLowPart::HIGHEST ? kLanes<Wide> : 0;
-  for (uint32_t i = 0; i < kLanes<Wide>; ++i) result.lanes[i] = source.lanes[start + i];
+  SetLanes(result, [&](uint32_t i) { return source[part == HighLowPart::HIGHEST ? Wide::kLanes + i : i]; });
 }
 
-template <typename Narrow, typename Wide, HighLowPart part = HighLowPart::LOWEST>
-void Pack(RegTensor<Narrow>& result, const RegTensor<Wide> source) {
+template <typename NamedNarrow = DefaultType, typename NamedWide = DefaultType, HighLowPart part = HighLowPart::LOWEST,
+          typename Narrow, typename Wide>
+void Pack(Narrow& result, Wide& source) {
   using namespace host_model;
-  static_assert(sizeof(Wide) == 2 * sizeof(Narrow) && kInteger<Wide> && kUnsigned<Narrow>,
+  using W = DtypeOf<Wide>;
+  using N = DtypeOf<Narrow>;
+  CheckNamed<NamedWide, Wide>(), CheckNamed<NamedNarrow, Narrow>();
+  static_assert(sizeof(W) == 2 * sizeof(N) && kInteger<W> && kUnsigned<N>,
                 "Pack halves the width of an integer and gives an unsigned one");
-  const uint32_t start = part == HighLowPart::HIGHEST ? kLanes<Wide> : 0;
-  std::memset(result.bytes, 0, kVectorBytes);
-  for (uint32_t i = 0; i < kLanes<Wide>; ++i) result.lanes[start + i] = static_cast<Narrow>(source.lanes[i]);
+  SetLanes(result, [&](uint32_t i) {
+    const bool filled = Wide::REG_NUM == 2 || (i >= Wide::kLanes) == (part == HighLowPart::HIGHEST);
+    return static_cast<N>(filled ? source[i % Wide::kLanes] : 0);
+  });
 }
 
-template <HighLowPart part = HighLowPart::LOWEST>
-void UnPack(MaskReg& result, const MaskReg source) {
-  const uint32_t start = part == HighLowPart::HIGHEST ? host_model::kVectorBytes / 2 : 0;
-  result = host_model::MaskWhere<uint16_t>([&](uint32_t i) { return source.bits[start + i]; });
+template <typename Named = DefaultType, typename Register>
+void Interleave(Register& low, Register& high, Register& a, Register& b) {
+  host_model::CheckNamed<Named, Register>();
+  static_assert(Register::kLanes >= 64, "elements of 8 bytes need RegTraitNumTwo here");
+  const Register sources[] = {a, b};
+  host_model::SetLanes(low, [&](uint32_t i) { return sources[i % 2][i / 2]; });
+  host_model::SetLanes(high, [&](uint32_t i) { return sources[i % 2][(Register::kLanes + i) / 2]; });
 }
 
-template <HighLowPart part = HighLowPart::LOWEST>
-void Pack(MaskReg& result, const MaskReg source) {
-  constexpr uint32_t count = host_model::kVectorBytes / 2;
-  const uint32_t start = part == HighLowPart::HIGHEST ? count : 0;
-  std::memset(result.bits, 0, sizeof result.bits);
-  for (uint32_t i = 0; i < count; ++i) result.bits[start + i] = source.bits[2 * i];
-}
-
-template <HighLowPart part = HighLowPart::LOWEST>
-void MaskUnPack(MaskReg& result, const MaskReg& source) {
-  UnPack<part>(result, source);
-}
-
-template <HighLowPart part = HighLowPart::LOWEST>
-void MaskPack(MaskReg& result, const MaskReg& source) {
-  Pack<part>(result, source);
-}
-
-template <typename T>
-void Interleave(RegTensor<T>& low, RegTensor<T>& high, const RegTensor<T> a, const RegTensor<T> b) {
-  static_assert(sizeof(T) <= 4, "Interleave takes elements of up to 4 bytes");
-  constexpr uint32_t lanes = host_model::kLanes<T>;
-  for (uint32_t i = 0; i < 2 * lanes; ++i) (i < lanes ? low : high).lanes[i % lanes] = (i % 2 ? b : a).lanes[i / 2];
+template <typename Named = DefaultType, typename Register>
+void DeInterleave(Register& even, Register& odd, Register& a, Register& b) {
+  host_model::CheckNamed<Named, Register>();
+  static_assert(Register::kLanes >= 64, "elements of 8 bytes need RegTraitNumTwo here");
+  constexpr uint32_t lanes = Register::kLanes;
+  const Register sources[] = {a, b};
+  host_model::SetLanes(even, [&](uint32_t i) { return sources[2 * i / lanes][2 * i % lanes]; });
+  host_model::SetLanes(odd, [&](uint32_t i) { return sources[2 * i / lanes][2 * i % lanes + 1]; });
 }
 }  // namespace AscendC::Reg
