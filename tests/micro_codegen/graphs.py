@@ -4,10 +4,11 @@ import random
 from functools import cache
 
 from micro_codegen import generate, verify
+from micro_codegen.api import REGISTER_DTYPES
 from toolkit import TkError
 from toolkit.ir import DTYPES, get_dtype, graph_from_json
 
-ALL_DTYPES = [dtype.name for dtype in DTYPES if dtype.name not in ("int4", "float64")]
+ALL_DTYPES = [dtype.name for dtype in DTYPES if dtype.name in REGISTER_DTYPES]
 WIDEST = {1: "int8", 2: "float16", 4: "float32", 8: "int64"}
 
 PITCH = "32 * Ceiling(n / 32)"
