@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 
 from toolkit.errors import TkError, did_you_mean
@@ -63,8 +64,11 @@ class Configured:
             if table and name in plugins.enabled and name not in self.settings:
                 raise TkError(f"{CONFIG_FILE}: [tk.plugins.{name}] has keys, but that plugin takes none")
 
-    def settings_of(self, kind: type[T]) -> T:
-        for settings in self.settings.values():
+    def settings_of(self, kind: type[T], defaults: Mapping[str, object] | None = None) -> T:
+        for name, settings in self.settings.items():
+            if type(settings) is kind and defaults:
+                table = {**defaults, **self._config._host.plugins.get(name, {})}
+                return load_settings(kind, table, f"tk.plugins.{name}")
             if type(settings) is kind:
                 return settings
         raise LookupError(f"{kind.__name__} was not declared with add_settings() in tk_config")

@@ -124,9 +124,12 @@ class Workspace:
         value: T = self._shared[make]
         return value
 
-    def settings(self, kind: type[T]) -> T:
-        """The settings that a plugin declared with `config.add_settings(kind)`."""
-        return self.configured.settings_of(kind)
+    def settings(self, kind: type[T], defaults: Mapping[str, object] | None = None) -> T:
+        """The settings that a plugin declared with `config.add_settings(kind)`.
+
+        `defaults`, such as values that depend on the checkout, stand for the keys that the user has not set.
+        """
+        return self.configured.settings_of(kind, defaults)
 
     def select(self, specs: Sequence[str]) -> Selection:
         """What specs such as `::`, `dir:name` or an op's name stand for."""
