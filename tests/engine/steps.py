@@ -1,8 +1,11 @@
 """Small BUILD files and observations that the engine's tests share."""
 
 import os
+import subprocess
 import time
 from pathlib import Path
+
+import pytest
 
 
 def step(name, command="cat in > out", sources=("in",), outputs=("out",), **fields):
@@ -22,6 +25,14 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def in_namespace(*argv):
+    """`argv` with user and mount namespaces of its own, in which it may mount or stop being root."""
+    prefix = ("unshare", "--mount", *argv)
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        pytest.skip("this machine does not allow user namespaces")
+    return prefix
 
 
 def settle(repo, *arguments):

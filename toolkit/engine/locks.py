@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from toolkit import heartbeat
 from toolkit.errors import TkError
 from toolkit.logs import log
 
@@ -20,15 +21,29 @@ def locked(path: str, *, shared: bool = False, waiting_for: str | None) -> Itera
         raise TkError(f"cannot open {path}: {error.strerror}; its folder must be writable") from None
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     try:
-        held = True
-        try:
-            fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if waiting_for is None:
-                held = False
-            else:
-                log.info(f"waiting for {waiting_for}")
+        held = try_lock(descriptor, mode)
+        if not held and waiting_for is not None:
+            log.info(f"waiting for {waiting_for}")
+            with heartbeat.repeating(lambda: log.info(f"still waiting for {waiting_for}"), heartbeat.SECONDS):
                 fcntl.flock(descriptor, mode)
+            held = True
         yield held
     finally:
         os.close(descriptor)
+
+
+def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_locked(path: str) -> bool:
+    """Whether a process holds `path` alone. One that we may not read counts as held."""
+    try:
+        with open(path, "rb", buffering=0) as stream:
+            return not try_lock(stream.fileno(), fcntl.LOCK_SH)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -30,29 +31,16 @@ def make_parents(base: str, paths: Iterable[str]) -> list[str]:
 def remove_tree(path: str) -> None:
     """Remove a file, link or folder if it is there, even one that an installer left read-only."""
     try:
-        if not stat.S_ISDIR(os.lstat(path).st_mode):
-            _unlink(path)
-            return
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    folders = [path]
-    for folder in folders:
-        try:
-            entries = list(os.scandir(folder))
-        except PermissionError:
-            os.chmod(folder, 0o700)
-            entries = list(os.scandir(folder))
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                folders.append(entry.path)
-            else:
-                _unlink(entry.path)
-    for folder in reversed(folders):
-        try:
-            os.rmdir(folder)
-        except PermissionError:
-            _make_writable(os.path.dirname(folder))
-            os.rmdir(folder)
+        if stat.S_ISDIR(os.lstat(path).st_mode):
+            import shutil
+
+            shutil.rmtree(path, onerror=lambda _, failed, details: _retry_removal(failed, details[1]))
+        else:
+            os.unlink(path)
+    except OSError as error:
+        _retry_removal(path, error)
+    except RecursionError:
+        raise OSError(errno.ENAMETOOLONG, "Its folders nest too deeply for tk to remove", path) from None
 
 
 def make_folder(path: str) -> None:
@@ -66,17 +54,25 @@ def make_folder(path: str) -> None:
         if not os.path.isdir(path):
             raise
     except PermissionError:
-        _make_writable(os.path.dirname(path))
+        _make_writable(_parent(path))
         os.mkdir(path)
 
 
-def _unlink(path: str) -> None:
-    try:
-        os.unlink(path)
-    except PermissionError:
-        _make_writable(os.path.dirname(path))
-        os.unlink(path)
+def _retry_removal(path: str, error: BaseException) -> None:
+    if isinstance(error, PermissionError) and (_make_writable(_parent(path)) or _make_writable(path)):
+        remove_tree(path)
+    elif not isinstance(error, (FileNotFoundError, NotADirectoryError)):
+        raise error
 
 
-def _make_writable(folder: str) -> None:
-    os.chmod(folder, stat.S_IMODE(os.stat(folder).st_mode) | 0o700)
+def _parent(path: str) -> str:
+    return os.path.realpath(os.path.dirname(path))
+
+
+def _make_writable(folder: str) -> bool:
+    """Whether it was a folder that its owner could not change."""
+    mode = os.lstat(folder).st_mode
+    if not stat.S_ISDIR(mode) or mode & stat.S_IRWXU == stat.S_IRWXU:
+        return False
+    os.chmod(folder, stat.S_IMODE(mode) | stat.S_IRWXU)
+    return True

@@ -5,7 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from toolkit.commands import Report
-from toolkit.engine.store import Store
+from toolkit.engine import pruning
+from toolkit.engine.cache_folder import CacheFolder
 from toolkit.errors import TkError
 from toolkit.text import format_size, plural
 from toolkit.workspace.settings import parse_size
@@ -31,17 +32,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(workspace: Workspace, options: Namespace) -> Report:
     if options.max_size and options.action != "prune":
         raise TkError("--max-size goes with `tk cache prune`; to set the bound for good, use [tk] cache_max_size")
-    store = Store(str(workspace.cache_dir))
+    cache = CacheFolder(str(workspace.cache_dir))
     limit = parse_size(workspace.host_settings.cache_max_size)
-    before = usage = store.usage()
+    before = usage = pruning.usage(cache)
     if options.action == "prune":
-        with store.in_use(exclusively=True):
-            store.prune(parse_size(options.max_size) if options.max_size else limit)
-        usage = store.usage()
+        wanted = parse_size(options.max_size) if options.max_size else limit
+        try:
+            cache.prepare()
+        except OSError as error:
+            raise TkError(f"cannot prune {cache.top}: {error.strerror}; run this as the cache's owner") from None
+        pruning.prune(cache, wanted)
+        usage = pruning.usage(cache)
     freed = max(before.size - usage.size, 0)
     fill = f"{format_size(usage.size)} of {format_size(limit)}"
     text = f"{workspace.cache_dir}: {plural(usage.results, 'result')}, {fill}"
     data = {"path": str(workspace.cache_dir), "results": usage.results, "bytes": usage.size, "limit": limit}
     if options.action == "prune":
-        return Report(f"freed {format_size(freed)}\n{text}", {**data, "freed": freed})
+        rest = "; running builds use the rest" if usage.size > wanted else ""
+        return Report(f"freed {format_size(freed)}{rest}\n{text}", {**data, "freed": freed})
     return Report(text, data)

@@ -16,7 +16,6 @@ from toolkit.engine.remote.bytestream import read_blob, write_blob
 from toolkit.engine.remote.connection import REAPI, Connection
 from toolkit.engine.remote.errors import RpcError, Unusable, raise_for
 from toolkit.engine.store import Store
-from toolkit.engine.trees import remove_tree
 
 _SERVICE = f"{REAPI}.ContentAddressableStorage"
 _BATCH_BYTES = 1 << 20
@@ -133,11 +132,4 @@ class Cas:
         self._keep(digest, read_blob(self._connection, digest))
 
     def _keep(self, digest: Digest, chunks: Iterable[bytes]) -> None:
-        temp = self._store.temp_path()
-        try:
-            with open(temp, "xb") as stream:
-                stream.writelines(chunks)
-            self._store.adopt(temp, *digest)
-        except BaseException:
-            remove_tree(temp)
-            raise
+        self._store.put_chunks(chunks, *digest)
