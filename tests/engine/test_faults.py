@@ -3,13 +3,12 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.engine.steps import is_running, step, wait_for
+from tests.engine.steps import in_namespace, is_running, step, wait_for
 
 
 @pytest.fixture
@@ -139,14 +138,6 @@ def test_a_failure_stops_the_build_unless_it_is_to_keep_going(repo):
     shutil.rmtree(Path(failed["sandbox"]).parent)
 
 
-def in_namespace(*argv):
-    """`argv` with user and mount namespaces of its own, in which it may mount or stop being root."""
-    prefix = ("unshare", "--mount", *argv)
-    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
-        pytest.skip("this machine does not allow user namespaces")
-    return prefix
-
-
 @pytest.mark.parametrize("full", ["cache", "repo/dist", "repo/.tk", "tmp"])
 def test_a_full_disk(repo, tmp_path, full):
     repo.write({"BUILD": step("t", "echo log; cat in > out"), "in": "x" * 300_000})
@@ -162,7 +153,9 @@ def test_a_full_disk(repo, tmp_path, full):
     """
     outcome = repo.run(*in_namespace("--map-root-user"), "bash", "-c", script, sys.executable, tmp_path / full)
     assert "status 1" in outcome.stdout or "status 2" in outcome.stdout
-    assert "No space left on device" in outcome.stderr
+    assert any(
+        "No space left on device" in line and str(tmp_path / full) in line for line in outcome.stderr.split("\n")
+    )
     assert "Traceback" not in outcome.stderr
 
 

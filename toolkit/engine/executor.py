@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -14,10 +16,11 @@ from toolkit.engine.digests import Manifest, digest_bytes
 from toolkit.engine.key import ActionKey
 from toolkit.engine.outputs import collect
 from toolkit.engine.process import RUN_MARK, Processes, kill_orphans
-from toolkit.engine.sandbox import Sandboxes
+from toolkit.engine.sandbox import Sandbox, Sandboxes
 from toolkit.engine.store import Store
 from toolkit.errors import TkError
 from toolkit.locations import BUSY_FLAG
+from toolkit.machine_errors import describe_error, is_machine_error
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -76,35 +79,36 @@ class LocalExecutor:
 
     def __init__(self, root: str, state_dir: str, store: Store, *, keep_sandbox: bool) -> None:
         self._root = root
+        self._state_dir = state_dir
         self._store = store
         self._keep_sandbox = keep_sandbox
         self._mark = run_mark(root)
         self._busy_flag = f"{state_dir}/{BUSY_FLAG}"
-        self._sandboxes = Sandboxes(self._mark, keep_failed=keep_sandbox)
+        self._sandboxes = Sandboxes(keep_failed=keep_sandbox)
         self._used = False
         self.processes = Processes()
         if os.path.exists(self._busy_flag):  # The last run was killed.
-            self._clear_up()
+            self._clear_up(after_kill=True)
 
     def execute(self, job: Job, log: int) -> Attempt:
         if not self._used:
             os.close(os.open(self._busy_flag, os.O_WRONLY | os.O_CREAT, 0o666))
             self._used = True
         action = job.action
-        sandbox, kept, status = self._sandboxes.create(), None, None
+        sandbox, kept, status = self._sandboxes.create(action, job.key), None, None
         try:
             if action.sandboxed:
                 sources = sandbox.fill(action, self._root, job.sources, job.built, self._store)
                 cwd = out = sandbox.work(action)
-                env = self._env(action, sandbox.env)
+                env = self._env(action, sandbox.env(action))
             else:
                 sources, cwd, out = job.sources, os.path.join(self._root, action.cwd), sandbox.root
-                os.mkdir(out)
                 own = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
                 env = self._env(action, own) | {"TK_OUT": out}
             try:
-                status = self._start(action, cwd, env, log)
-                error = describe_exit(status, action.timeout)
+                status = self._start(action, cwd, env, log, sandbox)
+                if error := describe_exit(status, action.timeout):
+                    error += _full_disk(sandbox.root, self._state_dir)
             except TkError as problem:
                 error = str(problem)
             try:
@@ -115,26 +119,36 @@ class LocalExecutor:
                 kept = sandbox.keep(action, env)
             return Attempt(sources, outputs, error, status, kept)
         finally:
-            if kept is None:
-                sandbox.remove()
+            self._sandboxes.release(sandbox)
 
     def close(self) -> None:
         if self._used:
-            self._clear_up()
+            self._clear_up(after_kill=False)
 
-    def _clear_up(self) -> None:
+    def _clear_up(self, *, after_kill: bool) -> None:
         kill_orphans(self._mark)
-        self._sandboxes.remove_all()
+        self._sandboxes.close(after_kill=after_kill)
         if os.path.exists(self._busy_flag):
             os.unlink(self._busy_flag)
 
     def _env(self, action: Action, private: dict[str, str]) -> dict[str, str]:
         return {**private, **action.env, **action.unkeyed_env, RUN_MARK: self._mark}
 
-    def _start(self, action: Action, cwd: str, env: dict[str, str], log: int) -> int | None:
+    def _start(self, action: Action, cwd: str, env: dict[str, str], log: int, sandbox: Sandbox) -> int | None:
         if action.function is None:
-            return self.processes.run(action.argv, cwd, env, log, action.timeout)
+            # The command holds the locks too: if tk is killed, no other build gets the folders that it still uses.
+            locks = [folder.lock for folder in sandbox.folders]
+            return self.processes.run(action.argv, cwd, env, log, action.timeout, inherit=locks)
         return _call(action.function, cwd, log)
+
+
+def _full_disk(*folders: str) -> str:
+    """A command often does not say which disk is full, and cannot if it is that of its log."""
+    for folder in folders:
+        with suppress(OSError):
+            if (disk := os.statvfs(folder)).f_blocks and not disk.f_bavail:
+                return f"; {describe_error(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder))}"
+    return ""
 
 
 def _call(function: Callable[[Path], str | None], cwd: str, log: int) -> int:
@@ -147,6 +161,8 @@ def _call(function: Callable[[Path], str | None], cwd: str, log: int) -> int:
         os.write(log, f"{error}\n".encode(errors="replace"))
         raise TkError(str(error).replace(f"{cwd}/", "").partition("\n")[0]) from None
     except Exception as error:
+        if is_machine_error(error):
+            raise TkError(describe_error(error)) from None
         os.write(log, traceback.format_exc().encode(errors="replace"))
         raise TkError(f"a plugin raised {type(error).__name__}: {error}") from None
     return 0

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from toolkit.errors import TkError
@@ -29,8 +29,17 @@ class Processes:
         self.cancelled = threading.Event()
         self._running: set[subprocess.Popen[bytes]] = set()
 
-    def run(self, argv: Sequence[str], cwd: str, env: Mapping[str, str], log: int, timeout: float | None) -> int | None:
-        """The exit status, negative for a signal; None on a timeout. Output goes to the descriptor `log`."""
+    def run(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        log: int,
+        timeout: float | None,
+        *,
+        inherit: Sequence[int] = (),
+    ) -> int | None:
+        """The exit status, negative for a signal; None on a timeout. `log` and `inherit` are descriptors."""
         if self.cancelled.is_set():
             raise Cancelled
         try:
@@ -41,6 +50,7 @@ class Processes:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                pass_fds=inherit,
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
@@ -66,9 +76,7 @@ class Processes:
         self.cancelled.set()
         for process in self._running.copy():
             _signal_group(process, signal.SIGTERM)
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while self._running and time.monotonic() < deadline:
-            time.sleep(0.01)
+        _wait_while(lambda: self._running)
         for process in self._running.copy():
             _signal_group(process, signal.SIGKILL)
 
@@ -81,8 +89,23 @@ def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
 def kill_orphans(mark: str) -> None:
     """Kill what this workspace's commands left behind: daemons, and the children of a killed tk."""
     needle = os.fsencode(f"\0{RUN_MARK}={mark}\0")
+    killed = []
     with suppress(FileNotFoundError):
         for pid in filter(str.isdecimal, os.listdir("/proc")):
             with suppress(OSError), open(f"/proc/{pid}/environ", "rb", buffering=0) as stream:
                 if needle in b"\0" + stream.readall():
                     os.kill(int(pid), signal.SIGKILL)
+                    killed.append(pid)
+    _wait_while(lambda: any(map(_is_alive, killed)))  # Until then they hold their sandboxes' locks.
+
+
+def _is_alive(pid: str) -> bool:
+    with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stream:
+        return not stream.read().rpartition(b") ")[2].startswith(b"Z")
+    return False
+
+
+def _wait_while(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while condition() and time.monotonic() < deadline:
+        time.sleep(0.01)

@@ -5,73 +5,99 @@ It keeps actions apart and shows up undeclared inputs. It is no security boundar
 
 from __future__ import annotations
 
-import itertools
 import os
-import re
 import shlex
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 
 from toolkit.engine.action import Action
-from toolkit.engine.digests import FOLDER, LINK, Manifest, stream_file
+from toolkit.engine.digests import FOLDER, LINK, Manifest, digest_bytes, stream_file
+from toolkit.engine.key import ActionKey
 from toolkit.engine.outputs import write_entry
+from toolkit.engine.scratch import NAME_DIGITS, SHORT_FOLDER, Scratch, claim, remove_abandoned, temporary_folder
 from toolkit.engine.store import Store
-from toolkit.engine.trees import make_parents, remove_tree
+from toolkit.engine.trees import make_parents
 from toolkit.errors import TkError
+from toolkit.machine_errors import writing
+
+_WORK, _HOME = "work", "home"
 
 
 class Sandboxes:
-    """The sandboxes of one run, under one temporary folder whose name starts with `mark`."""
+    """The sandboxes of one run.
 
-    def __init__(self, mark: str, *, keep_failed: bool) -> None:
-        self._mark = mark
+    Compilers write their folder into objects, so an action gets the same path in every checkout. It is short,
+    since a socket's path has 108 bytes. If TMPDIR is not /tmp, the files are in TMPDIR, behind links in /tmp.
+    """
+
+    def __init__(self, *, keep_failed: bool) -> None:
         self._keep_failed = keep_failed
-        self._base: str | None = None
-        self._numbers = itertools.count()
+        self._parents = [temporary_folder()]
+        if not keep_failed and self._parents != [SHORT_FOLDER] and os.access(SHORT_FOLDER, os.W_OK):
+            self._parents.append(SHORT_FOLDER)
+        self._open: set[Sandbox] = set()
+        self._left_some = False
         self._lock = threading.Lock()
 
-    def create(self) -> Sandbox:
+    def create(self, action: Action, key: ActionKey) -> Sandbox:
+        # Not by its inputs: an edit that leaves an object's code as it was should leave its bytes so too.
+        name = f"tk-{digest_bytes(ascii((action.name, key.command)).encode())[:NAME_DIGITS]}"
+        if self._keep_failed:  # One that stays must not take the usual name for good.
+            name = f"tk-kept-{os.urandom(4).hex()}"
+        folders: list[Scratch] = []
+        try:
+            folders.extend(claim(f"{parent}/{name}") for parent in self._parents)
+            sandbox = Sandbox(folders)
+        except BaseException:
+            for folder in folders:
+                folder.remove()
+            raise
         with self._lock:
-            if self._base is None:
-                prefix = "tk-kept" if self._keep_failed else self._mark
-                self._base = f"{temporary_folder()}/{prefix}-{os.urandom(4).hex()}"
-                os.mkdir(self._base, 0o700)
-            return Sandbox(f"{self._base}/{next(self._numbers)}")
+            self._open.add(sandbox)
+        return sandbox
 
-    def remove_all(self) -> None:
-        """Remove this run's sandboxes, and any that a killed run left. Kept ones stay."""
-        parent = temporary_folder()
-        with suppress(OSError):
-            for name in os.listdir(parent):
-                if name.startswith(f"{self._mark}-"):
-                    remove_tree(f"{parent}/{name}")
-            if self._keep_failed and self._base:
-                os.rmdir(self._base)
+    def release(self, sandbox: Sandbox) -> None:
+        """Remove it, unless it is kept."""
+        with self._lock:
+            if sandbox not in self._open:
+                return
+            self._open.remove(sandbox)
+        for folder in sandbox.folders:
+            if sandbox.kept:
+                os.close(folder.lock)
+            elif not folder.remove():
+                self._left_some = True
 
-
-def temporary_folder() -> str:
-    # The vendor's scripts break on a path with spaces.
-    chosen = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
-    return chosen if re.fullmatch(r"[\w/.+-]+", chosen, re.ASCII) and os.path.isdir(chosen) else "/tmp"
+    def close(self, *, after_kill: bool) -> None:
+        """Call it once no command is running. `after_kill` also removes what a killed run left."""
+        for sandbox in self._open.copy():
+            self.release(sandbox)
+        if after_kill or self._left_some:
+            for parent in self._parents:
+                remove_abandoned(parent)
 
 
 class Sandbox:
-    def __init__(self, root: str) -> None:
-        self.root = root
-        self._home = f"{root}.home"
+    def __init__(self, folders: list[Scratch]) -> None:
+        """The files go in the first of `folders`, and commands see them through the last."""
+        self.folders = folders
+        self.kept = False
+        real, self._seen = folders[0].path, folders[-1].path
+        self.root = f"{real}/{_WORK}"
+        for part in (_WORK, _HOME):
+            os.mkdir(f"{real}/{part}")
+            if self._seen != real:
+                os.symlink(f"{real}/{part}", f"{self._seen}/{part}")
 
-    @property
-    def env(self) -> dict[str, str]:
-        return {"HOME": self._home, "TMPDIR": self._home}
+    def env(self, action: Action) -> dict[str, str]:
+        home = f"{self._seen}/{_HOME}"
+        return {"HOME": home, "TMPDIR": home, "PWD": f"{self._seen}/{_WORK}/{action.cwd}".rstrip("/")}
 
     def work(self, action: Action) -> str:
         return f"{self.root}/{action.cwd}" if action.cwd else self.root
 
     def fill(self, action: Action, checkout: str, sources: Manifest, built: Manifest, store: Store) -> Manifest:
         """Copy the inputs in, and return the sources as copied: one may have been edited since it was hashed."""
-        os.mkdir(self.root)
-        os.mkdir(self._home)
         start = f"{action.cwd}/" if action.cwd else ""
         make_parents(
             self.root, (*sources, *built, start, *(start + path for path in (*action.outputs, *action.reports)))
@@ -84,7 +110,8 @@ class Sandbox:
                 continue
             # Copy, never link: run.sh resolves its own path, and would build in the checkout.
             try:
-                copied[path] = (entry[0], *stream_file(f"{checkout}/{path}", f"{self.root}/{path}", entry[0]))
+                with writing(self.root):
+                    copied[path] = (entry[0], *stream_file(f"{checkout}/{path}", f"{self.root}/{path}", entry[0]))
             except FileNotFoundError:
                 raise TkError(f"{path} was removed during the build; build again") from None
         for path, entry in built.items():
@@ -96,9 +123,5 @@ class Sandbox:
         command = shlex.join(["env", "-i", *(f"{name}={value}" for name, value in env.items()), *action.argv])
         with open(os.open(f"{self.root}/tk-rerun.sh", os.O_WRONLY | os.O_CREAT, 0o700), "wb") as script:
             script.write(os.fsencode(f"#!/bin/sh\ncd {shlex.quote(self.work(action))} && exec {command}\n"))
+        self.kept = True
         return self.root
-
-    def remove(self) -> None:
-        with suppress(OSError):  # An orphan may still be writing here; the end of the run tries again.
-            remove_tree(self.root)
-            remove_tree(self._home)

@@ -114,8 +114,9 @@ class Scheduler:
             self._rebuilder.connect()
         self._running[pool] += 1
         if len(self._workers) < self._running.total():
-            self._workers.append(threading.Thread(target=self._work, daemon=True))
-            self._workers[-1].start()
+            worker = threading.Thread(target=self._work, daemon=True)
+            worker.start()
+            self._workers.append(worker)
         if not remote or remote.sends(job.action, self._options.root):
             self._listener.started(job.action)
         self._inbox.put((self._rebuilder.ask_remote if remote else self._rebuilder.run, pool, index, job))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from toolkit import __version__
 from toolkit.commands import Report
-from toolkit.engine.sandbox import temporary_folder
+from toolkit.engine.scratch import temporary_folder
 from toolkit.errors import TkError
 from toolkit.text import format_size, format_table, plural
 from toolkit.workspace.plugins.manager import HOST
