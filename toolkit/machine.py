@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 
-def default_jobs(memory_per_job: int = 0) -> int:
+def default_jobs(memory_per_job: int = 1 << 30) -> int:
     """How many jobs fit at once, within the CPUs and memory that this process's cgroups allow. At least 1."""
     cores, memory = limits()
     return max(1, min(cores, memory // memory_per_job) if memory_per_job else cores)
@@ -25,7 +25,7 @@ def limits(root: Path = Path("/")) -> tuple[int, int]:
         match _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
             case [quota, period]:
                 cores.append(math.ceil(quota / period))
-        memory += _numbers(folder, "memory.max", "memory.limit_in_bytes")
+        memory += _numbers(folder, "memory.max", "memory.high", "memory.limit_in_bytes")
     return min(cores), min(memory)
 
 
@@ -35,7 +35,8 @@ def _cgroups(root: Path) -> Iterator[Path]:
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             group = Path(path.lstrip("/"))
-            yield from (root / "sys/fs/cgroup" / controllers / folder for folder in (group, *group.parents))
+            for controller in controllers.split(","):  # `cpuacct,cpu` is mounted as `cpu,cpuacct`, and linked as each.
+                yield from (root / "sys/fs/cgroup" / controller / folder for folder in (group, *group.parents))
 
 
 def _numbers(folder: Path, *names: str) -> list[int]:
