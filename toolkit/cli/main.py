@@ -8,8 +8,10 @@ import sys
 
 from toolkit.cli.fast_path.attempt import try_fast_path
 from toolkit.cli.fast_path.stamp import Invocation
+from toolkit.cli.streams import flush_or_drop, prepare_streams
 from toolkit.errors import TkError
 from toolkit.logs import log
+from toolkit.machine_errors import describe_error, is_machine_error
 
 TYPE_CHECKING = False
 
@@ -20,10 +22,8 @@ def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     gc.set_threshold(200_000)  # A plan is many small objects and no garbage; the default would rescan them often.
     _stop_on_signals()
-    for stream in (sys.stdout, sys.stderr):  # A name that the terminal cannot show must not end the run.
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
     try:
+        prepare_streams()
         invocation = Invocation(arguments)
         status = try_fast_path(invocation)
         if status is not None and argv is None:
@@ -38,22 +38,31 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + 13
     except TkError as error:
         return _fail(arguments, str(error), BAD_INPUT)
-    except OSError as error:
-        return _fail(arguments, f"{error.filename}: {error.strerror}" if error.filename else str(error), FAILED)
     except KeyboardInterrupt:
         return _fail(arguments, "interrupted", INTERRUPTED)
+    except Exception as error:
+        if not (isinstance(error, OSError) or is_machine_error(error)):
+            raise
+        error.__traceback__ = error.__context__ = None  # Their frames hold the memory that may have run out.
+        return _fail(arguments, describe_error(error), FAILED)
+    finally:
+        flush_or_drop(sys.stdout)
+        flush_or_drop(sys.stderr)
 
 
 def _fail(arguments: list[str], message: str, status: int) -> int:
-    log.error(message)
+    from contextlib import suppress
+
+    with suppress(OSError):  # Either stream may be what failed.
+        log.error(message)
     if "--json" in arguments:
         import json
 
-        print(json.dumps({"ok": False, "error": message}))
+        with suppress(OSError):
+            print(json.dumps({"ok": False, "error": message}))
     return status
 
 
