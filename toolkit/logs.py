@@ -18,8 +18,8 @@ class Log:
     def configure(self, *, verbose: bool, as_json: bool) -> None:
         self.verbose = verbose
         self.as_json = as_json
-        self.count = 0
-        """Of messages shown."""
+        self.shown: list[tuple[str, str]] = []
+        """The level and text of each message, for a build that must say them again."""
 
     @property
     def structured(self) -> bool:
@@ -39,7 +39,7 @@ class Log:
         self._emit("error", "error: ", event, fields)
 
     def _emit(self, level: str, prefix: str, event: str, fields: dict[str, object]) -> None:
-        self.count += 1
+        self.shown.append((level, event))
         if self.structured:
             getattr(self._logger(), level)(event, **fields)
         else:

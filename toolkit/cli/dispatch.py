@@ -43,7 +43,7 @@ def dispatch(arguments: list[str], invocation: Invocation) -> int:
 
         text = _overview(command for word, command in commands.items() if word == command.name)
         print(text, end="")
-        if not log.count:
+        if not log.shown:
             record_help(invocation, workspace, text)
         return 0
     command = commands.get(name)

@@ -30,7 +30,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     build.changed = changed = changed_paths(workspace, options)
     actions = plan_build(build)
     # A repeat must do and say the same, which it cannot if git, a file or a message is part of this run.
-    one_off = changed is not None or options.dry_run or options.force or options.trace or log.structured or log.count
+    one_off = changed is not None or options.dry_run or options.force or options.trace or log.structured or log.shown
     finish = None if one_off else partial(record_build, options.invocation, workspace, as_json=options.json)
     results = execute(build, actions, flags, finish)
 
