@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-ArgumentStyle = Literal["auto", "flag", "positional"]
+ArgumentStyle = Literal["auto", "flag", "positional", "stage"]
 
 
 class Layout(NamedTuple):
@@ -21,6 +21,8 @@ class Layout(NamedTuple):
     arguments: ArgumentStyle = "auto"
     variants_variable: str = "RECSDK_BUILD_VERS"
     core_variable: str = ""
+    adapter_beside: bool = False
+    """Whether the C++ files beside an op's build_ver folders are the torch adapter's."""
 
 
 LAYOUTS = {
@@ -34,6 +36,7 @@ LAYOUTS = {
             "ascendc_op/ai_core_op/common/**",
             "ascendc_op/ai_core_op/cmake/**",
             "ascendc_op/ai_core_op/custom_op_template/**",
+            "!ascendc_op/ai_core_op/custom_op_template/README.*",
         ),
         shared_for_310p=("ascendc_op/build/scripts/onnx_plugin/**",),
         extract_script="scripts/extract_custom_opp_runs.sh",
@@ -43,10 +46,18 @@ LAYOUTS = {
         cmake_file="FbgemmAscend.cmake",
         marker="src/custom_op_template",
         ops_dir="src",
-        shared=("src/scripts/**", "src/config/**", "src/common_ops/**", "src/cmake/**", "src/custom_op_template/**"),
+        shared=(
+            "src/scripts/**",
+            "src/config/**",
+            "src/common_ops/**",
+            "src/cmake/**",
+            "src/custom_op_template/**",
+            "!src/custom_op_template/README.*",
+        ),
         arguments="positional",
         variants_variable="FBGEMM_ASCEND_BUILD_VERS",
         core_variable="FBGEMM_ASCEND_AI_CORE",
+        adapter_beside=True,
     ),
     "plain": Layout(),
 }

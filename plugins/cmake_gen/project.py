@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import json
+import math
+import os
+import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cmake_gen.layout import LAYOUTS, Layout
+from cmake_gen.op_files import OpFiles
 from cmake_gen.settings import Settings
-from cmake_gen.targets import AscendOp, unique_ops
-from toolkit import TkError, did_you_mean, log
+from cmake_gen.targets import AscendOp
+from toolkit import TkError, default_jobs, did_you_mean, located, log
 
 if TYPE_CHECKING:
     from toolkit import Chip, Target, Workspace
 
+CORES_PER_BUILD = 30
+"""Each run.sh takes every core and much memory; RecSDK allows one for this many."""
+
+_MEMORY_PER_BUILD = 16 << 30
+_JOBS_VARIABLE = "RECSDK_OP_PARALLEL_JOBS"
 _SECTION = "pants.toml: [tk.plugins.cmake_gen]"
 _SERIAL_VARIABLE = "RECSDK_ASCEND_SERIAL_BUILD"
 _CMAKE_FALSE = ("0", "off", "no", "false", "n")
@@ -51,25 +60,43 @@ class Project:
         return script
 
     def shared_globs(self, op: Target) -> tuple[str, ...]:
-        """What the op's build reads outside its own folder."""
+        """What the op's build reads in the workspace, beyond its `sources`."""
         assert isinstance(op, AscendOp)
         extra = self.layout.shared_for_310p if "310P" in op.chips else ()
-        return (*self._common_globs, *extra, "!**/BUILD")
+        return (*self._common_globs, *extra, *self.workspace.shared(OpFiles).named_documents(op), "!**/BUILD")
+
+    @cached_property
+    def outside_globs(self) -> list[str]:
+        """Those of the setting `shared` that lie above the workspace."""
+        return [pattern for pattern in self._shared_setting if pattern.startswith("../")]
 
     @cached_property
     def _common_globs(self) -> tuple[str, ...]:
+        inside = (pattern for pattern in self._shared_setting if pattern not in self.outside_globs)
+        return (*self.layout.shared, *inside, *filter(None, [self._named_extract_script]))
+
+    @cached_property
+    def _shared_setting(self) -> tuple[str, ...]:
         for pattern in self.settings.shared:
-            if pattern.startswith("/") or ".." in pattern.split("/"):
-                raise TkError(f"{_SECTION} shared: {pattern!r} is outside the workspace; write it from the root")
-            if not pattern.startswith("!") and not self.workspace.files.glob([pattern]):
+            below = re.sub(r"^(\.\./)+", "", pattern)
+            if (
+                pattern.startswith(("/", "!../"))
+                or ".." in below.split("/")
+                or (below != pattern and below[:2] == "**")
+            ):
+                raise TkError(f"{_SECTION} shared: cannot use {pattern!r}; write it as 'lib/**' or '../lib/**'")
+            top = os.path.normpath(self.workspace.root / pattern.removesuffix(below)) if below != pattern else ""
+            if not pattern.startswith("!") and not self.workspace.files.glob([below], top):
                 log.warning(f"{_SECTION} shared: {pattern!r} matches no file; for a folder, write 'folder/**'")
-        return (*self.layout.shared, *self.settings.shared, *filter(None, [self._named_extract_script]))
+        return self.settings.shared
 
     @cached_property
     def ops_by_chip(self) -> dict[str, list[AscendOp]]:
         """Chips in table order, each with its ops in load order: as `order` lists them, then by name."""
-        ops = sorted(unique_ops(self.workspace), key=lambda op: op.name)
-        order = {self._chip(name, "order").name: names for name, names in self.settings.order.items()}
+        declared = (self.workspace.targets.get(op.address) for op in self.workspace.ops.values() if op.address)
+        ops = sorted((op for op in declared if isinstance(op, AscendOp)), key=lambda op: op.name)
+        with located(f"{_SECTION} order"):
+            order = {self.workspace.chips.get(name).name: names for name, names in self.settings.order.items()}
         by_chip = {}
         for chip in self.workspace.chips:
             rank = {name: index for index, name in enumerate(order.get(chip.name, ()))}
@@ -77,24 +104,52 @@ class Project:
                 by_chip[chip.name] = sorted(own, key=lambda op: rank.get(op.name, len(rank)))
         return by_chip
 
+    def wants(self, chip: Chip) -> bool:
+        """Whether it is one of `variants`. With the usual settings, this does not look at other targets."""
+        if not self._variants_variable and (not self.settings.variants or chip.name in self._variants_setting):
+            return True
+        return chip.name in self.variants
+
     @cached_property
     def default_variants(self) -> list[str]:
-        return self._variants(self.settings.variants, f"{_SECTION} variants") or list(self.ops_by_chip)
+        return self._with_ops(self._variants_setting, f"{_SECTION} variants") or list(self.ops_by_chip)
 
     @cached_property
     def variants(self) -> list[str]:
         """The chips to build for when `--chip` names none."""
         variable = self.layout.variants_variable
-        chosen = self._variants([self.workspace.getenv(variable) or ""], variable)
+        chosen = self._with_ops(self._variants_variable, variable)
         variants = chosen or self.default_variants
         if left_out := [chip for chip in self.ops_by_chip if chip not in variants]:
             log.info(f"leaving out {', '.join(left_out)}, as {variable if chosen else 'the setting variants'} says")
         return variants
 
     @cached_property
-    def serial(self) -> bool:
-        value = self.workspace.getenv(_SERIAL_VARIABLE)
-        return value.strip().lower() not in _CMAKE_FALSE if value else self.settings.serial
+    def _variants_setting(self) -> list[str]:
+        with located(f"{_SECTION} variants"):
+            return [chip.name for chip in self.workspace.chips.select(self.settings.variants)]
+
+    @cached_property
+    def _variants_variable(self) -> list[str]:
+        variable = self.layout.variants_variable
+        with located(variable):
+            return [chip.name for chip in self.workspace.chips.select([self.workspace.getenv(variable) or ""])]
+
+    def ops_at_once(self, jobs: int | None) -> int:
+        """How many scripts may run together; `jobs` is the user's `-j`."""
+        serial = self.workspace.getenv(_SERIAL_VARIABLE)
+        if serial.strip().lower() not in _CMAKE_FALSE if serial else self.settings.serial:
+            return 1
+        return jobs or self._default_ops_at_once
+
+    @cached_property
+    def _default_ops_at_once(self) -> int:
+        if value := (self.workspace.getenv(_JOBS_VARIABLE) or "").strip():
+            if not re.fullmatch(r"0*[1-9][0-9]{0,5}", value):
+                raise TkError(f"{_JOBS_VARIABLE} is {value!r}; set it to a whole number from 1 up")
+            return int(value)
+        # At least two, since much of a script (msopgen, configuring, packing) runs on one core.
+        return max(2, min(math.ceil(default_jobs() / CORES_PER_BUILD), default_jobs(_MEMORY_PER_BUILD)))
 
     def core(self, chip: Chip) -> str:
         variable = self.layout.core_variable
@@ -127,17 +182,7 @@ class Project:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise TkError(f'{path} must have the form {{"SOC_VERSION_TYPE": {{"core": "family"}}}}') from None
 
-    def _chip(self, name: str, key: str) -> Chip:
-        try:
-            return self.workspace.chips.get(name)
-        except TkError as error:
-            raise TkError(f"{_SECTION} {key}: {error}") from None
-
-    def _variants(self, words: tuple[str, ...] | list[str], source: str) -> list[str]:
-        try:
-            names = [chip.name for chip in self.workspace.chips.select(words)]
-        except TkError as error:
-            raise TkError(f"{source}: {error}") from None
+    def _with_ops(self, names: list[str], source: str) -> list[str]:
         for name in names:
             if name not in self.ops_by_chip:
                 raise TkError(f"{source}: no ascend_op is built for {name}; {did_you_mean('', self.ops_by_chip)}")

@@ -70,13 +70,14 @@ def tk_build_finished(build: Build) -> Iterator[str]:
 
 
 @hookimpl
-def tk_codegen() -> Iterator[Generator]:
+def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
+    from cmake_gen.project import Project
     from toolkit import Generator
 
-    summary = "write a drop-in RecOps.cmake from the BUILD files"
+    summary = "write a drop-in RecOps.cmake or FbgemmAscend.cmake from the BUILD files"
     example = "tk codegen cmake -o RecOps.cmake\ntk codegen cmake --check"
-    command = Command.from_module("cmake", summary, "cmake_gen.generate", example=example)
-    yield Generator("cmake", command, default_output="RecOps.cmake")
+    command = Command.from_module("cmake", summary, "cmake_gen.dropin.command", example=example)
+    yield Generator("cmake", command, default_output=workspace.shared(Project).layout.cmake_file or "RecOps.cmake")
 
 
 @hookimpl
@@ -94,7 +95,7 @@ def tk_is_workspace(folder: Path) -> bool:
 
 @hookimpl
 def tk_init(workspace: Workspace, scaffold: Scaffold) -> None:
-    from cmake_gen.importer import import_project
+    from cmake_gen.importer.scaffold import import_project
 
     import_project(workspace, scaffold)
 

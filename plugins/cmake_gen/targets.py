@@ -14,15 +14,16 @@ if TYPE_CHECKING:
     from toolkit import Workspace
 
 is_plain_name = re.compile(r"\w[\w.+-]*").fullmatch
+DOCUMENTS = ("**/*.md", "**/*.MD", "**/*.png", "**/*.jpg", "**/*.jpeg", "**/*.svg")
 
 
 @dataclass(frozen=True, kw_only=True)
 class AscendOp(Target):
-    """An op that `<build_ver>/run.sh`, below the BUILD file, builds for each chip."""
+    """An op that `<build_ver>/run.sh` or `run.sh`, below the BUILD file, builds for each chip."""
 
     alias = "ascend_op"
 
-    sources: tuple[str, ...] = ("**/*", "!BUILD")
+    sources: tuple[str, ...] = ("**/*", "!BUILD", *(f"!{glob}" for glob in DOCUMENTS))
     chips: tuple[str, ...]
     arguments: ArgumentStyle = "auto"
     vendor: str = ""
@@ -61,14 +62,9 @@ class AscendAdapter(Target):
 
 def declared_ops(workspace: Workspace) -> Iterator[Op]:
     graph = workspace.targets
-    for op in unique_ops(workspace):
+    seen: dict[str, AscendOp] = {}
+    for op in graph.of_type(AscendOp):
+        if (first := seen.setdefault(op.name, op)) is not op:
+            raise op.error(f"the op {op.name!r} is already declared at {first.location}; rename one")
         needs = tuple(other.name for other in graph.dependencies(op) if isinstance(other, AscendOp))
         yield Op(op.name, directory=op.folder, chips=op.chips, dependencies=needs, address=op.address)
-
-
-def unique_ops(workspace: Workspace) -> list[AscendOp]:
-    ops: dict[str, AscendOp] = {}
-    for op in workspace.targets.of_type(AscendOp):
-        if (first := ops.setdefault(op.name, op)) is not op:
-            raise op.error(f"the op {op.name!r} is already declared at {first.location}; rename one")
-    return list(ops.values())

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from cmake_gen.cmake_lists import read_lists
+from cmake_gen.importer.cmake_lists import read_lists
 from tests.cmake_gen import recsdk
 from tests.cmake_gen.recsdk import OPS_DIR
 from toolkit import TkError

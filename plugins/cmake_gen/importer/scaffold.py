@@ -6,7 +6,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from cmake_gen.cmake_lists import Lists, read_lists
+from cmake_gen.importer.cmake_lists import Lists, read_lists
 from cmake_gen.layout import LAYOUTS, Layout
 from cmake_gen.targets import AscendOp, is_plain_name
 from toolkit import Scaffold, TkError, Workspace, plural

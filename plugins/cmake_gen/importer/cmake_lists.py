@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from toolkit import TkError, cmake_calls
+from toolkit import TkError, cmake_calls, located
 
 MAX_CHARACTERS = 1 << 20
 """In one variable, once expanded."""
@@ -29,10 +29,8 @@ def read_lists(text: str, source: str) -> Lists:
         depth += (call.name in _OPENERS) - (call.name.removeprefix("end") in _OPENERS and call.name not in _OPENERS)
         if call.name not in ("set", "list"):
             continue
-        try:
+        with located(f"{source}:{call.line}"):
             words = [item for word in call.arguments for item in _expand(word, lists.values).split(";") if item]
-        except TkError as error:
-            raise TkError(f"{source}:{call.line}: {error}") from None
         verb, *rest = ["SET", *words] if call.name == "set" else words or [""]
         if rest and depth > 0:
             lists.conditional.setdefault(rest[0], []).append((call.line, rest[1:]))

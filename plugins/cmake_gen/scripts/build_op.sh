@@ -1,5 +1,5 @@
 # Builds one op for one chip, from a private copy of its folder, into .tk-stage/vendors/VENDOR.
-build_ver=$1 core=$2 style=$3 project=$4 vendor=$5 families=$6 extract=$7
+work=$1 core=$2 style=$3 project=$4 vendor=$5 families=$6 extract=$7
 set -eo pipefail
 fail() { echo "error: $*" >&2; exit 1; }
 
@@ -10,7 +10,7 @@ mkdir -p "$stage/vendors" .tk-opp
 # run.sh ends by installing what it built, and this variable outranks the machine's OPP as the place.
 export ASCEND_CUSTOM_OPP_PATH=$PWD/.tk-opp
 [[ -n $extract ]] || export FBGEMM_ASCEND_INSTALL_PATH=$stage
-cd "$build_ver"
+cd "$work"
 
 if [[ $style == auto ]]; then
     # Bash reprints a function without its comments, one command a line.
@@ -20,11 +20,24 @@ if [[ $style == auto ]]; then
     handles='^ *([^ ]+ \| )*"?--ai-core"?( \| [^ ]+)*\)$'
     style=positional
     if grep -Eq -e "$calls" -e "$handles" <<< "$code"; then style=flag; fi
+    if grep -Eq '^ *--stage=\*\)$' <<< "$code"; then style=stage; fi
 fi
-if [[ $style == flag ]]; then bash ./run.sh --ai-core "$core"; else bash ./run.sh "$core"; fi
+case $style in
+    flag) arguments=(--ai-core "$core") ;;
+    stage) arguments=(--stage=build) ;;  # Its other stages install into the machine's OPP.
+    *) arguments=("$core") ;;
+esac
+bash ./run.sh "${arguments[@]}" || {
+    status=$?
+    [[ -d $ASCEND_TOOLKIT_HOME || -d $ASCEND_HOME_PATH ]] ||
+        echo "note: this shell has no CANN; if run.sh needs it, source CANN's set_env.sh" >&2
+    exit $status
+}
 
 shopt -s nullglob
-if [[ -n $extract ]]; then
+if [[ $style == stage ]]; then
+    for built in build/vendor/*/; do cp -a "${built%/}" "$stage/vendors/"; done
+elif [[ -n $extract ]]; then
     bash "$extract" "$project" "$stage"
 elif [[ -z $(ls "$stage/vendors") ]]; then
     for package in "$project"/build_out/custom_opp*.run; do bash "$package" --quiet "--install-path=$stage"; done
@@ -33,7 +46,7 @@ fi
 staged=("$stage"/vendors/*/)
 staged=("${staged[@]%/}")
 ((${#staged[@]})) ||
-    fail "run.sh exited 0 but left no package in $build_ver/$project/build_out; if it builds elsewhere, set project="
+    fail "run.sh exited 0 but left no package in $work/$project/build_out; if it builds elsewhere, set project="
 [[ ${staged[*]} == "$home" ]] ||
     fail "the package installs as vendor ${staged[*]##*/}, not $vendor; set vendor= in the op's BUILD file"
 

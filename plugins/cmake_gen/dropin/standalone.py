@@ -10,9 +10,10 @@ import shlex
 from collections.abc import Iterator
 
 from cmake_gen import cann
-from cmake_gen.cmake_text import bracketed, quoted
-from cmake_gen.op_action import CORES_PER_BUILD, packaged_text, script_arguments
-from cmake_gen.project import Project
+from cmake_gen.dropin.cmake_text import bracketed, quoted
+from cmake_gen.op_action import script_arguments
+from cmake_gen.packaged import packaged_text
+from cmake_gen.project import CORES_PER_BUILD, Project
 from cmake_gen.targets import AscendOp
 from toolkit import Chip
 
@@ -22,8 +23,8 @@ _BUILT_BY_TK_ALONE = ("build_step", "fused_kernel", "mc2_call", "ascend_op")
 def embedded_scripts(project: Project) -> str:
     scripts = {
         "ops.sh": "\n".join(_facts(project)) + "\n",
-        "build_op.sh": packaged_text("build_op.sh"),
-        "standalone.sh": packaged_text("templates/standalone.sh"),
+        "build_op.sh": packaged_text("scripts/build_op.sh"),
+        "standalone.sh": packaged_text("dropin/templates/standalone.sh"),
     }
     return (
         "set(_tk_dir ${CMAKE_CURRENT_BINARY_DIR}/tk)\n"

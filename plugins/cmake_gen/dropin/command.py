@@ -8,10 +8,10 @@ import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 
-from cmake_gen.cmake_text import escaped, quoted, set_list
-from cmake_gen.op_action import packaged_text
+from cmake_gen.dropin.cmake_text import escaped, quoted, set_list
+from cmake_gen.dropin.standalone import embedded_scripts
+from cmake_gen.packaged import packaged_text
 from cmake_gen.project import Project
-from cmake_gen.standalone import embedded_scripts
 from cmake_gen.targets import AscendAdapter
 from toolkit import Report, TkError, Workspace, read_text
 
@@ -37,8 +37,8 @@ def generate(workspace: Workspace, *, standalone: bool) -> str:
         f"# Generated from the BUILD files by `{command}`. Edit those, then run it again.\n",
         "\n".join(_declarations(project)) + "\n",
         *([embedded_scripts(project)] if standalone else []),
-        packaged_text("templates/variants.cmake"),
-        packaged_text(f"templates/{'standalone' if standalone else 'with_tk'}.cmake"),
+        packaged_text("dropin/templates/variants.cmake"),
+        packaged_text(f"dropin/templates/{'standalone' if standalone else 'with_tk'}.cmake"),
     ]
     return "\n".join(sections)
 

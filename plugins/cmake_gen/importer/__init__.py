@@ -1,0 +1,1 @@
+"""`tk init`: import what the repository's own CMake builds."""

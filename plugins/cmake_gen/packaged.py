@@ -1,0 +1,13 @@
+"""The scripts and templates that come with this plugin."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+
+from toolkit import read_text
+
+
+@cache
+def packaged_text(name: str) -> str:
+    return read_text(os.path.join(os.path.dirname(__file__), name))
