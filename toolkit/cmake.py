@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from toolkit.errors import TkError
 
+_MAKE_VARIABLE = r"\$\([A-Za-z0-9_]*\)"
+_PIECE = rf"""{_MAKE_VARIABLE}|[^ \t\r\n()"\#\\$]+|\$|\\.?"""  # To CMake, U+3000 and its like are no spaces.
 # Whatever is left open runs to the end of the file, so that nothing is scanned twice.
 _TOKEN = re.compile(
-    r"""
-      \#\[(=*)\[.*?(?:\]\1\]|\Z) | (?:\#(?!\[=*\[)[^\n]*\s*)+
+    rf"""
+      \#\[(=*)\[.*?(?:\]\1\]|\Z) | (?:\#(?!\[=*\[)[^\n]*[ \t\r\n]*)+
     | \[(=*)\[\n?(?P<bracket>.*?)(?:\]\2\]|\Z)
     | "(?P<quoted>(?:[^"\\]+|\\.?)*)"?
-    | (?P<word>(?:[^\s()"\#\\]+|\\.?)(?:[^\s()"\#\\]+|\\.?|"[^"\n()\#]*")*)
+    | (?P<word>(?:{_PIECE})(?:{_PIECE}|"(?:{_MAKE_VARIABLE}|[^"\n()\#])*")*)
     | (?P<parenthesis>[()])
     """,
     re.VERBOSE | re.DOTALL,
@@ -36,6 +38,7 @@ def cmake_calls(text: str, source: str | None = None) -> Iterator[CMakeCall]:
 
     A call that is never closed is an error that names `source`; with no `source`, it ends with the text.
     """
+    text = text.replace("\r\n", "\n")
     name, arguments, depth = "", list[str](), 0
     line, counted = 1, 0
     for token in _TOKEN.finditer(text):

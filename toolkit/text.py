@@ -37,6 +37,10 @@ def read_text(
 ) -> str:
     """Read a user's text file of at most `limit` bytes; `-` is stdin. Errors call it `shown`, if given."""
     shown = shown or input_name(path)
+    return decode_text(read_bytes(path, limit=limit, shown=shown), shown, errors=errors)
+
+
+def read_bytes(path: str | os.PathLike[str], *, limit: int = MAX_TEXT_BYTES, shown: str) -> bytes:
     try:
         if path == "-":
             data = sys.stdin.buffer.read(limit + 1)
@@ -47,7 +51,7 @@ def read_text(
         raise TkError(f"cannot read {shown}: {error.strerror}; check the path") from None
     if len(data) > limit:
         raise TkError(f"{shown} is larger than the limit of {format_size(limit)}; split it")
-    return decode_text(data, shown, errors=errors)
+    return data
 
 
 def parse_json(text: str, source: str) -> object:

@@ -35,6 +35,8 @@ def test_lines_as_people_write_them(tmp_path, text, paths):
         "diff --cached --name-only --no-renames -z",
         "-c core.quotePath=false diff --cached --name-status",
         "status --short",
+        "diff --cached --name-status -z",
+        "status -z",
     ],
 )
 def test_whatever_git_prints(repo, command):
@@ -44,8 +46,34 @@ def test_whatever_git_prints(repo, command):
     repo.write({name: name for name in added})
     repo.git("mv", "old name.h", "新 name.h")
     repo.git("add", "--all")
-    paths = parse_change_list(repo.git(*command.split()), "list", repo.root)
+    paths = parse_change_list(repo.git(*command.split()).encode(), "list", repo.root)
     assert sorted(paths) == sorted([*added, "old name.h", "新 name.h"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "utf-8-sig"])
+@pytest.mark.parametrize("text", ["a/x", "x.h", "a卷积/核\r\n"])
+def test_wide_text_is_not_taken_for_nul_separated_records(tmp_path, encoding, text):
+    assert parse_change_list(text.encode(encoding), "list", tmp_path) == [text.strip()]
+
+
+def test_wide_text_that_cannot_be_told_is_refused(tmp_path):
+    with pytest.raises(TkError, match="save the list as UTF-8"):
+        parse_change_list("卷积/核.h\n".encode("utf-16-le"), "list", tmp_path)
+
+
+def test_nul_separated_names_are_taken_as_they_are(tmp_path):
+    names = ["M", "#a", "a\\b", "two\nlines", "'q'"]
+    assert parse_change_list("".join(f"D\0{name}\0" for name in names).encode(), "list", tmp_path) == names
+    with pytest.raises(TkError, match="cut short"):
+        parse_change_list(b"R100\0old\0", "list", tmp_path)
+
+
+def test_a_deleted_path_is_a_folder_unless_it_is_named_like_a_file(tmp_path):
+    assert parse_change_list("a/x.h\na/BUILD\nv1.2\nconf.d/\nlib", "list", tmp_path).folders == [
+        "v1.2",
+        "conf.d",
+        "lib",
+    ]
 
 
 def test_paths_from_the_git_root_above_the_workspace(tmp_path, capsys):

@@ -1,4 +1,6 @@
+import json
 import os
+import sys
 
 import pytest
 
@@ -75,6 +77,50 @@ def test_submodules_show_their_files(repo):
     inner.commit()
     inner.write({"b.h": "edit", "c.h": ""})
     assert changed(repo.root) == ["lib/a.h", "lib/b.h", "lib/c.h"]
+
+
+def test_a_hook_of_a_linked_worktree_sees_only_the_change(repo):
+    repo.write({"sub/pants.toml": "", "sub/other": ""})
+    repo.commit()
+    linked = repo.root.with_name("linked")
+    repo.git("worktree", "add", "--quiet", linked)
+    repo.write(
+        {".git/hooks/pre-commit": f"#!/bin/sh\n{sys.executable} -m toolkit -C sub test --changed --json > ../out"}
+    )
+    (linked / "sub/inner").write_text("edited")
+    repo.git("-C", linked, "commit", "--all", "--message", "edit")
+    assert json.loads(linked.with_name("out").read_text())["changed"] == ["inner"]
+
+
+def test_a_repository_that_only_the_variables_name_still_works(repo, monkeypatch):
+    (repo.root / ".git").rename(repo.root.with_name("apart"))
+    monkeypatch.setenv("GIT_DIR", str(repo.root.with_name("apart")))
+    monkeypatch.setenv("GIT_WORK_TREE", str(repo.root))
+    repo.append("edited")
+    assert changed(repo.root) == ["edited"]
+
+
+def test_a_sparse_checkout_is_named(repo, capsys):
+    changed(repo.root)
+    assert capsys.readouterr().err == ""
+    repo.git("sparse-checkout", "set", "elsewhere")
+    assert changed(repo.root) == []
+    assert "sparse checkout" in capsys.readouterr().err
+
+
+def test_the_earlier_text_of_a_file(repo):
+    (repo.root / "link").symlink_to("sub")
+    repo.commit()
+    repo.write({"sub/inner": "now"})
+    earlier = changed(repo.root).earlier_text
+    assert [*map(earlier, ["sub/inner", "sub/new", "new/new", "link", "link/inner"])] == [
+        "sub/inner\n" * 20,
+        "",
+        "",
+        None,
+        None,
+    ]
+    assert changed(repo.root / "sub").earlier_text("inner") == "sub/inner\n" * 20
 
 
 @pytest.mark.parametrize("ref", [None, "origin/main", "HEAD~1"])

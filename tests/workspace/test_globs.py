@@ -1,3 +1,7 @@
+import random
+import sys
+
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -21,12 +25,66 @@ def test_walking_and_matching_agree_with_each_other_and_with_bash(repo):
         script = f'shopt -s globstar dotglob nullglob; for f in {pattern}; do [ ! -f "$f" ] || echo "$f"; done'
         assert files.glob([pattern]) == sorted(set(repo.run("bash", "-c", script).stdout.splitlines()))
         both = (pattern, f"!{unwanted}")
+        folders = {path[:end] for path in files.glob([pattern]) for end in range(len(path)) if path[end] == "/"}
+        assert all(globs.matches_below(folder, [pattern]) for folder in folders)
         assert files.glob(both) == sorted(path for path in PATHS if globs.matches(path, both))
 
     check()
 
 
-def test_ignore_patterns_read_as_gitignore():
-    ignored = globs.Ignore(["# note", "build/", "/top", "*.o", "!keep.o", "a/**/z"])
-    assert all(map(ignored, ["build/", "x/build/", "top", "top/", "x/y.o", "a/z", "a/b/c/z/"]))
-    assert not any(map(ignored, ["build", "x/top", "x/keep.o", "b/a/z", "# note"]))
+IGNORABLE = [
+    "a/",
+    "a/b/",
+    "a/b/x.o",
+    "a/keep.o",
+    "a/z",
+    "b",
+    "#n",
+    "x~",
+    "c ",
+    ".h/",
+    "top/",
+    "top/a/",
+    "核心/",
+    "核心/a.o",
+]
+IGNORES = [
+    "a/",
+    "/top",
+    "*.o",
+    "!keep.o",
+    "a/**/z",
+    "[^a]",
+    "\\#n",
+    "#n",
+    "*[~#]",
+    "c\\ ",
+    "b ",
+    ".*/",
+    "a/b",
+    "核心",
+    "!",
+    "?",
+]
+
+
+def test_ignore_patterns_agree_with_git(repo):
+    repo.write({path + "f" * path.endswith("/"): "" for path in IGNORABLE})
+    repo.git("init", "--quiet")
+    rng = random.Random(0)
+    for patterns in (*([line] for line in IGNORES), *(rng.sample(IGNORES, 3) for _ in range(60))):
+        repo.write({".git/info/exclude": "\n".join(patterns).encode()})
+        kept = repo.git("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+        files = WorkspaceFiles(str(repo.root), [*patterns, "/.git"])
+        assert files.glob(["**"]) == sorted(kept), patterns
+
+
+@pytest.mark.parametrize("more", [[], ["!keep"]])
+def test_a_hidden_folder_is_entered_by_name(repo, more):
+    repo.write(dict.fromkeys([".ci/run", ".ci/a/b", ".ci/.old/run", ".ci/x.o"], ""))
+    assert WorkspaceFiles(str(repo.root), [".*/", "*.o", *more]).glob([".ci/**"]) == [".ci/a/b", ".ci/run"]
+
+
+def test_the_default_patterns_need_no_pathspec(repo):
+    repo.write({"BUILD": "files(name='all', sources=['**'])", ".gitignore": "# ours\n/dist/\n*.o\n"})
+    assert "pathspec" not in repo.run(sys.executable, "-X", "importtime", "-m", "toolkit", "list").stderr

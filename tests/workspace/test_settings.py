@@ -1,6 +1,7 @@
 import pytest
+import tomli
 
-from toolkit import ChipTable, TkError, Workspace
+from toolkit import ChipTable, TkError, Workspace, pants_list
 
 
 @pytest.mark.parametrize(
@@ -70,3 +71,33 @@ def test_the_table_is_extended_and_overridden(repo):
     assert (chips.get("PROD").ai_core, chips.get("prod").build_ver) == ("ai_core-Ascend910B2", "v220")
     assert (chips.soc("910b3").l2_mib, chips.soc("910b3").cube_cores, chips.soc("A2").name) == (1, 20, "Ascend910B1")
     assert (chips.get("960x").name, chips.soc("A6").ub_kib) == ("A6", 512)
+
+
+@pytest.mark.parametrize(
+    ("text", "items"),
+    [
+        ("k = ['x']", ["x"]),
+        ("k.add = ['x']\nk.remove = ['a']", ["b", "x"]),
+        ("k = \"+['x'],-['b']\"", ["a", "x"]),
+        ("k = \"('x',)\"", ["x"]),
+        ("k = 'x'", ["a", "b", "x"]),
+        ("k = ['%(one)s/%(two)s.py']\none = '%(two)s1'\n[DEFAULT]\ntwo = 2", ["21/2.py"]),
+        ("k.add = ['y']\n[DEFAULT]\nk = ['x']", ["x", "y"]),
+    ],
+)
+def test_list_options_as_pants_spells_them(text, items):
+    assert pants_list(tomli.loads(f"[GLOBAL]\n{text}"), "k", ("a", "b")) == items
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("k = 1", "list of strings"),
+        ("k = '+[x'", "list of"),
+        ("k = ['%(x)s']", "not defined"),
+        ("k = '%(k)s'", "itself"),
+    ],
+)
+def test_a_bad_list_option_is_named(text, said):
+    with pytest.raises(TkError, match=rf"pants.toml: \[GLOBAL\] k: .*{said}"):
+        pants_list(tomli.loads(f"[GLOBAL]\n{text}"), "k")

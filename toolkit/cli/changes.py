@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from toolkit.errors import TkError
 from toolkit.locations import STATE_DIR
 from toolkit.logs import log
-from toolkit.text import input_name, plural, read_text
+from toolkit.text import input_name, plural, read_bytes
+from toolkit.workspace.changes import Changes
 from toolkit.workspace.files import join
 from toolkit.workspace.workspace import Workspace
 
@@ -19,10 +20,10 @@ def add_change_arguments(parser: ArgumentParser) -> None:
     add("--changed", action="store_true", help="only what this branch and the working tree affect, by git")
     add("--since", metavar="REF", help="as --changed, from the merge base with REF; by default the default branch")
     add("--changed-files", metavar="FILE", help="only what the paths in FILE affect; - is stdin")
-    parser.set_defaults(default_changed_files=None)  # A plugin's flag may imply a list.
+    parser.set_defaults(default_changed_files=None)  # A plugin's flag may set it; see docs/hooks.md.
 
 
-def changed_paths(workspace: Workspace, options: Namespace) -> list[str] | None:
+def changed_paths(workspace: Workspace, options: Namespace) -> Changes | None:
     """Paths from the workspace root; None if the user did not select by changes."""
     by_git = options.changed or options.since is not None
     if by_git and options.changed_files is not None:
@@ -30,32 +31,51 @@ def changed_paths(workspace: Workspace, options: Namespace) -> list[str] | None:
     if by_git:
         from toolkit.workspace.git import changed_since
 
-        paths, base = changed_since(str(workspace.root), options.since)
+        given, base = changed_since(str(workspace.root), options.since)
         origin = f"since {base}"
     elif options.changed_files is not None or options.default_changed_files:
         file = options.default_changed_files if options.changed_files is None else options.changed_files
         shown = input_name(file)
-        paths, origin = _listed(workspace, file, shown), f"in {shown}"
+        given, origin = _listed(workspace, file, shown), f"in {shown}"
     else:
         return None
     own = _own_folders(workspace)
-    files = (file for path in paths for file in _files_at(workspace, path))
-    changed = [file for file in dict.fromkeys(files) if not f"{file}/".startswith(own)]
-    log.info(f"{plural(len(changed), 'changed file')} {origin}")
-    return changed
+    files = (file for path in given for file in _files_at(workspace, path) if not f"{file}/".startswith(own))
+    folders = (*given.folders, *(path for path in given if os.path.isdir(f"{workspace.root}/{path}")))
+    changes = Changes(files, (f for f in folders if f != "." and not f"{f}/".startswith(own)), given.earlier_text)
+    log.info(f"{plural(len(changes), 'changed file')} {origin}")
+    if changes:
+        _follow_links(workspace, changes, own)
+    return changes
 
 
-def _listed(workspace: Workspace, file: str, shown: str) -> list[str]:
+def _listed(workspace: Workspace, file: str, shown: str) -> Changes:
     from toolkit.workspace.change_list import parse_change_list
 
     if not file:
         raise TkError("--changed-files is empty; name the list, or - for stdin")
-    paths = parse_change_list(read_text(file, errors="surrogateescape"), shown, workspace.root)
+    root = workspace.root
+    paths = parse_change_list(read_bytes(file, shown=shown), shown, root)
     if not paths:
         log.warning(f"{shown} lists no path; if the command that wrote it failed, nothing is being checked")
-    elif not any(os.path.lexists(f"{workspace.root}/{path.partition('/')[0]}") for path in paths):
-        log.warning(f"no path in {shown}, such as {paths[0]!r}, is in {workspace.root}; they must start from there")
+    elif not any(os.path.lexists(f"{root}/{path.partition('/')[0]}") for path in paths):
+        log.warning(f"no path in {shown}, such as {paths[0]!r}, is in {root}; they must start from there")
     return paths
+
+
+def _follow_links(workspace: Workspace, changes: Changes, own: tuple[str, ...]) -> None:
+    from toolkit.workspace.build_search import MARKS_OF_OTHER_TREES
+    from toolkit.workspace.git import tracked_links
+    from toolkit.workspace.links import add_linked_paths, find_links
+
+    def skipped(folder: str) -> bool:
+        marks = (f"{root}/{folder}/{mark}" for mark in MARKS_OF_OTHER_TREES)
+        return f"/{folder}".endswith("/.git") or f"{folder}/" in own or any(os.access(m, os.F_OK) for m in marks)
+
+    root, links = str(workspace.root), tracked_links(workspace.root)
+    if links is None or any(workspace.targets):  # `sources` may match a link that git does not track.
+        links = sorted({*(links or ()), *find_links(root, skipped)})
+    add_linked_paths(changes, root, links)
 
 
 def _files_at(workspace: Workspace, path: str) -> Iterator[str]:

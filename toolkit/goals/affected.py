@@ -1,90 +1,132 @@
-"""Which targets and ops a list of changed files affects, and why."""
+"""Which targets and ops a list of changed files affects, and why.
+
+Whatever can change an action's key must select its target. Where tk cannot know what was there before, it selects.
+"""
 
 from __future__ import annotations
 
-import posixpath
 from collections import deque
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from toolkit.locations import CONFIG_FILE
+from toolkit.errors import TkError
+from toolkit.goals.redeclared import Redeclarations, configures_everything
 from toolkit.workspace import globs
-from toolkit.workspace.settings import pants_list
+from toolkit.workspace.changes import Changes
+from toolkit.workspace.dependencies import split_dependency
 from toolkit.workspace.targets import Target
 
 if TYPE_CHECKING:
     from toolkit.workspace.workspace import Workspace
 
+Chain = tuple[str, ...]
+"""The way from a changed file to something that it affects; empty if there is none."""
 
-def affected_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
+
+class Impact:
+    """What the `changed` paths do to the targets of a workspace."""
+
+    def __init__(self, workspace: Workspace, changed: Sequence[str]) -> None:
+        self._workspace = workspace
+        self._graph = workspace.targets
+        self._changes = Changes.of(changed)
+        self._paths = frozenset(changed)
+        self._redeclared = Redeclarations(workspace, self._changes)
+        self._changed_match = cache(self._first_match)
+
+    @cached_property
+    def targets(self) -> dict[str, Chain]:
+        """By address. A broken target counts as affected, so that a run by changes is refused if a whole run is."""
+        chains: dict[str, Chain] = {}
+        pending: deque[Target] = deque()
+
+        def reach(target: Target, chain: Chain) -> None:
+            if chain and target.address not in chains:
+                chains[target.address] = (*chain, target.address)
+                pending.append(target)
+
+        for path in self._changes:
+            for target in self._graph.owners(path):
+                reach(target, self._changes.chain(path))
+        for target in self._graph:
+            reach(target, self.on_declaration(target) or self._on_inputs(target))
+        if not self._are_sound(self._graph):
+            for target in (target for target in self._graph if not self._are_sound([target])):
+                reach(target, ("an error",))
+        dependents = self._dependents() if pending else {}
+        while pending:
+            target = pending.popleft()
+            for dependent in dependents.get(target.address, ()):
+                reach(dependent, chains[target.address])
+        return chains
+
+    def on_declaration(self, target: Target) -> Chain:
+        """To what declares `target`, or decides which targets its `dependencies` name."""
+        if cause := self._redeclared.of_target(target):
+            return self._changes.chain(cause)
+        for spec in target.dependencies:
+            path, name = split_dependency(target.folder, spec)
+            # It names a file, whose owners may have changed, or a target that may have been removed.
+            if not self._graph.named(path, name) and (chain := self.on_path(path)):
+                return chain
+        return ()
+
+    def on_path(self, path: str) -> Chain:
+        """To a file or folder, which need not exist, or to what says which targets own it."""
+        cause = path if path in self._paths else self._redeclared.of_path(path)
+        return () if cause is None else self._changes.chain(cause)
+
+    def _on_inputs(self, target: Target) -> Chain:
+        start = f"{target.folder}/" if target.folder else ""
+        for folder in self._redeclared.folders:
+            if folder.startswith(start) and globs.matches_below(folder.removeprefix(start), target.sources):
+                return self._changes.chain(folder)
+        return next(filter(None, map(self._changed_match, self._graph.extra_globs(target))), ())
+
+    def _first_match(self, patterns: tuple[str, ...]) -> Chain:
+        files = (path for path in self._changes if globs.matches(path, patterns))
+        folders = (folder for folder in self._redeclared.folders if globs.matches_below(folder, patterns))
+        cause = next(files, None) or next(folders, None)
+        return self._changes.chain(cause) if cause else ()
+
+    def _are_sound(self, targets: Iterable[Target]) -> bool:
+        """Whether their dependencies resolve, with no cycle, and the sources that they name exist."""
+        try:
+            for target in self._graph.closure(targets):
+                named = (p for p in target.sources if globs.is_literal(p) and not p.startswith("!"))
+                if not all(self._workspace.files.glob([pattern], target.folder) for pattern in named):
+                    self._graph.inputs(target)  # It knows which may be missing.
+        except TkError:
+            return False
+        return True
+
+    def _dependents(self) -> dict[str, list[Target]]:
+        dependents: dict[str, list[Target]] = {}
+        for target in self._graph:
+            with suppress(TkError):  # Then it is broken, and affected already.
+                for dependency in self._graph.dependencies(target):
+                    dependents.setdefault(dependency.address, []).append(target)
+        return dependents
+
+
+def affected_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, Chain]:
     """For each affected address, the chain from a changed file through dependents to it."""
-    graph = workspace.targets
-    chains: dict[str, tuple[str, ...]] = {}
-    pending: deque[Target] = deque()
-
-    def reach(target: Target, chain: tuple[str, ...]) -> None:
-        if target.address not in chains:
-            chains[target.address] = (*chain, target.address)
-            pending.append(target)
-
-    for path in changed:
-        for target in graph.owners(path):
-            reach(target, (path,))
-    redeclared = redeclared_targets(workspace, changed)
-    first_match = cache(lambda patterns: next((path for path in changed if globs.matches(path, patterns)), None))
-    for target in graph:
-        cause = redeclared.get(target.address) or next(filter(None, map(first_match, graph.extra_globs(target))), None)
-        if cause:
-            reach(target, (cause,))
-    while pending:
-        target = pending.popleft()
-        for dependent in graph.dependents(target):
-            reach(dependent, chains[target.address])
-    return chains
+    return Impact(workspace, changed).targets
 
 
-def redeclared_targets(workspace: Workspace, changed: Sequence[str]) -> dict[str, str]:
-    """For each address whose declaration may have changed, the BUILD file, prelude or pants.toml that did."""
-    prefixes = {p: "" if configures_everything(workspace, p) else _defaults_prefix(workspace, p) for p in changed}
-    far_reaching = [(path, prefix) for path, prefix in prefixes.items() if prefix is not None]
-    causes = {}
-    for target in workspace.targets:
-        declared_in = target.location.rpartition(":")[0]
-        above = (path for path, prefix in far_reaching if f"{target.folder}/".startswith(prefix))
-        if cause := declared_in if declared_in in prefixes else next(above, None):
-            causes[target.address] = cause
-    return causes
-
-
-def _defaults_prefix(workspace: Workspace, path: str) -> str | None:
-    """If `path` is a BUILD file that hands down `__defaults__`, or is gone and may have, the folders reached."""
-    folder, name = posixpath.split(path)
-    if name.partition(".")[0] != "BUILD" or name.endswith(".md") or (workspace.root / path).is_dir():
-        return None
-    if workspace.files.exists(path) and "__defaults__" not in workspace.files.read_text(path, errors="replace"):
-        return None
-    return f"{folder}/" if folder else ""
-
-
-def affected_ops(workspace: Workspace, changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
+def affected_ops(workspace: Workspace, changed: Sequence[str]) -> dict[str, Chain]:
     """For the id of each affected op, the chain from a changed file to it."""
-    ops, targets = workspace.ops, affected_targets(workspace, changed)
+    ops, targets, changes = workspace.ops, affected_targets(workspace, changed), Changes.of(changed)
     chains = {op.id: targets[op.address] for op in ops.values() if op.address in targets}
     for path in changed:
         if op := ops.at(path):
-            chains.setdefault(op.id, (path,))
+            chains.setdefault(op.id, changes.chain(path))
     for answer in workspace.plugins.call("tk_affected_ops", workspace=workspace, changed=changed):
         for name, chain in answer.items():
             if name in ops:
                 chains.setdefault(ops[name].id, tuple(chain))
     if cause := next((path for path in changed if configures_everything(workspace, path)), None):
-        chains = {**dict.fromkeys(ops, (cause,)), **chains}
+        chains = {**dict.fromkeys(ops, changes.chain(cause)), **chains}
     return chains
-
-
-def configures_everything(workspace: Workspace, path: str) -> bool:
-    """Whether `path` is pants.toml, a prelude, or part of one of the repository's own plugins."""
-    plugins = tuple(f"{posixpath.normpath(plugin)}/" for plugin in workspace.host_settings.local_plugins)
-    preludes = tuple(pants_list(workspace.document, "build_file_prelude_globs"))
-    return path == CONFIG_FILE or f"{path}/".startswith(plugins) or globs.matches(path, preludes)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from toolkit.errors import TkError, did_you_mean, nearest
-from toolkit.goals.affected import affected_targets, redeclared_targets
+from toolkit.goals.affected import Impact
 from toolkit.goals.build import Build
 from toolkit.goals.planner import refuse_namesakes
 from toolkit.machine import default_jobs
@@ -103,8 +103,12 @@ class TestRequest:
         With `declaration_only`, only its BUILD file and what configures that count.
         """
         if declaration_only:
-            return (self._redeclared[target.address], target.address) if target.address in self._redeclared else ()
-        return self._affected.get(target.address, ())
+            return (*chain, target.address) if (chain := self._impact.on_declaration(target)) else ()
+        return self._impact.targets.get(target.address, ())
+
+    def chain_to(self, path: str) -> tuple[str, ...]:
+        """The way from a change to a file that a test reads, or to a BUILD file that may own it; empty if none."""
+        return self._impact.on_path(path)
 
     def chips_of(self, target: Target | Op) -> list[Chip | None]:
         """The chips to test `target` for: its own, narrowed by `--chip`; `[None]` if it names none."""
@@ -133,12 +137,8 @@ class TestRequest:
         return self._build.action(target, chip, tools=tools, **fields)
 
     @cached_property
-    def _redeclared(self) -> dict[str, str]:
-        return redeclared_targets(self.workspace, self.changed or ())
-
-    @cached_property
-    def _affected(self) -> dict[str, tuple[str, ...]]:
-        return affected_targets(self.workspace, self.changed or ())
+    def _impact(self) -> Impact:
+        return Impact(self.workspace, self.changed or ())
 
 
 def plan_tests(request: TestRequest, kinds: Sequence[str] = ()) -> list[TestPlan]:

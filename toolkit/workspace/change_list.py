@@ -11,34 +11,74 @@ from pathlib import Path
 
 from toolkit.errors import TkError
 from toolkit.logs import log
+from toolkit.text import decode_text
+from toolkit.workspace.changes import Changes
+from toolkit.workspace.git import checkout_of
 
 _LONGEST_LINE = 1 << 20
 _QUOTED = r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*"'
 _STATUS = re.compile(r"(?:[ACDMRTUX?]{1,2}|[CMR]\d{1,3})(?:\s*[,;]\s*|\s+|$)|[acdmrt]\t")
 _CONTROL = re.compile(r"[\x01-\x08\x0b-\x1f]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_NAME_OF_A_FILE = re.compile(r"(?:[^/]\.[^\W\d]\w*|(?:^|/)BUILD)$")
+_WIDE_TEXT = re.compile(rb"\A(?:\0|\xff\xfe|\xfe\xff)|[\n\0]\0|\0[./]\0")  # UTF-16 and UTF-32 hold NULs too.
 
 
-def parse_change_list(text: str, source: str, root: Path) -> list[str]:
-    """The paths in `text`, from `root`, in order and each once.
+def parse_change_list(listed: str | bytes, source: str, root: Path) -> Changes:
+    """The paths that are `listed`, from `root`, in order and each once.
 
     A line is a path, a `#` comment, or a line of `git diff --name-status` or `git status --short`.
     """
+    if isinstance(listed, bytes) and b"\0" in listed and not _WIDE_TEXT.search(listed):
+        names = _in_records(listed, source, root)
+    else:
+        text = listed if isinstance(listed, str) else decode_text(listed, source, errors="surrogateescape")
+        if isinstance(listed, bytes) and "\0" in text:
+            raise TkError(f"{source} is neither text that tk can read nor git's -z output; save the list as UTF-8")
+        names = _in_lines(text, source, root)
     prefix = _git_prefix(root)
-    paths: dict[str, None] = {}
+    paths, folders = [], []
+    for where, name in names:
+        path = _from_root(name, root, prefix)
+        if path is None:
+            log.warning(f"{where}: {name} is outside the workspace {root}, so it selects nothing")
+            continue
+        if _UNDECODED.search(path) and not _exists(root, path):
+            log.warning(f"{where}: {path} is not UTF-8, so only its folder counts; save the list as UTF-8")
+        paths.append(path)
+        # A list does not say whether a deleted path was a file or a folder.
+        if name.endswith("/") or not (_NAME_OF_A_FILE.search(path) or os.path.isfile(f"{root}/{path}")):
+            folders.append(path)
+    return Changes(paths, folders)
+
+
+def _in_lines(text: str, source: str, root: Path) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(re.split("[\n\0]", text), 1):
         where, line = f"{source}:{number}", line.strip().lstrip("\ufeff")
-        if len(line) > _LONGEST_LINE or _CONTROL.search(line) or line.startswith("diff --git "):
-            raise TkError(f"{where}: {line[:60]!r} is no path; list one a line, as `git diff --name-only` does")
-        for name in _names(line, root, where):
-            path = _from_root(name, root, prefix)
-            if path is None:
-                log.warning(f"{where}: {name} is outside the workspace {root}, so it selects nothing")
-                continue
-            if _UNDECODED.search(path) and not _exists(root, path):
-                log.warning(f"{where}: {path} is not UTF-8, so only its folder counts; save the list as UTF-8")
-            paths[path] = None
-    return list(paths)
+        _refuse_other_text(line, where)
+        yield from ((where, name) for name in _names(line, root, where))
+
+
+def _in_records(data: bytes, source: str, root: Path) -> Iterator[tuple[str, str]]:
+    """git's `-z` output, in which nothing is quoted, and the status of `git diff` is a record of its own."""
+    due = 0  # The paths that the last status promised.
+    for number, record in enumerate(map(os.fsdecode, filter(None, data.split(b"\0"))), 1):
+        where = f"{source}:{number}"
+        _refuse_other_text(record, where)
+        if due or _exists(root, record):
+            due = max(due - 1, 0)
+            yield where, record
+        elif _STATUS.fullmatch(record):
+            due = 2 if record[0] in "RC" else 1
+        else:
+            yield where, re.sub(r"^[ ACDMRTU?]{2} ", "", record)  # As `git status` writes it.
+    if due:
+        raise TkError(f"{source}: the last status has no path; the list is cut short, so write it again")
+
+
+def _refuse_other_text(line: str, where: str) -> None:
+    if len(line) > _LONGEST_LINE or _CONTROL.search(line) or line.startswith("diff --git "):
+        raise TkError(f"{where}: {line[:60]!r} is no path; list one a line, as `git diff --name-only` does")
 
 
 def _names(line: str, root: Path, where: str) -> Iterator[str]:
@@ -94,7 +134,7 @@ def _from_root(name: str, root: Path, prefix: str) -> str | None:
 
 
 def _git_prefix(root: Path) -> str:
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    top = checkout_of(root) or root
     return "" if top == root else f"{root.relative_to(top)}/"
 
 

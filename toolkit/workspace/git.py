@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
 from toolkit.errors import TkError
+from toolkit.logs import log
+from toolkit.text import decode_text
+from toolkit.workspace.changes import Changes
 
-_SUBMODULE_MODE = "160000"
+_SUBMODULE_MODE, _LINK_MODE = "160000", "120000"
+_SET_BY_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _DEEPEN = "run `git fetch --unshallow` (in CI, fetch the whole history), or pass --changed-files"
 
 
-def changed_since(root: str, ref: str | None) -> tuple[list[str], str]:
+def changed_since(root: str, ref: str | None) -> tuple[Changes, str]:
     """The paths below `root` that differ from the merge base with `ref`, and a description of that base.
 
     Commits, the index, the working tree and untracked files all count. With no `ref`, it is the default branch.
@@ -34,18 +41,52 @@ def changed_since(root: str, ref: str | None) -> tuple[list[str], str]:
     if not base:
         fix = f"this is a shallow clone, so {_DEEPEN}" if shallow else "name a branch that this one started from"
         raise TkError(f"HEAD and {ref} have no common ancestor; {fix}")
-    paths = sorted(set(_differences(git, base)))
-    if shallow and not paths and ref != "HEAD":
+    found = sorted(set(_differences(git, base)))
+    if shallow and not found and ref != "HEAD":
         raise TkError(f"nothing differs from {ref}, but in a shallow clone that proves nothing; {_DEEPEN}")
-    return paths, f"{ref} ({base[:9]})"
+    if git.output("config", "--bool", "core.sparseCheckout", or_none=True).strip() == "true":
+        log.warning(
+            "this is a sparse checkout, so tk cannot see whether the change affects what is left out; "
+            "`git sparse-checkout disable` brings it all"
+        )
+    folders = (path for path, was_folder in found if was_folder)
+    return Changes((path for path, _ in found), folders, partial(_text_at, git, base)), f"{ref} ({base[:9]})"
+
+
+def checkout_of(folder: Path) -> Path | None:
+    """The top of the git checkout that holds `folder`."""
+    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
+
+
+def tracked_links(root: Path) -> list[str] | None:
+    """The symlinks that git tracks below `root`; None if it cannot say."""
+    listing = _Git(str(root)).answer("ls-files", "-z", "--stage") if checkout_of(root) else None
+    if not listing:
+        return None
+    return list(map(os.fsdecode, re.findall(rb"\0%b [^\t]+\t([^\0]+)" % _LINK_MODE.encode(), b"\0" + listing)))
+
+
+def tracked_files(root: Path, names: list[str]) -> list[str] | None:
+    """The files below `root` that git tracks and whose names match one of these globs; None if it cannot say."""
+    specs = (f":(glob)**/{name}" for name in names)
+    listing = _Git(str(root)).answer("ls-files", "-z", "--", *specs) if checkout_of(root) else None
+    return None if listing is None else os.fsdecode(listing).split("\0")[:-1]
 
 
 class _Git:
-    def __init__(self, folder: str, *, submodule: bool = False) -> None:
+    def __init__(self, folder: str) -> None:
         self.folder = folder
-        # A hook exports GIT_DIR and the like, which would lead a submodule's git to the outer repository.
-        leading_out = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE") if submodule else ()
-        self._env = {name: value for name, value in os.environ.items() if name not in leading_out}
+        # A hook's variables hold for the top of its own checkout, and mislead git anywhere else.
+        dropped = _SET_BY_HOOKS if checkout_of(Path(folder)) else ()
+        self._env = {name: value for name, value in os.environ.items() if name not in dropped}
+
+    def answer(self, *arguments: str) -> bytes | None:
+        """For a question that tk can do without: None if git fails, or is not installed."""
+        try:
+            done = self._run(arguments)
+        except TkError:
+            return None
+        return None if done.returncode else done.stdout
 
     def output(self, *arguments: str, or_none: bool = False) -> str:
         """With `or_none`, git's exit status 1, which means "there is none", gives an empty string."""
@@ -84,7 +125,8 @@ def _default_branch(git: _Git) -> str:
     raise TkError("there is no default branch to compare with (such as origin/HEAD or main); name one with --since")
 
 
-def _differences(git: _Git, base: str) -> Iterator[str]:
+def _differences(git: _Git, base: str) -> Iterator[tuple[str, bool]]:
+    """Each path, and whether it may have been a folder whose files git does not list."""
     flags = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none", "--no-color")
     submodules: dict[str, str] = {}
     for side in ((), ("--cached",)):
@@ -94,11 +136,27 @@ def _differences(git: _Git, base: str) -> Iterator[str]:
             if old_mode == new_mode == _SUBMODULE_MODE:
                 submodules[path] = old_id
             else:
-                yield path
+                yield path, old_mode in (_SUBMODULE_MODE, _LINK_MODE)
     for path, old_id in submodules.items():
-        inner = _Git(os.path.join(git.folder, path), submodule=True)
-        comparable = os.path.exists(os.path.join(inner.folder, ".git")) and inner.commit(old_id)
-        inside = list(_differences(inner, old_id)) if comparable else []
-        yield from [f"{path}/{name}" for name in inside] or [path]  # The folder stands for all that it holds.
+        inner = _Git(os.path.join(git.folder, path))
+        checked_out = os.path.exists(os.path.join(inner.folder, ".git"))
+        if not checked_out:
+            log.warning(f"the submodule {path} changed, but is not checked out; run `git submodule update --init`")
+        inside = list(_differences(inner, old_id)) if checked_out and inner.commit(old_id) else []
+        yield from [(f"{path}/{name}", was_folder) for name, was_folder in inside] or [(path, True)]
     untracked = git.output("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-    yield from (path.rstrip("/") for path in untracked if path)
+    yield from ((path.rstrip("/"), False) for path in untracked if path)
+
+
+def _text_at(git: _Git, commit: str, path: str) -> str | None:
+    """Empty if there was no such file; None if it was a link, or lay behind a link or in a submodule."""
+    parts = path.split("/")
+    for depth in range(len(parts), 0, -1):
+        if entry := git.output("--literal-pathspecs", "ls-tree", commit, "--", "/".join(parts[:depth])):
+            mode, kind, name = entry.split()[:3]
+            if kind == "tree":
+                break
+            is_file = depth == len(parts) and mode not in (_SUBMODULE_MODE, _LINK_MODE)
+            data = git.answer("cat-file", "blob", name) if is_file else None
+            return None if data is None else decode_text(data, path, errors="replace")
+    return ""

@@ -1,12 +1,14 @@
-"""Pants' globs and gitignore's patterns, as regular expressions."""
+"""Match paths against Pants' globs and gitignore's patterns."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 
 _TOKEN = re.compile(r"\*\*/|\*\*$|\*|\?|\[!?[\w.-]+\]|.", re.DOTALL)
+_PLAIN_IGNORE = re.compile(r"(?!.*\*\*)[\w./*?-]+").fullmatch
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -35,9 +37,10 @@ def _translate(pattern: str) -> str:
 @cache
 def matcher(pattern: str) -> Callable[[str], object]:
     """Whether a whole path matches. `*` stays within a folder and `**` spans any number."""
+    pattern = re.sub(r"(?<![^/])\./|(?<=/)/+", "", pattern)  # As a walk reads `./a//b`.
     if is_literal(pattern):
         return pattern.__eq__
-    return re.compile(_translate(pattern), re.DOTALL).fullmatch
+    return re.compile(f"{_translate(pattern)}|{re.escape(pattern)}", re.DOTALL).fullmatch  # `a[1].h` may be a name.
 
 
 def excluded(path: str, patterns: Iterable[str]) -> bool:
@@ -58,21 +61,54 @@ def matches(path: str, patterns: tuple[str, ...]) -> bool:
 matches_globs = matches  # Its public name, which must make sense without the module's.
 
 
+def matches_below(folder: str, patterns: Iterable[str]) -> bool:
+    """Whether `patterns` could yield a file below `folder`, whatever that holds."""
+
+    def leads_in(pattern: str) -> bool:
+        parts = [part for part in pattern.split("/") if part not in ("", ".")] or [""]
+        for depth, name in enumerate(folder.split("/")):
+            if parts[depth] == "**":
+                return True
+            if depth == len(parts) - 1 or not matcher(parts[depth])(name):
+                return False
+        return True
+
+    return any(leads_in(pattern) for pattern in patterns if not pattern.startswith("!"))
+
+
 class Ignore:
-    """Patterns as gitignore reads them: the last match decides, and `!` takes a path back."""
+    """Patterns as gitignore reads them. In an ignored folder, which is entered only by name, they start afresh."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._rules: list[tuple[bool, Callable[[str], object]]] = []
-        expressions = []
-        for pattern in filter(None, map(str.strip, patterns)):
-            if pattern.startswith("#"):
-                continue
-            body = pattern.removeprefix("!").rstrip("/")
-            start = "" if "/" in body else "(?:.*/)?"
-            expressions.append(start + _translate(body.lstrip("/")) + ("/" if pattern.endswith("/") else "/?"))
-            self._rules.append((not pattern.startswith("!"), re.compile(expressions[-1]).fullmatch))
-        self._any = re.compile("|".join(expressions)).fullmatch
+        lines = [line for line in patterns if line.strip() and not line.startswith("#")]
+        self._matches: Callable[[str], object]
+        if all(map(_PLAIN_IGNORE, lines)):  # As tk's defaults are. pathspec would double the cost of a listing.
+            self._matches = re.compile("|".join(map(_plain_ignore, lines)), re.DOTALL).fullmatch
+        else:
+            self._matches = _with_pathspec(lines)
 
     def __call__(self, path: str) -> bool:
         """`path` is from the root, and ends in `/` if it is a folder."""
-        return bool(self._any(path)) and next((hit for hit, rule in reversed(self._rules) if rule(path)), False)
+        return bool(self._matches(path))
+
+
+def _plain_ignore(line: str) -> str:
+    body = line.rstrip("/")
+    return ("" if "/" in body else "(?:.*/)?") + _translate(body.lstrip("/")) + ("/" if line.endswith("/") else "/?")
+
+
+def _with_pathspec(lines: list[str]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    spec = GitIgnoreSpec([])
+    for line in lines:
+        with suppress(ValueError, re.error):  # To git, a malformed pattern matches nothing.
+            spec += GitIgnoreSpec.from_lines([line])
+    matches = spec.match_file
+    folder_matches = cache(matches)
+
+    def ignored(path: str) -> bool:
+        folder = path[: path.rfind("/", 0, -1) + 1]
+        return matches(path) and not (folder and folder_matches(folder) and not matches(f"\0/{path[len(folder) :]}"))
+
+    return ignored

@@ -10,14 +10,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from toolkit.errors import TkError
+from toolkit.errors import TkError, located
 from toolkit.locations import CONFIG_FILE
 from toolkit.text import read_text
 from toolkit.workspace.records import field_types, make_record, without_none
 
 T = TypeVar("T")
 
-
+_DEEPEST_INTERPOLATION = 10
 _TRUTH = {
     "1": True,
     "true": True,
@@ -80,14 +80,59 @@ def read_config(root: str) -> dict[str, Any]:
     return document
 
 
-def pants_list(document: Mapping[str, Any], key: str, default: tuple[str, ...] = ()) -> list[str]:
-    """One of Pants' own list options in `[GLOBAL]`, which may be written as `key.add` and `key.remove`."""
-    value = document.get("GLOBAL", {}).get(key, list(default))
+def pants_list(
+    document: Mapping[str, Any], key: str, default: tuple[str, ...] = (), *, section: str = "GLOBAL"
+) -> list[str]:
+    """One of Pants' own list options, in any of its spellings: `key = [...]`, `key.add`, `key = "+[...],-[...]"`."""
+    with located(f"{CONFIG_FILE}: [{section}] {key}"):
+        tables = [document.get(name, {}) for name in ("DEFAULT", section)]
+        if not all(isinstance(table, dict) for table in tables):
+            raise TkError(f"{section} and DEFAULT must be tables, written as [{section}]")
+        names = {**tables[0], **tables[1]}
+        items = list(default)
+        for value in (table[key] for table in tables if key in table):
+            for operator, operand in _list_edits(value, names):
+                if not isinstance(operand, (list, tuple)) or not all(isinstance(item, str) for item in operand):
+                    raise TkError(f"it must be a list of strings, not {value!r}")
+                given = [_interpolated(item, names) for item in operand]
+                kept = [item for item in items if operator == "+" or (operator == "-" and item not in given)]
+                items = kept if operator == "-" else kept + given
+        return items
+
+
+def _list_edits(value: object, names: Mapping[str, object]) -> list[tuple[str, object]]:
+    """Lists, each with `+` to add it, `-` to remove it, or nothing to replace what there was."""
     if isinstance(value, dict):
-        value = [item for item in (*default, *value.get("add", ())) if item not in value.get("remove", ())]
-    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        raise TkError(f"{CONFIG_FILE}: [GLOBAL] {key} must be a list of strings, not {value!r}")
-    return value
+        return [("+", value.get("add", [])), ("-", value.get("remove", []))]
+    if not isinstance(value, str):
+        return [("", value)]
+    import ast
+
+    text = _interpolated(value, names).strip()
+    if not re.match(r"[+-]?[\[(]|@", text):
+        return [("+", [text])]
+    try:
+        parts = re.split(r"(?<=[\])])\s*,\s*(?=[+-][\[(])", text)
+        return [(part[0] if part[0] in "+-" else "", ast.literal_eval(part.lstrip("+-"))) for part in parts]
+    except (SyntaxError, ValueError, TypeError, RecursionError):
+        return [("", value)]
+
+
+def _interpolated(text: str, names: Mapping[str, object], depth: int = 0) -> str:
+    """`%(name)s` is a key of the same table or of `[DEFAULT]`. Pants' own, such as `buildroot`, stay as written."""
+    if depth > _DEEPEST_INTERPOLATION:
+        raise TkError(f"{text!r} refers to itself; write the value out")
+
+    def value_of(match: re.Match[str]) -> str:
+        if match[1].startswith("env."):
+            return os.environ.get(match[1].removeprefix("env."), "")
+        if match[1] in names:
+            return _interpolated(str(names[match[1]]), names, depth + 1)
+        if match[1] not in ("buildroot", "homedir", "user", "pants_workdir", "pants_distdir"):
+            raise TkError(f"{match[0]} is not defined; set {match[1]} in [DEFAULT]")
+        return match[0]
+
+    return re.sub(r"%\(([\w.]+)\)s", value_of, text)
 
 
 def load_settings(kind: type[T], table: Mapping[str, Any], section: str) -> T:
