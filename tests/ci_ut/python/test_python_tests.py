@@ -75,7 +75,13 @@ def test_pytest_runs_in_a_sandbox_and_its_passes_are_cached(project):
 
 def test_xdist_spreads_the_files(repo):
     test = "import os\ndef test(): assert os.environ['PYTEST_XDIST_WORKER'] and os.environ['MODE'] == 'x'\n"
-    repo.write({"t/BUILD": "python_tests(extra_env_vars=['MODE=x'])", "t/test_a.py": test, "t/test_b.py": test})
+    repo.write(
+        {
+            "t/BUILD": "python_tests(extra_env_vars=['MODE=x'], xdist_concurrency=2)",
+            "t/test_a.py": test,
+            "t/test_b.py": test,
+        }
+    )
     assert "2 passed" in repo.tk("test", "-j2", text=True).stdout
 
 

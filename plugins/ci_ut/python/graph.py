@@ -1,0 +1,118 @@
+"""All that pytest files rest on, through imports and declared dependencies, and whether any of it changed."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ci_ut.python.fields import declared_files, dropped_conftest, fields_of
+from ci_ut.python.modules import Modules, folders_above
+
+if TYPE_CHECKING:
+    from toolkit import Target, TestRequest, Workspace
+
+Node = str
+"""A file, the address of a target, or a whole package: a folder with a `/` added."""
+
+_READ_BY_PYTEST = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+
+
+class PythonGraph:
+    def __init__(self, workspace: Workspace, modules: Modules, pytest_plugins: Iterable[str] = ()) -> None:
+        """`pytest_plugins` are the modules that pytest loads unasked."""
+        self._targets = workspace.targets
+        self._modules = modules
+        self._plugins = [path for name in pytest_plugins for path in modules.named(name)]
+        self.edges = cache(lambda node: frozenset(self._next_to(node)))
+        self.owners = cache(self._targets.owners)
+
+    def starts(self, target: Target, file: str) -> list[Node]:
+        """A test file, and what pytest reads around it."""
+        around = [
+            posixpath.join(folder, name)
+            for folder in folders_above(file)
+            for name in ("conftest.py", *_READ_BY_PYTEST)
+            if name in self._modules.names_in(folder)
+        ]
+        kept = (path for path in around if not dropped_conftest(target, file, path, self.owners(path)))
+        return [file, *kept, *self._plugins]
+
+    def closure(self, starts: Iterable[Node]) -> set[Node]:
+        found: set[Node] = set()
+        pending = set(starts)
+        while pending:
+            found |= pending
+            pending = set[Node]().union(*map(self.edges, pending)) - found
+        return found
+
+    def chains(self, request: TestRequest, starts: Collection[Node]) -> Callable[[Node], list[str]]:
+        """For each of `starts`, the way from the nearest change, or nothing. It takes one walk back from them all."""
+        nodes = sorted(self.closure(starts))
+        causes = {node: chain for node in nodes if (chain := self._own_chain(request, node))}
+        users: dict[Node, list[Node]] = {}
+        for node in nodes:
+            for other in self.edges(node):
+                users.setdefault(other, []).append(node)
+        towards_cause: dict[Node, Node] = {}
+        pending = deque(causes)
+        while pending:
+            node = pending.popleft()
+            for user in users.get(node, ()):
+                if user not in causes and user not in towards_cause:
+                    towards_cause[user] = node
+                    pending.append(user)
+
+        def chain_of(node: Node) -> list[str]:
+            way = []
+            while node in towards_cause:
+                way.append(node)
+                node = towards_cause[node]
+            return [*causes[node], *reversed(way)] if node in causes else []
+
+        return chain_of
+
+    def _own_chain(self, request: TestRequest, node: Node) -> tuple[str, ...]:
+        if target := self._targets.get(node):
+            return request.chain(target)
+        chain = request.chain_to(node.rstrip("/"))
+        for owner in () if chain else self.owners(node):  # Its other files do not count.
+            chain = chain or request.chain(owner, declaration_only=True)
+        return chain if chain[-1:] in ((), (node,)) else (*chain, node)
+
+    def _next_to(self, node: Node) -> Iterator[Node]:
+        if target := self._targets.get(node):
+            yield from self._declared_by(target)
+            if target.type_name.startswith("python_"):
+                yield from (path for path in self._targets.sources(target) if path.endswith(".py"))
+            if isinstance(entry_point := fields_of(target).get("entry_point"), str):  # Of a pex_binary.
+                name = entry_point.partition(":")[0]
+                yield from [posixpath.join(target.folder, name)] if name.endswith(".py") else self._modules.named(name)
+        elif node.endswith("/"):
+            yield from self._modules.in_package(node[:-1])
+        elif node.endswith(".py"):
+            yield from self._modules.needed_by(node)
+            for owner in self.owners(node):
+                yield from self._declared_by(owner)
+
+    def _declared_by(self, target: Target) -> Iterator[Node]:
+        yield from (other.address for other in self._targets.dependencies(target))
+        # No edge joins a target to itself, but one of its files may need another.
+        yield from (path for path in declared_files(target) if self._modules.exists(path))
+
+
+def inferred_dependencies(workspace: Workspace) -> dict[str, list[str]]:
+    """For each target of Python files, the owners of what those import."""
+    targets = [target for target in workspace.targets if target.type_name.startswith("python_")]
+    graph = PythonGraph(workspace, Modules(workspace, (), ()))
+    inferred = {}
+    for target in targets:
+        files = [path for path in workspace.targets.sources(target) if path.endswith(".py")]
+        nodes = {node for file in files for node in graph.edges(file) if not workspace.targets.get(node)}
+        if target.type_name in ("python_tests", "python_test"):
+            nodes.update(node for file in files for node in graph.starts(target, file)[1:] if node.endswith(".py"))
+        others = {owner.address for node in nodes.difference(files) for owner in graph.owners(node)}
+        inferred[target.address] = sorted(others - {target.address})
+    return inferred

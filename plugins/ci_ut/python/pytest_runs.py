@@ -1,0 +1,154 @@
+"""Describe one run of pytest, and read what came of it."""
+
+from __future__ import annotations
+
+import os
+import re
+import site
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from ci_ut.python.fields import number, strings
+from ci_ut.python.graph import PythonGraph
+from ci_ut.python.interpreter import Interpreter, find_interpreter, folder_in
+from ci_ut.python.modules import Modules, folders_above
+from ci_ut.settings import Settings
+from toolkit import Pool, Report, TkError, pants_list
+
+if TYPE_CHECKING:
+    from toolkit import Action, Result, Target, TestRequest
+
+_XDIST = Pool("pytest-xdist")  # One such run already fills every core.
+_SUMMARY = re.compile(rb"^[= ]*(\d+ \w+(?:, \d+ \w+)*) in [\d.]+s", re.MULTILINE)
+_NOTHING_COLLECTED = 5
+_REPORT = "tk-pytest.xml"
+
+
+class PytestRuns:
+    def __init__(self, request: TestRequest) -> None:
+        self._request = request
+        self._workspace = request.workspace
+        self._settings = request.workspace.settings(Settings)
+        self._for_all = pants_list(request.workspace.document, "extra_env_vars", section="test")
+        self._interpreter = cache(lambda path: find_interpreter(self._settings.python, self._workspace.root, path))
+        self._split = cache(self._split_pythonpath)
+
+    @cached_property
+    def graph(self) -> PythonGraph:
+        return PythonGraph(self._workspace, self._modules, self._python.plugins)
+
+    def action(self, target: Target, files: Sequence[str]) -> Action:
+        workspace, modules = self._workspace, self._modules
+        entries = dict.fromkeys(entry for file in files for entry in strings(target, file, "extra_env_vars"))
+        env = self._variables(entries)
+        own_roots, outside = self._split(env["PYTHONPATH"]) if "PYTHONPATH" in env else self._pythonpath
+        python = self._interpreter(outside)
+        needs = sorted(self.graph.closure(node for file in files for node in self.graph.starts(target, file)))
+        inferred = [other for node in needs if (other := workspace.targets.get(node))]
+        inputs = list(filter(modules.exists, needs))
+        # Only the roots that it uses, so that a new one elsewhere leaves its key alone.
+        folders = {path.rpartition("/")[0] for path in inputs}
+        used = {above for folder in folders for above in folders_above(f"{folder}/")}
+        roots = [root or "." for root in (*modules.source_roots, *own_roots) if root in used]
+        spread = self._xdist_arguments(target, files, python)
+        timeouts = [number(target, file, "timeout") for file in files]
+        return self._request.action(
+            target,
+            None,
+            inferred=inferred,
+            argv=(
+                python.program,
+                "-m",
+                "pytest",
+                "-ra",
+                f"--junitxml={_REPORT}",
+                *spread,
+                *self._settings.pytest_args,
+                *files,
+            ),
+            unkeyed_args=spread,
+            cwd="",
+            inputs=inputs,
+            reports=[_REPORT],
+            inspect=self._inspect,
+            cann=True,
+            env={**env, "PYTHONPATH": ":".join(dict.fromkeys(filter(None, (python.guard, *roots, outside))))},
+            unkeyed_env={
+                "PYTHONUSERBASE": site.getuserbase(),  # For `pip install --user`: HOME is the sandbox's.
+                **({"TK_PYTEST_CHECKOUT": str(workspace.root)} if python.guard else {}),
+            },
+            toolchain={"python": python.identity},
+            timeout=sum(filter(None, timeouts)) if all(timeouts) else workspace.host_settings.timeout,
+            pool=_XDIST if spread else None,
+        )
+
+    @staticmethod
+    def tallies(results: Sequence[Result]) -> Report:
+        """pytest's own tally of each run, so that no skip goes unseen."""
+        return Report("\n".join(f"{result.action.name}: {tally}" for result in results if (tally := _tally(result))))
+
+    @cached_property
+    def _pythonpath(self) -> tuple[list[str], str]:
+        """It is passed unasked, as CANN's packages come by no other way."""
+        entries = ("PYTHONPATH", *self._workspace.host_settings.env)
+        return self._split((self._workspace.variables(entries) | self._variables(())).get("PYTHONPATH", ""))
+
+    @cached_property
+    def _python(self) -> Interpreter:
+        return self._interpreter(self._pythonpath[1])
+
+    @cached_property
+    def _modules(self) -> Modules:
+        installed = (*self._pythonpath[0], *self._python.roots)
+        return Modules(self._workspace, self._request.changed or (), installed)
+
+    def _split_pythonpath(self, value: str) -> tuple[list[str], str]:
+        """Its folders in the workspace, which the sandbox has too, and the rest. An empty entry is a slip."""
+        root = self._workspace.root
+        inside = {entry: folder_in(root, os.path.join(root, entry)) for entry in value.split(":") if entry}
+        outside = (os.path.join(root, entry) for entry, folder in inside.items() if folder is None)
+        return [folder for folder in inside.values() if folder is not None], ":".join(outside)
+
+    def _variables(self, entries: Iterable[str]) -> dict[str, str]:
+        """Those of `[test] extra_env_vars` and of `entries`, in which a name may be a glob."""
+        written = []
+        for entry in (*self._for_all, *entries):
+            is_glob = "=" not in entry and re.search(r"[*?\[]", entry)
+            written += sorted(name for name in os.environ if fnmatchcase(name, entry)) if is_glob else [entry]
+        return self._workspace.variables(written)
+
+    def _xdist_arguments(self, target: Target, files: Sequence[str], python: Interpreter) -> tuple[str, ...]:
+        """Only on request, as in Pants: not every suite passes under it."""
+        limits = [limit for file in files if (limit := number(target, file, "xdist_concurrency")) is not None]
+        if not limits and not (self._option("xdist_enabled") and (files[1:] or self._request.options.jobs)):
+            return ()
+        workers = int(min([self._request.jobs, *limits]))
+        if workers > 1 and not python.has_xdist:
+            raise target.error(f"it asks for xdist, which {python.program} lacks; pip install pytest-xdist there")
+        return (f"--numprocesses={workers}",) if workers > 1 else ()
+
+    def _inspect(self, result: Result) -> Result:
+        if result.exit_code != _NOTHING_COLLECTED:
+            return result
+        if self._option("allow_empty_test_collection"):
+            return replace(result, status="built", error="", attempts=1, cacheable=False)
+        why = f"pytest ran no test ({_tally(result) or 'it found none'})"
+        return replace(result, error=f"{why}; to let that pass, set [pytest] allow_empty_test_collection = true")
+
+    def _option(self, name: str) -> bool:
+        table = self._workspace.document.get("pytest", {})
+        value = table.get(name, False) if isinstance(table, dict) else table
+        if not isinstance(value, bool):
+            raise TkError(f"pants.toml: [pytest] {name} must be true or false, not {value!r}")
+        return value
+
+
+def _tally(result: Result) -> str:
+    if not result.log:
+        return ""
+    with open(result.log, "rb") as log:
+        log.seek(max(0, os.fstat(log.fileno()).st_size - 4096))
+        return b"".join(_SUMMARY.findall(log.read())[-1:]).decode()
