@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from toolkit.goals.codegen import Generator as Generator
     from toolkit.goals.init import Scaffold as Scaffold
     from toolkit.goals.optimise import Kernel as Kernel, Pass as Pass, run_passes as run_passes
-    from toolkit.goals.planner import ActionFields as ActionFields
+    from toolkit.goals.describe import ActionFields as ActionFields
     from toolkit.goals.run import run_build as run_build
     from toolkit.goals.steps import shell_fields as shell_fields
     from toolkit.goals.test import Test as Test, TestPlan as TestPlan, TestRequest as TestRequest
@@ -73,7 +73,7 @@ else:
             "goals.codegen": "Generator",
             "goals.init": "Scaffold",
             "goals.optimise": "Kernel Pass run_passes",
-            "goals.planner": "ActionFields",
+            "goals.describe": "ActionFields",
             "goals.run": "run_build",
             "goals.steps": "shell_fields",
             "goals.test": "Test TestPlan TestRequest",

@@ -50,6 +50,16 @@ def stream_file(source: str, copy_to: str | None = None, kind: str = FILE) -> tu
     return hasher.hexdigest(), size
 
 
+def file_contains(path: str, needle: bytes) -> bool:
+    with open(path, "rb") as stream:
+        tail = b""
+        while chunk := stream.read(_CHUNK):
+            if needle in tail + chunk:
+                return True
+            tail = chunk[-len(needle) :]
+    return False
+
+
 class DigestCache:
     """Entries of source files, hashed again only when their signature changes."""
 

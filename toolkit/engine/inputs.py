@@ -10,14 +10,14 @@ from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest
 from toolkit.errors import TkError
 
 
-def snapshot(digests: DigestCache, paths: Collection[str]) -> tuple[Manifest, list[str]]:
-    """The entry of each path that exists, and the further paths that were looked at on the way.
+def snapshot(digests: DigestCache, paths: Collection[str]) -> tuple[Manifest, dict[str, str]]:
+    """The entry of each path that exists, and where each path that was followed really is.
 
     A link to another input stays a link. Any other would dangle or lead out of the sandbox, so it is
     replaced by what it points to.
     """
     manifest: Manifest = {}
-    followed: list[str] = []
+    followed: dict[str, str] = {}
     for path in paths:
         entry = digests.entry(path)
         if entry is None:
@@ -40,9 +40,11 @@ def _stays_inside(root: str, link: str, target: str, paths: Collection[str]) -> 
     return resolved in paths or any(path.startswith(f"{resolved}/") for path in paths)
 
 
-def _follow(digests: DigestCache, path: str, manifest: Manifest, followed: list[str], above: tuple[str, ...]) -> None:
+def _follow(
+    digests: DigestCache, path: str, manifest: Manifest, followed: dict[str, str], above: tuple[str, ...]
+) -> None:
     real = os.path.realpath(f"{digests.root}/{path}")
-    followed.append(real)
+    followed[path] = real
     entry = digests.entry(real)
     if entry is None or entry[0] == LINK:
         return  # Dangling, or a loop: it is copied as the link that it is.

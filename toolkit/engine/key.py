@@ -38,6 +38,10 @@ class ActionKey(NamedTuple):
     def digest(self) -> str:
         return digest_bytes(_encode(self).encode())
 
+    def names_root(self) -> bool:
+        """Whether the checkout's path was taken out of it, and so may turn up in an output."""
+        return any(ROOT_MARK in text for text in (*self.command, *self.env.values()))
+
     def differences(self, old: ActionKey) -> tuple[str, ...]:
         """What changed since `old`, in words."""
         return (

@@ -141,6 +141,8 @@ class OutputFolder:
         try:
             if not os.path.isdir(self._start):
                 os.makedirs(self._start, exist_ok=True)
+            if self._lines and not os.access(self.record_path, os.W_OK):  # Packaging tools leave folders read-only.
+                os.chmod(self.record_path, 0o644)
             with open(self.record_path, "ab", buffering=0) as stream:
                 stream.write(_line(row).encode())
         except OSError as error:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from toolkit.engine import outputs as output_files
 from toolkit.engine.action import Action, Result
 from toolkit.engine.build_log import BuildLog, Record
-from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest, stream_file
+from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest, digest_bytes, file_contains, stream_file
 from toolkit.engine.executor import Attempt, Job, LocalExecutor, log_path
 from toolkit.engine.inputs import snapshot
 from toolkit.engine.key import ActionKey
@@ -20,6 +20,7 @@ from toolkit.engine.output_folder import InTheWay
 from toolkit.engine.remote.protocol import WORKERS, Remote, RunLocally
 from toolkit.engine.signatures import UNSETTLED, signature
 from toolkit.engine.store import LostBlob, Store
+from toolkit.engine.trees import lineage
 from toolkit.errors import TkError
 from toolkit.logs import log
 
@@ -38,7 +39,8 @@ class Rebuilder:
         self._store = store
         self._executor = executor
         self._remote: Remote | None = None
-        self.followed_links = False
+        self.followed_links: dict[str, dict[str, str]] = {}
+        """For each action, where the links among its inputs led."""
 
     def check(self, action: Action, done: Mapping[str, Result]) -> Result | Job:
         """The result, if no work is needed; `done` holds that of each action that this one needs."""
@@ -94,18 +96,20 @@ class Rebuilder:
     def _check(self, action: Action, done: Mapping[str, Result]) -> Result | Job:
         built = _outputs_of_needs(action, done)
         sources, followed = snapshot(self._digests, action.inputs)
-        self.followed_links |= bool(followed)
+        if followed:
+            self.followed_links[action.name] = followed
         if built:  # A leftover of an in-place build yields to the real thing.
             sources = {path: entry for path, entry in sources.items() if path not in built}
         key = ActionKey.of(action, {**sources, **built} if built else sources, self._options.root)
         if self._options.remote and (workers := self._options.remote.workers_of(action, self._options.root)):
             key.toolchain[WORKERS] = workers
         digest, last = key.digest(), self._build_log.get(action.name)
+        digests = (digest, self._local_digest(digest))
         reusable = action.cacheable and not self._options.force
         if last is None:
             reasons: tuple[str, ...] = ("first run",)
-        elif last.digest != digest:
-            reasons = key.differences(last.key) or ("its last run was not cached",)
+        elif last.digest not in digests:
+            reasons = key.differences(last.key) or ("its last result cannot be used again",)
         elif not reusable:
             reasons = ("--force was given" if action.cacheable else "it is never cached",)
         elif last.dest != action.dest or not output_files.is_intact(action.dest, last.signatures):
@@ -120,9 +124,10 @@ class Rebuilder:
         if action.dest:
             self._options.outputs.check(action.dest)
         job = Job(action, sources, built, key, digest, reasons)
-        cached = self._store.get(digest) if reusable else None
-        if cached is not None and (result := self._restore(job, cached, "local-cache")):
-            return result
+        for name in digests[: 1 + key.names_root()] if reusable else ():
+            cached = self._store.get(name)
+            if cached is not None and (result := self._restore(replace(job, digest=name), cached, "local-cache")):
+                return result
         if not self._options.dry_run:
             for name, _ in action.needs:
                 self._reimport_outputs(done[name])
@@ -200,6 +205,8 @@ class Rebuilder:
             log.warning(f"the inputs of {action.name} changed during the build; build again to be sure")
             key = key._replace(inputs={**attempt.sources, **job.built})
             digest = key.digest()
+        if key.names_root() and self._holds_root(action, attempt.outputs):
+            digest = self._local_digest(digest)
         # A flaky pass is no promise about the next run.
         if action.cacheable and result.cacheable and attempts == 1 and self._ran_on_its_inputs(job):
             self._store.put(digest, attempt.outputs)
@@ -209,6 +216,15 @@ class Rebuilder:
             digest = ""
         self._record(job, key, digest, attempt.outputs, signatures)
         return result
+
+    def _local_digest(self, digest: str) -> str:
+        """The key of a result that is good for this checkout alone."""
+        return digest_bytes(os.fsencode(digest + self._options.root))
+
+    def _holds_root(self, action: Action, outputs: Manifest) -> bool:
+        reports = set(action.reports)
+        blobs = (entry[1] for path, entry in outputs.items() if entry[2] and reports.isdisjoint(lineage(path)))
+        return any(file_contains(self._store.blob_path(blob), os.fsencode(self._options.root)) for blob in blobs)
 
     def _attempt(self, job: Job, execute: Execute, log_file: str) -> tuple[Attempt, int]:
         descriptor = os.open(log_file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
@@ -236,10 +252,12 @@ class Rebuilder:
 
     def _invalidate(self, job: Job) -> None:
         """What has just failed under `--force` must not come back as a cached pass."""
-        self._store.delete(job.digest)
+        digests = (job.digest, self._local_digest(job.digest))
+        for digest in digests:
+            self._store.delete(digest)
         if self._remote:
             self._remote.delete(job)
-        if (last := self._build_log.get(job.action.name)) and last.digest == job.digest:
+        if (last := self._build_log.get(job.action.name)) and last.digest in digests:
             self._build_log.set(job.action.name, last._replace(digest=""))
 
     def _install(self, action: Action, outputs: Manifest) -> dict[str, int]:

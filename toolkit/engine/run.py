@@ -37,7 +37,7 @@ class Run:
         self._digests = digests
         self.build_log = BuildLog(options.state_dir, options.build_log)
         self.results: list[Result] = []
-        self.followed_links = False
+        self.followed_links: dict[str, dict[str, str]] = {}
 
     def execute(self, actions: Sequence[Action], listener: Listener) -> None:
         options, store = self._options, Store(self._options.cache_dir)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from toolkit.errors import TkError
-from toolkit.goals.planner import Planner
+from toolkit.goals.describe import describe
+from toolkit.goals.planner import Planner, Variant
 from toolkit.workspace.targets import Target, chips_of
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ class Build:
         jobs: int | None = None,
         specs: Sequence[str] = (),
         changed: Sequence[str] | None = None,
+        options: Namespace | None = None,
     ) -> None:
         self.workspace = workspace
         self.chips = tuple(chips)
@@ -35,6 +38,8 @@ class Build:
         """What the user named; empty means all."""
         self.changed = changed
         """The changed paths, from the root, deleted ones included; None if the run is not by changes."""
+        self.options = options or Namespace()
+        """The command line, with the flags that `tk_add_arguments` added. Commands differ in which they have."""
         self._planner = Planner(self)
 
     @cached_property
@@ -66,31 +71,44 @@ class Build:
         its dependencies; or an op's files. Its outputs go to `dist/<folder>/<name>[.<kind>]/[<chip>/]`. The
         programs in `tools` join its key.
         """
-        return self._planner.describe(target, chip, tools, fields)
+        return describe(self._planner, target, chip, tools, fields)
 
 
 def plan_build(build: Build) -> list[Action]:
     """The actions of the targets and ops that are wanted, and of all that they depend on."""
-    workspace, planner = build.workspace, build._planner
-    chosen = targets = build.selection.targets
+    plan_targets(build)
+    return finish_plan(build)
+
+
+def plan_targets(build: Build, among: Sequence[Target] | None = None, also: Iterable[Variant] = ()) -> None:
+    """Plan the wanted targets, or only those of them that are `among` some; and `also` these variants."""
+    workspace = build.workspace
+    targets: Iterable[Target] = _chosen(build)
+    if among is not None:
+        targets = [target for target in among if not build.specs or target in build.selection.targets]
     if build.changed is not None:
         from toolkit.goals.affected import affected_targets
 
         affected = affected_targets(workspace, build.changed)
-        targets = tuple(target for target in chosen if target.address in affected)
-    wanted = [chip.name for chip in build.chips]
-    planner.plan(
-        (target, chip)
-        for target in targets
-        for chip in chips_of(target) or (None,)
-        if chip is None or not wanted or chip in wanted
-    )
-    if not planner.plan_ops():
-        _check_chips(build, chosen)
-    actions = planner.actions()
+        targets = [target for target in targets if target.address in affected]
+    wanted = {None, *(chip.name for chip in build.chips)}
+    pairs = [(t, chip) for t in targets for chip in chips_of(t) or (None,) if not build.chips or chip in wanted]
+    others = ((workspace.targets.get(address), chip) for address, chip in also)
+    build._planner.plan([*pairs, *((t, chip) for t, chip in others if t and chip in (chips_of(t) or (None,)))])
+
+
+def finish_plan(build: Build) -> list[Action]:
+    """After `plan_targets`: add the actions of ops, and refuse a plan that would do nothing."""
+    if not build._planner.plan_ops():
+        _check_chips(build, list(_chosen(build)))
+    actions = build._planner.actions()
     if not actions and build.changed is None:
         raise TkError(f"nothing to build: {_why_nothing(build)}")
     return actions
+
+
+def _chosen(build: Build) -> Iterable[Target]:
+    return build.selection.targets if build.specs else build.workspace.targets  # No specs need no op registry.
 
 
 def _check_chips(build: Build, targets: Sequence[Target]) -> None:

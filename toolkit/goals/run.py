@@ -6,14 +6,15 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.engine.action import Action, Result
 from toolkit.engine.options import RunOptions
 from toolkit.errors import TkError
 from toolkit.goals.build import Build, plan_build
+from toolkit.goals.describe import CODE
 from toolkit.goals.output_owners import OutputOwners, build_log_name
-from toolkit.goals.planner import CODE
+from toolkit.logs import log
 from toolkit.machine import default_jobs
 from toolkit.output_flags import check_output_file
 from toolkit.progress import progress_display
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from argparse import Namespace
 
     from toolkit.engine.run import Run
+
+FINISH = "the end of the build"
+"""The reader of what `tk_build_finished` reads."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +59,13 @@ def run_build(
     `options` may hold the flags of `add_run_arguments`. A failed action is a result, not an exception.
     """
     flags = RunFlags.of(options)
-    build = start_build(workspace, flags, specs, chips)
+    build = start_build(workspace, options, specs, chips)
     return execute(build, plan_build(build), flags)
 
 
-def start_build(workspace: Workspace, flags: RunFlags, specs: Sequence[str], chips: Sequence[str]) -> Build:
+def start_build(workspace: Workspace, options: Namespace | None, specs: Sequence[str], chips: Sequence[str]) -> Build:
     workspace.require()
+    flags = RunFlags.of(options)
     if flags.trace:
         check_output_file("--trace", flags.trace, mark='"traceEvents"')
     if flags.dist:
@@ -70,7 +75,7 @@ def start_build(workspace: Workspace, flags: RunFlags, specs: Sequence[str], chi
     chosen = workspace.chips.select(chips)
     if chips and not chosen:
         raise TkError("--chip is empty; name a chip, or leave the flag out")
-    return Build(workspace, chips=chosen, jobs=flags.jobs or workspace.host_settings.jobs, specs=specs)
+    return Build(workspace, chips=chosen, jobs=flags.jobs or workspace.host_settings.jobs, specs=specs, options=options)
 
 
 def run_options(workspace: Workspace, flags: RunFlags) -> RunOptions:
@@ -92,39 +97,53 @@ def run_options(workspace: Workspace, flags: RunFlags) -> RunOptions:
     )
 
 
-def execute(
-    build: Build, actions: Sequence[Action], flags: RunFlags, finish: Callable[[Run, list[str]], None] | None = None
-) -> list[Result]:
-    """Run `actions`, which include all that they need.
+class Outcome(NamedTuple):
+    """A run that is over, as seen while the workspace is still locked."""
 
-    `finish` sees the run, and the paths that plugins assembled, while the workspace is still locked.
-    """
+    run: Run
+    assembled: list[str]
+    """The paths that `tk_build_finished` maintains."""
+    messages: list[tuple[str, str]]
+    """What it logged."""
+
+
+def execute(
+    build: Build,
+    actions: Sequence[Action],
+    flags: RunFlags,
+    *,
+    all_results: Callable[[Run], Sequence[Result]] | None = None,
+    finish: Callable[[Outcome], None] | None = None,
+) -> list[Result]:
+    """Run `actions`, which include all that they need. If they are only part of the build, `all_results` has it all."""
     from toolkit.engine.run import Run, workspace_lock  # `tk test --dry-run` does without the engine.
 
     workspace = build.workspace
     options = run_options(workspace, flags)
-    actions = [_completed(workspace, action, flags) for action in actions]
+    actions = [completed(workspace, action, flags) for action in actions]
     assembled: list[str] = []
-    with workspace_lock(options.root, options.state_dir):
+    with workspace_lock(options.root, options.state_dir), workspace.reads.by(FINISH):
         run, owners = Run(options, workspace.digests), OutputOwners(workspace)
         owners.claim(build._planner.planned, dry_run=flags.dry_run)
         try:
             with progress_display(sum(action.listed for action in actions), quiet=flags.dry_run) as listener:
                 run.execute(actions, listener)
         finally:
+            shown = len(log.shown)
             if not flags.dry_run:
-                assembled = workspace.plugins.collect("tk_build_finished", build=build, results=run.results)
+                results = all_results(run) if all_results else run.results
+                assembled = workspace.plugins.collect("tk_build_finished", build=build, results=results)
                 owners.finish(assembled, actions)
             if flags.trace:
                 from toolkit.engine.trace import write_trace
 
                 write_trace(flags.trace, run.results)
         if finish:
-            finish(run, assembled)
+            finish(Outcome(run, assembled, log.shown[shown:]))
     return [result for result in run.results if result.action.listed or result.status == "failed"]
 
 
-def _completed(workspace: Workspace, action: Action, flags: RunFlags) -> Action:
+def completed(workspace: Workspace, action: Action, flags: RunFlags) -> Action:
     """With what the host adds to every action, even to one that a plugin made by hand."""
     if action.function and CODE not in action.toolchain:
         action = replace(action, toolchain={**action.toolchain, CODE: workspace.toolchain.code})

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import TYPE_CHECKING
 
+from toolkit.engine.trees import lineage
 from toolkit.errors import TkError
+from toolkit.goals.describe import program_words
+from toolkit.logs import log
+from toolkit.text import format_list
+from toolkit.workspace.files import join
+from toolkit.workspace.globs import matches
 from toolkit.workspace.targets import Target
 
 if TYPE_CHECKING:
     from toolkit import Action, Build, Chip
-
-_COMMAND_WORD = re.compile(r"(?:^|[;&|(`\n]|\b(?:then|do|else|exec|env)\s)\s*(?:\w+=\S*\s+)*([\w/][\w/.+-]*)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,14 +47,9 @@ class BuildStep(Target):
             raise TkError(f"timeout must be above 0, not {self.timeout}")
 
 
-@cache
-def _programs(command: str) -> tuple[str, ...]:
-    return tuple(word for word in _COMMAND_WORD.findall(command) if word[0] == "/" or "/" not in word)
-
-
 def shell_fields(command: str) -> dict[str, tuple[str, ...]]:
     """The `argv` and `tools` of a bash command. A failure anywhere in it, even in a pipe, fails it."""
-    return {"argv": ("bash", "-e", "-o", "pipefail", "-c", command), "tools": _programs(command)}
+    return {"argv": ("bash", "-e", "-o", "pipefail", "-c", command), "tools": program_words(command)}
 
 
 def plan_step(build: Build, step: BuildStep, chip: Chip | None) -> Action:
@@ -67,8 +64,26 @@ def plan_step(build: Build, step: BuildStep, chip: Chip | None) -> Action:
         cann=step.cann,
         env=build.workspace.variables(step.env),
     )
-    # What an in-place run once left, and a wildcard now matches, could pass for this run's output.
-    start = f"{step.folder}/" if step.folder else ""
-    written = tuple(f"{start}{path}/" for path in outputs if path not in step.sources)
-    inputs = tuple(path for path in action.inputs if not f"{path}/".startswith(written))
-    return action if len(inputs) == len(action.inputs) else replace(action, inputs=inputs)
+    leftovers = _leftovers(build, step, action)
+    return (
+        replace(action, inputs=tuple(path for path in action.inputs if path not in leftovers)) if leftovers else action
+    )
+
+
+def _leftovers(build: Build, step: BuildStep, action: Action) -> set[str]:
+    """What an in-place run once left, and a wildcard now matches, could pass for this run's output."""
+    written = {join(step.folder, path) for path in action.outputs}
+    starts = tuple(written)
+    found = {path for path in action.inputs if path.startswith(starts) and not written.isdisjoint(lineage(path))}
+    if not found:
+        return found
+    for target in build.workspace.targets.closure([step]):
+        for pattern in (join(target.folder, pattern) for pattern in target.sources if pattern[:1] != "!"):
+            if not written.isdisjoint(lineage(pattern)):  # It names the output, so this is meant.
+                found -= {path for path in found if matches(path, (pattern,))}
+    if inside := sorted(found - written):
+        log.warning(
+            f"{step.location}: {action.name} does not see {format_list(inside)}, which may be an old output; "
+            "if it is a source, name it or its folder in `sources`"
+        )
+    return found

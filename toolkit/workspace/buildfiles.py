@@ -3,80 +3,128 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from toolkit.errors import TkError, nearest
+from toolkit.errors import TkError, located, nearest
 from toolkit.locations import CONFIG_FILE
 from toolkit.logs import log
 from toolkit.workspace import globs
+from toolkit.workspace.chips import ChipTable
 from toolkit.workspace.dialect import Declaration, Defaults, Dialect, Fields, expand_parameters
-from toolkit.workspace.files import join
+from toolkit.workspace.files import WorkspaceFiles, join
 from toolkit.workspace.pants_types import DEFAULT_SOURCES, PANTS_TYPES
+from toolkit.workspace.plugins.manager import Plugins
+from toolkit.workspace.reads import Reads
 from toolkit.workspace.records import field_types, make_record
 from toolkit.workspace.settings import pants_list
 from toolkit.workspace.targets import ForeignTarget, Target
 
-if TYPE_CHECKING:
-    from toolkit.workspace.workspace import Workspace
+SEARCH, DECLARATIONS = "BUILD search", "BUILD files"
+"""The readers of the folders in which BUILD files are sought, and of those files."""
 
 _OTHER_TOOLS_SUFFIXES = (".bazel", ".gn", ".md", ".txt", ".orig", ".rej", ".bak")
 _MARKS_OF_GENERATED_TREES = frozenset({CONFIG_FILE, "CMakeCache.txt", "pyvenv.cfg"})
 _VALID_NAME = re.compile(r"[^/\\:@#!?=\x00-\x1f]+").fullmatch
 
 
-def load_targets(workspace: Workspace) -> dict[str, Target]:
-    """Every target by address: folders in order, and within a file as written."""
-    preludes = workspace.files.glob(pants_list(workspace.document, "build_file_prelude_globs"))
-    dialect = Dialect(workspace.files, workspace.getenv, preludes)
-    maker = _TargetMaker(workspace)
-    targets: dict[str, Target] = {}
-    defaults_in: dict[str, Defaults] = {}
-    for folder, names in _build_files(workspace):
-        defaults = defaults_in.get(folder.rpartition("/")[0], {})
+class Package(NamedTuple):
+    """A folder's BUILD files, evaluated."""
+
+    folder: str
+    names: list[str]
+    inherited: Defaults
+    defaults: Defaults
+    targets: list[Target]
+
+
+class BuildFiles:
+    def __init__(
+        self,
+        files: WorkspaceFiles,
+        reads: Reads,
+        document: Mapping[str, Any],
+        getenv: Callable[[str], str | None],
+        maker: TargetMaker,
+    ) -> None:
+        self._files = files
+        self._reads = reads
+        self._document = document
+        self._getenv = getenv
+        self._maker = maker
+        self._patterns = list(map(globs.matcher, pants_list(document, "build_patterns", ("BUILD", "BUILD.*"))))
+
+    def load(self) -> list[Package]:
+        """Folders in order, and within a file the targets as written."""
+        packages = []
+        defaults_in: dict[str, Defaults] = {}
+        for folder, names in self._search():
+            defaults_in[folder] = defaults_in.get(folder.rpartition("/")[0], {})
+            if names:
+                packages.append(self.evaluate(folder, names, defaults_in[folder]))
+                defaults_in[folder] = packages[-1].defaults
+        return packages
+
+    def evaluate(self, folder: str, names: list[str], inherited: Defaults) -> Package:
+        dialect, defaults = self._dialect, inherited
         declarations: list[Declaration] = []
-        for name in names:
-            declared, defaults = dialect.evaluate(join(folder, name), defaults)
-            declarations += declared
-        defaults_in[folder] = defaults
+        with self._reads.by(DECLARATIONS):
+            for name in names:
+                declared, defaults = dialect.evaluate(join(folder, name), defaults)
+                declarations += declared
+        targets: dict[str, Target] = {}
         for declaration in declarations:
-            for target in maker.make(declaration, folder, defaults):
-                first = targets.setdefault(target.address, target)
-                if first is not target:
+            for target in self._maker.make(declaration, folder, defaults):
+                if (first := targets.setdefault(target.address, target)) is not target:
                     raise target.error(f"this name is already taken at {first.location}; give one a new `name`")
-    return targets
+        return Package(folder, names, inherited, defaults, list(targets.values()))
+
+    def steers_search(self, name: str) -> bool:
+        """Whether an entry of this name, by coming or going, could change which BUILD files count."""
+        return name.endswith("/") or name in _MARKS_OF_GENERATED_TREES or self._is_build_file(name)
+
+    @cached_property
+    def _dialect(self) -> Dialect:
+        preludes = self._files.glob(pants_list(self._document, "build_file_prelude_globs"))
+        return Dialect(self._files, self._getenv, preludes)
+
+    def _is_build_file(self, name: str) -> bool:
+        return any(accepts(name) for accepts in self._patterns) and not name.endswith(_OTHER_TOOLS_SUFFIXES)
+
+    def _search(self) -> list[tuple[str, list[str]]]:
+        files = self._files
+        gitignore = files.read_text(".gitignore", errors="replace").splitlines() if files.exists(".gitignore") else []
+        skipped = globs.Ignore([*gitignore, *pants_list(self._document, "build_ignore")])
+        found, pending = [], [""]
+        with self._reads.by(SEARCH):
+            while pending:
+                folder = pending.pop()
+                listing = files.listing(folder)
+                if folder and not _MARKS_OF_GENERATED_TREES.isdisjoint(listing.files):
+                    continue
+                found.append((folder, list(filter(self._is_build_file, listing.files))))
+                below = (join(folder, name) for name in reversed(listing.folders))
+                pending += [path for path in below if not skipped(f"{path}/")]
+        return found
 
 
-def _build_files(workspace: Workspace) -> Iterator[tuple[str, list[str]]]:
-    files = workspace.files
-    patterns = [globs.matcher(p) for p in pants_list(workspace.document, "build_patterns", ("BUILD", "BUILD.*"))]
-    gitignore = files.read_text(".gitignore", errors="replace").splitlines() if files.exists(".gitignore") else []
-    skipped = globs.Ignore([*gitignore, *pants_list(workspace.document, "build_ignore")])
-    pending = [""]
-    while pending:
-        folder = pending.pop()
-        listing = files.listing(folder)
-        if folder and not _MARKS_OF_GENERATED_TREES.isdisjoint(listing.files):
-            continue
-        names = sorted({name for accepts in patterns for name in filter(accepts, listing.files)})
-        yield folder, [name for name in names if not name.endswith(_OTHER_TOOLS_SUFFIXES)]
-        below = (join(folder, name) for name in reversed(listing.folders))
-        pending += [path for path in below if not skipped(f"{path}/")]
-
-
-class _TargetMaker:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._types = workspace.target_types
-        self._foreign = {*PANTS_TYPES, *workspace.host_settings.foreign_targets}
+class TargetMaker:
+    def __init__(
+        self, types: Mapping[str, type[Target]], foreign: Sequence[str], chips: ChipTable, plugins: Plugins
+    ) -> None:
+        self._types = types
+        self._foreign = {*PANTS_TYPES, *foreign}
+        self._chips = chips
+        self._plugins = plugins
 
     def make(self, declaration: Declaration, folder: str, defaults: Defaults) -> list[Target]:
-        plugins = self._workspace.plugins
-        try:
-            with plugins.blame(plugins.owner(self._types.get(declaration.alias)), "in its target type"):
-                return list(self._make(declaration, folder, defaults))
-        except TkError as error:
-            raise TkError(f"{declaration.location}: {declaration.alias}(): {error}") from None
+        owner = self._plugins.owner(self._types.get(declaration.alias))
+        with (
+            located(f"{declaration.location}: {declaration.alias}()"),
+            self._plugins.blame(owner, "in its target type"),
+        ):
+            return list(self._make(declaration, folder, defaults))
 
     def _make(self, declaration: Declaration, folder: str, defaults: Defaults) -> Iterator[Target]:
         alias, kind = declaration.alias, self._types.get(declaration.alias)
@@ -109,7 +157,7 @@ class _TargetMaker:
         chips = fields.get("chips")
         if not isinstance(chips, (list, tuple, set)) or not all(isinstance(chip, str) for chip in chips):
             return fields
-        names = (self._workspace.chips.get(chip).name for chip in (sorted(chips) if isinstance(chips, set) else chips))
+        names = (self._chips.get(chip).name for chip in (sorted(chips) if isinstance(chips, set) else chips))
         return {**fields, "chips": list(dict.fromkeys(names))}
 
     def _admit_foreign(self, declaration: Declaration) -> None:

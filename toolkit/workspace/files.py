@@ -11,6 +11,7 @@ from toolkit.errors import TkError
 from toolkit.locations import CONFIG_FILE
 from toolkit.text import read_text
 from toolkit.workspace import globs
+from toolkit.workspace.reads import Reads
 
 
 class Listing(NamedTuple):
@@ -27,39 +28,58 @@ def join(folder: str, name: str) -> str:
 class WorkspaceFiles:
     """Paths are relative to the root, which is `""`; `exists` and `read_text` also take absolute ones."""
 
-    def __init__(self, root: str, ignore: Iterable[str]) -> None:
+    def __init__(self, root: str, ignore: Iterable[str], reads: Reads | None = None) -> None:
         self._root = root
         self._ignored = globs.Ignore(ignore)
+        self._reads = reads or Reads()
         self._listings: dict[str, Listing] = {}
-        self._globs: dict[tuple[str, str], list[str]] = {}
-        self.observed: dict[str, int] = {}
-        """The signature of each path read, following links, taken before the read."""
-        self.names_listed: dict[str, list[str]] = {}
-        """All that each listed folder held, ignored or not; folders end in `/`."""
+        self._globs: dict[str, list[str]] = {}
 
     def observe(self, path: str) -> str:
         """Note that the plan depends on `path`, and return it as an absolute path."""
-        absolute = os.path.join(self._root, path)
-        if path not in self.observed:
-            self.observed[path] = settled_signature(absolute)
-        return absolute
+        self.signature(path)
+        return os.path.join(self._root, path)
 
     def signature(self, path: str) -> int | None:
         """A number that changes whenever the file or folder does; None if it changed too recently to tell."""
-        if path not in self.observed:  # Not through `observe`, whose join is slow for thousands of paths.
-            self.observed[path] = settled_signature(path if path[:1] == "/" else f"{self._root}/{path}")
-        return None if self.observed[path] == UNSETTLED else self.observed[path]
+        known = self._reads.signatures
+        if path not in known:
+            known[path] = settled_signature(path if path[:1] == "/" else f"{self._root}/{path}")
+        self._reads.note(path)
+        return None if known[path] == UNSETTLED else known[path]
 
     def exists(self, path: str) -> bool:
-        return os.path.exists(self.observe(path))
+        known = self._reads.existence
+        if path not in known:
+            known[path] = os.path.exists(os.path.join(self._root, path))
+        self._reads.note(f"?{path}")
+        return known[path]
+
+    def names(self, folder: str) -> list[str]:
+        """All that a folder holds, ignored or not; the names of folders end in `/`. A missing folder is empty."""
+        path = f"{folder or '.'}/"
+        absolute = self.observe(path)
+        if path not in self._reads.names:
+            try:
+                self._reads.names[path] = names_in(absolute)
+            except (FileNotFoundError, NotADirectoryError):
+                self._reads.names[path] = []
+            except OSError as error:
+                raise TkError(f"cannot list {folder}: {error.strerror}; fix it, or add it to [tk] ignore") from None
+        return self._reads.names[path]
 
     def read_text(self, path: str, *, errors: str = "strict") -> str:
         return read_text(self.observe(path), errors=errors, shown=path)
 
     def listing(self, folder: str) -> Listing:
         """What a folder holds, less what is ignored. A missing folder is empty."""
+        names = self.names(folder)
         if folder not in self._listings:
-            self._listings[folder] = self._list(folder)
+            prefix = f"{folder}/" if folder else ""
+            kept = sorted(name for name in names if not self._ignored(prefix + name))
+            self._listings[folder] = Listing(
+                [n for n in kept if n[-1] != "/"], sorted(n[:-1] for n in kept if n[-1] == "/")
+            )
         return self._listings[folder]
 
     def walk(self, folder: str = "") -> Iterator[tuple[str, Listing]]:
@@ -82,9 +102,12 @@ class WorkspaceFiles:
         return sorted(found)
 
     def _expand(self, folder: str, pattern: str) -> list[str]:
-        if (folder, pattern) not in self._globs:
-            self._globs[folder, pattern] = self._match(folder, pattern.split("/"))
-        return self._globs[folder, pattern]
+        name = f"\0{folder}\0{pattern}"  # Many targets share a glob, so it is a reader of its own.
+        if name not in self._globs:
+            with self._reads.by(name):
+                self._globs[name] = self._match(folder, pattern.split("/"))
+        self._reads.note(name)
+        return self._globs[name]
 
     def _match(self, folder: str, parts: list[str]) -> list[str]:
         part, rest = parts[0], parts[1:]
@@ -98,15 +121,3 @@ class WorkspaceFiles:
         if not rest:
             return [join(folder, name) for name in listing.files if accepts(name) or name == part]
         return [path for name in filter(accepts, listing.folders) for path in self._match(join(folder, name), rest)]
-
-    def _list(self, folder: str) -> Listing:
-        prefix = f"{folder}/" if folder else ""
-        try:
-            names = names_in(self.observe(prefix or "./"))
-        except (FileNotFoundError, NotADirectoryError):
-            return Listing([], [])
-        except OSError as error:
-            raise TkError(f"cannot list {folder}: {error.strerror}; fix it, or add it to [tk] ignore") from None
-        self.names_listed[prefix or "./"] = names
-        kept = [name for name in names if not self._ignored(prefix + name)]
-        return Listing(sorted(n for n in kept if n[-1] != "/"), sorted(n[:-1] for n in kept if n[-1] == "/"))

@@ -5,16 +5,15 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from toolkit.errors import did_you_mean
 from toolkit.logs import log
 from toolkit.workspace import globs
-from toolkit.workspace.files import join
+from toolkit.workspace.files import WorkspaceFiles, join
+from toolkit.workspace.plugins.manager import HOST, Plugins
+from toolkit.workspace.reads import Reads
 from toolkit.workspace.targets import ForeignTarget, Target
-
-if TYPE_CHECKING:
-    from toolkit.workspace.workspace import Workspace
 
 T = TypeVar("T", bound=Target)
 
@@ -22,19 +21,31 @@ T = TypeVar("T", bound=Target)
 class TargetGraph:
     """`workspace.targets`. Iterating gives every target, in the order of their folders."""
 
-    def __init__(self, workspace: Workspace, targets: dict[str, Target]) -> None:
-        self._workspace = workspace
-        self._targets = targets
+    def __init__(
+        self,
+        targets: Iterable[Target],
+        files: WorkspaceFiles,
+        reads: Reads,
+        plugins: Plugins,
+        extra_globs: Callable[[Target], list[Iterable[str]]],
+    ) -> None:
+        self._files = files
+        self._reads = reads
+        self._plugins = plugins
+        self._extra_globs = extra_globs
+        self._targets = {target.address: target for target in targets}
         self._dependencies: dict[str, list[Target]] = {}
         self._inputs: dict[str, list[str]] = {}
         self._in_folder: dict[str, list[Target]] = {}
-        for target in targets.values():
+        for target in self._targets.values():
             self._in_folder.setdefault(target.folder, []).append(target)
 
     def __iter__(self) -> Iterator[Target]:
+        self._note_search()
         return iter(self._targets.values())
 
     def get(self, address: str) -> Target | None:
+        self._note_search()
         return self._targets.get(address)
 
     def of_type(self, kind: type[T]) -> list[T]:
@@ -42,28 +53,32 @@ class TargetGraph:
 
     def named(self, folder: str, name: str) -> list[Target]:
         """The target `folder:name`; or all its variants, if it is parametrized."""
-        name = name or posixpath.basename(folder)
-        return [t for t in self._in_folder.get(folder, ()) if name in (t.name, t.name.partition("@")[0])]
+        self._note_search()
+        return self._named(folder, name)
 
     def sources(self, target: Target) -> list[str]:
         """The files that its `sources` match, from the root."""
-        return self._workspace.files.glob(target.sources, target.folder)
+        with self._reads.by(target.address):
+            return self._files.glob(target.sources, target.folder)
 
     def extra_globs(self, target: Target) -> list[tuple[str, ...]]:
         """What each plugin says the target reads beyond its `sources`."""
-        return [tuple(a) for a in self._workspace.plugins.call("tk_inputs", workspace=self._workspace, target=target)]
+        return list(map(tuple, self._extra_globs(target)))
 
     def inputs(self, target: Target) -> list[str]:
         """Its sources, which must exist, and what plugins say it also reads."""
         if target.address not in self._inputs:
-            if not isinstance(target, ForeignTarget):
-                self._check_sources(target)
-            extra = [path for answer in self.extra_globs(target) for path in self._workspace.files.glob(answer)]
-            self._inputs[target.address] = self.sources(target) + extra
+            answers = self.extra_globs(target)
+            with self._reads.by(target.address):
+                if not isinstance(target, ForeignTarget):
+                    self._check_sources(target)
+                extra = [path for answer in answers for path in self._files.glob(answer)]
+            self._inputs[target.address] = list(dict.fromkeys(self.sources(target) + extra))
         return self._inputs[target.address]
 
     def owners(self, path: str) -> list[Target]:
         """The targets whose `sources` match `path`, whether or not it exists."""
+        self._reads.whole_graph = True
         parts = path.split("/")
         return [
             target
@@ -82,9 +97,12 @@ class TargetGraph:
                     else:
                         wanted[other.address] = other
             self._dependencies[target.address] = list(wanted.values())
+            for address in wanted:
+                self._reads.readers[address].add(target.address)
         return self._dependencies[target.address]
 
     def dependents(self, target: Target) -> list[Target]:
+        self._note_search()
         return self._dependents.get(target.address, [])
 
     def closure(self, roots: Iterable[Target], edges: Callable[[Target], list[Target]] | None = None) -> list[Target]:
@@ -114,13 +132,20 @@ class TargetGraph:
                 dependents.setdefault(dependency.address, []).append(target)
         return dependents
 
+    def _note_search(self) -> None:
+        self._reads.whole_graph |= self._plugins.calling != HOST
+
+    def _named(self, folder: str, name: str) -> list[Target]:
+        name = name or posixpath.basename(folder)
+        return [t for t in self._in_folder.get(folder, ()) if name in (t.name, t.name.partition("@")[0])]
+
     def _resolve(self, target: Target, spec: str) -> list[Target]:
         path, _, name = spec.partition("#")[0].partition(":")
         if path == "" or path.startswith(("./", "../")):
             path = posixpath.normpath(join(target.folder, path) or ".")
         path = "" if path == "." else path.strip("/")
-        found = self.named(path, name)
-        if not found and self._workspace.files.glob([globs.escape(path)]):
+        found = self._named(path, name)
+        if not found and self._files.glob([globs.escape(path)]):
             found = [t for t in self.owners(path) if t is not target and name.split("/")[-1] in ("", t.name)]
         if not found and not isinstance(target, ForeignTarget):
             hint = did_you_mean(f"{path or '//'}:{name or posixpath.basename(path)}", self._targets)
@@ -129,13 +154,13 @@ class TargetGraph:
 
     def _check_sources(self, target: Target) -> None:
         for pattern in target.sources:
-            if pattern.startswith("!") or self._workspace.files.glob([pattern], target.folder):
+            if pattern.startswith("!") or self._files.glob([pattern], target.folder):
                 continue
             if pattern in getattr(type(target), "sources", ()):
                 continue  # A default, which the user did not ask for.
             if not globs.is_literal(pattern):
                 log.warning(f"{target.location}: {target.address}: the glob {pattern!r} matches no file")
-            elif self._workspace.files.listing(join(target.folder, pattern)) != ([], []):
+            elif self._files.listing(join(target.folder, pattern)) != ([], []):
                 raise target.error(f"the source {pattern!r} is a folder; write '{pattern.rstrip('/')}/**'")
             else:
                 raise target.error(f"the source {pattern!r} does not exist; restore it or take it out")

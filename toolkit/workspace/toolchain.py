@@ -35,6 +35,7 @@ class Toolchain:
         self._path = path
         self._tools = tools
         self._code = code
+        self._names: dict[str, frozenset[str] | None] = {}
         self._identities: dict[tuple[str, str | None], str] = {}
         self._described: dict[tuple[tuple[str, ...], str | None], dict[str, str]] = {}
 
@@ -49,10 +50,12 @@ class Toolchain:
 
     def which(self, tool: str, path: str | None = None) -> list[str]:
         """Every program of this name on PATH, links resolved."""
-        folders = [""] if os.path.isabs(tool) else filter(os.path.isabs, (path or self._path).split(":"))
-        candidates = (self._files.observe(os.path.join(folder, tool)) for folder in folders)
-        programs = (file for file in candidates if os.access(file, os.X_OK) and os.path.isfile(file))
-        return list(dict.fromkeys(map(os.path.realpath, programs)))
+        if os.path.isabs(tool):
+            candidates = [tool] if self._files.exists(tool) and _is_program(tool) else []
+        else:
+            folders = filter(os.path.isabs, (path or self._path).split(":"))
+            candidates = [f"{folder}/{tool}" for folder in folders if self._may_hold(folder, tool)]
+        return list(dict.fromkeys(map(os.path.realpath, filter(_is_program, map(self._files.observe, candidates)))))
 
     def digest(self, folder: str) -> str:
         """A digest of all that a folder outside the workspace holds, such as a header-only library."""
@@ -69,6 +72,14 @@ class Toolchain:
         """A digest of tk, its plugins and their settings. It is in the key of every function action."""
         files, settings = self._code()
         return digest_bytes(repr((list(map(self._digests.entry, files)), settings)).encode())[:16]
+
+    def _may_hold(self, folder: str, tool: str) -> bool:
+        """Most words of a command are no programs, and one listing answers for them all."""
+        if folder not in self._names:
+            unlistable = os.path.isdir(folder) and not os.access(folder, os.R_OK)
+            self._names[folder] = None if unlistable else frozenset(self._files.names(folder))
+        names = self._names[folder]
+        return names is None or "/" in tool or tool in names
 
     def _identify(self, tool: str, path: str | None) -> str:
         # All matches count, as the first is often a wrapper (ccache, a shim) that runs a later one.
@@ -92,3 +103,7 @@ class Toolchain:
             "os": " ".join(sorted(words, reverse=True)) or os.uname().sysname,
             "machine": os.uname().machine,
         }
+
+
+def _is_program(path: str) -> bool:
+    return os.access(path, os.X_OK) and os.path.isfile(path)

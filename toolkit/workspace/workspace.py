@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from toolkit.errors import TkError
 from toolkit.locations import CONFIG_FILE, STATE_DIR, default_cache_dir, find_root, state_dir_of
 from toolkit.workspace.plugins.manager import Plugins
+from toolkit.workspace.reads import Reads
 from toolkit.workspace.settings import Settings, load_settings, pants_list, read_config
 
 if TYPE_CHECKING:
     from toolkit.engine.digests import DigestCache
     from toolkit.engine.output_folder import OutputFolder
+    from toolkit.workspace.buildfiles import BuildFiles, Package
     from toolkit.workspace.chips import ChipTable
     from toolkit.workspace.config import Configured
     from toolkit.workspace.files import WorkspaceFiles
@@ -53,6 +55,7 @@ class Workspace:
         self.disabled_plugins = (*self.host_settings.disabled_plugins, *disabled_plugins)
         self.plugins = Plugins(configured_root or "", self.host_settings.local_plugins, self.disabled_plugins)
         self.variables_read: dict[str, str | None] = {}
+        self.reads = Reads()
         self._shared: dict[object, Any] = {}
 
     @cached_property
@@ -163,19 +166,35 @@ class Workspace:
             "/.git",
             *(f"/{escape(str(p))}" for p in inside),
         ]
-        return WorkspaceFiles(str(self.root), ignore)
+        return WorkspaceFiles(str(self.root), ignore, self.reads)
 
     @cached_property
     def target_types(self) -> Mapping[str, type[Target]]:
         return self.plugins.unique("tk_target_types", "target type", lambda kind: kind.alias)
 
     @cached_property
+    def build_files(self) -> BuildFiles:
+        from toolkit.workspace.buildfiles import BuildFiles, TargetMaker
+
+        maker = TargetMaker(self.target_types, self.host_settings.foreign_targets, self.chips, self.plugins)
+        return BuildFiles(self.files, self.reads, self.document, self.getenv, maker)
+
+    @cached_property
+    def packages(self) -> list[Package]:
+        # A repository that a plugin merely recognises may hold BUILD files of another tool.
+        return self.build_files.load() if self._configured_root else []
+
+    @cached_property
     def targets(self) -> TargetGraph:
-        from toolkit.workspace.buildfiles import load_targets
         from toolkit.workspace.graph import TargetGraph
 
-        # A repository that a plugin merely recognises may hold BUILD files of another tool.
-        return TargetGraph(self, load_targets(self) if self._configured_root else {})
+        return TargetGraph(
+            (target for package in self.packages for target in package.targets),
+            self.files,
+            self.reads,
+            self.plugins,
+            lambda target: self.plugins.call("tk_inputs", workspace=self, target=target),
+        )
 
     @cached_property
     def ops(self) -> OpRegistry:

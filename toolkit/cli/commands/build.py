@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from toolkit.cli import running
 from toolkit.cli.changes import add_change_arguments, changed_paths
-from toolkit.cli.fast_path.record import record_build
+from toolkit.cli.fast_path.narrowing import Plan
+from toolkit.cli.fast_path.record import record_build, tracks_reads
 from toolkit.cli.views.summary import result_json, summarise
 from toolkit.commands import Report
-from toolkit.goals.build import plan_build
 from toolkit.goals.run import RunFlags, execute, start_build
 from toolkit.logs import log
 from toolkit.text import plural
@@ -26,17 +27,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(workspace: Workspace, options: Namespace) -> Report:
     flags = RunFlags.of(options)
-    build = start_build(workspace, flags, options.specs, options.chip or ())
+    build = start_build(workspace, options, options.specs, options.chip or ())
     build.changed = changed = changed_paths(workspace, options)
-    actions = plan_build(build)
-    # A repeat must do and say the same, which it cannot if git, a file or a message is part of this run.
-    one_off = changed is not None or options.dry_run or options.force or options.trace or log.structured or log.shown
-    finish = None if one_off else partial(record_build, options.invocation, workspace, as_json=options.json)
-    results = execute(build, actions, flags, finish)
+    # A repeat must do and say the same, which it cannot if git or a file is part of this run.
+    one_off = changed is not None or options.dry_run or options.force or options.trace or log.structured
+    repeatable = not one_off and tracks_reads(workspace)
+    plan = Plan(build, options.invocation if repeatable else None)
+    finish = partial(record_build, options.invocation, plan, as_json=options.json) if repeatable else None
+    results = execute(build, plan.actions, flags, all_results=plan.all_results, finish=finish)
 
-    if results:
-        text = summarise(results, options.invocation.seconds)
-    else:
-        text = f"nothing to build: {plural(len(changed or ()), 'changed file')}, and nothing that builds uses any"
-    data = {"actions": [result_json(result) for result in results]} if options.json else {}
-    return Report(text, data, ok=all(result.status != "failed" for result in results))
+    ok = all(result.status != "failed" for result in results)
+    if options.json:
+        ran = {result.action.name: result_json(result) for result in results}
+        known = [ran.pop(name, None) or json.loads(text) for name, text, _ in plan.entries()]
+        return Report(data={"actions": [*known, *ran.values()]}, ok=ok)
+    names = {result.action.name for result in results}
+    rest = sum(name not in names for name, _, _ in plan.entries())
+    if results or rest:
+        return Report(summarise(results, options.invocation.seconds, also_up_to_date=rest), ok=ok)
+    return Report(f"nothing to build: {plural(len(changed or ()), 'changed file')}, and nothing that builds uses any")

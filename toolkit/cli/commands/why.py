@@ -21,8 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
-    flags = RunFlags(dist=options.dist, dry_run=True, keep_going=True)
-    build = start_build(workspace, flags, options.specs, options.chip or ())
+    options.dry_run = options.keep_going = True
+    flags = RunFlags.of(options)
+    build = start_build(workspace, options, options.specs, options.chip or ())
     results = execute(build, plan_build(build), flags)
     settings = run_options(workspace, flags)
     build_log = BuildLog(settings.state_dir, settings.build_log)

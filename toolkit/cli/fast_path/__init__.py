@@ -1,1 +1,1 @@
-"""Repeat a `tk build` without loading plugins or BUILD files. docs/architecture.md says why that is sound."""
+"""Make a repeated `tk build` cost only what has changed. docs/architecture.md says why that is sound."""

@@ -1,4 +1,4 @@
-"""Try the shortcut."""
+"""Answer from the stamp alone, before plugins or BUILD files load."""
 
 from __future__ import annotations
 
@@ -7,19 +7,17 @@ import os
 
 from toolkit.cli.fast_path.stamp import Invocation, Stamp
 from toolkit.locations import BUSY_FLAG, LOCK_FILE, state_dir_of
+from toolkit.logs import log
 
 
 def try_fast_path(invocation: Invocation) -> int | None:
-    """The exit status, if the command has been carried out; None if it must go the long way."""
+    """The exit status, if there was nothing to do. Otherwise None, and `invocation` knows what has changed."""
     if invocation.wants_help:
-        saved = Stamp.load(invocation)
-        if saved is None or not saved.plan_holds():
-            return None
-        print(saved.reply, end="")
-        return 0
-    if not invocation.root:
+        stamp = Stamp.load(invocation, "")
+        return _reply(invocation, stamp) if stamp and not stamp.changes() else None
+    if (root := invocation.likely_root()) is None:
         return None
-    state_dir, start = state_dir_of(invocation.root), os.getcwd()
+    state_dir, start = state_dir_of(root), os.getcwd()
     try:
         lock = os.open(f"{state_dir}/{LOCK_FILE}", os.O_RDWR)
     except OSError:
@@ -29,19 +27,19 @@ def try_fast_path(invocation: Invocation) -> int | None:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
             return None
-        stamp = Stamp.load(invocation)
+        stamp = Stamp.load(invocation, root)
         if stamp is None or os.path.exists(f"{state_dir}/{BUSY_FLAG}"):
             return None
-        os.chdir(invocation.root)
-        return _follow(invocation, stamp) if stamp.plan_holds() else None
+        os.chdir(root)
+        invocation.last, invocation.changed = stamp, stamp.changes()
+        return None if invocation.changed else _reply(invocation, stamp)
     finally:
         os.close(lock)
         os.chdir(start)
 
 
-def _follow(invocation: Invocation, stamp: Stamp) -> int | None:
-    if stamp.changed_paths():
-        return None
-    count = stamp.count
-    print(stamp.reply or f"{count} action{'s' * (count != 1)}: {count} up to date ({invocation.seconds:.1f} s)")
+def _reply(invocation: Invocation, stamp: Stamp) -> int:
+    for level, message in stamp.messages:
+        getattr(log, level)(message)
+    print(f"{stamp.reply} ({invocation.seconds:.1f} s)" if stamp.timed else stamp.reply)
     return 0

@@ -1,91 +1,157 @@
-"""Write the stamp of a command that went the long way."""
+"""Write the stamp of a command that has succeeded."""
 
 from __future__ import annotations
 
 import json
+import marshal
 import os
+import pickle
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from toolkit.cli.fast_path.stamp import Invocation, Stamp, describe_names
-from toolkit.engine.signatures import settled_signature, signature
+from toolkit.cli.fast_path.stamp import Invocation, Stamp
+from toolkit.engine.signatures import EVERYTHING, settled_signature, signature
 from toolkit.locations import CONFIG_FILE, STATE_DIR
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from toolkit import Action, Workspace
-    from toolkit.engine.build_log import BuildLog
-    from toolkit.engine.run import Run
+    from toolkit import Workspace
+    from toolkit.cli.fast_path.narrowing import Entry, Plan
+    from toolkit.goals.run import Outcome
 
 _MOST_STAMPS = 200  # The generated CMake file makes one call for each op and chip.
+_NO_SAY_IN_A_BUILD = frozenset({"tk_test", "tk_commands", "tk_doctor", "tk_init", "tk_affected_ops"})
 
 
-def record_build(
-    invocation: Invocation, workspace: Workspace, run: Run, assembled: list[str], *, as_json: bool
-) -> None:
-    """Call it under the workspace's lock. It writes nothing unless every later change is sure to show."""
-    root = str(workspace.root)
-    actions = [result.action for result in run.results]
-    if not (_all_track_reads(workspace) and actions and invocation.root == root) or run.followed_links:
-        return
-    outputs = installed(actions, run.build_log, root) if all(result.ok for result in run.results) else None
-    if outputs is None:
-        return
-
-    own_names = (f"{STATE_DIR}/", *([f"{workspace.dist_dir.name}/"] * (workspace.dist_dir.parent == workspace.root)))
-    listed = workspace.files.names_listed
-    watched = {**workspace.digests.signatures, **outputs, **{path: signature(path) for path in assembled}}
-    report = {"ok": True, "actions": [{**a.labels, "status": "cached", "source": "up-to-date"} for a in actions]}
-    Stamp(
-        key=invocation.key,
-        variables=workspace.variables_read,
-        planned_from={**workspace.files.observed, **_start_up_files(invocation, workspace)},
-        listings={path: describe_names(names, own_names if path == "./" else ()) for path, names in listed.items()},
-        own_names=own_names,
-        paths=list(watched),
-        signatures=list(watched.values()),
-        count=len(actions),
-        reply=json.dumps(report) if as_json else None,
-    ).save(invocation)
-    _drop_oldest(invocation.folder)
+def tracks_reads(workspace: Workspace) -> bool:
+    """Whether every plugin that has a say in a build has promised that its reads show."""
+    plugins = workspace.plugins
+    return all(
+        getattr(module, "TK_TRACKS_READS", False) or _NO_SAY_IN_A_BUILD.issuperset(plugins.hooks_of(name))
+        for name, module in plugins.modules.items()
+    )
 
 
 def record_help(invocation: Invocation, workspace: Workspace, text: str) -> None:
-    if invocation.wants_help and _all_track_reads(workspace):
-        planned_from = _start_up_files(invocation, workspace)
-        Stamp(key=invocation.key, variables={}, planned_from=planned_from, listings={}, reply=text).save(invocation)
-        _drop_oldest(invocation.folder)
+    promised = all(getattr(module, "TK_TRACKS_READS", False) for module in workspace.plugins.modules.values())
+    if invocation.wants_help and promised:
+        stamp = Stamp(invocation.key)
+        stamp.read, stamp.reply = _start_up_files(invocation, workspace), text.removesuffix("\n")
+        _save(stamp, invocation.stamp_path(""))
 
 
-def _all_track_reads(workspace: Workspace) -> bool:
-    return all(getattr(module, "TK_TRACKS_READS", False) for module in workspace.plugins.modules.values())
+def record_build(invocation: Invocation, plan: Plan, outcome: Outcome, *, as_json: bool) -> None:
+    """Call it under the workspace's lock. After a part of a build, the old stamp still speaks for the rest."""
+    if not all(result.ok for result in outcome.run.results):
+        return
+    workspace = plan.build.workspace
+    stamp = plan.last or Stamp(invocation.key)
+    readers: defaultdict[str, set[str]] = workspace.reads.readers
+    for name in invocation.changed if plan.last else ():  # Whoever still rests on one has now read it again.
+        for table in (stamp.read, stamp.listings, stamp.files):
+            table.pop(name, None)
+        if name.startswith("?"):
+            stamp.existence.pop(name[1:], None)
+    if not plan.last:
+        stamp.own_names = (f"{STATE_DIR}/", f"{os.path.relpath(workspace.dist_dir, workspace.root)}/")
+        stamp.read = _start_up_files(invocation, workspace)
+        readers.update({path: {EVERYTHING} for path in stamp.read})
+    _note_reads(stamp, workspace)
+    _note_actions(stamp, plan, outcome)
+
+    known = plan.map
+    for name, new in readers.items():
+        known.readers[name] = tuple(new.union(known.readers[name]) if name in known.readers else new)
+    if not known.packages:
+        with suppress(Exception):  # A field may hold anything, and then every build plans in full.
+            known.packages = pickle.dumps(workspace.packages, pickle.HIGHEST_PROTOCOL)
+    stamp.plan, stamp.messages = marshal.dumps(vars(known)), known.messages + outcome.messages
+    entries = plan.entries()
+    if as_json:
+        stamp.reply = f'{{"ok": true, "actions": [{", ".join(text for _, text, _ in entries)}]}}'
+    else:
+        tally = f"{len(entries)} action{'s' * (len(entries) != 1)}: {len(entries)} up to date"
+        stamp.reply, stamp.timed = "\n".join([*(note for _, _, notes in entries for note in notes), tally]), True
+    _save(stamp, invocation.stamp_path(str(workspace.root)))
+
+
+def _note_reads(stamp: Stamp, workspace: Workspace) -> None:
+    """An old signature stays, as some readers have not seen what is there now."""
+    reads = workspace.reads
+    stamp.variables |= workspace.variables_read
+    stamp.existence = reads.existence | stamp.existence
+    for path, names in reads.names.items():
+        if stamp.listings.setdefault(path, listing := stamp.listing(path, names)) == listing:
+            stamp.read[path] = reads.signatures[path]
+    stamp.read = reads.signatures | stamp.read
+
+
+def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
+    from toolkit.cli.fast_path.narrowing import up_to_date
+    from toolkit.cli.views.summary import result_json
+    from toolkit.goals.planner import OPS
+    from toolkit.goals.run import FINISH
+
+    workspace, run = plan.build.workspace, outcome.run
+    readers, seen, start = workspace.reads.readers, workspace.digests.signatures, f"{workspace.root}/"
+    actions = {result.action.name: result.action for result in run.results}
+    units: dict[str, str] = {}
+    entries: defaultdict[str, dict[str | None, list[Entry]]] = defaultdict(dict)
+    always = set()
+
+    def watch(paths: Iterable[str], reader: str) -> None:
+        for path in paths:
+            readers[path].add(reader)
+
+    for (address, chip), planned in plan.build._planner.planned.items():
+        unit = OPS if address.startswith(OPS) else address
+        listed = entries[unit].setdefault(None if unit == OPS else chip, [])
+        for action in (actions[action.name] for action in planned):
+            units[action.name] = unit
+            watch(action.inputs, unit)
+            for path, real in run.followed_links.get(action.name, {}).items():
+                stamp.read.setdefault(path, seen[real])
+                readers[path].add(unit)
+            record, result = run.build_log.get(action.name), up_to_date(action, run)
+            if record and record.digest and result.ok and (action.dest or not action.outputs):
+                dest = (action.dest or "").removeprefix(start)
+                outputs = {f"{dest}/{path}": value for path, value in record.signatures.items()}
+                stamp.files |= outputs
+                watch(outputs, unit)
+            else:
+                always.add(unit)
+            if action.listed:
+                listed.append((action.name, json.dumps(result_json(result)), result.notes))
+    for action in actions.values():
+        watch({units[name] for name, _ in action.needs}, units[action.name])
+    watch(seen.keys() - {path for action in actions.values() for path in action.inputs}, EVERYTHING)
+    stamp.files = seen | stamp.files
+    for paths, reader in ((outcome.assembled, FINISH), ([workspace.outputs.record_path], EVERYTHING)):
+        stamp.files |= {path: signature(path) for path in paths}
+        watch(paths, reader)
+    stamp.always = sorted(always)
+    plan.map.entries |= {unit: entries.get(unit, {}) for unit in plan.stale} if plan.last else entries
 
 
 def _start_up_files(invocation: Invocation, workspace: Workspace) -> dict[str, int]:
     """What was read before anything kept track: the configuration, the list of packages, and the code."""
+    root = invocation.configured_root or invocation.cwd
     # `python -m` puts the current folder on the path, where files come and go but no package is installed.
-    packages = {os.path.abspath(folder) for folder in sys.path} - {invocation.cwd, invocation.root}
-    paths = (f"{invocation.root or invocation.cwd}/{CONFIG_FILE}", *packages, *workspace.plugins.files())
+    packages = {os.path.abspath(folder) for folder in sys.path} - {invocation.cwd, root}
+    paths = [f"{root}/{CONFIG_FILE}", *packages, *workspace.plugins.files()]
+    if not (invocation.configured_root or invocation.wants_help):  # One of these could become a workspace.
+        paths += [str(folder) for folder in (workspace.cwd, *workspace.cwd.parents) if workspace.root in folder.parents]
     return {path: settled_signature(path, invocation.started_ns) for path in paths}
 
 
-def installed(actions: Sequence[Action], build_log: BuildLog, root: str) -> dict[str, int] | None:
-    signatures = {}
-    for action in actions:
-        record = build_log.get(action.name)
-        if not (record and record.digest) or (action.outputs and not action.dest) or action.inspect:
-            return None
-        dest = (action.dest or "").removeprefix(f"{root}/")
-        signatures.update({f"{dest}/{path}": value for path, value in record.signatures.items()})
-    return signatures
-
-
-def _drop_oldest(folder: str) -> None:
+def _save(stamp: Stamp, path: str) -> None:
+    stamp.save(path)
+    folder = os.path.dirname(path)
     with suppress(OSError):
         paths = [f"{folder}/{name}" for name in os.listdir(folder) if re.fullmatch(r"[0-9a-f]{8}\.v\d+-py\d+", name)]
         if len(paths) > _MOST_STAMPS:
-            for path in sorted(paths, key=os.path.getmtime)[: -_MOST_STAMPS // 2]:
-                os.unlink(path)
+            for old in sorted(paths, key=os.path.getmtime)[: -_MOST_STAMPS // 2]:
+                os.unlink(old)

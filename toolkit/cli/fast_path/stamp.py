@@ -10,7 +10,7 @@ import sys
 import time
 import zlib
 
-from toolkit.engine.signatures import identity, names_in, signature
+from toolkit.engine.signatures import MISSING, identity, names_in
 from toolkit.locations import default_cache_dir, find_root, state_dir_of
 from toolkit.state import load_state, save_state
 
@@ -28,76 +28,94 @@ class Invocation:
         self.started_ns = time.time_ns()
         folders = [value for flag, value in zip(arguments, arguments[1:], strict=False) if flag == "-C"]  # noqa: RUF007
         self.cwd = os.path.realpath(folders[-1] if folders else ".")
-        self.root = find_root(self.cwd)
+        self.configured_root = find_root(self.cwd)
         variables = sorted(item for item in os.environ.items() if item[0][:3] == "TK_" or item[0] in _CACHE_VARIABLES)
-        self.key = ascii((arguments, self.cwd, self.root, variables, sys.executable, sys.path))
+        self.key = ascii((2, arguments, self.cwd, self.configured_root, variables, sys.executable, sys.path))
         self.wants_help = arguments in ([], ["-h"], ["--help"])
-        cache_dir = os.environ.get("TK_CACHE_DIR") or default_cache_dir()
-        self.folder = f"{cache_dir}/tk-help" if self.wants_help else f"{state_dir_of(self.root or self.cwd)}/stamps"
-        self.path = f"{self.folder}/{zlib.crc32(self.key.encode()):08x}"
+        self.last: Stamp | None = None
+        """The stamp of this command's last success, if only files have changed since."""
+        self.changed: set[str] = set()
+        """What differs from `last`, by the names that its readers know."""
 
     @property
     def seconds(self) -> float:
         return (time.time_ns() - self.started_ns) / 1e9
 
+    def likely_root(self) -> str | None:
+        """Only plugins know a repository that has no `pants.toml`; but an earlier build has left its state there."""
+        folder = self.configured_root or self.cwd
+        while not (self.configured_root or os.path.isdir(state_dir_of(folder))):
+            if folder == (folder := os.path.dirname(folder)):
+                return None
+        return folder
+
+    def stamp_path(self, root: str) -> str:
+        cache_dir = os.environ.get("TK_CACHE_DIR") or default_cache_dir()
+        folder = f"{cache_dir}/tk-help" if self.wants_help else f"{state_dir_of(root)}/stamps"
+        return f"{folder}/{zlib.crc32(self.key.encode()):08x}"
+
 
 class Stamp:
     """Paths are absolute or from the root."""
 
-    key: str
-    variables: dict[str, str | None]
-    """Those that planning read."""
-    planned_from: dict[str, int]
-    """The signature of each path that planning read, following links."""
-    listings: dict[str, str]
-    """What each folder among those held, since saving a file by renaming changes only the signature."""
-    own_names: tuple[str, ...]
-    """What tk itself puts in the root."""
-    paths: list[str]
-    """Every action's inputs and outputs."""
-    signatures: list[int]
-    count: int
-    reply: str | None
-    """The help text; or, under `--json`, the report of a build that has nothing to do."""
-
-    def __init__(self, **fields: Any) -> None:
-        vars(self).update(fields)
+    def __init__(self, key: str) -> None:
+        self.key = key
+        self.variables: dict[str, str | None] = {}
+        self.read: dict[str, int] = {}
+        """The signature of each path that planning read, following links."""
+        self.listings: dict[str, str] = {}
+        """What each folder among those held, since saving a file by renaming changes only the signature."""
+        self.own_names: tuple[str, ...] = ()
+        """What tk itself puts in the root."""
+        self.existence: dict[str, bool] = {}
+        self.files: dict[str, int] = {}
+        """The signature of every action's inputs and outputs."""
+        self.always: list[str] = []
+        """Parts of the plan for which no signature can vouch."""
+        self.messages: list[tuple[str, str]] = []
+        self.reply = ""
+        """What a build with nothing to do prints; or the help text."""
+        self.timed = False
+        """Whether the time taken follows the reply."""
+        self.plan = b""
+        """A packed `PlanMap`, which only a build that has work to do unpacks."""
 
     @staticmethod
-    def load(invocation: Invocation) -> Stamp | None:
-        fields = load_state(invocation.path)
-        return Stamp(**fields) if fields and fields["key"] == invocation.key else None
+    def load(invocation: Invocation, root: str) -> Stamp | None:
+        fields: dict[str, Any] | None = load_state(invocation.stamp_path(root))
+        if not fields or fields["key"] != invocation.key:
+            return None
+        stamp = Stamp(invocation.key)
+        vars(stamp).update(fields)
+        return stamp if all(os.environ.get(name) == value for name, value in stamp.variables.items()) else None
 
-    def save(self, invocation: Invocation) -> None:
-        save_state(invocation.path, vars(self))
+    def changes(self) -> set[str]:
+        """Call it from the root. A path whose existence has changed comes after a `?`."""
+        changed = {f"?{path}" for path, existed in self.existence.items() if os.path.exists(path) != existed}
+        changed.update(path for path in _differing(self.read, follow=True) if not self._lists_the_same(path))
+        return changed.union(_differing(self.files, follow=False), self.always)
 
-    def plan_holds(self) -> bool:
-        """Whether planning would give the same actions. Call it, and `changed_paths`, from the root."""
-        if any(os.environ.get(name) != value for name, value in self.variables.items()):
-            return False
-        for path, old in self.planned_from.items():
-            if signature(path, follow=True) != old:
-                listing = self.listings.get(path)
-                if listing is None or listing != describe_folder(path, self.own_names if path == "./" else ()):
-                    return False
-        return True
+    def save(self, path: str) -> None:
+        save_state(path, vars(self))
 
-    def changed_paths(self) -> set[str]:
+    def listing(self, path: str, names: list[str]) -> str:
+        return "\0".join(sorted(name for name in names if path != "./" or name not in self.own_names))
+
+    def _lists_the_same(self, path: str) -> bool:
         try:
-            now = list(map(hash, map(identity, map(os.lstat, self.paths))))
+            return path in self.listings and self.listings[path] == self.listing(path, names_in(path))
         except OSError:
-            now = list(map(signature, self.paths))
-        if now == self.signatures:
-            return set()
-        return {path for path, new, old in zip(self.paths, now, self.signatures, strict=True) if new != old}
+            return False
 
 
-def describe_folder(path: str, without: tuple[str, ...]) -> str | None:
-    try:
-        return describe_names(names_in(path), without)
-    except OSError:
-        return None
-
-
-def describe_names(names: list[str], without: tuple[str, ...]) -> str:
-    return "\0".join(sorted(name for name in names if name not in without))
+def _differing(signatures: dict[str, int], *, follow: bool) -> list[str]:
+    paths, stat = iter(signatures), os.stat if follow else os.lstat
+    now: list[int] = []
+    while len(now) < len(signatures):
+        try:
+            now.extend(map(hash, map(identity, map(stat, paths))))  # No Python code runs for each file.
+        except (OSError, ValueError):
+            now.append(MISSING)
+    if now == list(signatures.values()):
+        return []
+    return [path for (path, old), new in zip(signatures.items(), now, strict=True) if new != old]

@@ -222,18 +222,8 @@ def _local(root: str, path: str) -> Plugin:
     name = os.path.basename(path.rstrip("/")).removesuffix(".py")
 
     def load() -> object:
-        from importlib.util import module_from_spec, spec_from_file_location
+        from toolkit.workspace.plugins.local import import_local
 
-        file = os.path.join(root, path)
-        if os.path.isdir(file):
-            file = os.path.join(file, "__init__.py")
-        spec = spec_from_file_location(f"tk_local_{name}", file)
-        if not os.path.isfile(file) or spec is None or spec.loader is None:
-            raise TkError(f"pants.toml: [tk] local_plugins names {path!r}, which is no Python file or package")
-        module = sys.modules[spec.name] = module_from_spec(spec)
-        # Bytecode is judged by size and mtime alone, so a quick edit would run the old code.
-        with open(file, "rb") as stream:
-            exec(compile(stream.read(), file, "exec", dont_inherit=True), vars(module))
-        return module
+        return import_local(name, root, path)
 
     return Plugin(name, path, "", load)
