@@ -36,7 +36,7 @@ def in_namespace(*argv):
 
 
 def settle(repo, *arguments):
-    """Build until the next build can take the shortcut, which trusts only files that have been still."""
+    """Build until the next build can take the fast path, which trusts only files that have been still."""
     for _ in range(2):
         time.sleep(0.02)
         repo.tk("build", *arguments)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -23,6 +22,7 @@ from toolkit.engine.store import LostBlob, Store
 from toolkit.engine.trees import lineage
 from toolkit.errors import TkError
 from toolkit.logs import log
+from toolkit.machine_errors import describe_error
 
 Execute = Callable[[Job, int], Attempt]
 
@@ -278,9 +278,7 @@ class Rebuilder:
         if isinstance(error, LostBlob):
             message = "an input was lost from the cache during the build; build again"
         elif isinstance(error, OSError):
-            message = f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror)
-            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                message += "; free some space (`tk cache prune`), or move TK_CACHE_DIR or TMPDIR"
+            message = describe_error(error)
         try:
             if not isinstance(error, InTheWay):  # A refusal changes nothing.
                 self._discard(action)

@@ -40,7 +40,7 @@ class Run:
         self.followed_links: dict[str, dict[str, str]] = {}
 
     def execute(self, actions: Sequence[Action], listener: Listener) -> None:
-        options, store = self._options, Store(self._options.cache_dir)
+        options, store = self._options, Store(self._options.cache_dir, self._options.state_dir)
         os.makedirs(f"{options.state_dir}/logs", exist_ok=True)
         executor = LocalExecutor(options.root, options.state_dir, store, keep_sandbox=options.keep_sandbox)
         rebuilder = Rebuilder(options, self._digests, self.build_log, store, executor)

@@ -40,8 +40,12 @@ class Scheduler:
         self._listener = listener
         self.results: dict[str, Result] = {}
 
-        self._unmet = [len({name for name, _ in action.needs}) for action in actions]
-        self._dependents = _dependents(actions)
+        waits = _waits(actions)
+        self._unmet = list(map(len, waits))
+        self._dependents: dict[str, list[int]] = defaultdict(list)
+        for index, names in enumerate(waits):
+            for name in names:
+                self._dependents[name].append(index)
         self._ready = [index for index, unmet in enumerate(self._unmet) if not unmet]
         self._queued: dict[Pool | None, list[tuple[int, Job]]] = defaultdict(list)
         self._running: Counter[Pool | None] = Counter()
@@ -150,15 +154,18 @@ class Scheduler:
                 heapq.heappush(self._ready, index)
 
 
-def _dependents(actions: Sequence[Action]) -> dict[str, list[int]]:
-    dependents: dict[str, list[int]] = {}
-    for action in actions:
-        if action.name in dependents:
-            raise TkError(f"two actions are named {action.name!r}; the plugin that made one must rename it")
-        dependents[action.name] = []
+def _waits(actions: Sequence[Action]) -> list[set[str]]:
+    """The names that each action must wait for. Those that its last need waits for anyway are left out."""
+    positions: dict[str, int] = {}
     for index, action in enumerate(actions):
-        for name in {name for name, _ in action.needs}:
-            if name not in dependents:
-                raise TkError(f"{action.name} needs {name!r}, which no plugin planned")
-            dependents[name].append(index)
-    return dependents
+        if positions.setdefault(action.name, index) != index:
+            raise TkError(f"two actions are named {action.name!r}; the plugin that made one must rename it")
+    waits = []
+    for index, action in enumerate(actions):
+        last = positions.get(action.needs[-1][0], index) if action.needs else index
+        covered = actions[last].needs if last < index else ()
+        needs = action.needs[len(covered) :] if action.needs[: len(covered)] == covered else action.needs
+        waits.append({name for name, _ in needs or action.needs})
+        if unknown := [name for name in waits[-1] if name not in positions]:
+            raise TkError(f"{action.name} needs {min(unknown)!r}, which no plugin planned")
+    return waits

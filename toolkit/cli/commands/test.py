@@ -49,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(workspace: Workspace, options: Namespace) -> Report:
     started = time.monotonic()
-    build = start_build(workspace, RunFlags.of(options), options.specs, options.chip or ())
+    build = start_build(workspace, options, options.specs, options.chip or ())
     durations = _durations(options)
     if options.junit:
         _clear_junit(options.junit)

@@ -152,7 +152,9 @@ class _AllResults(Sequence[Result]):
     def _results(self) -> list[Result]:
         part, ran = self._build, {result.action.name: result for result in self._run.results}
         unfinished = {action.name for action in part._planner.actions()} - ran.keys()
-        actions = plan_build(Build(part.workspace, chips=part.chips, jobs=part.jobs, specs=part.specs, options=part.options))
+        actions = plan_build(
+            Build(part.workspace, chips=part.chips, jobs=part.jobs, specs=part.specs, options=part.options)
+        )
         return [ran.get(a.name) or up_to_date(a, self._run) for a in actions if a.name not in unfinished]
 
 

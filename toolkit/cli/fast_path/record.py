@@ -129,9 +129,10 @@ def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
         watch({units[name] for name, _ in action.needs}, units[action.name])
     watch(seen.keys() - {path for action in actions.values() for path in action.inputs}, EVERYTHING)
     stamp.files = seen | stamp.files
-    for paths, reader in ((outcome.assembled, FINISH), ([workspace.outputs.record_path], EVERYTHING)):
-        stamp.files |= {path: signature(path) for path in paths}
-        watch(paths, reader)
+    stamp.files |= {path: signature(path) for path in outcome.assembled}
+    watch(outcome.assembled, FINISH)
+    stamp.existence[workspace.outputs.record_path] = os.path.exists(workspace.outputs.record_path)
+    watch([f"?{workspace.outputs.record_path}"], EVERYTHING)
     stamp.always = sorted(always)
     plan.map.entries |= {unit: entries.get(unit, {}) for unit in plan.stale} if plan.last else entries
 

@@ -17,6 +17,7 @@ from toolkit.commands import Command
 from toolkit.errors import TkError, did_you_mean
 from toolkit.hookspecs import API_VERSION
 from toolkit.logs import log
+from toolkit.machine_errors import is_machine_error
 from toolkit.workspace.plugins import faults
 from toolkit.workspace.plugins.entry_points import installed_entry_points, normal_name
 
@@ -115,7 +116,7 @@ class Plugins:
         try:
             yield
         except (Exception, SystemExit) as error:
-            if isinstance(error, (TkError, BrokenPipeError)) or plugin.name == HOST:
+            if isinstance(error, (TkError, BrokenPipeError)) or is_machine_error(error) or plugin.name == HOST:
                 raise
             raise plugin.fault(faults.crash(when, error)) from error
 
@@ -159,7 +160,7 @@ class Plugins:
             try:  # As `blame` does; but a large build comes here too often for a context manager.
                 answer: Any = faults.listed(function(*arguments))
             except (Exception, SystemExit) as error:
-                if isinstance(error, TkError) or plugin.name == HOST:
+                if isinstance(error, TkError) or is_machine_error(error) or plugin.name == HOST:
                     raise
                 raise plugin.fault(faults.crash(f"in {hook}", error)) from error
             finally:
