@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from toolkit.errors import TkError as TkError, did_you_mean as did_you_mean, located as located
     from toolkit.goals.build import Build as Build
     from toolkit.goals.codegen import Generator as Generator
+    from toolkit.goals.graph_readers import (
+        GraphFile as GraphFile,
+        GraphInput as GraphInput,
+        GraphReader as GraphReader,
+        load_graphs as load_graphs,
+    )
     from toolkit.goals.init import Scaffold as Scaffold
     from toolkit.goals.optimise import Kernel as Kernel, Pass as Pass, run_passes as run_passes
     from toolkit.goals.describe import ActionFields as ActionFields
@@ -71,6 +77,7 @@ else:
             "errors": "TkError did_you_mean located",
             "goals.build": "Build",
             "goals.codegen": "Generator",
+            "goals.graph_readers": "GraphFile GraphInput GraphReader load_graphs",
             "goals.init": "Scaffold",
             "goals.optimise": "Kernel Pass run_passes",
             "goals.describe": "ActionFields",

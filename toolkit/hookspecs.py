@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         Command,
         Config,
         Generator,
+        GraphReader,
         Op,
         Pass,
         Result,
@@ -80,6 +81,11 @@ def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> Mapping[str
 @hookspec
 def tk_codegen(workspace: Workspace) -> Iterable[Generator] | None:
     """Offer generators to `tk codegen` and to `fused_kernel` targets. Names must be unique."""
+
+
+@hookspec
+def tk_graph_readers() -> Iterable[GraphReader] | None:
+    """Offer file formats for graphs, to `load_graphs`. The first reader that knows a file reads it."""
 
 
 @hookspec

@@ -11,12 +11,22 @@ from pathlib import Path
 
 from ascir_opt.analysis.study import Study, study
 from ascir_opt.analysis.tile import symbols_of
-from ascir_opt.formats.reading import Case, read_cases, read_graphs
 from ascir_opt.formats.writing import FORMATS, candidate_files
 from ascir_opt.views.data import as_data
 from ascir_opt.views.dot import render_dot
 from ascir_opt.views.terminal import render_text
-from toolkit import Kernel, Report, TkError, Workspace, did_you_mean, log, run_passes, write_text
+from toolkit import (
+    GraphInput,
+    Kernel,
+    Report,
+    TkError,
+    Workspace,
+    did_you_mean,
+    load_graphs,
+    log,
+    run_passes,
+    write_text,
+)
 from toolkit.ir import parse_sizes
 
 
@@ -40,7 +50,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     chip, soc = workspace.chips.get(options.chip), workspace.chips.soc(options.chip)
     ub_bytes = soc.ub_kib and soc.ub_kib * 1024
     formats = _formats(options)
-    cases = _read(options.paths, options.origin)
+    cases = _read(workspace, options.paths, options.origin)
     sizes = _sizes(options.size, cases)
 
     studies = []
@@ -61,14 +71,14 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     return Report("\n".join([render_text(studies), *(f"wrote {path}" for path in files)]), ok=ok)
 
 
-def _read(paths: Sequence[str], origin_path: str | None) -> list[Case]:
-    cases = [case for path in dict.fromkeys(paths) for case in read_cases(path)]
+def _read(workspace: Workspace, paths: Sequence[str], origin_path: str | None) -> list[GraphInput]:
+    cases = [case for path in dict.fromkeys(paths) for case in load_graphs(workspace, path)]
     if origin_path is None:
         return cases
-    origin, *others = read_graphs(origin_path)
+    origin, *others = load_graphs(workspace, origin_path)
     if others:
         raise TkError(f"--origin: {origin_path} holds {1 + len(others)} graphs; give a file with one")
-    return [replace(case, origin=origin) for case in cases]
+    return [replace(case, origin=origin.graph) for case in cases]
 
 
 def _words(values: Iterable[str]) -> list[str]:
@@ -85,7 +95,7 @@ def _formats(options: Namespace) -> list[str]:
     return names or ["json"]
 
 
-def _sizes(values: Sequence[str], cases: Sequence[Case]) -> dict[str, int]:
+def _sizes(values: Sequence[str], cases: Sequence[GraphInput]) -> dict[str, int]:
     return parse_sizes(values, {symbol for case in cases for symbol in symbols_of(case.graph)}) if values else {}
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from toolkit import Command, hookimpl
 
 if TYPE_CHECKING:
-    from toolkit import Pass
+    from toolkit import GraphReader, Pass
 
 TK_API = 1
 TK_TRACKS_READS = True
@@ -21,6 +21,13 @@ tk optimise bias_add.json --chip A2 --size s1=5 --verify --html report.html"""
 def tk_commands() -> list[Command]:
     summary = "run the passes on fused-kernel graphs, and explain and check the result"
     return [Command.from_module("optimise", summary, "ascir_opt.command", example=_EXAMPLE, aliases=("optimize",))]
+
+
+@hookimpl
+def tk_graph_readers() -> list[GraphReader]:
+    from ascir_opt.formats.reading import readers
+
+    return readers()
 
 
 @hookimpl

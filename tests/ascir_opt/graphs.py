@@ -4,6 +4,7 @@ import json
 import math
 import random
 
+from ascir_opt.formats.dump import format_dump
 from ascir_opt.passes.pipeline import PASSES
 from toolkit import ChipTable, Kernel
 from toolkit.ir import Axis, Expr, Graph, Node, get_dtype, graph_to_json
@@ -116,3 +117,7 @@ def strides(graph):
 
 def as_json(graph):
     return json.dumps(graph_to_json(graph), ensure_ascii=False)
+
+
+def dumps(folder, *stages):
+    return {f"{folder}/ascgraph_{n:05}_{g.name}_{stage}_0.txt": format_dump(g) for n, (stage, g) in enumerate(stages)}

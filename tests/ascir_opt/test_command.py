@@ -9,8 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ascir_opt import align, read_graphs, unalign
-from ascir_opt.formats.dump import format_dump
-from tests.ascir_opt.graphs import Sketch, as_json, bias_add, concat, shared_load, sizes
+from tests.ascir_opt.graphs import Sketch, as_json, bias_add, concat, dumps, shared_load, sizes
 
 CONFLICT = "x -> mul: x writes a row pitch of 8, mul reads a row pitch of 16"
 
@@ -63,10 +62,6 @@ def test_another_chip_says_that_nothing_applies(repo, optimise):
 def test_origin_is_what_the_gate_reads(repo, optimise):
     repo.write({"cat.json": as_json(concat(33, 64, concat_small_tail=True))})
     assert optimise("cat.json", "--origin", "cat.json").json["graphs"][0]["generated"]
-
-
-def dumps(folder, *stages):
-    return {f"{folder}/ascgraph_{n:05}_{g.name}_{stage}_0.txt": format_dump(g) for n, (stage, g) in enumerate(stages)}
 
 
 def test_a_dump_folder_pairs_each_base_case_and_compares_templates(repo, optimise):

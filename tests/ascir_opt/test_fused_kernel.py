@@ -4,7 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
-from tests.ascir_opt.graphs import Sketch, as_json, bias_add, shared_load
+from ascir_opt import align
+from tests.ascir_opt.graphs import Sketch, as_json, bias_add, dumps, shared_load
 
 EXAMPLE = Path(__file__).parents[2] / "examples/fused"
 
@@ -44,3 +45,11 @@ def test_a_graph_that_is_discarded_fails_the_build(repo):
     repo.write({"k/BUILD": 'fused_kernel(sources=["k.json"], chips=["A2"])', "k/k.json": as_json(graph)})
     failed = repo.tk("build", status=1, text=True)
     assert "needs a Pad, which does not take bfloat16" in failed.stdout + failed.stderr
+
+
+def test_a_folder_of_dumps_builds_its_base_cases_only(repo):
+    stages = [("BeforeAutoSchedule", bias_add()), ("AfterDoTiling", align(bias_add(name="k_B0Y0")))]
+    repo.write(dumps("k/debug", *stages) | {"k/debug/py_code_k.py": "ascir.HintGraph('k')"})
+    repo.write({"k/BUILD": 'fused_kernel(sources=["debug/*"], chips=["A2"])'})
+    repo.tk("build")
+    assert outputs(repo, "k/k/A2") == ["k_B0Y0.json", "k_B0Y0.report.json", "k_B0Y0_unaligned.json"]

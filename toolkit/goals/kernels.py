@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from toolkit.errors import TkError
+from toolkit.errors import TkError, located
 from toolkit.logs import log
 from toolkit.workspace.targets import Target
 
@@ -25,7 +25,7 @@ _OUT = ".tk-out"
 
 @dataclass(frozen=True, kw_only=True)
 class FusedKernel(Target):
-    """Graphs in tk's JSON form, optimised and turned into source for each chip."""
+    """Graphs or dumps of them, optimised and turned into source for each chip."""
 
     alias = "fused_kernel"
 
@@ -51,23 +51,23 @@ def plan_kernel(build: Build, target: FusedKernel, chip: Chip) -> Action:
 
 def _build_kernels(workspace: Workspace, target: FusedKernel, chip: Chip, graphs: list[str], folder: Path) -> str:
     from toolkit.engine.action import is_inside
+    from toolkit.goals.graph_readers import load_graphs
     from toolkit.goals.optimise import Kernel, run_passes
-    from toolkit.ir import read_graph
     from toolkit.text import write_text
 
     lines = []
-    for path in graphs:
-        graph = read_graph(folder / posixpath.relpath(path, target.folder or "."), shown=path)
-        try:
-            kernel = run_passes(workspace, Kernel(chip=chip, graph=graph, strict=target.strict))
+    root = os.path.normpath(folder / posixpath.relpath(".", target.folder or "."))
+    for found in load_graphs(workspace, *graphs, root=root):
+        path = found.source
+        with located(path):
+            kernel = Kernel(chip=chip, graph=found.graph, origin=found.origin, strict=target.strict)
+            kernel = run_passes(workspace, kernel)
             if not kernel.candidates:
                 raise TkError("; ".join(("the passes left no graph to generate code for", *kernel.problems)))
             for name, text in _files(workspace, kernel):
                 if not is_inside(name) or os.path.exists(folder / _OUT / name):
                     raise TkError(f"the output {name!r} is taken or leaves its folder; rename the graph")
                 write_text(folder / _OUT / name, text)
-        except TkError as error:
-            raise TkError(f"{path}: {error}") from None
         for problem in kernel.problems:
             log.warning(f"{path} ({chip.name}): {problem}")
         lines += [f"{path}: {note}\n" for note in (*kernel.notes, *kernel.problems)]

@@ -10,10 +10,9 @@ from ascir_opt.analysis.footprint import Buffer, footprint
 from ascir_opt.analysis.tile import Tile
 from ascir_opt.analysis.upstream import compare
 from ascir_opt.analysis.verify import Verdict, verify
-from ascir_opt.formats.reading import Case
 from ascir_opt.layout import NPU_ARCHS
 from ascir_opt.passes.conflicts import Conflict, find_conflicts
-from toolkit import Kernel, TkError
+from toolkit import GraphInput, Kernel, TkError
 from toolkit.ir import Graph, Node
 
 
@@ -45,7 +44,7 @@ class Version:
 
 @dataclass(frozen=True)
 class Study:
-    case: Case
+    case: GraphInput
     kernel: Kernel
     versions: tuple[Version, ...]
     """The base case first."""
@@ -68,7 +67,7 @@ class Study:
         return [verdict for verdict in self.verdicts if verdict.status == "wrong" and verdict.graph in kept]
 
 
-def study(case: Case, kernel: Kernel, sizes: Mapping[str, int], ub_bytes: int | None, *, run: bool) -> Study:
+def study(case: GraphInput, kernel: Kernel, sizes: Mapping[str, int], ub_bytes: int | None, *, run: bool) -> Study:
     graphs = [
         (kernel.graph, "base", "kept" if kernel.keep_base else "dropped", case.graph),
         *((graph, "template", "kept", kernel.graph) for graph in kernel.templates),

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ascir_opt.formats.reading import Case
+from ascir_opt.formats.reading import DumpedCase
 from ascir_opt.passes.unaligned import SUFFIX
-from toolkit import Kernel
+from toolkit import GraphInput, Kernel
 from toolkit.ir import Graph
 
 
-def compare(case: Case, kernel: Kernel) -> list[str] | None:
+def compare(case: GraphInput, kernel: Kernel) -> list[str] | None:
     """The differences, or None if there is no dump to compare with. Order is ignored: Autofuse moves Loads later on."""
-    if not case.upstream_templates or "generated" not in kernel.report:
+    if not isinstance(case, DumpedCase) or not case.upstream_templates or "generated" not in kernel.report:
         return None
     ours = next((g for g in (*kernel.templates, *kernel.refused) if g.name == case.graph.name + SUFFIX), None)
     if ours is None:

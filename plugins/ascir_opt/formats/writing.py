@@ -12,15 +12,15 @@ from pathlib import Path
 from ascir_opt.analysis.study import Study
 from ascir_opt.formats.ascgraph import format_ascgraph
 from ascir_opt.formats.dump import format_dump
-from ascir_opt.formats.reading import Case
+from ascir_opt.formats.reading import DumpedCase
 from ascir_opt.passes.unaligned import SUFFIX
-from toolkit import TkError, log
+from toolkit import GraphInput, TkError, log
 from toolkit.ir import Graph, graph_to_json
 
-FORMATS: dict[str, tuple[str, Callable[[Graph, Case], str]]] = {
+FORMATS: dict[str, tuple[str, Callable[[Graph, GraphInput], str]]] = {
     "json": (".json", lambda graph, case: json.dumps(graph_to_json(graph), indent=1, ensure_ascii=False) + "\n"),
     "view2": (".txt", lambda graph, case: format_dump(graph)),
-    "proto": (".textproto", lambda graph, case: format_ascgraph(graph, respell=not case.from_autofuse)),
+    "proto": (".textproto", lambda graph, case: format_ascgraph(graph, respell=not isinstance(case, DumpedCase))),
 }
 
 
