@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from pants.core.goals.test import TestResult
 from pants.engine.fs import Digest, Snapshot
 from pants.engine.intrinsics import digest_to_snapshot, execute_process
 from pants.engine.process import FallibleProcessResult, Process
@@ -17,7 +14,3 @@ async def run_process(process: Process) -> FallibleProcessResult:
 
 async def snapshot_of(digest: Digest) -> Snapshot:
     return await digest_to_snapshot(digest)
-
-
-def make_test_result(result: FallibleProcessResult, **fields: Any) -> TestResult:
-    return TestResult.from_fallible_process_result((result,), **fields)

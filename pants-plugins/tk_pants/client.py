@@ -21,7 +21,9 @@ class TkFailure(Exception):
 def command_line(question: str, env: Mapping[str, str]) -> tuple[str, ...]:
     program = shutil.which("tk", path=env.get("PATH"))
     if program is None:
-        raise TkFailure("the backend tk_pants needs `tk` on PATH; install ascend-tk, or activate its environment")
+        raise TkFailure(
+            "the backend tk_pants needs `tk` on PATH; install it as its README says, or activate its environment"
+        )
     return (os.path.abspath(program), "-C", get_buildroot(), "--json", "pants", f"--protocol={PROTOCOL}", question)
 
 

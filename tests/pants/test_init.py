@@ -25,6 +25,7 @@ def test_a_new_workspace_gets_the_backend(repo):
     (repo.root / "pants.toml").unlink()
     assert "pants-plugins/tk_pants/register.py" in repo.tk("init", "--pants").json["written"]
     assert tomli.loads(repo.read("pants.toml"))["GLOBAL"]["backend_packages"] == ["tk_pants"]
+    assert '"2.17.1" # This is the last release on PyPI' in repo.read("pants.toml")
     assert {"/dist/", "/.pants.d/"} <= set(repo.read(".gitignore").split())
     assert "test_step" in repo.tk("pants", "schema").json["types"]
 

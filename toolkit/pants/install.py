@@ -7,6 +7,7 @@ from importlib import resources
 from typing import Any
 
 import tomlkit
+from tomlkit.items import InlineTable
 
 from toolkit.errors import TkError
 from toolkit.locations import CONFIG_FILE
@@ -14,7 +15,10 @@ from toolkit.locations import CONFIG_FILE
 BACKEND = "tk_pants"
 BACKEND_FOLDER = f"pants-plugins/{BACKEND}"
 
-_TESTED_VERSION = "2.17.1"
+PINNED_VERSION = "2.17.1"
+WHY_PINNED = (
+    "the last release on PyPI, and the only one on which tk's backend has run; it is written for later ones too"
+)
 _IGNORED = ("/.pants.d/", "/.pids/", f"/{BACKEND_FOLDER}/__pycache__/")
 
 
@@ -28,7 +32,9 @@ def with_backend(config: str) -> str:
     document = tomlkit.parse(config)
     settings = document.setdefault("GLOBAL", {})
     if "pants_version" not in settings:
-        settings["pants_version"] = _TESTED_VERSION
+        settings["pants_version"] = PINNED_VERSION
+        if not isinstance(settings, InlineTable):
+            settings["pants_version"].comment(f"This is {WHY_PINNED}.")
         document.setdefault("anonymous-telemetry", {"enabled": False})
     _include(settings, "pythonpath", "%(buildroot)s/pants-plugins")
     _include(settings, "backend_packages", BACKEND)
