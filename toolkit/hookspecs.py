@@ -112,6 +112,14 @@ def tk_inputs(workspace: Workspace, target: Target) -> Iterable[str] | None:
 
 
 @hookspec
+def tk_inferred_dependencies(workspace: Workspace) -> Mapping[str, Iterable[str]] | None:
+    """For `tk deps`: by a target's address, the targets that it uses without naming them, as through imports.
+
+    All answers count. They only inform; to build on such targets, pass `inferred` to `request.action`.
+    """
+
+
+@hookspec
 def tk_ops(workspace: Workspace) -> Iterable[Op] | None:
     """Add ops to the registry, when it is first read.
 

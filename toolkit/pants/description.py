@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from toolkit.engine.action import is_inside
 from toolkit.engine.digests import digest_bytes
 from toolkit.locations import CONFIG_FILE
-from toolkit.workspace.pants_types import DEFAULT_SOURCES, PANTS_TYPES
-from toolkit.workspace.records import field_types, without_none
+from toolkit.workspace.pants_types import DEFAULT_SOURCES, PANTS_TYPES, PYTHON_TEST_FIELDS
+from toolkit.workspace.records import default_of, field_types, without_none
 from toolkit.workspace.settings import Settings, pants_list
 from toolkit.workspace.targets import Target
 
@@ -21,11 +21,7 @@ if TYPE_CHECKING:
     from toolkit.workspace.workspace import Workspace
 
 _PYTHON_BACKEND = "pants.backend.python"
-_PYTHON_FIELDS = {
-    "python_sources": (),
-    "python_test_utils": (),
-    "python_tests": ("extra_env_vars", "skip_tests", "timeout", "xdist_concurrency"),
-}
+_PYTHON_FIELDS = {"python_sources": (), "python_test_utils": (), "python_tests": PYTHON_TEST_FIELDS}
 _PYTHON_GLOBS = ("**/*.py", "**/pyproject.toml", "**/pytest.ini", "**/pytest.toml", "**/setup.cfg", "**/tox.ini")
 _CONFIG_OWNER = "tk-config"
 _PYTHON_OWNER = "tk-python"
@@ -85,18 +81,16 @@ def _describe(kind: type[Target]) -> dict[str, Any]:
     hints = field_types(kind)
     fields = {field.name: field for field in dataclasses.fields(kind)}
     own = {name: _field_help(fields[name], hint) for name, hint in hints.items() if name not in field_types(Target)}
-    return {"help": inspect.cleandoc(kind.__doc__ or kind.alias), "sources": _default(fields["sources"]), "fields": own}
+    return {
+        "help": inspect.cleandoc(kind.__doc__ or kind.alias),
+        "sources": default_of(fields["sources"]) or (),
+        "fields": own,
+    }
 
 
 def _field_help(field: dataclasses.Field[Any], hint: Any) -> str:
     required = field.default is field.default_factory is dataclasses.MISSING
-    return f"In tk: {_kind(hint)}, " + ("required." if required else f"by default {_default(field)!r}.")
-
-
-def _default(field: dataclasses.Field[Any]) -> Any:
-    if field.default_factory is not dataclasses.MISSING:
-        return field.default_factory()
-    return () if field.default is dataclasses.MISSING else field.default
+    return f"In tk: {_kind(hint)}, " + ("required." if required else f"by default {default_of(field)!r}.")
 
 
 def _kind(hint: Any) -> str:

@@ -1,7 +1,8 @@
-"""Find the BUILD files of a workspace and turn their declarations into targets."""
+"""Turn the declarations in a workspace's BUILD files into targets."""
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -10,22 +11,23 @@ from typing import Any, NamedTuple
 from toolkit.errors import TkError, located, nearest
 from toolkit.locations import CONFIG_FILE
 from toolkit.logs import log
-from toolkit.workspace import globs
+from toolkit.workspace.build_search import MARKS_OF_OTHER_TREES, BuildSearch, build_file_matcher
 from toolkit.workspace.chips import ChipTable
-from toolkit.workspace.dialect import Declaration, Defaults, Dialect, Fields, expand_parameters
+from toolkit.workspace.defaults import Defaults
+from toolkit.workspace.dependencies import further_dependencies
+from toolkit.workspace.dialect import Declaration, Dialect
 from toolkit.workspace.files import WorkspaceFiles, join
-from toolkit.workspace.pants_types import DEFAULT_SOURCES, PANTS_TYPES
+from toolkit.workspace.pants_types import DEFAULT_SOURCES, NEWEST_VERSION, PANTS_TYPES, PYTHON_TEST_FIELDS
+from toolkit.workspace.parameters import Fields, expand_parameters
 from toolkit.workspace.plugins.manager import Plugins
 from toolkit.workspace.reads import Reads
-from toolkit.workspace.records import field_types, make_record
+from toolkit.workspace.records import default_of, field_types, make_record
 from toolkit.workspace.settings import pants_list
 from toolkit.workspace.targets import ForeignTarget, Target
 
 SEARCH, DECLARATIONS = "BUILD search", "BUILD files"
 """The readers of the folders in which BUILD files are sought, and of those files."""
 
-_OTHER_TOOLS_SUFFIXES = (".bazel", ".gn", ".md", ".txt", ".orig", ".rej", ".bak")
-_MARKS_OF_GENERATED_TREES = frozenset({CONFIG_FILE, "CMakeCache.txt", "pyvenv.cfg"})
 _VALID_NAME = re.compile(r"[^/\\:@#!?=\x00-\x1f]+").fullmatch
 
 
@@ -53,14 +55,17 @@ class BuildFiles:
         self._document = document
         self._getenv = getenv
         self._maker = maker
-        self._patterns = list(map(globs.matcher, pants_list(document, "build_patterns", ("BUILD", "BUILD.*"))))
+        self._is_build_file = build_file_matcher(document)
 
     def load(self) -> list[Package]:
         """Folders in order, and within a file the targets as written."""
         packages = []
-        defaults_in: dict[str, Defaults] = {}
-        for folder, names in self._search():
-            defaults_in[folder] = defaults_in.get(folder.rpartition("/")[0], {})
+        defaults_in: dict[str, Defaults] = {"": Defaults()}
+        search = BuildSearch(self._files, self._document)
+        with self._reads.by(SEARCH):
+            found = list(search)
+        for folder, names in found:
+            defaults_in[folder] = defaults_in[folder.rpartition("/")[0]]
             if names:
                 packages.append(self.evaluate(folder, names, defaults_in[folder]))
                 defaults_in[folder] = packages[-1].defaults
@@ -82,31 +87,13 @@ class BuildFiles:
 
     def steers_search(self, name: str) -> bool:
         """Whether an entry of this name, by coming or going, could change which BUILD files count."""
-        return name.endswith("/") or name in _MARKS_OF_GENERATED_TREES or self._is_build_file(name)
+        return name.endswith("/") or name in MARKS_OF_OTHER_TREES or self._is_build_file(name)
 
     @cached_property
     def _dialect(self) -> Dialect:
         preludes = self._files.glob(pants_list(self._document, "build_file_prelude_globs"))
-        return Dialect(self._files, self._getenv, preludes)
-
-    def _is_build_file(self, name: str) -> bool:
-        return any(accepts(name) for accepts in self._patterns) and not name.endswith(_OTHER_TOOLS_SUFFIXES)
-
-    def _search(self) -> list[tuple[str, list[str]]]:
-        files = self._files
-        gitignore = files.read_text(".gitignore", errors="replace").splitlines() if files.exists(".gitignore") else []
-        skipped = globs.Ignore([*gitignore, *pants_list(self._document, "build_ignore")])
-        found, pending = [], [""]
-        with self._reads.by(SEARCH):
-            while pending:
-                folder = pending.pop()
-                listing = files.listing(folder)
-                if folder and not _MARKS_OF_GENERATED_TREES.isdisjoint(listing.files):
-                    continue
-                found.append((folder, list(filter(self._is_build_file, listing.files))))
-                below = (join(folder, name) for name in reversed(listing.folders))
-                pending += [path for path in below if not skipped(f"{path}/")]
-        return found
+        version = str(self._document.get("GLOBAL", {}).get("pants_version", NEWEST_VERSION))
+        return Dialect(self._files, self._getenv, preludes, pants_version=version, type_defaults=self._maker.defaults)
 
 
 class TargetMaker:
@@ -117,6 +104,7 @@ class TargetMaker:
         self._foreign = {*PANTS_TYPES, *foreign}
         self._chips = chips
         self._plugins = plugins
+        self._defaults: dict[str, Fields] = {}
 
     def make(self, declaration: Declaration, folder: str, defaults: Defaults) -> list[Target]:
         owner = self._plugins.owner(self._types.get(declaration.alias))
@@ -126,6 +114,21 @@ class TargetMaker:
         ):
             return list(self._make(declaration, folder, defaults))
 
+    def defaults(self, alias: str) -> Fields | None:
+        """The fields of a target type that tk honours, with their defaults; None if there is no such type."""
+        kind = self._types.get(alias)
+        if kind is None and alias not in self._foreign:
+            return None
+        if alias not in self._defaults:
+            record = kind or ForeignTarget
+            fields = {f.name: default_of(f) for f in dataclasses.fields(record) if f.name in field_types(record)}
+            if kind is None:
+                fields["sources"] = DEFAULT_SOURCES.get(alias, ())
+            if alias in ("python_tests", "python_test"):
+                fields |= dict.fromkeys((*PYTHON_TEST_FIELDS, "runtime_package_dependencies"))
+            self._defaults[alias] = fields
+        return self._defaults[alias]
+
     def _make(self, declaration: Declaration, folder: str, defaults: Defaults) -> Iterator[Target]:
         alias, kind = declaration.alias, self._types.get(declaration.alias)
         if kind is None:
@@ -134,17 +137,16 @@ class TargetMaker:
             if kind is None:
                 return  # Not a target: `__dependencies_rules__` and the like.
             raise TkError('arguments need their field\'s name, as in name="add"')
-        fields = declaration.fields
-        if defaults:
-            known = field_types(kind or ForeignTarget)
-            common = {name: value for name, value in defaults.get("*", {}).items() if name in known}
-            fields = {**common, **defaults.get(alias, {}), **fields}
-        fields = {key: value for key, value in fields.items() if value is not None}
-        name = fields.pop("name", folder.rpartition("/")[2])
+        fields = {**defaults.of(alias, self.defaults(alias) or ()), **declaration.fields}
+        name = folder.rpartition("/")[2] if (given := fields.pop("name", None)) is None else given
         if not (isinstance(name, str) and _VALID_NAME(name) and name not in (".", "..")):
             problem = f"{name!r} cannot be a name" if name else "a target in the root folder needs a name"
             raise TkError(f"{problem}; give it one without any of / \\ : @ # ! ? =")
-        for suffix, values in expand_parameters(fields):
+        for suffix, variant in expand_parameters(fields):
+            values = {key: value for key, value in variant.items() if value is not None}
+            if alias == "files" and isinstance(values.get("overrides"), dict):  # It is a type of Pants too.
+                values = {**values, **_with_further_dependencies(values)}
+                del values["overrides"]
             place = {"name": name + suffix, "folder": folder, "location": declaration.location}
             if kind is None:
                 yield make_record(
@@ -174,15 +176,17 @@ class TargetMaker:
 
 
 def _passed_through(alias: str, fields: Fields) -> Fields:
-    kept: Fields = {name: fields[name] for name in ("sources", "dependencies", "tags") if name in fields}
+    kept: Fields = {name: fields[name] for name in ("sources", "tags") if name in fields}
     if isinstance(fields.get("source"), str):
         kept["sources"] = [fields["source"]]
-    overrides, own = fields.get("overrides"), kept.get("dependencies", ())
-    if isinstance(overrides, dict) and isinstance(own, (list, tuple)):  # What one file needs, the target needs.
-        lists = [table.get("dependencies") for table in overrides.values() if isinstance(table, dict)]
-        extra = [spec for specs in lists if isinstance(specs, (list, tuple)) for spec in specs]
-        kept["dependencies"] = [*own, *(spec for spec in extra if not str(spec).startswith("!"))]
-    return {"sources": DEFAULT_SOURCES.get(alias, ()), **kept}
+    return {"sources": DEFAULT_SOURCES.get(alias, ()), **kept, **_with_further_dependencies(fields)}
+
+
+def _with_further_dependencies(fields: Fields) -> Fields:
+    own = fields.get("dependencies", ())
+    if isinstance(own, (list, tuple, set)):  # If not, the check of the field says so.
+        own = [*(sorted(own, key=str) if isinstance(own, set) else own), *further_dependencies(fields)]
+    return {"dependencies": own}
 
 
 def _checked(target: Target) -> Target:

@@ -29,7 +29,7 @@ class WorkspaceFiles:
     """Paths are relative to the root, which is `""`; `exists` and `read_text` also take absolute ones."""
 
     def __init__(self, root: str, ignore: Iterable[str], reads: Reads | None = None) -> None:
-        self._root = root
+        self.root = root
         self._ignored = globs.Ignore(ignore)
         self._reads = reads or Reads()
         self._listings: dict[str, Listing] = {}
@@ -38,20 +38,20 @@ class WorkspaceFiles:
     def observe(self, path: str) -> str:
         """Note that the plan depends on `path`, and return it as an absolute path."""
         self.signature(path)
-        return os.path.join(self._root, path)
+        return os.path.join(self.root, path)
 
     def signature(self, path: str) -> int | None:
         """A number that changes whenever the file or folder does; None if it changed too recently to tell."""
         known = self._reads.signatures
         if path not in known:
-            known[path] = settled_signature(path if path[:1] == "/" else f"{self._root}/{path}")
+            known[path] = settled_signature(path if path[:1] == "/" else f"{self.root}/{path}")
         self._reads.note(path)
         return None if known[path] == UNSETTLED else known[path]
 
     def exists(self, path: str) -> bool:
         known = self._reads.existence
         if path not in known:
-            known[path] = os.path.exists(os.path.join(self._root, path))
+            known[path] = os.path.exists(os.path.join(self.root, path))
         self._reads.note(f"?{path}")
         return known[path]
 

@@ -66,11 +66,10 @@ def tracked_links(root: Path) -> list[str] | None:
     return list(map(os.fsdecode, re.findall(rb"\0%b [^\t]+\t([^\0]+)" % _LINK_MODE.encode(), b"\0" + listing)))
 
 
-def tracked_files(root: Path, names: list[str]) -> list[str] | None:
-    """The files below `root` that git tracks and whose names match one of these globs; None if it cannot say."""
-    specs = (f":(glob)**/{name}" for name in names)
-    listing = _Git(str(root)).answer("ls-files", "-z", "--", *specs) if checkout_of(root) else None
-    return None if listing is None else os.fsdecode(listing).split("\0")[:-1]
+def tracked_files(root: Path) -> list[str]:
+    """The files below `root` that git tracks, sorted; none if it cannot say."""
+    listing = _Git(str(root)).answer("ls-files", "-z") if checkout_of(root) else None
+    return sorted(os.fsdecode(listing or b"").split("\0")[:-1])
 
 
 class _Git:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from toolkit.errors import did_you_mean
 from toolkit.logs import log
 from toolkit.workspace import globs
+from toolkit.workspace.dependencies import answers_to, split_dependency
 from toolkit.workspace.files import WorkspaceFiles, join
 from toolkit.workspace.plugins.manager import HOST, Plugins
 from toolkit.workspace.reads import Reads
@@ -91,11 +92,12 @@ class TargetGraph:
         if target.address not in self._dependencies:
             wanted: dict[str, Target] = {}
             for spec in sorted(target.dependencies, key=lambda spec: spec.startswith("!")):
-                for other in self._resolve(target, spec.lstrip("!")):
-                    if spec.startswith("!"):
+                found = self._resolve(target, spec)
+                if not spec.startswith("!"):
+                    wanted.update((other.address, other) for other in found)
+                elif "#" not in spec:  # Leaving out one file or requirement must not leave out its siblings.
+                    for other in self._named(*split_dependency(target.folder, spec)):
                         wanted.pop(other.address, None)
-                    else:
-                        wanted[other.address] = other
             self._dependencies[target.address] = list(wanted.values())
             for address in wanted:
                 self._reads.readers[address].add(target.address)
@@ -136,20 +138,19 @@ class TargetGraph:
         self._reads.whole_graph |= self._plugins.calling != HOST
 
     def _named(self, folder: str, name: str) -> list[Target]:
-        name = name or posixpath.basename(folder)
-        return [t for t in self._in_folder.get(folder, ()) if name in (t.name, t.name.partition("@")[0])]
+        if name[:1] in ("", "@"):
+            name = posixpath.basename(folder) + name
+        return [target for target in self._in_folder.get(folder, ()) if answers_to(target, name)]
 
     def _resolve(self, target: Target, spec: str) -> list[Target]:
-        path, _, name = spec.partition("#")[0].partition(":")
-        if path == "" or path.startswith(("./", "../")):
-            path = posixpath.normpath(join(target.folder, path) or ".")
-        path = "" if path == "." else path.strip("/")
+        path, name = split_dependency(target.folder, spec)
         found = self._named(path, name)
         if not found and self._files.glob([globs.escape(path)]):
-            found = [t for t in self.owners(path) if t is not target and name.split("/")[-1] in ("", t.name)]
+            owner = name.split("/")[-1].partition("@")[0]
+            found = [t for t in self.owners(path) if t is not target and (not owner or answers_to(t, owner))]
         if not found and not isinstance(target, ForeignTarget):
             hint = did_you_mean(f"{path or '//'}:{name or posixpath.basename(path)}", self._targets)
-            raise target.error(f"the dependency {spec!r} is no target; {hint}")
+            raise target.error(f"the dependency {spec.lstrip('!')!r} is no target; {hint}")
         return found
 
     def _check_sources(self, target: Target) -> None:
@@ -167,7 +168,7 @@ class TargetGraph:
 
     @staticmethod
     def _check_cycle(cycle: list[Target]) -> None:
-        ours = [target for target in cycle if not isinstance(target, ForeignTarget)]
+        ours = [target for target in cycle if not isinstance(target, ForeignTarget) and target.alias != "files"]
         if ours:
             chain = " -> ".join(target.address for target in (*cycle, cycle[0]))
             raise ours[0].error(f"dependency cycle: {chain}; remove one of these dependencies")

@@ -45,6 +45,13 @@ def field_types(kind: type) -> dict[str, Any]:
     return _field_types(kind)
 
 
+def default_of(field: dataclasses.Field[Any]) -> Any:
+    """None if it has none."""
+    if field.default_factory is not dataclasses.MISSING:
+        return field.default_factory()
+    return None if field.default is dataclasses.MISSING else field.default
+
+
 @cache
 def _field_types(kind: type) -> dict[str, Any]:
     hints = typing.get_type_hints(kind)

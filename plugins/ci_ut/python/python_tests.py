@@ -49,9 +49,7 @@ class PythonTests:
         request, graph = self._request, self._runs.graph
         starts = {(t.address, file): graph.starts(t, file) for t in targets for file in wanted[t.address]}
         chain_of = graph.chains(request, {node for nodes in starts.values() for node in nodes})
-        # tk does not know which package an import is from, so every test needs them all.
-        requirements = (request.chain(t) for t in self._workspace.targets if t.type_name in _REQUIREMENTS)
-        for_all = list(next(filter(None, requirements), ()))
+        for_all = self._requirements_chain()
         reasons = {}
         for target in targets:
             files, chains = wanted[target.address], {}
@@ -68,6 +66,15 @@ class PythonTests:
                 more = f" (and {len(chains) - 1} more)" if len(chains) > 1 else ""
                 reasons[target.address] = list(chains), " -> ".join(next(iter(chains.values()))) + more
         return reasons
+
+    def _requirements_chain(self) -> list[str]:
+        """tk does not know which package an import is from, so every test needs them all."""
+        request, targets = self._request, self._workspace.targets
+        for target in (target for target in targets if target.type_name in _REQUIREMENTS):
+            changed = (path for path in request.changed or () if target in targets.owners(path))
+            if chain := request.chain(target, declaration_only=True) or (request.chain(target) and list(changed)[:1]):
+                return list(chain)
+        return []
 
     def _all_files(self, target: Target) -> list[str]:
         return [path for path in self._workspace.targets.sources(target) if path.endswith(".py")]

@@ -42,7 +42,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
 
 
 def _edges(workspace: Workspace) -> Edges:
-    """Between targets, and between the ops that plugins discovered."""
+    """Between targets, declared or inferred, and between the ops that plugins discovered."""
 
     def addresses(targets: list[Target]) -> list[str]:
         return [target.address for target in targets]
@@ -50,6 +50,8 @@ def _edges(workspace: Workspace) -> Edges:
     graph = workspace.targets
     graph.closure(graph)  # Refuses a cycle.
     edges = {target.address: addresses(graph.dependencies(target)) for target in graph}
+    for answer in workspace.plugins.call("tk_inferred_dependencies", workspace=workspace):
+        edges |= {address: list(dict.fromkeys([*edges.get(address, ()), *more])) for address, more in answer.items()}
     return edges | {op.id: list(op.dependencies) for op in workspace.ops.values() if not op.address}
 
 
