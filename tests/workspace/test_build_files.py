@@ -15,6 +15,10 @@ def addresses(targets):
         ('files(sources="a")', "sources must be a list, not 'a'"),
         ("files(sources=SRCS)", "not the undefined name SRCS"),
         ('files(sources=[f"{X}.h"])', "x/BUILD:1: NameError: name 'X' is not defined"),
+        ("files(sources=[*SRCS])", "name 'SRCS' is not defined"),
+        ('files(**parametrize(tags=["a"]))', "a group starts with its one name"),
+        ('PANTS_VERSION > "new"', "'new' is not a version"),
+        ('files(dependencies=[":b"])\nbuild_step(name="b", command="", outputs=["o"], dependencies=["x"])', "cycle"),
         ('build_step(outputs=["o"])', "the field 'command' is required"),
         ('build_step(command="", outputs=["o"], chips=["A4"])', "x/BUILD:1.*unknown chip 'A4'; expected one of 310P"),
         ('files("a")', "need their field's name"),
@@ -74,6 +78,101 @@ def test_pants_dialect(repo):
     )
     assert graph.sources(graph.get("a:py")) == ["a/lib.py"]
     assert addresses(graph.dependencies(graph.get("a:wheel"))) == ["a:py", "a:a@chips=x", "a:a@chips=y"]
+
+
+def load(repo, files):
+    repo.write(files)
+    return Workspace(repo.root).targets
+
+
+def test_groups_are_one_more_axis_and_may_be_defaults(repo):
+    graph = load(
+        repo,
+        {
+            "BUILD": '__defaults__({files: dict(**parametrize("x", tags=["x"]), **parametrize("y", tags=["y"]))})',
+            "a/BUILD": """
+                files(description=parametrize("1", "2"), tags=["own"], **parametrize("y", tags=["mine"]))
+                pex_binary(name="bin", dependencies=["a@parametrize=y"], **parametrize("g", script=parametrize("s")))
+            """,
+        },
+    )
+    assert {target.name: target.tags for target in graph} == {
+        "a@description=1,parametrize=x": ("x",),
+        "a@description=2,parametrize=x": ("x",),
+        "a@description=1,parametrize=y": ("mine",),
+        "a@description=2,parametrize=y": ("mine",),
+        "bin@parametrize=g,script=s": (),
+    }
+    assert [target.tags for target in graph.dependencies(*graph.named("a", "bin"))] == [("mine",)] * 2
+
+
+def test_what_a_macro_may_ask(repo):
+    config = """
+        [DEFAULT]
+        macros = "m"
+        [GLOBAL]
+        pants_version = "2.25.0"
+        build_file_prelude_globs = "+['%(macros)s.py']"
+    """
+    macro = 'def make(kind): kind(name=f"{kind}", sources=[*kind.sources.default, "extra"], tags=kind.tags.default)'
+    build = """
+        __defaults__({files: dict(tags=["t"])})
+        assert "2.9" < PANTS_VERSION == "2.25" and PANTS_VERSION > "2.25.0rc1" and not PANTS_VERSION >= "2.100"
+        make(python_tests), make(files)
+    """
+    graph = load(repo, {"pants.toml": config, "m.py": macro, "a/BUILD": build})
+    assert [(target.name, target.sources, target.tags) for target in graph] == [
+        ("python_tests", ("test_*.py", "*_test.py", "tests.py", "extra"), ()),
+        ("files", ("extra",), ("t",)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "tags", "description"),
+    [
+        ('all=dict(tags=["child"], skip_tests=True), extend=True', ("child",), "parent"),
+        ('all=dict(tags=["child"], skip_tests=True)', ("child",), ""),
+        ('{files: dict(tags=["typed"])}, all=dict(tags=["child"], skip_tests=True)', ("typed",), ""),
+        ('{files: dict(tags=["typed"]), python_tests: dict(skip_tests=True)}', ("typed",), ""),
+        ('{files: dict(tags=["typed"]), python_tests: dict(skip_tests=True)}, extend=True', ("typed",), "parent"),
+    ],
+)
+def test_defaults_are_laid_over_each_other_as_in_pants(repo, call, tags, description):
+    parent = '__defaults__({files: dict(tags=["parent"])}, all=dict(description="parent"))'
+    files, tests = load(repo, {"BUILD": parent, "a/BUILD": f"__defaults__({call})\nfiles()\npython_tests(name='t')"})
+    assert (files.tags, files.description, tests.fields["skip_tests"]) == (tags, description, True)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "wanted"),
+    [
+        ('files(dependencies=[":f", "!./y.txt:f"])', ["a:f"]),
+        ('python_tests(dependencies=[":f", "!!./y.txt:f", "!a:f#y"])', ["a:f"]),
+        ('files(dependencies=[":f", "!:f"])', []),
+        ('files(overrides={"z": {"dependencies": [":f"]}})', ["a:f"]),
+        ('python_tests(runtime_package_dependencies=[":f"])', ["a:f"]),
+        ('python_tests(overrides={"t.py": dict(**parametrize("g", runtime_package_dependencies=[":f"]))})', ["a:f"]),
+        ('archive(files=["./x.txt"])', ["a:f"]),
+        ('archive(packages=[":f"])', ["a:f"]),
+        ('relocated_files(files_targets=[":f"])', ["a:f"]),
+    ],
+)
+def test_edges(repo, declaration, wanted):
+    graph = load(repo, {"a/BUILD": f'files(name="f", sources=["*.txt"])\n{declaration}', "a/x.txt": "", "a/y.txt": ""})
+    assert addresses(graph.dependencies(graph.get("a:a"))) == wanted
+
+
+def test_files_may_form_a_cycle(repo):
+    cycle = 'files(name="f", sources=["x"], dependencies=[":py"])\npython_sources(name="py", dependencies=[":f"])\n'
+    step = 'build_step(name="s", command="cp x o", outputs=["o"], dependencies=[":py"])'
+    repo.write({"BUILD": cycle + step, "x": ""})
+    assert repo.tk("build").built == ["//:s"]
+
+
+def test_print_goes_to_stderr(repo):
+    repo.write({"BUILD": 'print("hello")\nfiles(name="f")'})
+    outcome = repo.tk("list")
+    assert (len(outcome.json["targets"]), outcome.stderr) == (1, "hello\n")
 
 
 def test_an_unknown_type_is_passed_through_with_a_warning(repo):

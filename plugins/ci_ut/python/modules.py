@@ -30,6 +30,7 @@ class Modules:
             for folder in folders_above(path):
                 self._changed_in.setdefault(folder, set()).add(path.removeprefix(f"{folder}/").partition("/")[0])
         self.names_in = cache(self._names_in)
+        self.exists = cache(self._exists)
         self._from_roots = cache(self._in_roots)
         self._from_folder = cache(lambda base, name: tuple(self._files_of(base, name)))
         self._extensions = cache(self._extensions_in)
@@ -67,7 +68,7 @@ class Modules:
         below = (posixpath.join(sub, name) for sub, listing in self._files.walk(folder) for name in listing.files)
         return [*below, *(path for path in self._changed if path.startswith(f"{folder}/"))]
 
-    def exists(self, path: str) -> bool:
+    def _exists(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
         return name in self._files.listing(folder).files
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import site
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING
 from ci_ut.python.fields import number, strings
 from ci_ut.python.graph import PythonGraph
 from ci_ut.python.interpreter import Interpreter, find_interpreter, folder_in
-from ci_ut.python.modules import Modules, folders_above
+from ci_ut.python.modules import Modules
 from ci_ut.settings import Settings
 from toolkit import Pool, Report, TkError, pants_list
 
@@ -50,9 +51,7 @@ class PytestRuns:
         inferred = [other for node in needs if (other := workspace.targets.get(node))]
         inputs = list(filter(modules.exists, needs))
         # Only the roots that it uses, so that a new one elsewhere leaves its key alone.
-        folders = {path.rpartition("/")[0] for path in inputs}
-        used = {above for folder in folders for above in folders_above(f"{folder}/")}
-        roots = [root or "." for root in (*modules.source_roots, *own_roots) if root in used]
+        roots = [root or "." for root in (*modules.source_roots, *own_roots) if _holds_any(root, inputs)]
         spread = self._xdist_arguments(target, files, python)
         timeouts = [number(target, file, "timeout") for file in files]
         return self._request.action(
@@ -144,6 +143,12 @@ class PytestRuns:
         if not isinstance(value, bool):
             raise TkError(f"pants.toml: [pytest] {name} must be true or false, not {value!r}")
         return value
+
+
+def _holds_any(folder: str, sorted_paths: Sequence[str]) -> bool:
+    return not folder or bisect_left(sorted_paths, f"{folder}/") < bisect_left(
+        sorted_paths, f"{folder}0"
+    )  # `0` follows `/`.
 
 
 def _tally(result: Result) -> str:

@@ -71,8 +71,9 @@ class PythonTests:
         """tk does not know which package an import is from, so every test needs them all."""
         request, targets = self._request, self._workspace.targets
         for target in (target for target in targets if target.type_name in _REQUIREMENTS):
-            changed = (path for path in request.changed or () if target in targets.owners(path))
-            if chain := request.chain(target, declaration_only=True) or (request.chain(target) and list(changed)[:1]):
+            own = (path for path in request.changed or () if target in targets.owners(path))
+            declared_in = target.location.rpartition(":")[0]
+            if chain := request.chain_to(declared_in) or (request.chain(target) and list(own)[:1]):
                 return list(chain)
         return []
 
