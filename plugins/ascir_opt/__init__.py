@@ -1,27 +1,26 @@
-"""Autofuse's alignment and unaligned passes, as plain functions on `toolkit.ir` graphs."""
+"""Autofuse's passes, as plain functions on `toolkit.ir` graphs."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+from toolkit import lazy_exports
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ascir_opt.formats.reading import read_graphs
-    from ascir_opt.passes.alignment import align
-    from ascir_opt.passes.conflicts import find_conflicts
-    from ascir_opt.passes.refusal import Refusal
-    from ascir_opt.passes.unaligned import unalign
-
-__all__ = ["Refusal", "align", "find_conflicts", "read_graphs", "unalign"]
-
-_HOMES = {
-    "Refusal": "passes.refusal",
-    "align": "passes.alignment",
-    "find_conflicts": "passes.conflicts",
-    "read_graphs": "formats.reading",
-    "unalign": "passes.unaligned",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    from ascir_opt.formats.reading import read_graphs as read_graphs
+    from ascir_opt.passes.alignment import align as align
+    from ascir_opt.passes.conflicts import find_conflicts as find_conflicts
+    from ascir_opt.passes.partitioning import partition as partition
+    from ascir_opt.passes.promotion import promote as promote
+    from ascir_opt.passes.refusal import Refusal as Refusal
+    from ascir_opt.passes.unaligned import unalign as unalign
+else:
+    __all__, __getattr__ = lazy_exports(
+        __name__,
+        {
+            "formats.reading": "read_graphs",
+            "passes.alignment": "align",
+            "passes.conflicts": "find_conflicts",
+            "passes.partitioning": "partition",
+            "passes.promotion": "promote",
+            "passes.refusal": "Refusal",
+            "passes.unaligned": "unalign",
+        },
+    )

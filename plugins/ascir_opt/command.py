@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import gc
-import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ascir_opt.analysis.study import Study, study
-from ascir_opt.analysis.tile import symbols_of
+from ascir_opt.analysis.result import Analysis, analyse
+from ascir_opt.analysis.sizes import symbols_of
 from ascir_opt.formats.writing import FORMATS, candidate_files
+from ascir_opt.layout import ARCHS_950
+from ascir_opt.passes.one_tile import as_one_tile
 from ascir_opt.views.data import as_data
 from ascir_opt.views.dot import render_dot
 from ascir_opt.views.terminal import render_text
 from toolkit import (
+    Chip,
     GraphInput,
     Kernel,
     Report,
     TkError,
     Workspace,
+    check_output_file,
     did_you_mean,
+    format_list,
     load_graphs,
+    located,
     log,
     run_passes,
+    split_list,
     write_text,
 )
 from toolkit.ir import parse_sizes
@@ -32,7 +38,7 @@ from toolkit.ir import parse_sizes
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", metavar="PATH", help="a dump folder, or a graph as JSON, text dump or protobuf text")
+    add("paths", nargs="+", metavar="PATH", help="a dump folder, or a graph in any format that tk reads")
     add("--chip", required=True, help="a chip or SoC, by any of its names")
     add("--origin", metavar="GRAPH", help="the graph before tiling; a dump folder has its own")
     add("--size", action="append", default=[], metavar="NAME=N", help="the value of a size symbol; may be repeated")
@@ -53,22 +59,18 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     cases = _read(workspace, options.paths, options.origin)
     sizes = _sizes(options.size, cases)
 
-    studies = []
+    analyses = []
     for case in cases:
-        try:
-            kernel = Kernel(chip=chip, graph=case.graph, origin=case.origin, strict=options.strict)
-            studies.append(study(case, run_passes(workspace, kernel), sizes, ub_bytes, run=options.verify))
-        except TkError as error:
-            raise TkError(f"{case.source}: {error}") from None
+        with located(case.source):
+            kernel = run_passes(workspace, _kernel(case, chip, options.strict))
+            analyses.append(analyse(case, kernel, sizes, ub_bytes, run=options.verify))
 
-    files = _files(studies, options, formats)
-    _write(files, inputs=[*(case.source for case in cases), *filter(None, [options.origin])])
-    for unchecked in (s for s in studies if options.check and not s.checked):
-        log.warning(f"--check: the layouts of {unchecked.kernel.graph.name} were not checked; the report says why")
-    ok = not any(s.wrong or (options.check and s.kernel.problems) for s in studies)
+    files = _files(analyses, options, formats)
+    _write(files, options, inputs=[*(case.source for case in cases), options.origin])
+    ok = _passed(analyses, options)
     if options.json:
-        return Report(data={"graphs": list(map(as_data, studies)), "files": list(map(str, files))}, ok=ok)
-    return Report("\n".join([render_text(studies), *(f"wrote {path}" for path in files)]), ok=ok)
+        return Report(data={"graphs": list(map(as_data, analyses)), "files": list(map(str, files))}, ok=ok)
+    return Report("\n".join([render_text(analyses), *(f"wrote {path}" for path in files)]), ok=ok)
 
 
 def _read(workspace: Workspace, paths: Sequence[str], origin_path: str | None) -> list[GraphInput]:
@@ -81,12 +83,27 @@ def _read(workspace: Workspace, paths: Sequence[str], origin_path: str | None) -
     return [replace(case, origin=origin.graph) for case in cases]
 
 
-def _words(values: Iterable[str]) -> list[str]:
-    return re.findall(r"[^\s,;，]+", re.sub(r"\s*=\s*", "=", " ".join(values)))
+def _kernel(case: GraphInput, chip: Chip, strict: bool) -> Kernel:
+    graph = as_one_tile(case.graph) if chip.npu_arch in ARCHS_950 else case.graph
+    notes = () if graph is case.graph else ("taken as one tile, as the graph is not tiled",)
+    return Kernel(chip=chip, graph=graph, origin=case.origin, strict=strict, notes=notes)
+
+
+def _passed(analyses: Sequence[Analysis], options: Namespace) -> bool:
+    """A check that was asked for, and that could be made on no graph at all, has not passed."""
+    ok = not any(one.wrong or (options.check and one.kernel.problems) for one in analyses)
+    for flag, asked, missed in (
+        ("--check", options.check, [one.kernel.graph.name for one in analyses if not one.checked]),
+        ("--verify", options.verify, [one.kernel.graph.name for one in analyses if not one.verified]),
+    ):
+        if asked and missed:
+            log.warning(f"{flag}: the layouts of {format_list(missed)} were not checked; the report says why")
+            ok = ok and len(missed) < len(analyses)
+    return ok
 
 
 def _formats(options: Namespace) -> list[str]:
-    names = list(dict.fromkeys(word.lower() for word in _words(options.format)))
+    names = list(dict.fromkeys(split_list(" ".join(options.format).lower())))
     for name in names:
         if name not in FORMATS:
             raise TkError(f"--format: unknown format {name!r}; {did_you_mean(name, FORMATS)}")
@@ -99,26 +116,26 @@ def _sizes(values: Sequence[str], cases: Sequence[GraphInput]) -> dict[str, int]
     return parse_sizes(values, {symbol for case in cases for symbol in symbols_of(case.graph)}) if values else {}
 
 
-def _files(studies: Sequence[Study], options: Namespace, formats: Sequence[str]) -> dict[Path, str]:
-    files = candidate_files(studies, options.output, formats) if options.output else {}
+def _files(analyses: Sequence[Analysis], options: Namespace, formats: Sequence[str]) -> dict[Path, str]:
+    files = candidate_files(analyses, options.output, formats) if options.output else {}
     if options.dot:
-        files[options.dot] = render_dot(studies)
+        files[options.dot] = render_dot(analyses)
     if options.html:
         from ascir_opt.views.page import render_html  # It imports rich.
 
         if options.html in files:
             raise TkError(f"--html: {options.html} is also another output; choose another file")
-        files[options.html] = render_html(studies)
+        files[options.html] = render_html(analyses)
     return files
 
 
-def _write(files: Mapping[Path, str], inputs: Sequence[str]) -> None:
+def _write(files: Mapping[Path, str], options: Namespace, inputs: Sequence[str | None]) -> None:
     """All texts are made, and all paths checked, before the first file is touched."""
-    precious = {Path(path).resolve() for path in inputs}
+    reports = {options.dot: ("--dot", "digraph optimise"), options.html: ("--html", "<title>tk optimise")}
     for path in files:
-        if path.resolve() in precious:
-            raise TkError(f"writing {path} would replace an input; choose another place")
         if str(path) == "-":
             raise TkError("stdout holds the findings; give --dot and --html a file")
+        flag, mark = reports.get(path, ("-o", ""))
+        check_output_file(flag, str(path), inputs, mark=mark)
     for path, text in files.items():
         write_text(path, text)

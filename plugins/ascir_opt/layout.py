@@ -9,8 +9,9 @@ from typing import ParamSpec, TypeVar
 
 from toolkit.ir import DType, Expr, Graph, Kind, Node
 
-NPU_ARCHS = (2201,)
-"""The architectures that these rules describe. Later ones keep rows dense."""
+ARCHS_910 = (2201,)
+ARCHS_950 = (3510, 5102)
+"""The NPU architectures that Autofuse has passes for: those of A2 and A3, and those with vector functions."""
 
 BLOCK_BYTES = 32
 
@@ -41,8 +42,10 @@ def cached_by_spelling(function: Callable[_P, _T]) -> Callable[_P, _T]:
     return wrapper
 
 
-def block_bytes(graph: Graph) -> int:
-    wide = any(node.kind is Kind.TRANSPOSE and node.dtype.name == "float32" for node in graph.nodes)
+def block_bytes(graph: Graph, npu_arch: int) -> int:
+    wide = npu_arch in ARCHS_910 and any(
+        node.kind is Kind.TRANSPOSE and node.dtype.name == "float32" for node in graph.nodes
+    )
     return 2 * BLOCK_BYTES if wide else BLOCK_BYTES
 
 
@@ -74,6 +77,16 @@ def flaw(node: Node, *fields: str) -> str:
 def is_laid_out(node: Node) -> bool:
     """Whether the node is no buffer and has a vectorized stride for each of one or more vector axes."""
     return bool(node.vectorized_axis) and node.kind is not Kind.BUFFER and not flaw(node, "vectorized_strides")
+
+
+def is_aligned(graph: Graph) -> bool:
+    return any(node.vectorized_strides for node in graph.nodes if node.kind is not Kind.BUFFER)
+
+
+def is_short_form(graph: Graph) -> bool:
+    """Whether it leaves out extents or strides. Autofuse's graphs never do, but one for a code generator may."""
+    aligned = is_aligned(graph)
+    return not all(node.repeats and (aligned or node.strides) for node in graph.nodes if node.kind is not Kind.BUFFER)
 
 
 def vector_extents(node: Node) -> tuple[Expr, ...]:
@@ -117,6 +130,10 @@ def lay_out(layout: Layout, extents: tuple[Expr, ...], steps: tuple[Expr, ...], 
 def row_pitch(strides: Sequence[Expr]) -> Expr | None:
     """The distance from one row to the next, or None if there is only one row."""
     return next((stride for stride in reversed(strides[:-1]) if stride != 0), None)
+
+
+def repeats_last_axis(source: Node, broadcast: Node) -> bool:
+    return vector_extents(source)[-1:] == (ONE,) != vector_extents(broadcast)[-1:]
 
 
 def broadcast_axes(source: Node, broadcast: Node) -> tuple[bool, bool]:

@@ -9,7 +9,7 @@ from ascir_opt.passes.pipeline import PASSES
 from toolkit import ChipTable, Kernel
 from toolkit.ir import Axis, Expr, Graph, Node, get_dtype, graph_to_json
 
-A2 = ChipTable().get("A2")
+A2, A5 = map(ChipTable().get, ("A2", "A5"))
 
 
 def sizes(*values):
@@ -104,10 +104,11 @@ def random_graph(seed):
     return k.graph
 
 
-def optimise(graph, **fields):
-    kernel = Kernel(chip=A2, graph=graph, **fields)
+def optimise(graph, chip=A2, **fields):
+    kernel = Kernel(chip=chip, graph=graph, **fields)
     for step in PASSES:
-        kernel = step.run(kernel)
+        if chip.npu_arch in step.npu_archs:
+            kernel = step.run(kernel)
     return kernel
 
 

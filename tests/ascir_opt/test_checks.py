@@ -9,14 +9,14 @@ import pytest
 from ascir_opt import align, find_conflicts
 from ascir_opt.analysis.execution import PlainRun
 from ascir_opt.analysis.footprint import footprint
-from ascir_opt.analysis.tile import Tile
+from ascir_opt.analysis.sizes import TileSizes
 from ascir_opt.analysis.verify import verify
 from tests.ascir_opt.graphs import Sketch, bias_add, concat, optimise, random_graph, shared_load, sizes
 from toolkit import ChipTable, TkError
 
 
 def verdicts(kernel, **given):
-    return verify(kernel, Tile([kernel.graph, *kernel.templates, *kernel.refused], given))
+    return verify(kernel, TileSizes([kernel.graph, *kernel.templates, *kernel.refused], given))
 
 
 def statuses(kernel, **given):
@@ -108,7 +108,7 @@ def test_the_plain_result_is_numpys():
     k.store(k.load("x"), "x_copy")
     k.store(k.load("bias", shape=(1, 5)), "bias_copy")
     graph = align(k.store(k.op("sum", "Sum", k.op("sub", "Sub", "x", k.broadcast("rows", "bias")), shape=(3, 1))))
-    stored = PlainRun(graph, Tile([graph], {})).results()
+    stored = PlainRun(graph, TileSizes([graph], {})).results()
     assert len(set(stored["x_copy"].flat)) == 15
     assert stored["store"][:, 0] == pytest.approx((stored["x_copy"] - stored["bias_copy"]).sum(axis=1))
 
@@ -132,7 +132,7 @@ def test_what_cannot_be_run_is_skipped_with_the_reason():
     k = Sketch("t", 5)
     (gather,) = verdicts(optimise(k.store(k.op("pick", "Gather", k.load("x")))))
     assert (gather.status, gather.detail) == ("skipped", "tk cannot run pick, whose op is Gather")
-    assert statuses(replace(optimise(bias_add()), chip=ChipTable().get("A5"))) == ["skipped", "skipped"]
+    assert statuses(replace(optimise(bias_add()), chip=ChipTable().get("310P"))) == ["skipped", "skipped"]
 
 
 def test_without_numpy_the_extra_is_named(monkeypatch):
@@ -148,6 +148,6 @@ def test_a_huge_tile_is_refused_before_it_is_allocated():
 
 def test_rows_of_five_float16_take_sixteen_slots():
     kernel = optimise(bias_add())
-    tile = Tile(kernel.candidates, {"t": 100, "n": 5})
+    tile = TileSizes(kernel.candidates, {"t": 100, "n": 5})
     assert footprint(kernel.graph, tile) == {"bias": (10, 0), **dict.fromkeys(["x", "rows", "add"], (3200, 2200))}
     assert footprint(kernel.templates[0], tile)["add"] == (1000, 0)

@@ -52,10 +52,10 @@ def test_verify_fails_on_wrong_values_unless_strict_refuses_them(optimise):
 
 
 def test_another_chip_says_that_nothing_applies(repo, optimise):
-    done = repo.tk("optimize", "-", "--chip", "ascend950", "--check", stdin=repo.read("shared.json"))
+    done = repo.tk("optimize", "-", "--chip", "310p", "--check", stdin=repo.read("shared.json"), status=1)
     (report,) = done.json["graphs"]
     assert (report["generated"], report["reason"]) == (False, "not_applicable")
-    assert "the unaligned pass does not apply to A5: it is for NPU arch 2201" in report["notes"]
+    assert "the unaligned pass does not apply to 310P: it is for NPU arch 2201" in report["notes"]
     assert "were not checked" in done.stderr
 
 

@@ -90,14 +90,17 @@ def ordered_passes(workspace: Workspace) -> list[Pass]:
 
 
 def run_passes(workspace: Workspace, kernel: Kernel) -> Kernel:
-    """Apply every plugin's passes in order. One that is not for the kernel's chip leaves a note."""
+    """Apply every plugin's passes in order. A plugin that has none for the kernel's chip leaves a note."""
     chip, plugins = kernel.chip, workspace.plugins
-    for step in ordered_passes(workspace):
-        if step.npu_archs and chip.npu_arch not in step.npu_archs:
+    passes = ordered_passes(workspace)
+    applying = [step for step in passes if not step.npu_archs or chip.npu_arch in step.npu_archs]
+    active = {plugins.owner(step).name for step in applying}
+    for step in passes:
+        if plugins.owner(step).name not in active:
             archs = ", ".join(map(str, step.npu_archs))
             note = f"the {step.name} pass does not apply to {chip.name}: it is for NPU arch {archs}"
             kernel = replace(kernel, notes=(*kernel.notes, note))
-            continue
+    for step in applying:
         with plugins.blame(plugins.owner(step), f"in the pass {step.name!r}"):
             kernel = step.run(kernel)
         if not isinstance(kernel, Kernel):

@@ -78,6 +78,9 @@ def _apply(node: Node, operands: Sequence[Array], shape: tuple[int, ...]) -> Any
         sides = zip(operands[0].shape, shape, strict=True)
         joined = np.concatenate(operands, next((d for d, (a, b) in enumerate(sides) if a != b), -1))
         return joined.reshape(shape)
+    if node.op == "Softmax" and len(operands) == 1:
+        powers = np.exp(operands[0] - operands[0].max(axis=-1, keepdims=True))
+        return powers / powers.sum(axis=-1, keepdims=True)
     if node.kind is Kind.REDUCE and len(operands) == 1:
         axes = tuple(d for d, (a, b) in enumerate(zip(operands[0].shape, shape, strict=True)) if a != b == 1)
         return _REDUCTIONS.get(node.op, np.sum)(operands[0], axis=axes, keepdims=True)

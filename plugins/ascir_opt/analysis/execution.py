@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
-from numpy.typing import NDArray
 
+from ascir_opt.analysis.addressing import Addressing
 from ascir_opt.analysis.arithmetic import Array, Unmodelled, compute, noise
-from ascir_opt.analysis.tile import Tile
-from ascir_opt.layout import block_bytes, flaw, is_laid_out, vector_steps
-from ascir_opt.passes.conflicts import assumed_strides
+from ascir_opt.analysis.sizes import TileSizes
+from ascir_opt.layout import flaw, is_laid_out, vector_steps
 from toolkit import TkError
-from toolkit.ir import Expr, Graph, Kind, Node
+from toolkit.ir import Graph, Kind, Node
 
 MAX_ELEMENTS = 1 << 24
 
@@ -22,7 +19,7 @@ _JUNK = 1000.0
 class PlainRun:
     """Each tensor is an array of its own, so layouts play no part."""
 
-    def __init__(self, graph: Graph, tile: Tile) -> None:
+    def __init__(self, graph: Graph, tile: TileSizes) -> None:
         self._graph = graph
         self._tile = tile
         self._tensors: dict[str, Array] = {}
@@ -76,31 +73,24 @@ class PlainRun:
 
 
 class BufferRun(PlainRun):
-    """Each tensor lies in a flat buffer, at its vectorized strides, with junk between the rows and past the end."""
+    """Each tensor lies in a flat buffer, with junk between the rows and past the end; or in a function's register."""
 
-    def __init__(self, graph: Graph, tile: Tile) -> None:
+    def __init__(self, graph: Graph, tile: TileSizes, addressing: Addressing) -> None:
         super().__init__(graph, tile)
-        self._block = block_bytes(graph)
+        self._addressing = addressing
+        self._buffers: dict[str, Array] = {}
 
     def _read(self, producer: Node, consumer: Node) -> Array:
-        buffer = self._tensors[producer.name]
-        strides = assumed_strides(producer, consumer, self._block)
-        if len(strides) != len(producer.vectorized_strides) or min(self._tile.numbers(strides)) < 0:
-            raise Unmodelled(f"{consumer.name} has no usable vectorized strides")
-        value: Array = buffer.take(self._addresses(producer, strides), mode="clip")
+        if self._addressing.in_one_function(producer, consumer):
+            return super()._read(producer, consumer)
+        value: Array = self._buffers[producer.name].take(self._addressing.reads(producer, consumer), mode="clip")
         return value
 
     def _write(self, node: Node, value: Array) -> None:
+        super()._write(node, value)
         buffer = _JUNK + np.arange(self._tile.slots(node, node.vectorized_strides) + 1, dtype=np.float64) % 997
-        buffer[self._addresses(node, node.vectorized_strides)] = value
-        self._tensors[node.name] = buffer
-
-    def _addresses(self, node: Node, strides: Iterable[Expr]) -> NDArray[np.int64]:
-        shape = self._tile.shape(node)
-        addresses = np.zeros(shape, dtype=np.int64)
-        for index, stride in zip(np.indices(shape, sparse=True), self._tile.numbers(strides), strict=True):
-            addresses += index * min(stride, MAX_ELEMENTS)
-        return addresses
+        buffer[self._addressing.writes(node)] = value
+        self._buffers[node.name] = buffer
 
 
 def wrong_values(expected: Array, found: Array | None) -> tuple[int, str]:

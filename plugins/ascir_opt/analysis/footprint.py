@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ascir_opt.analysis.tile import Tile
+from ascir_opt.analysis.sizes import TileSizes
 from ascir_opt.layout import is_laid_out, vector_extents
 from toolkit.ir import Graph, Kind, Node
 
@@ -15,7 +15,7 @@ class Buffer(NamedTuple):
     padding: int
 
 
-def footprint(graph: Graph, tile: Tile) -> dict[str, Buffer]:
+def footprint(graph: Graph, tile: TileSizes) -> dict[str, Buffer]:
     """By node. A Store has no buffer: it reads that of its input."""
     buffers: dict[str, Buffer] = {}
     by_layout: dict[object, Buffer] = {}
@@ -30,7 +30,7 @@ def total(buffers: dict[str, Buffer]) -> Buffer:
     return Buffer(sum(b.bytes for b in buffers.values()), sum(b.padding for b in buffers.values()))
 
 
-def _buffer(node: Node, tile: Tile) -> Buffer:
+def _buffer(node: Node, tile: TileSizes) -> Buffer:
     axes = zip(tile.shape(node), tile.numbers(node.vectorized_strides), strict=True)
     elements = math.prod(extent for extent, stride in axes if stride)
     size, used = (-(-count * node.dtype.bits // 8) for count in (tile.slots(node, node.vectorized_strides), elements))

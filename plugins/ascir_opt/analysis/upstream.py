@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ascir_opt.formats.reading import DumpedCase
+from ascir_opt.layout import ARCHS_910
 from ascir_opt.passes.unaligned import SUFFIX
 from toolkit import GraphInput, Kernel
 from toolkit.ir import Graph
@@ -10,7 +11,7 @@ from toolkit.ir import Graph
 
 def compare(case: GraphInput, kernel: Kernel) -> list[str] | None:
     """The differences, or None if there is no dump to compare with. Order is ignored: Autofuse moves Loads later on."""
-    if not isinstance(case, DumpedCase) or not case.upstream_templates or "generated" not in kernel.report:
+    if not isinstance(case, DumpedCase) or not case.upstream_templates or kernel.chip.npu_arch not in ARCHS_910:
         return None
     ours = next((g for g in (*kernel.templates, *kernel.refused) if g.name == case.graph.name + SUFFIX), None)
     if ours is None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-from ascir_opt.analysis.study import Study
+from ascir_opt.analysis.result import Analysis
 from ascir_opt.formats.ascgraph import format_ascgraph
 from ascir_opt.formats.dump import format_dump
 from ascir_opt.formats.reading import DumpedCase
@@ -24,21 +24,21 @@ FORMATS: dict[str, tuple[str, Callable[[Graph, GraphInput], str]]] = {
 }
 
 
-def candidate_files(studies: Sequence[Study], folder: Path, formats: Sequence[str]) -> dict[Path, str]:
+def candidate_files(analyses: Sequence[Analysis], folder: Path, formats: Sequence[str]) -> dict[Path, str]:
     """The text of each file. Warns of files that an earlier run left for graphs that are candidates no more."""
     files: dict[Path, str] = {}
     rejected: list[Path] = []
     for suffix, write in (FORMATS[name] for name in formats):
-        for study in studies:
-            for graph in study.kernel.candidates:
+        for analysis in analyses:
+            for graph in analysis.kernel.candidates:
                 try:
-                    text = write(graph, study.case)
+                    text = write(graph, analysis.case)
                 except TkError as error:
-                    raise TkError(f"{study.case.source}: {error}") from None
+                    raise TkError(f"{analysis.case.source}: {error}") from None
                 files[next(path for path in _paths(folder, graph.name, suffix) if path not in files)] = text
-            if not Path(study.case.source).resolve().is_relative_to(folder.resolve()):
-                rejected.append(next(_paths(folder, study.case.graph.name, suffix)))
-            rejected.append(next(_paths(folder, study.case.graph.name + SUFFIX, suffix)))
+            if not Path(analysis.case.source).resolve().is_relative_to(folder.resolve()):
+                rejected.append(next(_paths(folder, analysis.case.graph.name, suffix)))
+            rejected.append(next(_paths(folder, analysis.case.graph.name + SUFFIX, suffix)))
     for path in dict.fromkeys(rejected):
         if path not in files and os.path.exists(path):
             log.warning(f"{path} is not a candidate of this run, but is left from before; remove it")

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from itertools import count
 
-from ascir_opt.passes.ordering import sort
 from toolkit.ir import Graph, Node
 
 SUFFIXES = {"RemovePad": "_remove_pad_0", "Pad": "_0_pad"}
@@ -19,20 +18,22 @@ def can_follow(op: str, node: Node) -> bool:
     return node.dtype.name in _DTYPES[op]
 
 
-def follower(op: str, node: Node, taken: Mapping[str, Node]) -> Node:
+def free_name(wanted: str, taken: Container[str]) -> str:
+    return next(name for n in count() if (name := f"{wanted}_{n}" if n else wanted) not in taken)
+
+
+def follower(op: str, node: Node, taken: Container[str]) -> Node:
     """A Pad or RemovePad of `node`, with its tensor and schedule."""
-    wanted = node.name + SUFFIXES[op]
-    name = next(name for n in count() if (name := f"{wanted}_{n}" if n else wanted) not in taken)
+    name = free_name(node.name + SUFFIXES[op], taken)
     return replace(node, name=name, op=op, inputs=(node.name,), attrs={}, concat_small_tail=False)
 
 
 def splice(graph: Graph, nodes: Iterable[Node], followers: list[Node]) -> Graph:
-    """The sorted graph of `nodes`, in which each follower takes over all consumers of its input."""
-    moved = {new.inputs[0]: new.name for new in followers}
-    rewired = [
-        node
-        if moved.keys().isdisjoint(node.inputs)
-        else replace(node, inputs=tuple(moved.get(n, n) for n in node.inputs))
-        for node in nodes
-    ]
-    return sort(replace(graph, nodes=(*rewired, *followers)))
+    """The graph of `nodes`, in which each follower stands after its input and takes over all its consumers."""
+    after = {new.inputs[0]: new for new in followers}
+    spliced = []
+    for node in nodes:
+        if not after.keys().isdisjoint(node.inputs):
+            node = replace(node, inputs=tuple(after[name].name if name in after else name for name in node.inputs))
+        spliced += [node, after[node.name]] if node.name in after else [node]
+    return replace(graph, nodes=tuple(spliced))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from ascir_opt.layout import BLOCK_BYTES, ONE, cached_by_spelling, flaw, is_continuous, vector_extents
 from ascir_opt.passes.gate import IO_BUFFERS, pass_gate
+from ascir_opt.passes.ordering import sort
 from ascir_opt.passes.refusal import Refusal, require_consistent
 from ascir_opt.passes.repacking import can_follow, follower, splice
 from toolkit.ir import Expr, Graph, Kind, Node
@@ -54,7 +55,7 @@ def unalign(base: Graph, origin: Graph | None = None) -> Template:
             nodes[node.name] = dense
             stack += (base.by_name[name] for name in reversed(node.inputs))
 
-    graph = replace(splice(base, nodes.values(), remove_pads), name=base.name + SUFFIX)
+    graph = replace(sort(splice(base, nodes.values(), remove_pads)), name=base.name + SUFFIX)
     return Template(graph, tuple(node for node in graph.nodes if node.name not in nodes), _drop_reason(graph))
 
 

@@ -2,32 +2,26 @@
 
 from __future__ import annotations
 
-import sys
 import textwrap
 from collections.abc import Sequence
 
-from ascir_opt.analysis.study import Study
+from ascir_opt.analysis.result import Analysis
 from ascir_opt.views.wording import buffer_caption, buffer_table, findings, summary
-from toolkit import format_table, wants_colour
+from toolkit import format_table, paint
 
 _MOST_ROWS = 40
-_STYLES = {"title": 1, "bad": 31, "good": 32, "doubt": 33}
+_STYLES = {"bad": "red", "good": "green", "doubt": "yellow"}
 
 
-def render_text(studies: Sequence[Study]) -> str:
-    return "\n\n".join([*map(_section, studies), summary(studies)])
+def render_text(analyses: Sequence[Analysis]) -> str:
+    return "\n\n".join([*map(_section, analyses), summary(analyses)])
 
 
-def _section(study: Study) -> str:
-    origin = f", origin {study.case.origin.name}" if study.case.origin else ""
-    lines = [f"{_paint('title', study.kernel.graph.name)} ({study.case.source}{origin})"]
-    lines += [f"  {_paint(tone, text)}" for tone, text in findings(study)]
-    header, rows, closing = buffer_table(study, _MOST_ROWS)
+def _section(analysis: Analysis) -> str:
+    origin = f", origin {analysis.case.origin.name}" if analysis.case.origin else ""
+    lines = [f"{paint(analysis.kernel.graph.name, 'bold')} ({analysis.case.source}{origin})"]
+    lines += [f"  {paint(text, _STYLES[tone]) if tone in _STYLES else text}" for tone, text in findings(analysis)]
+    header, rows, closing = buffer_table(analysis, _MOST_ROWS)
     if rows:
-        lines += ["", f"  {buffer_caption(study)}:", textwrap.indent(format_table(header, rows + closing), "    ")]
+        lines += ["", f"  {buffer_caption(analysis)}:", textwrap.indent(format_table(header, rows + closing), "    ")]
     return "\n".join(lines)
-
-
-def _paint(style: str, text: str) -> str:
-    coloured = style in _STYLES and wants_colour(sys.stdout)
-    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if coloured else text

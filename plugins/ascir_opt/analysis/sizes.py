@@ -1,4 +1,4 @@
-"""One tile of a graph, with a number for every size symbol."""
+"""A number for every size symbol of a tile."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _ASSUMED = (5, 7, 3, 11)
 """Small, and no multiple of a block in any dtype, so that padding shows."""
 
 
-class Tile:
+class TileSizes:
     """`sizes` holds the symbols that shape these graphs' buffers; `assumed` names those that were not given."""
 
     def __init__(self, graphs: Iterable[Graph], given: Mapping[str, int]) -> None:
