@@ -16,12 +16,17 @@ MASK_REGISTERS = 8
 MAX_NESTED_LOOPS = 4
 MAX_ITERATIONS = 0xFFFF
 
+PRECISE_DIVISION = "high_precision_div_mode"
+ROUND_MODES = ("rint", "round", "floor", "ceil", "trunc", "odd")
+
 SIGNED = ("int8", "int16", "int32", "int64")
 UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
 INTEGERS = (*SIGNED, *UNSIGNED)
 FLOATS = ("float16", "bfloat16", "float32")
 NUMBERS = (*INTEGERS, *FLOATS)
 REGISTER_DTYPES = ("bool", *NUMBERS)
+
+FLOAT_DIGITS = {"float16": 11, "bfloat16": 8, "float32": 24}
 
 BOOL, UINT8, FLOAT32 = map(get_dtype, ("bool", "uint8", "float32"))
 
@@ -42,3 +47,11 @@ def integer_range(dtype: DType) -> tuple[int, int]:
     if dtype.name in SIGNED:
         return -(1 << dtype.bits - 1), (1 << dtype.bits - 1) - 1
     return 0, 1 if dtype == BOOL else (1 << dtype.bits) - 1
+
+
+def finite_range(dtype: DType) -> tuple[float, float]:
+    """The least and the greatest finite value of any dtype."""
+    if dtype.name not in FLOATS:
+        return integer_range(dtype)
+    largest = (1 - 2.0 ** -FLOAT_DIGITS[dtype.name]) * 2.0 ** (16 if dtype.name == "float16" else 128)
+    return -largest, largest

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from micro_codegen.emitters import BUILTIN
 from micro_codegen.function import generate
 from micro_codegen.kernels import NPU_ARCHS, offered_emitters
+from micro_codegen.ops import with_builtin
 from micro_codegen.verification import include_dir, verify
 from toolkit import Chip, Report, TkError, Workspace, format_table, log
 from toolkit.ir import parse_sizes, read_graph
@@ -46,7 +46,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     data: dict[str, object] = {"name": function.name, "warnings": function.warnings}
     for verdict in verdicts:
         data["verification"] = {
-            key: getattr(verdict, key) for key in ("ok", "runs", "compared", "undefined", "problem")
+            key: getattr(verdict, key) for key in ("ok", "runs", "compared", "undefined", "problem", "max_error")
         }
         if not verdict.ok:  # No text, so that `> FILE` does not keep a function that is wrong.
             log.error(f"{shown}: {verdict}")
@@ -64,7 +64,7 @@ def _capable_chip(workspace: Workspace, name: str) -> Chip:
 
 
 def _list_ops(workspace: Workspace) -> Report:
-    emitters = sorted((BUILTIN | {emitter.op: emitter for emitter in offered_emitters(workspace)}).items())
+    emitters = sorted(with_builtin(offered_emitters(workspace)).items())
     rows = [(op, emitter.operands, " ".join(emitter.dtypes) or "any") for op, emitter in emitters]
     ops = [{"op": op, "inputs": emitter.operands, "dtypes": emitter.dtypes} for op, emitter in emitters]
     return Report(format_table(("op", "inputs", "dtypes"), rows), {"ops": ops})

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from micro_codegen.api import BLOCK_BYTES
-from micro_codegen.builder import Emitter, find_emitter
 from micro_codegen.cpp import identifier
-from micro_codegen.emitters import BUILTIN
-from micro_codegen.loops import check_strides, check_trip_counts, merge_axes
-from micro_codegen.lowering import lower
-from micro_codegen.pressure import spill_warnings
-from micro_codegen.program import Program
+from micro_codegen.lowering.builder import Emitter, Reduction, find_emitter
+from micro_codegen.lowering.loops import loop_axes, scattered
+from micro_codegen.lowering.lower import lower
+from micro_codegen.lowering.nodes import SOURCES, STRUCTURAL_OPS, at, needed_nodes
+from micro_codegen.lowering.pressure import spill_warnings
+from micro_codegen.lowering.schedule import Schedule, schedule
+from micro_codegen.lowering.tile import Tile, span, tile_of
+from micro_codegen.ops import with_builtin
+from micro_codegen.ops.arithmetic import DIVISIONS
 from micro_codegen.render import render
-from micro_codegen.selection import SOURCES, STRUCTURAL_OPS, at, needed_nodes
-from micro_codegen.tile import Tile, span, tile_of
-from toolkit import Chip, format_size
+from toolkit import Chip, format_list, format_size
 from toolkit.ir import Graph, Node
 
 
@@ -26,45 +26,46 @@ class VectorFunction:
     """The graph's name as an identifier. The header defines `vf_NAME::Call`."""
     text: str
     warnings: tuple[str, ...]
-    _program: Program = field(repr=False)
+    _schedule: Schedule = field(repr=False)
     _nodes: Sequence[Node] = field(repr=False)
     _tile: Tile = field(repr=False)
     """Before its axes were merged, so that verification does not trust the merging."""
     _emitters: Mapping[str, Emitter] = field(repr=False)
 
 
-def generate(graph: Graph, emitters: Iterable[Emitter] = (), *, chip: Chip | None = None) -> VectorFunction:
-    """The header for an elementwise graph.
+def generate(
+    graph: Graph, emitters: Iterable[Emitter] = (), *, chip: Chip | None = None, precise_division: bool = False
+) -> VectorFunction:
+    """The header for a graph, as it is: no pass is run.
 
     `emitters` add to the built-in ones, or replace them. With a `chip`, a tile too large for it gets a warning.
+    `precise_division` is the default for the attribute `precise`.
     """
-    registry = BUILTIN | {emitter.op: emitter for emitter in emitters}
+    registry = with_builtin(emitters)
     nodes = needed_nodes(graph)
-    for node in nodes:  # Before the layout, which an op such as Concat would break in a less telling way.
+    if precise_division:
+        nodes = [replace(n, attrs={"precise": True, **n.attrs}) if n.op in DIVISIONS else n for n in nodes]
+    for node in nodes:  # Before the layout, where an op such as Concat would give a less clear error.
         if node.op not in STRUCTURAL_OPS:
             with at(node):
-                find_emitter(node, registry)
-    tile = tile_of(graph, {node.name for node in nodes})
-    merged = merge_axes(tile)
-    program = lower(graph, nodes, merged, registry)
-    conditions = check_strides(merged)
-    check_trip_counts(merged, program.widest)
+                find_emitter(node, registry, len(node.inputs))
+    tile = tile_of(graph, nodes, {node.name for node in nodes if isinstance(registry.get(node.op), Reduction)})
+    scheduled = schedule(lower(graph, nodes, loop_axes(tile), registry))
 
     name = identifier(graph.name)
-    warnings = (*_surprises(graph, nodes, conditions), *_overflow(merged, chip), *spill_warnings(program))
-    return VectorFunction(name, render(name, program, conditions), warnings, program, nodes, tile, registry)
+    warnings = (*_surprises(graph, nodes, tile), *_overflow(tile, chip), *_slowness(tile, scheduled))
+    return VectorFunction(name, render(name, scheduled), warnings, scheduled, nodes, tile, registry)
 
 
-def _surprises(graph: Graph, nodes: Sequence[Node], conditions: Sequence[str]) -> Iterator[str]:
+def _surprises(graph: Graph, nodes: Sequence[Node], tile: Tile) -> Iterator[str]:
     needed = {node.name for node in nodes}
-    if idle := [node.name for node in graph.nodes if node.name not in needed and node.op not in (*SOURCES, "Output")]:
-        more = f" and {len(idle) - 5} more" if len(idle) > 5 else ""
-        yield f"left out, as no Store depends on them: {', '.join(map(repr, idle[:5]))}{more}"
+    if unused := [repr(n.name) for n in graph.nodes if n.name not in needed and n.op not in (*SOURCES, "Output")]:
+        yield f"left out, as no Store depends on them: {format_list(unused, 5)}"
     for node in nodes:
         if node.op == "Scalar" and "value" not in node.attrs:
             yield f"the Scalar {node.name!r} has no value in its attrs, so it is an argument, like a ScalarData"
-    for condition in conditions:
-        yield f"rows must start {BLOCK_BYTES}-byte aligned, so {condition}; pad them in vectorized_strides to lift this"
+    for name, axes in tile.partial.items():
+        yield f"{name!r} reduces one tile; the kernel must combine the results along {', '.join(axes)}"
 
 
 def _overflow(tile: Tile, chip: Chip | None) -> Iterator[str]:
@@ -72,3 +73,16 @@ def _overflow(tile: Tile, chip: Chip | None) -> Iterator[str]:
     least = sum(span(tile.known_steps(buffer)) * buffer.node.dtype.size for buffer in tile.buffers)
     if room and least > room:
         yield f"its tensors take {format_size(least)}, and the unified buffer has {format_size(room)}; tile the graph"
+
+
+def _slowness(tile: Tile, scheduled: Schedule) -> Iterator[str]:
+    if buffer := scattered(tile):
+        yield (
+            f"{buffer.node.name!r} has a stride of {buffer.strides[-1]} along the innermost axis, "
+            f"{tile.axes[-1].name}, so the function takes one element at a time and not {scheduled.lanes}; "
+            "compact or transpose the tensor before it"
+        )
+    for name, axis in scheduled.repeated.items():
+        along = scheduled.program.tile.axes[axis].name
+        yield f"{name!r} is reduced again at each step along {along}, which is slow; split the graph after it"
+    yield from spill_warnings(scheduled)

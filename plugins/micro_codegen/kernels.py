@@ -55,7 +55,7 @@ def plan_tests(request: TestRequest) -> TestPlan:
 
 
 def _test_action(request: TestRequest, target: Target, chip: Chip) -> Action:
-    from micro_codegen.verification.tools import compiler_command, numpy_version
+    from micro_codegen.verification.tools import compiler_command, library_versions
 
     workspace = request.workspace
     graphs = workspace.targets.sources(target)
@@ -66,7 +66,7 @@ def _test_action(request: TestRequest, target: Target, chip: Chip) -> Action:
         chip,
         argv=("verify vector functions", shlex.join(compiler), f"strict={strict}", *graphs),
         function=partial(_test, workspace, target, chip, strict, graphs),
-        toolchain={**workspace.toolchain.describe(compiler), "numpy": numpy_version() or ""},
+        toolchain={**workspace.toolchain.describe(compiler), **library_versions()},
     )
 
 
@@ -99,7 +99,7 @@ def check_machine(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     from micro_codegen.verification.tools import require_tools
 
     try:
-        yield "vector tests", True, f"numpy and {shlex.join(require_tools())}"
+        yield "vector tests", True, f"numpy, ml_dtypes and {shlex.join(require_tools())}"
     except TkError as error:
         yield "vector tests", not _has_vector_kernels(workspace), str(error)
 

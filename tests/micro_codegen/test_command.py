@@ -11,27 +11,28 @@ from tests.micro_codegen.graphs import Sketch
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "vector"
 
-SIGMOID = """
+SOFTPLUS = """
     import numpy as np
     from toolkit import hookimpl
 
-    def sigmoid(builder, node, x):
-        return builder.op("Div", 1, builder.op("Add", builder.op("Exp", builder.op("Neg", x)), 1))
+    def softplus(builder, node, x):
+        return builder.op("Ln", builder.op("Add", builder.op("Exp", builder.op("Minimum", x, 80)), 1))
 
     @hookimpl(optionalhook=True)
     def tk_vector_emitters():
         from micro_codegen import Emitter
 
-        yield Emitter(
-            "Sigmoid", 1, sigmoid, dtypes=("float32",), reference=lambda node, x: 1 / (1 + np.exp(-x)), tolerance=1e-6
-        )
+        def reference(node, x):
+            return np.ma.masked_where(~(x < 80), np.logaddexp(0, x))
+
+        yield Emitter("Softplus", 1, softplus, dtypes=("float32",), reference=reference, tolerance=1e-6)
 """
 
 # Each puts one of upstream's defects back.
 DEFECTS = {
     "L1": "memory.emit_load = lambda dtype, widest, strides, *rest: load(dtype, widest, [1], *rest)",
     "L2": "memory.emit_load = lambda d, w, strides, *rest: load(d, w, [1] if d.size == 8 else strides, *rest)",
-    "F1": r"lowering._offset = lambda *a: re.sub(r'z0$', 'z0 * ELEMENT_PER_VECTOR_LENGTH', offset(*a))",
+    "F1": r"Scope._offset = lambda *a: re.sub(r'z0$', 'z0 * ELEMENT_PER_VECTOR_LENGTH', offset(*a))",
 }
 
 
@@ -57,8 +58,8 @@ def test_it_prints_writes_and_checks_without_a_workspace(repo):
 
 
 def test_refusals_name_the_file_or_the_chip(repo):
-    repo.write({"g.json": unary("Tanh")})
-    assert "g.json: node 'tanh2' (Tanh)" in repo.tk("codegen", "vector", "g.json", status=2, text=True).stderr
+    repo.write({"g.json": unary("Sin")})
+    assert "g.json: node 'sin2' (Sin)" in repo.tk("codegen", "vector", "g.json", status=2, text=True).stderr
     refused = repo.tk("codegen", "vector", "g.json", "--chip", "910b", status=2, text=True)
     assert "A2 has no vector register API; pass --chip with one of A5" in refused.stderr
 
@@ -75,7 +76,8 @@ def test_any_name_stays_a_name(repo):
     sketch = Sketch("加 */ #error", **{"for\n#error\\": "宽::n"})
     sketch.store(sketch.op("Abs", sketch.load(name="x ??/"), name="\\"))
     done = repo.tk("codegen", "vector", "-", "--verify", "--size", "宽::n=70", stdin=json.dumps(sketch.json))
-    assert done.json["verification"] == {"ok": True, "runs": 6, "compared": 420, "undefined": 0, "problem": ""}
+    exact = {"ok": True, "runs": 6, "compared": 420, "undefined": 0, "problem": "", "max_error": None}
+    assert done.json["verification"] == exact
 
 
 @pytest.mark.parametrize("defect", DEFECTS)
@@ -84,7 +86,8 @@ def test_verify_fails_with_a_defect_put_back_and_writes_nothing(repo, defect):
     column = sketch.load("int64" if defect == "L2" else "float32", "column")
     sketch.store(sketch.op("Add", sketch.load(sketch.dtypes[column], "padded"), column), "padded")
     preamble = (
-        "import re\nfrom micro_codegen import lowering, memory\nload, offset = memory.emit_load, lowering._offset\n"
+        "import re\nfrom micro_codegen.lowering import memory\nfrom micro_codegen.lowering.statements import Scope\n"
+        "load, offset = memory.emit_load, Scope._offset\n"
     )
     repo.env["CXX"] += " -Wno-unused-but-set-variable"
     with_plugins(repo, defect=preamble + DEFECTS[defect])
@@ -94,21 +97,21 @@ def test_verify_fails_with_a_defect_put_back_and_writes_nothing(repo, defect):
 
 
 def test_a_plugin_adds_an_op(repo):
-    with_plugins(repo, sigmoid=SIGMOID)
-    repo.write({"g.json": unary("Sigmoid"), "BUILD": 'fused_kernel(name="k", sources=["g.json"], chips=["A5"])'})
+    with_plugins(repo, softplus=SOFTPLUS)
+    repo.write({"g.json": unary("Softplus"), "BUILD": 'fused_kernel(name="k", sources=["g.json"], chips=["A5"])'})
     assert "matches numpy" in repo.tk("codegen", "vector", "g.json", "--verify").stderr
-    assert "Sigmoid" in repo.tk("codegen", "vector", "--list-ops", text=True).stdout
+    assert "Softplus" in repo.tk("codegen", "vector", "--list-ops", text=True).stdout
     repo.tk("build")
     assert "::Exp(" in repo.read("dist/k/A5/k.h")
-    repo.tk("codegen", "vector", "g.json", "--disable-plugin", "sigmoid", status=2)
+    repo.tk("codegen", "vector", "g.json", "--disable-plugin", "softplus", status=2)
     repo.tk("list", "--disable-plugin", "micro_codegen")
 
-    with_plugins(repo, buggy=SIGMOID.replace("builder.op", "builder.opp"))
+    with_plugins(repo, buggy=SOFTPLUS.replace("builder.op", "builder.opp"))
     assert "plugin 'buggy'" in repo.tk("codegen", "vector", "g.json", status=2, text=True).stderr
 
-    with_plugins(repo, sigmoid=SIGMOID, twin=SIGMOID)
+    with_plugins(repo, softplus=SOFTPLUS, twin=SOFTPLUS)
     clash = repo.tk("codegen", "vector", "g.json", status=2, text=True).stderr
-    assert "'twin' (from twin.py) both define the vector emitter 'Sigmoid'" in clash
+    assert "'twin' (from twin.py) both define the vector emitter 'Softplus'" in clash
 
 
 def test_the_example_is_built_and_tested_once(repo):

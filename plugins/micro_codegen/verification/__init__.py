@@ -1,4 +1,4 @@
-"""Prove generated functions by running them on the host model and comparing with numpy."""
+"""Check generated functions by running them on the host model and comparing with numpy."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ class Verdict:
     undefined: int = 0
     """Output elements for which the API promises no value, and which were not compared."""
     problem: str = ""
+    max_error: float | None = None
+    """The largest distance from the true value in float64, relative where that is above 1. None if all is exact."""
 
     @property
     def ok(self) -> bool:
@@ -34,7 +36,8 @@ class Verdict:
             return f"{self.name} failed verification: {self.problem}"
         skipped = f"; {self.undefined} more have no defined value" if self.undefined else ""
         counts = f"{plural(self.compared, 'element')} in {plural(self.runs, 'run')}"
-        return f"{self.name} matches numpy on the host model: {counts}{skipped}"
+        error = "" if self.max_error is None else f"; largest error {self.max_error:.2g}, within the bounds"
+        return f"{self.name} matches numpy on the host model: {counts}{skipped}{error}"
 
 
 def include_dir() -> Path:
@@ -50,7 +53,7 @@ def verify(functions: Sequence[VectorFunction], *, sizes: Mapping[str, int] | No
     if len({function.name for function in functions}) < len(functions):
         raise TkError("functions that are verified together need different names; rename a graph")
     for function in functions:
-        if (count := len(function._program.statements)) > MAX_STATEMENTS:
+        if (count := function._schedule.statements) > MAX_STATEMENTS:
             raise TkError(f"it has {count} statements, and at most {MAX_STATEMENTS} are verified; split the graph")
 
     from micro_codegen.verification.runner import run_all

@@ -1,9 +1,10 @@
-"""Tensors in numpy. It has no bfloat16, so that is float32 in values and uint16 in memory."""
+"""Tensors in numpy, and the data that verification runs on. Floats of every width are held as float64."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,42 +12,62 @@ from micro_codegen.api import BOOL, FLOATS, integer_range
 from toolkit.ir import DType
 
 Array = NDArray[Any]
+Data = Literal["any", "modest", "rising", "falling"]
+
+
+def _stored(values: ArrayLike, dtype: DType) -> Array:
+    if dtype.name == "bfloat16":  # Through float32, as on the device.
+        return np.asarray(values).astype(np.float32).astype(ml_dtypes.bfloat16)
+    return np.asarray(values).astype(dtype.name)
 
 
 def rounded(values: ArrayLike, dtype: DType) -> Array:
-    if dtype.name != "bfloat16":
-        return np.asarray(values).astype(dtype.name)
-    single = np.asarray(values).astype(np.float32)
-    bits = single.view(np.uint32)
-    nearest_even = (bits + np.uint32(0x7FFF) + (bits >> np.uint32(16) & np.uint32(1))) & np.uint32(0xFFFF0000)
-    return np.where(np.isnan(single), np.float32("nan"), np.asarray(nearest_even).view(np.float32))
+    """The nearest values of `dtype`."""
+    return from_bits(to_bits(values, dtype), dtype)
 
 
-def to_bits(values: Array, dtype: DType) -> Array:
-    if dtype.name == "bfloat16":
-        return np.asarray(values.view(np.uint32) >> np.uint32(16)).astype(np.uint16)
-    return values.view(f"u{dtype.size}")
+def to_bits(values: ArrayLike, dtype: DType) -> Array:
+    return _stored(values, dtype).view(f"u{dtype.size}")
 
 
 def from_bits(bits: Array, dtype: DType) -> Array:
-    if dtype.name == "bfloat16":
-        return np.asarray(bits.astype(np.uint32) << np.uint32(16)).view(np.float32)
-    return bits.view(dtype.name)
+    values = bits.view(ml_dtypes.bfloat16 if dtype.name == "bfloat16" else dtype.name)
+    return values.astype(np.float64) if dtype.name in FLOATS else values
 
 
-def sample(random: np.random.Generator, shape: tuple[int, ...], dtype: DType) -> Array:
-    """Mostly modest numbers, with ties for comparisons, extremes, and any bit pattern."""
+def maximum(a: Array, b: Array) -> Array:
+    """With -0 below +0, which numpy leaves open."""
+    return np.where((a > b) | ((a == b) & np.signbit(b)), a, b)
+
+
+def minimum(a: Array, b: Array) -> Array:
+    return np.where((a < b) | ((a == b) & np.signbit(a)), a, b)
+
+
+def sample(random: np.random.Generator, shape: tuple[int, ...], dtype: DType, data: Data) -> Array:
+    """The bits of a tensor.
+
+    `any` is mostly modest numbers, with ties for comparisons, extremes, and any bit pattern. `rising` is negative
+    and greatest at the end of each axis, so that a reduction shows a lost last lane, or a zero that is not in the
+    row; it holds quarters, whose sums are exact. `falling` is its negative.
+    """
     if dtype == BOOL:
-        return np.asarray(random.random(shape) < 0.5)
-    anything = from_bits(np.asarray(random.integers(0, 1 << dtype.bits, shape, dtype=f"u{dtype.size}")), dtype)
-    if dtype.name in FLOATS:
-        modest = rounded(random.uniform(-4, 6, shape), dtype)
-        ties = rounded(random.integers(-4, 7, shape) / 2, dtype)
-        extremes = rounded([-0.0, np.inf, -np.inf], dtype)
-    else:
-        least, most = integer_range(dtype)
-        modest = rounded(random.integers(max(least, -100), 100, shape), dtype)
-        ties = rounded(random.integers(max(least, -2), 4, shape), dtype)
-        extremes = np.array([least, most], dtype.name)
+        return to_bits(random.random(shape) < 0.5, dtype)
+    is_float = dtype.name in FLOATS
+    if data in ("rising", "falling"):
+        before_end = sum(
+            index < extent - 1 for index, extent in zip(np.indices(shape, sparse=True), shape, strict=True)
+        )
+        quarters = (random.integers(1, 4, shape) + 4 * before_end) * (-1 if data == "rising" else 1)
+        return to_bits(quarters / 4 if is_float else quarters, dtype)
+
+    least, most = (-np.inf, np.inf) if is_float else integer_range(dtype)
+    modest = random.uniform(-4, 6, shape) if is_float else random.integers(int(max(least, -100)), 100, shape)
+    if data == "modest":
+        return to_bits(modest, dtype)
+    ties = random.integers(-4, 7, shape) / 2 if is_float else random.integers(int(max(least, -2)), 4, shape)
+    extremes = to_bits([-0.0, least, most] if is_float else np.array([least, most], dtype.name), dtype)
+    anything = random.integers(0, 1 << dtype.bits, shape, dtype=extremes.dtype)
     kinds = random.choice(4, shape, p=[0.55, 0.25, 0.17, 0.03])
-    return np.asarray(np.choose(kinds, [modest, ties, anything, random.choice(extremes, shape)]))
+    choices = [to_bits(modest, dtype), to_bits(ties, dtype), anything, random.choice(extremes, shape)]
+    return np.asarray(np.choose(kinds, choices))

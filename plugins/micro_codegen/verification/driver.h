@@ -36,6 +36,7 @@ inline int Serve(void (*call)(const Argument*)) {
     if (!image || !Read(image, length)) return 1;
     AscendC::SetCtrlSpr<60, 60>(1);  // As a kernel finds it.
     call(arguments);
+    if (AscendC::GetCtrlSpr<60, 60>() != 1) return std::fputs("it does not restore control bit 60", stderr), 1;
     if (std::fwrite(image, 1, length, stdout) != length || std::fflush(stdout)) return 1;
     delete[] arguments;
     std::free(image);

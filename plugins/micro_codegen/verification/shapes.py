@@ -6,16 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from itertools import cycle, islice
 
 from micro_codegen.api import BLOCK_BYTES, MAX_ITERATIONS
-from micro_codegen.loops import merge_axes, row_pitches
-from micro_codegen.tile import Tile, rows_overlap, span
+from micro_codegen.lowering.tile import Tile, rows_overlap, span
 from toolkit import TkError, did_you_mean, format_size
 from toolkit.ir import Expr
 
 MAX_BYTES = 8 << 20
-_LEAST_RUNS = 6
 
 
 @dataclass(frozen=True)
@@ -41,13 +38,13 @@ def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int]) -> list[Shap
                 f"--size names {name!r}, which is no size of this function; {did_you_mean(name, tile.symbols)}"
             )
     found: dict[tuple[tuple[str, int], ...], Shape] = {}
-    merged, obstacle = merge_axes(tile), None
+    obstacle = None
     for rows in (3, 1):
         for length in (0, 1, lanes - 1, lanes, lanes + 1, 2 * lanes + 3):
             # Where the layout rules a length out, the next one that it allows stands in.
             for sizes in _nearby_sizes(tile, rows, length, fixed):
                 try:
-                    found[tuple(sizes.items())] = _shape(tile, merged, sizes)
+                    found[tuple(sizes.items())] = _shape(tile, sizes)
                     break
                 except TkError as error:
                     obstacle = error
@@ -57,7 +54,7 @@ def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int]) -> list[Shap
         raise TkError(f"cannot verify it: {obstacle or 'the tile is empty'}{fix}")
     if len(tile.axes) > 1 and not fixed and all(max(shape.extents[:-1]) == 1 for shape in shapes):
         raise TkError(f"cannot verify it with more than one row: {obstacle}; choose sizes with --size NAME=N")
-    return list(islice(cycle(shapes), max(len(shapes), _LEAST_RUNS)))
+    return shapes
 
 
 def _nearby_sizes(tile: Tile, rows: int, length: int, fixed: Mapping[str, int]) -> Iterator[dict[str, int]]:
@@ -70,12 +67,11 @@ def _nearby_sizes(tile: Tile, rows: int, length: int, fixed: Mapping[str, int]) 
         yield counts | dict.fromkeys(sorted(inner), rows) | dict.fromkeys(sorted(inner)[-1:], longer) | dict(fixed)
 
 
-def _shape(tile: Tile, merged: Tile, sizes: Mapping[str, int]) -> Shape:
+def _shape(tile: Tile, sizes: Mapping[str, int]) -> Shape:
     extents = tuple(_whole(axis.size, sizes) for axis in tile.axes)
     if not all(0 < extent <= MAX_ITERATIONS for extent in extents[:-1]):
         raise TkError(f"a tile of shape {list(extents)} has no rows, or too many")
     sizes = _with_pitches(tile, extents, sizes)
-    _check_alignment(merged, sizes)
     # A dense stride above empty rows is 0 without being a broadcast.
     strides = tuple(tuple(_whole(s, sizes) or int(s != 0) for s in buffer.strides) for buffer in tile.buffers)
     shape = Shape(sizes, extents, strides)
@@ -89,21 +85,14 @@ def _shape(tile: Tile, merged: Tile, sizes: Mapping[str, int]) -> Shape:
     return shape
 
 
-def _check_alignment(tile: Tile, sizes: Mapping[str, int]) -> None:
-    for buffer in tile.buffers:
-        for axis, pitch in zip(tile.axes, row_pitches(buffer), strict=False):
-            if _whole(axis.size, sizes) > 1 and _whole(pitch, sizes) * buffer.node.dtype.size % BLOCK_BYTES:
-                raise TkError(f"the rows of {buffer.node.name!r}, {pitch} apart, are misaligned")
-
-
 def _with_pitches(tile: Tile, extents: tuple[int, ...], sizes: Mapping[str, int]) -> dict[str, int]:
-    """Give each symbol that occurs only in strides a value that leaves aligned padding."""
+    """Give each symbol that occurs only in strides a value that leaves a little padding."""
     values = dict(sizes)
-    inner = extents[-1] if extents else 1
-    for axis in reversed(range(len(extents) - 1)):
+    inner = 1
+    for axis in reversed(range(len(extents))):
         strides = [buffer.strides[axis] for buffer in tile.buffers]
         for symbol in sorted({symbol for stride in strides for symbol in stride.symbols} - values.keys()):
-            values[symbol] = (inner // BLOCK_BYTES + 1 + len(values) % 3) * BLOCK_BYTES
+            values[symbol] = inner + 1 + len(values) % 3
         inner = max(inner, extents[axis] * max(_whole(stride, values) for stride in strides))
     return values
 

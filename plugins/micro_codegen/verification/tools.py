@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+import sys
 from importlib.util import find_spec
 
 from toolkit import TkError
+
+LIBRARIES = ("numpy", "ml_dtypes")
 
 
 def compiler_command() -> list[str]:
@@ -19,19 +22,18 @@ def compiler_command() -> list[str]:
     return chosen or [next(filter(shutil.which, ("g++", "clang++")), "g++")]
 
 
-def numpy_version() -> str | None:
-    from importlib.metadata import PackageNotFoundError, version
+def library_versions() -> dict[str, str]:
+    """Of those that are installed."""
+    from importlib.metadata import version
 
-    try:
-        return version("numpy")
-    except PackageNotFoundError:
-        return None
+    return {name: version(name) for name in LIBRARIES if find_spec(name)}
 
 
 def require_tools() -> list[str]:
     """The compiler's command, or an error that says what to install."""
-    if find_spec("numpy") is None:
-        raise TkError("verification needs numpy; run `pip install 'ascend-tk[verify]'`")
+    if missing := [name for name in LIBRARIES if find_spec(name) is None]:
+        command = shlex.join([sys.executable, "-m", "pip", "install", *missing])
+        raise TkError(f"verification needs {' and '.join(missing)}; run `{command}`")
     program, *flags = compiler_command()
     if not (found := shutil.which(program)):
         raise TkError(

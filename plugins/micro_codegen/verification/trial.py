@@ -1,17 +1,19 @@
-"""One run of a function: the memory that it is given, and the judging of what it leaves there."""
+"""One run of a function: the memory that it is given, and the check of what it leaves there."""
 
 from __future__ import annotations
 
+import math
 import struct
 from collections import Counter
 
 import numpy as np
 
-from micro_codegen.api import BLOCK_BYTES, FLOATS, VECTOR_BYTES
+from micro_codegen.api import BLOCK_BYTES, BOOL, FLOATS, VECTOR_BYTES
 from micro_codegen.function import VectorFunction
-from micro_codegen.tile import span
-from micro_codegen.verification.arrays import Array, from_bits, sample, to_bits
-from micro_codegen.verification.reference import evaluate
+from micro_codegen.lowering.loops import scattered
+from micro_codegen.lowering.tile import span
+from micro_codegen.verification.arrays import Array, Data, from_bits, sample
+from micro_codegen.verification.intervals import Reduced, evaluate
 from micro_codegen.verification.shapes import Shape
 
 # Room for the last load of a tensor, which has no mask.
@@ -21,12 +23,15 @@ _GUARD_BYTES = VECTOR_BYTES + BLOCK_BYTES
 class Trial:
     """An image of the unified buffer: inputs, with junk in their padding, in the outputs and all around."""
 
-    def __init__(self, function: VectorFunction, shape: Shape, seed: int) -> None:
+    def __init__(self, function: VectorFunction, shape: Shape, data: Data, seed: int) -> None:
         self._shape = shape
+        self._data = data
         self._buffers = function._tile.buffers
         self._outputs = function._tile.outputs
         self.compared: Counter[str] = Counter()
         self.undefined = 0
+        self.errors: list[float] = []
+        """The largest of each output that is approximate."""
 
         self._starts = [_GUARD_BYTES]
         for index, buffer in enumerate(self._buffers):
@@ -39,14 +44,17 @@ class Trial:
         self._words = list(self._starts)
         for index, buffer in enumerate(self._buffers[len(self._outputs) :], len(self._outputs)):
             dtype, tensor = buffer.node.dtype, self._tensor(self.image, index)
-            tensor[...] = to_bits(sample(random, tensor.shape, dtype), dtype)
+            tensor[...] = sample(random, tensor.shape, dtype, data)
             given[buffer.node.name] = from_bits(tensor.copy(), dtype)
-        for _, node, literal in function._program.scalars:
+        for _, node, literal in function._schedule.program.scalars:
             if literal is None:
-                given[node.name] = sample(random, (), node.dtype)
-                self._words.append(int(to_bits(given[node.name], node.dtype)))
+                bits = sample(random, (), node.dtype, data)
+                given[node.name] = from_bits(bits, node.dtype)
+                self._words.append(int(bits))
         self._words += [shape.sizes[symbol] for symbol in function._tile.symbols]
-        results = evaluate(function._nodes, given, function._emitters)
+        lanes = 1 if scattered(function._tile) else function._schedule.lanes
+        reduced = {name: _reduced(axes, shape.extents, lanes) for name, axes in function._tile.reductions.items()}
+        results = evaluate(function._nodes, given, function._emitters, reduced)
         self._expected = [results[buffer.node.name] for buffer in self._outputs]
 
     def __str__(self) -> str:
@@ -58,39 +66,54 @@ class Trial:
         words = [self.image.size, len(self._words), *self._words]
         return struct.pack(f"={len(words)}Q", *words) + self.image.tobytes()
 
-    def judge(self, after: Array) -> str:
+    def check(self, after: Array) -> str:
         """What is wrong with the image that came back, if anything."""
         allowed = self.image.copy()
         for index in range(len(self._outputs)):
             if problem := self._compare(index, self._tensor(after, index).copy()):
                 return problem
             self._tensor(allowed, index)[...] = self._tensor(after, index)
-        if (strays := np.flatnonzero(allowed != after)).size:
-            index = max(0, int(np.searchsorted(self._starts, strays[0], side="right")) - 1)
-            place = f"byte {strays[0] - self._starts[index]} of {self._buffers[index].node.name!r}"
-            return f"it writes {strays.size} bytes that belong to no output, the first at {place}"
+        if (outside := np.flatnonzero(allowed != after)).size:
+            index = max(0, int(np.searchsorted(self._starts, outside[0], side="right")) - 1)
+            place = f"byte {outside[0] - self._starts[index]} of {self._buffers[index].node.name!r}"
+            return f"it writes {outside.size} bytes that belong to no output, the first at {place}"
         return ""
 
     def _compare(self, index: int, bits: Array) -> str:
         node, expected = self._outputs[index].node, self._expected[index]
-        want, undefined = (np.broadcast_to(array, bits.shape) for array in (expected.values, expected.undefined))
-        got = from_bits(bits, node.dtype)
-        right = undefined | (bits == to_bits(want.copy(), node.dtype))
+        low, high, undefined = (np.broadcast_to(array, bits.shape) for array in expected[:3])
+        got = bits if node.dtype == BOOL else from_bits(bits, node.dtype)  # A bool must be 0 or 1.
+        right = (low <= got) & (got <= high)
         if node.dtype.name in FLOATS:
-            right |= np.isnan(got) & np.isnan(want)
+            right &= (low != high) | (np.signbit(got) == np.signbit(low)) | (np.signbit(got) == np.signbit(high))
+            right |= np.isnan(got) & np.isnan(low)
         if tolerance := expected.tolerance:
-            right |= np.isclose(got.astype(np.float64), want.astype(np.float64), rtol=tolerance, atol=tolerance)
+            right |= np.isclose(got, np.clip(got, low, high), rtol=tolerance, atol=tolerance)
+        right |= undefined
         self.undefined += int(undefined.sum())
         self.compared[node.name] += int((~undefined).sum())
+        # With extreme inputs, an error says more about the graph than about the function.
+        if expected.true is not None and node.dtype.name in FLOATS and self._data != "any":
+            errors = np.abs(got - expected.true) / np.maximum(1, np.abs(expected.true))
+            self.errors.append(float(np.max(errors, initial=0, where=~undefined & np.isfinite(errors))))
         if right.all():
             return ""
         first = tuple(map(int, np.unravel_index(np.argmin(right), bits.shape)))
-        return (
-            f"{node.name!r} holds {got[first]!s} at {list(first)}, where numpy has {want[first]!s}; "
-            f"{(~right).sum()} of {bits.size} elements differ"
+        held, least, most = (
+            f"{x[first]:.9g}" if node.dtype.name in FLOATS else int(x[first]) for x in (got, low, high)
         )
+        wanted = f"numpy has {least}" if least == most else f"numpy, within the error bounds, has {least} to {most}"
+        wrong = f"{(~right).sum()} of {bits.size} elements differ"
+        return f"{node.name!r} holds {held} at {list(first)}, where {wanted}; {wrong}"
 
     def _tensor(self, image: Array, index: int) -> Array:
         size = self._buffers[index].node.dtype.size
         strides = [stride * size for stride in self._shape.strides[index]]
         return np.ndarray(self._shape.extents_of(index), f"u{size}", image, self._starts[index], strides or None)
+
+
+def _reduced(axes: tuple[int, ...], extents: tuple[int, ...], lanes: int) -> Reduced:
+    shape = tuple(extent if axis in axes else 1 for axis, extent in enumerate(extents))
+    # Each lane adds up its own elements, and then the lanes are added in pairs.
+    additions = math.prod(shape[:-1]) * math.ceil(shape[-1] / lanes) + lanes.bit_length() if shape else 0
+    return Reduced(axes, shape, additions)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from micro_codegen import verify
-from tests.micro_codegen.graphs import Sketch
+from tests.micro_codegen.graphs import REDUCTIONS, Sketch
 from toolkit import TkError
 
 # Each is a pattern in a correct function, what replaces it, and how that must show.
@@ -14,6 +14,7 @@ FAULTS = {
     "missing_unpack": (r".*UnPack<.*\n", "", "where numpy has"),
     "no_tail_mask": (r"UpdateMask<int64_t>\(sreg_1\)", "UpdateMask<int64_t>(sreg_1 = 32)", "belong to no output"),
     "saturating": (r"SetCtrlSpr<60, 60>\(0\)", "SetCtrlSpr<60, 60>(1)", "where numpy has"),
+    "unrestored": (r".*SetCtrlSpr<60, 60>\(saturation\);", "  (void)saturation;", "does not restore control bit 60"),
     "swapped": (r"Sub\((\w+), (\w+), (\w+),", r"Sub(\1, \3, \2,", "where numpy has"),
     "short_loop": (r"\(element_count \+ \w+ - 1\)", "element_count", "where numpy has"),
     "shifted": (r"local_0 \+ 0", "local_0 + 1", "LoadAlign: misaligned address, 2 bytes past a multiple of 32"),
@@ -37,6 +38,48 @@ def test_each_fault_is_found_and_described():
     assert (good.runs, good.compared) == (12, 4 * (0 + 1 + 31 + 32 + 33 + 67))
     for verdict in verdicts:
         assert FAULTS[verdict.name][2] in verdict.problem, verdict
+
+
+def approximate(name, op, dtype="float32", cols="n"):
+    sketch = Sketch(name, r="m", c=cols)
+    x = sketch.load(dtype)
+    sketch.store(sketch.reduce(op, x, "c") if op in REDUCTIONS else sketch.op(op, x))
+    return sketch.generate()
+
+
+LAST_LANE = (r"uint32_t sreg_1 = element_count;", "uint32_t sreg_1 = element_count - 1;")
+# The op, its dtype and the length of a row; then a pattern in the correct function, and what replaces it.
+SMALL_FAULTS = {
+    "gelu_digit": ("Gelu", "float32", "n", r"0\.07135481\d*f", "0.07136f"),
+    "gelu_half": ("Gelu", "float16", "n", r"0\.07135481\d*f", "0.0714f"),
+    "tanh_digit": ("Tanh", "float32", "n", r"0\.1331529\d*f", "0.1332f"),
+    "erf_digit": ("Erf", "float32", "n", r"1393\.806\d*f", "1393.9f"),
+    "long_sum": ("Sum", "float32", 20_001, *LAST_LANE),
+    "long_max": ("Max", "float16", 4001, *LAST_LANE),
+    "long_min": ("Min", "int32", 4001, *LAST_LANE),
+    "mean_count": ("Mean", "float32", 4001, r"float>\(4001\)", "float>(4000)"),
+    "softmax_sum": ("Softmax", "bfloat16", 1001, r"sreg_2 = element_count;", "sreg_2 = element_count - 1;"),
+    "zeroing": ("Sum", "float32", "n", "MERGING", "ZEROING"),
+    "max_from_zero": ("Max", "float32", 100, r"-__builtin_inff\(\)", "0"),
+}
+
+
+def test_a_wrong_coefficient_or_a_lost_lane_fails():
+    broken = []
+    for name, (*case, pattern, fault) in SMALL_FAULTS.items():
+        function = approximate(name, *case)
+        text, changes = re.subn(pattern, fault, function.text)
+        assert changes == 1, name
+        broken.append(replace(function, text=text))
+    good = [approximate(f"good_{name}", *case[:3]) for name, case in SMALL_FAULTS.items()]
+    verdicts = verify([*good, *broken])
+    assert [verdict.name for verdict in verdicts if not verdict.ok] == list(SMALL_FAULTS)
+    assert all("where numpy" in verdict.problem for verdict in verdicts[len(good) :])
+
+    errors = {verdict.name: verdict.max_error for verdict in verdicts}
+    assert 1e-8 < errors["good_gelu_digit"] < 3e-7
+    assert 1e-4 < errors["good_gelu_half"] < 2**-11  # Half of the last digit of float16.
+    assert errors["good_long_max"] is None
 
 
 def test_a_compile_error_is_a_failure_with_the_compilers_words():

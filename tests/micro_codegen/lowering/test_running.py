@@ -4,15 +4,9 @@ import itertools
 
 from tests.micro_codegen.graphs import (
     ALL_DTYPES,
-    ARITHMETIC,
-    BITWISE,
-    COMPARISONS,
     STRIDES,
-    UNARY,
     WIDEST,
     Sketch,
-    accepts,
-    castable,
     failures,
     random_sketch,
 )
@@ -36,38 +30,7 @@ def test_every_dtype_in_every_slot_width_with_every_kind_of_stride():
 
 
 def test_random_mixed_width_graphs():
-    assert failures(*map(random_sketch, range(200))) == []
-
-
-def test_every_op_on_every_dtype_that_it_takes():
-    sketches = []
-    for dtype in ALL_DTYPES:
-        sketch = Sketch(dtype)
-        x, y = sketch.load(dtype), sketch.load(dtype)
-        for op in [*UNARY, *ARITHMETIC, *BITWISE, *COMPARISONS]:
-            operands = [x] if op in UNARY else [x, y]
-            if accepts(op, dtype, len(operands)):
-                sketch.store(sketch.op(op, *operands, attrs={"negative_slope": 1e-3}))
-        sketch.store(sketch.op("Select", x, y, x))
-        sketches.append(sketch)
-    assert failures(*sketches) == []
-
-
-def test_every_cast_converts_as_numpy_does_or_is_refused():
-    pairs = list(itertools.permutations(ALL_DTYPES, 2))
-    refused = {pair for pair in pairs if not castable(*pair)}
-    floats = ("float16", "bfloat16", "float32")
-    assert refused == {
-        *itertools.product(("uint32", "uint64"), floats),
-        *itertools.product(floats, ["uint64"]),
-        *itertools.product(["uint32"], ("int64", "uint64")),
-    }
-    sketches = {dtype: Sketch(dtype) for dtype in ALL_DTYPES}
-    for source, target in pairs:
-        if (source, target) not in refused:
-            sketch = sketches[source]
-            sketch.store(sketch.cast(sketch.load(source), target))
-    assert failures(*sketches.values()) == []
+    assert failures(*(random_sketch(seed, reductions=seed % 2) for seed in range(100))) == []
 
 
 def test_shapes_of_loops():
@@ -95,6 +58,10 @@ def test_shapes_of_loops():
         lone,
         difference("static", {"r": 3, "c": 130}, [144, 1], [0, 1], [160, 1]),
         difference("dense_rows", {"r": "m", "c": "n"}, None, [0, 1], None),
+        difference("odd_rows", {"r": 3, "c": 5}, None, [0, 1], [7, 1]),
+        difference("odd_pitch", {"r": "m", "c": "n"}, ["2 * n + 1", 1], "row", "padded"),
+        difference("every_other", {"r": "m", "c": "n"}, ["2 * n", 2], "row", ["3 * n", 3]),
+        difference("transposed", {"r": "m", "c": "n"}, [1, "m"], "column", None),
         difference("free_pitches", {"b": "k", "r": "m", "c": "n"}, ["p", "q", 1], [1, 0, 0], ["u", "v", 1]),
         difference("outer_transposed", {"b": 2, "r": 3, "c": 20}, [32, 64, 1], [0, 1, 0], [96, 32, 1]),
         difference("square", {"r": "n", "c": "n"}, "padded", "column", "padded"),

@@ -1,5 +1,7 @@
 """The text of loads and stores."""
 
+import re
+
 import pytest
 
 from micro_codegen import emit_load
@@ -59,11 +61,33 @@ def test_a_store_packs_into_temporaries():
     lines = [line.strip() for line in short(sketch.generate().text)]
     start = lines.index("{  // store2")
     assert lines[start + 1 : start + 7] == [
-        "MaskReg preg_0_vreg_0_mask_temp;",
         "R::RegTensor<int8_t> vreg_0_pack_tmp;",
         "R::Pack<uint32_t, uint64_t>((R::RegTensor<uint32_t>&)vreg_0_pack_tmp, (R::RegTensor<uint64_t>&)vreg_0);",
+        "MaskReg preg_0_vreg_0_mask_temp;",
         "R::MaskPack(preg_0_vreg_0_mask_temp, preg_0);",
         "StoreAlign<int8_t, StoreDist::DIST_PACK4_B32>"
         "(local_2 + 0 + z0 * ELEMENT_PER_VECTOR_LENGTH, vreg_0_pack_tmp, preg_0_vreg_0_mask_temp);",
         "}",
     ]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "pitch", "is_aligned"),
+    [
+        ("float32", 104, True),
+        ("float32", "8 * Ceiling(n / 8)", True),
+        ("float16", "8 * Ceiling(n / 8)", False),
+        ("float32", 101, False),
+        ("float32", "n", False),
+        ("float32", "8 * n + 4", False),
+        ("float32", "8 * n / m", False),
+    ],
+)
+def test_aligned_calls_serve_only_rows_that_are_aligned_at_every_size(dtype, pitch, is_aligned):
+    sketch = Sketch(r="m", c=3)
+    sketch.store(sketch.load(dtype, [pitch, 1]), [pitch, 1])
+    function = sketch.generate()
+    calls = re.findall(r"::((?:Load|Store)\w*)\(", function.text)
+    assert calls == (["LoadAlign", "StoreAlign"] if is_aligned else ["Load", "Store"])
+    assert function.warnings == ()
+    assert "?" not in function.text

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from micro_codegen import generate
-from tests.micro_codegen.graphs import Sketch, random_sketch
+from tests.micro_codegen.graphs import REDUCTIONS, Sketch, random_sketch
 from toolkit import TkError
 from toolkit.ir import graph_from_json
 
@@ -113,6 +113,14 @@ def test_a_spill_is_warned_of_from_the_first_register_too_many():
     assert "9 mask registers" in chain(8, lambda sketch: sketch.load("bool"))[0]
 
 
+def test_the_temporaries_of_precise_division_count():
+    def quotient(precise):
+        return lambda sketch: sketch.op("Div", *[sketch.load()] * 2, attrs={"precise": precise})
+
+    assert chain(26, quotient(False)) == ()
+    assert "data registers are live at node 'div" in chain(26, quotient(True))[0]
+
+
 @pytest.mark.parametrize(("strides", "spills"), [("padded", False), ("column", True)])
 def test_hoisted_values_stay_live_through_the_loop(strides, spills):
     sketch = Sketch()
@@ -125,15 +133,19 @@ def test_hoisted_values_stay_live_through_the_loop(strides, spills):
 
 def test_what_may_surprise_is_warned_of():
     sketch = sum_of({"r": "m", "c": "n"}, None, "row")
-    sketch.op("Tanh", "load1", name="forgotten")
+    sketch.op("Sin", "load1", name="forgotten")
     sketch.store(sketch.op("Scalar", dtype="float32", name="blank"))
     function = sketch.generate()
-    assert [re.search(r"'\w+'|n must be a multiple of 8", w)[0] for w in function.warnings] == [
-        "'forgotten'",
-        "'blank'",
-        "n must be a multiple of 8",
-    ]
-    assert "With more than one row, n must be a multiple of 8." in function.text
+    assert [re.search(r"'\w+'", warning)[0] for warning in function.warnings] == ["'forgotten'", "'blank'"]
+    (warning,) = sum_of({"c": 8}, [2], None).generate().warnings
+    assert "'load1' has a stride of 2 along the innermost axis, c, so the function takes one element at a" in warning
+
+
+def test_an_outputs_dtype_is_ignored_and_nddma_is_a_load():
+    plain = one("Abs", "bfloat16")
+    text = plain.generate().text
+    plain.nodes[1]["op"], plain.nodes[4]["dtype"] = "Nddma", "float32"
+    assert plain.generate().text == text
 
 
 def one(op, *dtypes, **fields):
@@ -151,10 +163,22 @@ def edited(index, **fields):
 @pytest.mark.parametrize(
     ("sketch", "message"),
     [
-        (one("Tanh", "float32"), r"'it' \(Tanh\): there is no emitter.*tk_vector_emitters"),
+        (one("Sin", "float32"), r"'it' \(Sin\): there is no emitter.*tk_vector_emitters"),
         (one("Maximun", "float32"), "did you mean 'Maximum'"),
-        (one("Max", "float32"), "'it'.*split the graph.*Maximum"),
-        (one("Mul", "int8", "int8"), "'it'.*no Mul for int8; cast to one of int16"),
+        (one("Max", "float32", "float32"), "'it'.*takes 1 input, not 2; write Maximum"),
+        (one("Max", "float32"), r"""'it'.*what it reduces.*"axis": \["r", "c"\], "repeats": \["m", "1"\]"""),
+        (one("Sum", "float32", axis=["r", "c"]), "'it'.*reduces nothing"),
+        (one("Concat", "float32"), "'it'.*split the graph"),
+        (one("Exp", "int8"), "'it'.*no Exp for int8; cast to one of float16"),
+        (one("Abs", "float32", attrs={"alpha": 2}), "'it'.*unknown attribute 'alpha'; Abs has none"),
+        (one("Cast", "float32", dtype="int8", attrs={"rounding": "rint"}), "'it'.*'rounding'.*round_mode"),
+        (one("Cast", "float32", dtype="int8", attrs={"round_mode": "up"}), "'it'.*unknown round_mode 'up'.*ceil"),
+        (one("Cast", "float32", dtype="int8", attrs={"round_mode": "odd"}), "'it'.*only for float32 to float16"),
+        (one("Cast", "int32", dtype="float32", attrs={"round_mode": "ceil"}), "'it'.*to nearest only"),
+        (one("Cast", "float32", dtype="int8", attrs={"saturate": "maybe"}), "'it'.*true or false, not 'maybe'"),
+        (one("Gelu", "float32", attrs={"approximate": "erf"}), "'it'.*not 'erf'"),
+        (one("RoundToInt", "float32"), "'it'.*gives an integer, not float32"),
+        (edited(1, attrs={"scale": 2}), "'load1'.*unknown attribute 'scale'"),
         (one("TrueDiv", "int32", "int32"), "'it'.*no TrueDiv for int32"),
         (one("Abs", "float64"), "'load1'.*cannot hold float64"),
         (one("Add", "float16", "float32"), "'it'.*float16 and float32; cast"),
@@ -162,15 +186,12 @@ def edited(index, **fields):
         (one("Where", "bool", "int8", "uint8"), "'it'.*between int8 and uint8"),
         (one("Abs", "float32", dtype="float16"), "'it'.*gives float32, not float16"),
         (one("Cast", "uint32", dtype="float32"), "'it'.*uint32 into float32; if the values fit int32"),
-        (one("LeakyRelu", "float32"), "'it'.*negative_slope"),
+        (one("LeakyRelu", "float32", attrs={}), "'it'.*negative_slope"),
         (one("Scalar", dtype="int8", attrs={"value": 128}), "'it'.*from -128 to 127"),
         (one("Scalar", dtype="int8", attrs={"value": 0.5}), "'it'.*whole number"),
         (one("Scalar", dtype="float16", attrs={"value": -1e9}), "'it'.*too large for float16"),
         (one("Scalar", dtype="float32", attrs={"value": "1); evil("}), "'it'.*not a number"),
-        (sum_of({"r": 2, "c": 5}, None, "row"), "'store5'.*rows are 5 float32 elements apart.*with 8 for"),
-        (sum_of({"r": 2, "c": "n"}, ["2 * n + 1", 1], "row", "padded"), "'load1'.*not a multiple of 32 bytes"),
         (sum_of({"r": 2, "c": 24}, None, None, [8, 1]), "'store5'.*overlap"),
-        (sum_of({"c": 8}, [2], None), "'load1'.*stride along the innermost axis, c, is 2"),
         (sum_of({"c": 8}, [-1], None), "'load1'.*-1 cannot be"),
         (sum_of({"r": 2, "c": 8}, None, "row", "row"), "'store5'.*varies along r"),
         (sum_of({"r": 70_000, "c": 8}, None, "row"), "loop over r.*65535"),
@@ -190,7 +211,7 @@ def test_refusals_name_the_node_and_a_way_out(sketch, message):
 
 
 ODD_VALUES = {
-    "op": ["Load", "Store", "Data", "Output", "Scalar", "Cast", "Where", "Workspace", "Concat", "LeakyRelu", "Eq"],
+    "op": ["Load", "Store", "Data", "Output", "Scalar", "Cast", "Where", "Workspace", "Concat", "Eq", *REDUCTIONS],
     "dtype": ["bool", "int4", "uint64", "float64", "bfloat16"],
     "inputs": [[]],
     "axis": [[], ["c"], ["c", "r"], ["r", "r"], ["x"]],
@@ -213,7 +234,7 @@ def damaged(graph, dice):
 def test_a_damaged_graph_gives_a_function_or_a_tk_error():
     dice = random.Random(0)
     generated = 0
-    for graph in (random_sketch(seed).json for seed in range(10)):
+    for graph in (random_sketch(seed, reductions=True).json for seed in range(10)):
         for _ in range(60):
             with suppress(TkError):
                 generated += "void Call(" in generate(graph_from_json(damaged(graph, dice))).text

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from micro_codegen.selection import at
+from micro_codegen.lowering.nodes import LOADS, at
+from micro_codegen.lowering.reduced_axes import reduced_axes
 from toolkit import TkError, did_you_mean
 from toolkit.ir import Axis, Expr, Graph, Node
 
@@ -27,13 +28,17 @@ class Buffer:
 
 @dataclass(frozen=True)
 class Tile:
-    """The axes on which some tensor varies, outermost first, and the tensors."""
+    """The axes on which some tensor varies or is reduced, outermost first, and the tensors."""
 
     axes: tuple[Axis, ...]
     outputs: tuple[Buffer, ...]
     inputs: tuple[Buffer, ...]
     symbols: tuple[str, ...]
     """Those in its sizes and strides, in the order of the graph's `sizes`."""
+    reductions: Mapping[str, tuple[int, ...]]
+    """For each node that reduces, the positions of the axes that it reduces."""
+    partial: Mapping[str, Sequence[str]]
+    """The nodes that also reduce along axes outside the tile, with those axes."""
 
     @property
     def buffers(self) -> tuple[Buffer, ...]:
@@ -60,9 +65,13 @@ class _Step(NamedTuple):
     stride: Expr
 
 
-def tile_of(graph: Graph, needed: Collection[str]) -> Tile:
-    """Only loads and stores count: all else stays in registers, so its strides do not matter."""
-    loads, stores = ([n for n in graph.nodes if n.op == op and n.name in needed] for op in ("Load", "Store"))
+def tile_of(graph: Graph, nodes: Sequence[Node], reducing: Collection[str]) -> Tile:
+    """The tile of `nodes`, of which those named in `reducing` reduce.
+
+    Only the strides of loads and stores count, as all else stays in registers.
+    """
+    needed = {node.name for node in nodes}
+    loads, stores = ([n for n in graph.nodes if n.op in ops and n.name in needed] for ops in (LOADS, ("Store",)))
     tensors = stores + loads
     if graph.axes and not any(node.axis for node in tensors):
         raise TkError(f'no Load or Store has an axis; give each its own, as in "axis": ["{graph.axes[0].name}"]')
@@ -70,18 +79,14 @@ def tile_of(graph: Graph, needed: Collection[str]) -> Tile:
     declared = {axis.name: axis.size for axis in graph.axes}
 
     steps: dict[str, dict[str, _Step]] = {}
-    extents: dict[str, tuple[Expr, Node]] = {}
     for node in tensors:
         with at(node):
             steps[node.name] = _steps(node, declared, vectorized)
-            for axis, step in steps[node.name].items():
-                extent, first = extents.setdefault(axis, (step.extent, node))
-                if extent != step.extent:
-                    raise TkError(
-                        f"it has {step.extent} elements along {axis}, but {first.name!r} has {extent}; "
-                        "make the repeats equal, or 1 to broadcast"
-                    )
-    order = _axis_order([list(own) for own in steps.values()])
+    reductions = reduced_axes(graph, nodes, reducing, vectorized) if reducing else {}
+    shapes = {name: {axis: step.extent for axis, step in own.items()} for name, own in steps.items()}
+    extents = _common_extents(graph, shapes | {name: one.reduced for name, one in reductions.items()})
+    orders = [*shapes.values(), *([axis for axis in one.order if axis in extents] for one in reductions.values())]
+    order = _axis_order([list(own) for own in orders])
     if len(order) > _MAX_AXES:
         raise TkError(f"the graph has {len(order)} axes, above the limit of {_MAX_AXES}; merge some")
 
@@ -90,12 +95,30 @@ def tile_of(graph: Graph, needed: Collection[str]) -> Tile:
         return Buffer(f"local_{number}", node, tuple(own[axis].stride if axis in own else _ZERO for axis in order))
 
     used = {symbol for own in steps.values() for step in own.values() for size in step for symbol in size.symbols}
+    used.update(*(extent.symbols for extent in extents.values()))
     return Tile(
         symbols=tuple(symbol for symbol in dict.fromkeys([*graph.sizes, *sorted(used)]) if symbol in used),
-        axes=tuple(Axis(name, extents[name][0]) for name in order),
+        axes=tuple(Axis(name, extents[name]) for name in order),
         outputs=tuple(buffer(*entry) for entry in enumerate(stores, len(loads))),
         inputs=tuple(buffer(*entry) for entry in enumerate(loads)),
+        reductions={name: tuple(sorted(map(order.index, one.reduced))) for name, one in reductions.items()},
+        partial={name: one.outside for name, one in reductions.items() if one.outside},
     )
+
+
+def _common_extents(graph: Graph, shapes: Mapping[str, Mapping[str, Expr]]) -> dict[str, Expr]:
+    extents: dict[str, Expr] = {}
+    first: dict[str, str] = {}
+    for name, shape in shapes.items():
+        with at(graph.by_name[name]):
+            for axis, extent in shape.items():
+                first.setdefault(axis, name)
+                if extents.setdefault(axis, _checked(extent)) != extent:
+                    raise TkError(
+                        f"it has {extent} elements along {axis}, but {first[axis]!r} has {extents[axis]}; "
+                        "make the repeats equal, or 1 to broadcast"
+                    )
+    return extents
 
 
 def _steps(node: Node, declared: Mapping[str, Expr], vectorized: Collection[str]) -> dict[str, _Step]:

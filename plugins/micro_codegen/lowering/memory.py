@@ -43,10 +43,13 @@ def emit_load(
     else:
         mode, width = f"UNPACK_B{dtype.bits}", 2 * dtype.size
 
-    return _text(
-        f"{MICRO}LoadAlign<{dtype.c_name}, {MICRO}LoadDist::DIST_{mode}>{operands}",
-        *(_resize("UnPack", reg, 2 * narrow, reg, narrow) for narrow in (1, 2, 4) if width <= narrow < slot),
-    )
+    load = f"{MICRO}LoadAlign<{dtype.c_name}, {MICRO}LoadDist::DIST_{mode}>{operands}"
+    return _text(load, *_unpacking(reg, width, slot))
+
+
+def emit_unaligned_load(dtype: DType, max_dtype: DType, reg: str, address: str) -> str:
+    """The same for a row that may start anywhere. `Load` has no modes, so all the spreading is done after it."""
+    return _text(f"{MICRO}Load({reg}, {address});", *_unpacking(reg, dtype.size, max_dtype.size))
 
 
 def emit_store(
@@ -65,17 +68,40 @@ def emit_store(
     else:
         mode, width = f"PACK_B{2 * dtype.bits}", 2 * dtype.size
 
-    packing = []
-    if slot > width:
-        name = reg.rpartition(")")[2]  # `reg` may be a cast of a register.
-        packed, packed_mask = f"{name}_pack_tmp", f"{mask}_{name}_mask_temp"
-        packing = [f"{MICRO}MaskReg {packed_mask};", f"{REG}RegTensor<{dtype.c_name}> {packed};"]
-        while slot > width:
-            packing += [_resize("Pack", packed, slot // 2, reg, slot), f"{REG}MaskPack({packed_mask}, {mask});"]
-            reg, mask, slot = packed, packed_mask, slot // 2
+    packing, packed = _packing(dtype, reg, slot, width)
+    if packing:
+        packed_mask = f"{mask}_{packed.removesuffix('_pack_tmp')}_mask_temp"
+        sources = [mask, *[packed_mask] * (len(packing) - 2)]
+        packing += [f"{MICRO}MaskReg {packed_mask};", *(f"{REG}MaskPack({packed_mask}, {one});" for one in sources)]
+        mask = packed_mask
     template = f"<{dtype.c_name}, {MICRO}StoreDist::DIST_{mode}>" if mode else ""
-    store = f"{MICRO}StoreAlign{template}({dst} + {offset}, {reg}, {mask});"
-    # In braces, as another store of this register declares the same temporaries.
+    return _in_braces(packing, f"{MICRO}StoreAlign{template}({dst} + {offset}, {packed}, {mask});")
+
+
+def emit_unaligned_store(dtype: DType, max_dtype: DType, reg: str, address: str, count: str) -> str:
+    """The same for a row that may start anywhere. `Store` takes a count of elements in place of a mask."""
+    packing, packed = _packing(dtype, reg, max_dtype.size, dtype.size)
+    return _in_braces(packing, f"{MICRO}Store({address}, {packed}, {count});")
+
+
+def _unpacking(reg: str, width: int, slot: int) -> list[str]:
+    return [_resize("UnPack", reg, 2 * narrow, reg, narrow) for narrow in (1, 2, 4) if width <= narrow < slot]
+
+
+def _packing(dtype: DType, reg: str, slot: int, width: int) -> tuple[list[str], str]:
+    """The statements that narrow the slots of `reg` to `width` bytes, and the register that then holds them."""
+    if slot <= width:
+        return [], reg
+    packed = f"{reg.rpartition(')')[2]}_pack_tmp"  # `reg` may be a cast of a register.
+    lines = [f"{REG}RegTensor<{dtype.c_name}> {packed};"]
+    while slot > width:
+        lines.append(_resize("Pack", packed, slot // 2, reg, slot))
+        reg, slot = packed, slot // 2
+    return lines, packed
+
+
+def _in_braces(packing: Sequence[str], store: str) -> str:
+    """Another store of the same register declares the same temporaries."""
     return _text("{", *(f"  {line}" for line in (*packing, store)), "}") if packing else _text(store)
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from micro_codegen.api import FLOAT32, FLOATS, INTEGERS, MICRO, NUMBERS, integer_range
-from toolkit import TkError
+from micro_codegen.api import BOOL, FLOAT32, FLOAT_DIGITS, FLOATS, INTEGERS, MICRO, NUMBERS, ROUND_MODES, integer_range
+from toolkit import TkError, did_you_mean
 from toolkit.ir import DType, get_dtype
 
 # The vendor's header accepts any other pair too, and then leaves the destination unwritten.
@@ -24,8 +24,6 @@ _DIRECT = {
     "bfloat16": "int32 float16 float32",
     "float32": "int16 int32 int64 float16 bfloat16",
 }
-
-_DIGITS = {"float16": 11, "bfloat16": 8, "float32": 24}
 
 # Autofuse names a trait after one of the pairs that use it.
 _SHARED_TRAITS = {
@@ -85,26 +83,46 @@ def _holds(wide: DType, narrow: DType) -> bool:
         return wide == FLOAT32
     least, most = integer_range(narrow)
     if wide.name in FLOATS:
-        return most.bit_length() <= _DIGITS[wide.name]
+        return most.bit_length() <= FLOAT_DIGITS[wide.name]
     return integer_range(wide)[0] <= least and most <= integer_range(wide)[1]
 
 
-def cast_trait(source: DType, target: DType) -> tuple[str, str]:
+def can_saturate(source: DType, target: DType) -> bool:
+    """Whether the trait of this direct cast has a saturation field."""
+    if target.name in FLOATS:
+        return source.name in FLOATS and (target.size < source.size or target.name == "float16")
+    return target.size < source.size or (source.name in FLOATS and (source.name, target.name) != ("float16", "int32"))
+
+
+def check_round_mode(mode: str, source: DType, target: DType) -> None:
+    if mode not in ROUND_MODES:
+        raise TkError(f"unknown round_mode {mode!r:.40}; {did_you_mean(mode, ROUND_MODES)}")
+    if mode == "odd" and (source.name, target.name) != ("float32", "float16"):
+        raise TkError(f"round_mode 'odd' is only for float32 to float16, not {source} to {target}; choose another")
+    if target == BOOL:
+        raise TkError("a cast to bool does not round; remove round_mode")
+    if mode != "rint" and source.name not in FLOATS and target.name in FLOATS:
+        raise TkError(f"{source} to {target} rounds to nearest only; remove round_mode")
+
+
+def cast_trait(source: DType, target: DType, round_mode: str | None, saturate: bool) -> tuple[str, str]:
     """The name and the definition of the trait of a direct cast. A field that does not apply is UNKNOWN."""
     pair = "_2_".join(dtype.c_name.removesuffix("_t").replace("bfloat16", "bf16") for dtype in (source, target))
     name = next((shared for shared, users in _SHARED_TRAITS.items() if pair in users), pair)
 
     if target.name in FLOATS:
         rounding = "UNKNOWN" if _holds(target, source) else "CAST_RINT"
-        may_overflow = source.name in FLOATS and (target.size < source.size or target.name == "float16")
     else:
         rounding = "CAST_TRUNC" if source.name in FLOATS else "CAST_NONE" if name == "int32_2_int16" else "UNKNOWN"
-        may_overflow = target.size < source.size or (source.name in FLOATS and pair != "half_2_int32")
-    fields = (
-        f"{MICRO}RegLayout::{'UNKNOWN' if source.size == target.size else 'ZERO'}",
-        f"{MICRO}SatMode::{'NO_SAT' if may_overflow else 'UNKNOWN'}",
-        f"{MICRO}MaskMergeMode::ZEROING",
-        f"AscendC::RoundMode::{rounding}",
+    if round_mode and rounding in ("CAST_RINT", "CAST_TRUNC") and rounding != f"CAST_{round_mode.upper()}":
+        name, rounding = f"{name}_{round_mode}", f"CAST_{round_mode.upper()}"
+    saturation = "NO_SAT" if can_saturate(source, target) else "UNKNOWN"
+    if saturate and saturation == "NO_SAT":
+        name, saturation = f"{name}_sat", "SAT"
+
+    layout = "UNKNOWN" if source.size == target.size else "ZERO"
+    return f"cast_trait_{name}", (
+        f"constexpr {MICRO}CastTrait cast_trait_{name} = {{\n"
+        f"    {MICRO}RegLayout::{layout}, {MICRO}SatMode::{saturation},\n"
+        f"    {MICRO}MaskMergeMode::ZEROING, AscendC::RoundMode::{rounding}}};"
     )
-    body = f"{fields[0]}, {fields[1]},\n    {fields[2]}, {fields[3]}"
-    return f"cast_trait_{name}", f"constexpr {MICRO}CastTrait cast_trait_{name} = {{\n    {body}}};"

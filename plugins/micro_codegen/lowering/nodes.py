@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 
-from toolkit import TkError
+from toolkit import TkError, did_you_mean, located
 from toolkit.ir import Graph, Node
 
 SOURCES = ("Data", "Workspace")
 SCALARS = ("Scalar", "ScalarData")
-STRUCTURAL_OPS = (*SOURCES, *SCALARS, "Load", "Store", "Output")
+LOADS = ("Load", "Nddma")
+"""They differ in how the kernel copies a tensor in, which a vector function does not see."""
+
+STRUCTURAL_OPS = {
+    **dict.fromkeys((*SOURCES, "ScalarData", "Output"), ("index",)),
+    **dict.fromkeys((*LOADS, "Store"), ("offset",)),
+    "Scalar": ("value", "index"),
+}
+"""The ops that need no emitter, with their attrs. `index` and `offset` are about global memory, so for the kernel."""
 
 
-@contextmanager
-def at(node: Node) -> Iterator[None]:
+def at(node: Node) -> located:
     """Name `node` in any error."""
-    try:
-        yield
-    except TkError as error:
-        raise TkError(f"node {node.name!r:.80} ({node.op:.40}): {error}") from None
+    return located(f"node {node.name!r:.80} ({node.op:.40})")
+
+
+def check_attrs(node: Node, known: Collection[str]) -> None:
+    for key in node.attrs:
+        if key not in known:
+            fix = did_you_mean(key, known) if known else f"{node.op} has none, so remove it"
+            raise TkError(f"unknown attribute {key!r:.80}; {fix}")
 
 
 def needed_nodes(graph: Graph) -> list[Node]:
@@ -30,6 +40,8 @@ def needed_nodes(graph: Graph) -> list[Node]:
     for node in graph.nodes:
         with at(node):
             _check_wiring(node, [graph.by_name[name] for name in node.inputs])
+            if node.op in STRUCTURAL_OPS:
+                check_attrs(node, STRUCTURAL_OPS[node.op])
 
     done: dict[str, Node] = {}
     pending = stores[::-1]
@@ -44,7 +56,7 @@ def needed_nodes(graph: Graph) -> list[Node]:
 
 def _check_wiring(node: Node, producers: list[Node]) -> None:
     ops = [producer.op for producer in producers]
-    if node.op == "Load":
+    if node.op in LOADS:
         if len(ops) > 1 or (ops and (ops[0] not in SOURCES or producers[0].inputs)):
             raise TkError("it must read one Data or Workspace that this graph does not write; split the graph there")
     elif node.op in ("Output", *SOURCES):
@@ -57,5 +69,6 @@ def _check_wiring(node: Node, producers: list[Node]) -> None:
     elif memory := next((other for other in producers if other.op in (*SOURCES, "Store", "Output")), None):
         fix = "put a Load between them" if memory.op in SOURCES else "read the value that was stored"
         raise TkError(f"it reads the {memory.op} {memory.name!r} directly; {fix}")
-    if node.op in ("Load", "Store", "Output") and producers and producers[0].dtype != node.dtype:
+    # Autofuse leaves an Output at its default dtype, whatever is stored.
+    if node.op in (*LOADS, "Store") and producers and producers[0].dtype != node.dtype:
         raise TkError(f"it is {node.dtype}, but {producers[0].name!r} is {producers[0].dtype}; only a Cast converts")
