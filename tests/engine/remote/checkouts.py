@@ -41,6 +41,15 @@ def one_step(repo, command="echo made > out", **fields):
     repo.write({"BUILD": f"build_step(name='step', command={command!r}{more})\n"})
 
 
+def many_steps(repo, count):
+    steps = f"for n in range({count}): build_step(name=f's{{n}}', command=f'echo {{n}} > o', outputs=['o'])\n"
+    repo.append("BUILD", steps)
+
+
+def on(server):
+    return ("--remote", server.url, "--remote-exec")
+
+
 def clone(repo):
     """The same sources on another machine: at another path, with nothing built and an empty cache."""
     number = len(list(repo.root.parent.glob("clone*")))

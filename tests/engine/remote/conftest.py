@@ -62,8 +62,8 @@ def start_server(kind, tmp_path):
 def relay_to():
     with ExitStack() as stack:
 
-        def start(upstream, credentials=None):
-            relay = Relay(upstream, credentials)
+        def start(upstream, credentials=None, **options):
+            relay = Relay(upstream, credentials, **options)
             stack.callback(relay.close)
             return relay
 
@@ -86,6 +86,6 @@ def dead_url():
 @pytest.fixture
 def repo(repo):
     """Tests share a server, so each one's actions get a variable of their own."""
-    repo.env.update(TK_ENV=f"NONCE={uuid.uuid4()}", no_grpc_proxy="127.0.0.1")
+    repo.env["TK_ENV"] = f"NONCE={uuid.uuid4()}"
     repo.env["TK_TOOLS"] = "bash"  # Every clone would hash the compilers anew.
     return repo

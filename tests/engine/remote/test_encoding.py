@@ -125,7 +125,8 @@ def test_bad_tree_is_refused(name):
 
 def test_file_behind_a_link_is_refused():
     result = pb.ActionResult(
-        output_symlinks=[{"path": "out", "target": "."}], output_files=[{"path": "out/a", "digest": HELLO.message()}]
+        output_symlinks=[{"path": "tk-work/out", "target": "."}],
+        output_files=[{"path": "tk-work/out/a", "digest": HELLO.message()}],
     )
     with pytest.raises(Unusable, match="inside the link out"):
         decode_result(ACTION, result, bytes)
@@ -139,7 +140,7 @@ def test_damaged_listing_never_leaves_the_output(edits):
     for place, byte in edits:
         data[place % len(data)] = byte
     result = pb.ActionResult(
-        output_directories=[{"path": "out", "tree_digest": add_blob(blobs, bytes(data)).message()}]
+        output_directories=[{"path": "tk-work/out", "tree_digest": add_blob(blobs, bytes(data)).message()}]
     )
     with suppress(Unusable):
         for path in decode_result(ACTION, result, blobs.__getitem__):

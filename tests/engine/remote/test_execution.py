@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from grpc import StatusCode
 
-from tests.engine.remote.checkouts import STEPS, clone, one_step, sources, staged, wait_until, warnings
+from tests.engine.remote.checkouts import STEPS, clone, on, one_step, sources, staged, wait_until, warnings
 from tests.engine.remote.relay import refuse
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.testing import Outcome
@@ -22,10 +22,6 @@ PLATFORMS = """
     [tk.remote.chips.ascend910_93]
     image = "cann:8.2"
 """
-
-
-def on(server):
-    return ("--remote", server.url, "--remote-exec")
 
 
 @pytest.fixture

@@ -6,18 +6,12 @@ import time
 import pytest
 from grpc import StatusCode
 
-from tests.engine.remote.checkouts import STEPS, clone, one_step, sources, staged, wait_until, warnings
+from tests.engine.remote.checkouts import STEPS, clone, many_steps, one_step, sources, staged, wait_until, warnings
 from tests.engine.remote.relay import hang, refuse
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.testing import Outcome
 
 needs_server = pytest.mark.server
-
-
-def many_steps(repo, count):
-    repo.write(
-        {"BUILD": f"for n in range({count}): build_step(name=f's{{n}}', command=f'echo {{n}} > o', outputs=['o'])"}
-    )
 
 
 def only_warning(outcome):
@@ -79,7 +73,7 @@ def test_server_killed_mid_build(repo, start_server, tmp_path):
 
 
 @needs_server
-def test_passing_faults_are_retried_in_silence(repo, relay):
+def test_transient_errors_are_retried_in_silence(repo, relay):
     one_step(repo, "echo $NONCE > small; head -c 1500000 /dev/urandom > large", outputs=["small", "large"])
     for method in ("GetCapabilities", "GetActionResult", "FindMissingBlobs", "BatchUpdateBlobs", "Write"):
         relay.before[method] = refuse(StatusCode.UNAVAILABLE, times=1)
@@ -116,8 +110,8 @@ def lose(response):
 
 def link_out(result):
     del result.output_files[:]
-    result.output_symlinks.add(path="small", target="large")
-    result.output_symlinks.add(path="large", target="../../pants.toml")
+    result.output_symlinks.add(path="tk-work/small", target="large")
+    result.output_symlinks.add(path="tk-work/large", target="../../pants.toml")
 
 
 def lie(method, kind, change):

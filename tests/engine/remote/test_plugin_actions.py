@@ -70,3 +70,24 @@ def test_second_try_on_a_worker_really_runs_and_is_not_kept(repo, farm, relay_to
     (action,) = (blob.data for blob in last_upload.requests if blob.digest == second.action_digest)
     assert second.skip_cache_lookup and not first.skip_cache_lookup
     assert pb.Action.FromString(action).do_not_cache
+
+
+def reports_of(repo):
+    return {path.name: path.read_text() for path in (repo.root / ".tk/reports").rglob("*") if path.suffix == ".xml"}
+
+
+REPORTING = """
+    shell("passes", "echo passed > xml/a.xml; echo top > c.xml", reports=("xml/a.xml", "c.xml", "absent"), cwd="t"),
+    shell("fails", "mkdir xml; echo failed > xml/b.xml; exit 1", reports=("xml",)),
+    shell("writes none", "true", reports=("xml",))"""
+
+
+@pytest.mark.parametrize("flags", [(), ("--remote-exec",)])
+def test_reports_come_back_from_the_cache_and_from_workers(repo, farm, flags):
+    plan(repo, REPORTING)
+    other = clone(repo)
+    first = repo.tk("test", "--remote", farm.url, *flags, status=1)
+    second = other.tk("test", "--remote", farm.url, *flags, status=1)
+    runner = "remote" if flags else "local"
+    assert (sources(first, "tests"), sources(second, "tests")) == ({runner: 3}, {"remote-cache": 2, runner: 1})
+    assert reports_of(repo) == reports_of(other) == {"a.xml": "passed\n", "c.xml": "top\n", "b.xml": "failed\n"}

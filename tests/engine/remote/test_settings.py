@@ -15,6 +15,8 @@ from toolkit.engine.remote.settings import parse_url
         ("grpc://cache.example:9092", "cache.example:9092", False),
         (" GRPCS://cache.example/\n", "cache.example:443", True),
         ("grpc://[::1]:1", "[::1]:1", False),
+        ("unix:///run/ci@2/cas.sock", "/run/ci@2/cas.sock", False),
+        ("unix:/run/cas.sock", "/run/cas.sock", False),
     ],
 )
 def test_url(url, target, tls):
@@ -22,7 +24,7 @@ def test_url(url, target, tls):
 
 
 @pytest.mark.parametrize(
-    "url", ["cache:9092", "https://cache", "grpc://", "grpc://c:0", "grpc://c:70000", "grpc://c/x"]
+    "url", ["cache:9092", "https://cache", "grpc://", "grpc://c:0", "grpc://c:70000", "grpc://c/x", "unix://cas.sock"]
 )
 def test_bad_url(url):
     with pytest.raises(TkError, match="write grpc://HOST:PORT"):
@@ -43,7 +45,9 @@ def test_unknown_key_is_an_error_even_when_no_server_is_used(repo):
         ("timeout = nan", "timeout must be above 0"),
         ("url = 'cache'", "pants.toml: [tk.remote] url: 'cache' is not"),
         ("url = 'grpc://me:hunter2@cache'", "pass those as a header"),
-        ("chips.A9 = {}", "[tk.remote.chips.A9] unknown chip"),
+        ("url = 'grpc://ADDRESS'\nexecution_url = 'farm'", "[tk.remote] execution_url: 'farm' is not"),
+        (f"url = 'unix:///{'s' * 107}'", "longer than the 107 bytes"),
+        ("chips.A9 = {}", "[tk.remote.chips.A9]: unknown chip"),
         ("chips = {A2 = {}, a2 = {}}", "another table is for A2"),
         ("url = 'grpcs://ADDRESS'\nca_file = 'gone.pem'", "ca_file: cannot read"),
         ("url = 'grpcs://ADDRESS'\nca_file = 'BUILD'", "holds no plain certificate"),
@@ -84,4 +88,4 @@ def test_missing_extra_is_named(repo, dead_url):
     one_step(repo)
     without_grpc = "import sys; sys.modules['grpc'] = None; import toolkit.__main__"
     outcome = repo.run(sys.executable, "-c", without_grpc, "build", "--remote", dead_url, status=2)
-    assert "install ascend-tk[remote]" in outcome.stderr
+    assert "pip install grpcio protobuf" in outcome.stderr

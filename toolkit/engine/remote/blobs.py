@@ -48,17 +48,19 @@ def add_blob(blobs: Blobs, data: bytes) -> Digest:
     return digest
 
 
-def chunks_of(digest: Digest, source: bytes | str) -> Iterator[bytes]:
-    """The blob's bytes. If its file is no longer what was hashed, the last chunk is never given."""
+def chunks_of(digest: Digest, source: bytes | str, offset: int = 0) -> Iterator[bytes]:
+    """The blob's bytes from `offset` on. If its file is no longer what was hashed, the last chunk is never given."""
     hasher, left = sha256(), digest.size
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as stream:
             while left:
-                chunk = stream.read(min(left, CHUNK_BYTES))
+                to_skip = max(offset - (digest.size - left), 0)
+                chunk = stream.read(min(to_skip or left, CHUNK_BYTES))
                 hasher.update(chunk)
                 left -= len(chunk)
                 if not chunk or (not left and hasher.hexdigest() != digest.hash):
                     raise Unusable(f"{source!s} changed during the build; build again")
-                yield chunk
+                if not to_skip:
+                    yield chunk
     except OSError as error:
         raise Unusable(f"cannot read {source!s}: {error.strerror}") from None

@@ -1,4 +1,4 @@
-"""The shared cache. Whatever is wrong with it costs one warning and a bounded delay, never the build."""
+"""The shared cache. Whatever is wrong with it costs a warning and a bounded delay, never the build."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from toolkit.engine.remote.blobs import Digest
 from toolkit.engine.remote.cas import Cas
 from toolkit.engine.remote.connection import REAPI, Connection
 from toolkit.engine.remote.errors import RpcError, Unusable
+from toolkit.engine.remote.metadata import calls_for
 from toolkit.engine.remote.request import Request
 from toolkit.engine.remote.results import decode_result, encode_result, file_digests
 from toolkit.engine.store import Store
@@ -26,6 +27,15 @@ from toolkit.logs import log
 from toolkit.text import plural
 
 _SERVICE = f"{REAPI}.ActionCache"
+_FOR_EVERY_ACTION = (
+    StatusCode.UNAVAILABLE,
+    StatusCode.DEADLINE_EXCEEDED,
+    StatusCode.UNAUTHENTICATED,
+    StatusCode.PERMISSION_DENIED,
+    StatusCode.UNIMPLEMENTED,
+)
+_MOST_ERRORS_IN_A_ROW = 5
+"""Of those that may be about one action, but cost the time of their retries."""
 
 
 class LatencyBudget:
@@ -56,6 +66,8 @@ class SharedCache:
         self._reading = True
         self._writing = not self._settings.read_only
         self._budget = LatencyBudget(self._settings.timeout)
+        self._errors_in_a_row = {True: 0, False: 0}
+        """Of reading, and of writing."""
         self._first_warning = {RpcError: threading.Lock(), Unusable: threading.Lock()}
         self._uploader = ThreadPoolExecutor(self._settings.jobs)
         self._uploads: list[Future[None]] = []
@@ -64,8 +76,10 @@ class SharedCache:
 
     def get(self, request: Request, *, download: bool) -> Manifest | None:
         action = request.job.action
-        with self._warn_on_error(f"the remote cache's result for {action.name} is not used", reading=True):
-            result = self._look_up(request) if self._reading else None
+        if not (self._reading and self._is_usable()):
+            return None
+        with self._calls(request, f"the remote cache's result for {action.name} is not used", reading=True):
+            result = self._look_up(request)
             if result is not None and not result.exit_code:  # Some servers keep failures.
                 outputs = accept(action, decode_result(action, result, self._cas.read))
                 if download:
@@ -93,8 +107,15 @@ class SharedCache:
         first = self._first_warning[RpcError if isinstance(problem, RpcError) else Unusable].acquire(blocking=False)
         (log.warning if first else log.debug)(f"{consequence}: {self._connection.describe(problem)}")
 
+    def _is_usable(self) -> bool:
+        try:
+            self._connection.capabilities()
+        except RpcError as error:
+            self._give_up(error, also_reading=True)
+            return False
+        return True
+
     def _look_up(self, request: Request) -> pb.ActionResult | None:
-        self._connection.capabilities()
         started = time.monotonic()
         # A timeout cannot change a pass, so we leave it out; but a worker's result is filed with it.
         for timeout in dict.fromkeys((None, request.job.action.timeout)):
@@ -102,17 +123,17 @@ class SharedCache:
             question = pb.GetActionResultRequest(instance_name=self._settings.instance, action_digest=digest.message())
             try:
                 return self._connection.call(f"{_SERVICE}/GetActionResult", question, pb.ActionResult)
-            except RpcError as fault:
-                if fault.code != StatusCode.NOT_FOUND:
+            except RpcError as error:
+                if error.code != StatusCode.NOT_FOUND:
                     raise
         self.absent.add(request.job.digest)
         self._budget.waited_since(started)
         return None
 
     def _upload(self, request: Request, outputs: Manifest) -> None:
-        if not self._writing:
+        if not (self._writing and self._is_usable()):
             return
-        with self._warn_on_error(f"{request.job.action.name} is not added to the remote cache", reading=False):
+        with self._calls(request, f"{request.job.action.name} is not added to the remote cache", reading=False):
             digest, blobs = request.action()
             result, trees = encode_result(request.job.action, outputs)
             files: dict[Digest, str] = {d: self._store.blob_path(d.hash) for d in file_digests(outputs).values()}
@@ -125,14 +146,24 @@ class SharedCache:
             self._budget.waited_since(started)
 
     @contextmanager
-    def _warn_on_error(self, consequence: str, *, reading: bool) -> Iterator[None]:
+    def _calls(self, request: Request, consequence: str, *, reading: bool) -> Iterator[None]:
+        """The calls for one action. An error ends the block with a warning."""
         try:
-            yield
+            with calls_for(request.job.action, request.action()[0]):
+                yield
+            self._errors_in_a_row[reading] = 0
         except (Unusable, TkError) as problem:
             self.warn(consequence, problem)
-        except RpcError as fault:
-            # One that is full, or that will not let us write, can still be read.
-            self._reading &= not reading and fault.code != StatusCode.DEADLINE_EXCEEDED
-            self._writing = False
-            outcome = "adding nothing more to" if self._reading else "going on without"
-            self.warn(f"{outcome} the remote cache {self._settings.url}", fault)
+        except RpcError as error:
+            self._errors_in_a_row[reading] += error.retryable
+            if error.code in _FOR_EVERY_ACTION or self._errors_in_a_row[reading] >= _MOST_ERRORS_IN_A_ROW:
+                # One that is full, or that will not let us write, can still be read.
+                self._give_up(error, also_reading=reading or error.code == StatusCode.DEADLINE_EXCEEDED)
+            else:
+                self.warn(consequence, Unusable(str(error)))
+
+    def _give_up(self, error: RpcError, *, also_reading: bool) -> None:
+        self._reading &= not also_reading
+        self._writing = False
+        outcome = "adding nothing more to" if self._reading else "going on without"
+        self.warn(f"{outcome} the remote cache {self._settings.url}", error)

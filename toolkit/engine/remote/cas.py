@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import partial
 
 from grpc import StatusCode
@@ -20,6 +23,7 @@ from toolkit.engine.store import Store
 _SERVICE = f"{REAPI}.ContentAddressableStorage"
 _BATCH_BYTES = 1 << 20
 """Far below gRPC's 4 MiB, since every thread may hold a few copies of a batch."""
+_MOST_TRANSFERS = 8
 _BYTES_PER_ENTRY = 128
 _DIGESTS_PER_QUESTION = 10_000
 _LOST = (StatusCode.NOT_FOUND, StatusCode.DATA_LOSS)
@@ -30,31 +34,34 @@ class Cas:
         self._connection = connection
         self._instance = connection.settings.instance
         self._store = store
+        self._pool = ThreadPoolExecutor(min(connection.settings.jobs, _MOST_TRANSFERS))
         self._streaming: dict[Digest, threading.Lock] = {}
+        self._streamed_at: dict[Digest, float] = {}
 
     def upload(self, blobs: Blobs) -> None:
         """Send those that the server lacks."""
-        batches, large = self._divide(self._missing(blobs))
-        for batch in batches:
-            self._connection.retrying(partial(self._write_batch, batch, blobs))
-        for digest in large:
-            with self._one_stream_of(digest):
-                if self._missing([digest]):
-                    self._connection.retrying(partial(write_blob, self._connection, digest, blobs[digest]))
+        asked_at = time.monotonic()
+        missing = self._missing(blobs)
+        limit = self._connection.capabilities().cache_capabilities.max_cas_blob_size_bytes
+        if limit and (size := max((digest.size for digest in missing), default=0)) > limit:
+            raise Unusable(f"a file of {size} bytes is larger than the server's limit of {limit}")
+        batches, large = self._divide(missing)
+        self._transfer(
+            *(partial(self._connection.retrying, partial(self._write_batch, batch, blobs)) for batch in batches),
+            *(partial(self._write_stream, digest, blobs[digest], asked_at) for digest in large),
+        )
 
     def download(self, digests: Iterable[Digest]) -> None:
         """Put these in the store, each checked against its digest."""
         batches, large = self._divide(digest for digest in dict.fromkeys(digests) if not self._is_stored(digest))
         try:
-            for batch in batches:
-                self._connection.retrying(partial(self._read_batch, batch))
-            for digest in large:
-                with self._one_stream_of(digest):
-                    if not self._is_stored(digest):
-                        self._connection.retrying(partial(self._read_stream, digest))
-        except RpcError as fault:
-            if fault.code in _LOST:
-                raise Unusable(f"the server has lost a blob ({fault})") from None
+            self._transfer(
+                *(partial(self._connection.retrying, partial(self._read_batch, batch)) for batch in batches),
+                *(partial(self._read_stream, digest) for digest in large),
+            )
+        except RpcError as error:
+            if error.code in _LOST:
+                raise Unusable(f"the server has lost a blob ({error})") from None
             raise
 
     def fetch(self, digest: Digest) -> str:
@@ -66,15 +73,27 @@ class Cas:
         with open(self.fetch(digest), "rb") as stream:
             return stream.read()
 
+    def _transfer(self, *transfers: Callable[[], None]) -> None:
+        """Several at once, since a small one spends most of its time waiting for the answer."""
+        if len(transfers) == 1:
+            return transfers[0]()
+        futures = [self._pool.submit(copy_context().run, transfer) for transfer in transfers]
+        try:
+            for future in futures:
+                future.result()
+        finally:
+            wait([future for future in futures if not future.cancel()])
+        return None
+
     def _one_stream_of(self, digest: Digest) -> threading.Lock:
         """The builds of one op for several chips often want the same large blob at the same time."""
         return self._streaming.setdefault(digest, threading.Lock())
 
     def _is_stored(self, digest: Digest) -> bool:
         if digest == Digest.of(b""):  # A server need not serve it.
-            self._keep(digest, [])
-        path = self._store.blob_path(digest.hash)
-        return self._store.contains({"": (FILE, *digest)}) and os.path.getsize(path) == digest.size
+            self._store.put_chunks([], *digest)
+        whole = self._store.contains({"": (FILE, *digest)})
+        return whole and os.path.getsize(self._store.blob_path(digest.hash)) == digest.size
 
     def _missing(self, digests: Iterable[Digest]) -> list[Digest]:
         asked = [digest for digest in digests if digest.size]
@@ -126,10 +145,15 @@ class Cas:
         for digest in batch:
             if digest not in received:
                 raise RpcError(StatusCode.DATA_LOSS, f"what it sent does not match {digest}")
-            self._keep(digest, [received[digest]])
+            self._store.put_chunks([received[digest]], *digest)
+
+    def _write_stream(self, digest: Digest, source: bytes | str, missing_at: float) -> None:
+        with self._one_stream_of(digest):
+            if self._streamed_at.get(digest, missing_at) <= missing_at:
+                write_blob(self._connection, digest, source)
+                self._streamed_at[digest] = time.monotonic()
 
     def _read_stream(self, digest: Digest) -> None:
-        self._keep(digest, read_blob(self._connection, digest))
-
-    def _keep(self, digest: Digest, chunks: Iterable[bytes]) -> None:
-        self._store.put_chunks(chunks, *digest)
+        with self._one_stream_of(digest):
+            if not self._is_stored(digest):
+                self._store.put_chunks(read_blob(self._connection, digest), *digest)

@@ -27,15 +27,17 @@ class Client:
     def __init__(self, settings: RemoteSettings, options: RunOptions, store: Store) -> None:
         self._settings = settings
         self._options = options
-        self._connection = Connection(settings)
+        self._connection = Connection(settings, settings.url)
+        separate = settings.execute and settings.execution_url not in ("", settings.url)
+        self._scheduler = Connection(settings, settings.execution_url) if separate else self._connection
         cas = Cas(self._connection, store)
         self._cache = SharedCache(self._connection, cas, store)
-        self._workers = Workers(self._connection, cas, store, options.root)
+        self._workers = Workers(self._scheduler, cas, store, options.root)
         # The protocol cannot delete an entry, so note those that `--force` has shown to be wrong.
         self._invalidated = Journal(options.state_dir, "disproved")
         self._tried: set[str] = set()
         self._given_up: dict[str | None, RpcError] = {}
-        """By the platform that has no workers; by None if the server itself has failed."""
+        """By the platform that has no workers; by None if the server is down."""
         self._said: set[str] = set()
         self._lock = threading.Lock()
 
@@ -63,7 +65,8 @@ class Client:
         try:
             return self._run_on_worker(job, log_file)
         except (RpcError, Unusable) as problem:
-            failure = f"remote execution on {self._settings.url} failed"
+            cache = "" if self._scheduler is self._connection else f", with the cache {self._connection.url},"
+            failure = f"remote execution on {self._scheduler.url}{cache} failed"
             if not self._settings.fallback:
                 error = f"{failure}: {self._connection.describe(problem)}; [tk.remote] fallback = true runs it here"
                 return Attempt(job.sources, error=error, source="remote")
@@ -74,6 +77,7 @@ class Client:
     def cancel(self) -> None:
         self._cache.stop()
         self._workers.operations.cancel_all()
+        self._scheduler.close()
         self._connection.close()
 
     def close(self) -> None:
@@ -94,9 +98,21 @@ class Client:
         skip_cache = not (cacheable and job.digest in self._cache.absent)
         try:
             return self._workers.run(self._request(job), log_file, cacheable=cacheable, skip_cache=skip_cache)
-        except RpcError as fault:
-            self._given_up[platform if isinstance(fault, NoWorker) else None] = fault
+        except NoWorker as error:
+            self._given_up[platform] = error
             raise
+        except RpcError as error:
+            if error.unreachable:
+                self._give_up_if_down()
+            raise
+
+    def _give_up_if_down(self) -> None:
+        """Any other error may be that of one action, so the next is still sent."""
+        try:
+            for connection in dict.fromkeys((self._scheduler, self._connection)):
+                connection.check_reachable()
+        except RpcError as error:
+            self._given_up[None] = error
 
     def _request(self, job: Job) -> Request:
         settings, root = self._settings, self._options.root

@@ -8,7 +8,7 @@ import re
 import grpc
 
 from toolkit.engine.remote.settings import HEADER_VARIABLE, RemoteSettings
-from toolkit.errors import TkError
+from toolkit.errors import TkError, located
 from toolkit.text import read_text
 
 
@@ -43,10 +43,8 @@ def _system_roots() -> str:
 def _read_pem(key: str, path: str, label: str) -> bytes | None:
     if not path:
         return None
-    try:
+    with located(f"[tk.remote] {key}"):
         text = read_text(path, limit=4 << 20)
-    except TkError as error:
-        raise TkError(f"[tk.remote] {key}: {error}") from None
-    if f"{label}-----" not in text or "ENCRYPTED" in text:
-        raise TkError(f"[tk.remote] {key}: {path} holds no plain {label.lower()} in PEM form; convert it with openssl")
+        if f"{label}-----" not in text or "ENCRYPTED" in text:
+            raise TkError(f"{path} holds no plain {label.lower()} in PEM form; convert it with openssl")
     return text.encode()

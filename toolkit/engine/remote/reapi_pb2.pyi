@@ -168,13 +168,29 @@ class ActionResult(_message.Message):
     output_symlinks: _containers.RepeatedCompositeFieldContainer[OutputSymlink]
     def __init__(self, output_files: _Optional[_Iterable[_Union[OutputFile, _Mapping]]] = ..., output_directories: _Optional[_Iterable[_Union[OutputDirectory, _Mapping]]] = ..., exit_code: _Optional[int] = ..., stdout_raw: _Optional[bytes] = ..., stdout_digest: _Optional[_Union[Digest, _Mapping]] = ..., stderr_raw: _Optional[bytes] = ..., stderr_digest: _Optional[_Union[Digest, _Mapping]] = ..., execution_metadata: _Optional[_Union[ExecutedActionMetadata, _Mapping]] = ..., output_file_symlinks: _Optional[_Iterable[_Union[OutputSymlink, _Mapping]]] = ..., output_directory_symlinks: _Optional[_Iterable[_Union[OutputSymlink, _Mapping]]] = ..., output_symlinks: _Optional[_Iterable[_Union[OutputSymlink, _Mapping]]] = ...) -> None: ...
 
+class Any(_message.Message):
+    __slots__ = ("type_url", "value")
+    TYPE_URL_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    type_url: str
+    value: bytes
+    def __init__(self, type_url: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
+
 class Status(_message.Message):
-    __slots__ = ("code", "message")
+    __slots__ = ("code", "message", "details")
     CODE_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    DETAILS_FIELD_NUMBER: _ClassVar[int]
     code: int
     message: str
-    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
+    details: _containers.RepeatedCompositeFieldContainer[Any]
+    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., details: _Optional[_Iterable[_Union[Any, _Mapping]]] = ...) -> None: ...
+
+class RetryInfo(_message.Message):
+    __slots__ = ("retry_delay",)
+    RETRY_DELAY_FIELD_NUMBER: _ClassVar[int]
+    retry_delay: Duration
+    def __init__(self, retry_delay: _Optional[_Union[Duration, _Mapping]] = ...) -> None: ...
 
 class GetActionResultRequest(_message.Message):
     __slots__ = ("instance_name", "action_digest")
@@ -260,10 +276,12 @@ class BatchReadBlobsResponse(_message.Message):
     def __init__(self, responses: _Optional[_Iterable[_Union[BatchReadBlobsResponse.Response, _Mapping]]] = ...) -> None: ...
 
 class ReadRequest(_message.Message):
-    __slots__ = ("resource_name",)
+    __slots__ = ("resource_name", "read_offset")
     RESOURCE_NAME_FIELD_NUMBER: _ClassVar[int]
+    READ_OFFSET_FIELD_NUMBER: _ClassVar[int]
     resource_name: str
-    def __init__(self, resource_name: _Optional[str] = ...) -> None: ...
+    read_offset: int
+    def __init__(self, resource_name: _Optional[str] = ..., read_offset: _Optional[int] = ...) -> None: ...
 
 class ReadResponse(_message.Message):
     __slots__ = ("data",)
@@ -288,6 +306,20 @@ class WriteResponse(_message.Message):
     COMMITTED_SIZE_FIELD_NUMBER: _ClassVar[int]
     committed_size: int
     def __init__(self, committed_size: _Optional[int] = ...) -> None: ...
+
+class QueryWriteStatusRequest(_message.Message):
+    __slots__ = ("resource_name",)
+    RESOURCE_NAME_FIELD_NUMBER: _ClassVar[int]
+    resource_name: str
+    def __init__(self, resource_name: _Optional[str] = ...) -> None: ...
+
+class QueryWriteStatusResponse(_message.Message):
+    __slots__ = ("committed_size", "complete")
+    COMMITTED_SIZE_FIELD_NUMBER: _ClassVar[int]
+    COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    committed_size: int
+    complete: bool
+    def __init__(self, committed_size: _Optional[int] = ..., complete: bool = ...) -> None: ...
 
 class ExecuteRequest(_message.Message):
     __slots__ = ("instance_name", "skip_cache_lookup", "action_digest")
@@ -376,12 +408,14 @@ class ServerCapabilities(_message.Message):
     UNKNOWN: ServerCapabilities.DigestFunction
     SHA256: ServerCapabilities.DigestFunction
     class Cache(_message.Message):
-        __slots__ = ("digest_functions", "max_batch_total_size_bytes")
+        __slots__ = ("digest_functions", "max_batch_total_size_bytes", "max_cas_blob_size_bytes")
         DIGEST_FUNCTIONS_FIELD_NUMBER: _ClassVar[int]
         MAX_BATCH_TOTAL_SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+        MAX_CAS_BLOB_SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
         digest_functions: _containers.RepeatedScalarFieldContainer[ServerCapabilities.DigestFunction]
         max_batch_total_size_bytes: int
-        def __init__(self, digest_functions: _Optional[_Iterable[_Union[ServerCapabilities.DigestFunction, str]]] = ..., max_batch_total_size_bytes: _Optional[int] = ...) -> None: ...
+        max_cas_blob_size_bytes: int
+        def __init__(self, digest_functions: _Optional[_Iterable[_Union[ServerCapabilities.DigestFunction, str]]] = ..., max_batch_total_size_bytes: _Optional[int] = ..., max_cas_blob_size_bytes: _Optional[int] = ...) -> None: ...
     class Execution(_message.Message):
         __slots__ = ("exec_enabled",)
         EXEC_ENABLED_FIELD_NUMBER: _ClassVar[int]
@@ -394,7 +428,7 @@ class ServerCapabilities(_message.Message):
     def __init__(self, cache_capabilities: _Optional[_Union[ServerCapabilities.Cache, _Mapping]] = ..., execution_capabilities: _Optional[_Union[ServerCapabilities.Execution, _Mapping]] = ...) -> None: ...
 
 class RequestMetadata(_message.Message):
-    __slots__ = ("tool_details", "tool_invocation_id")
+    __slots__ = ("tool_details", "action_id", "tool_invocation_id", "action_mnemonic", "target_id", "configuration_id")
     class ToolDetails(_message.Message):
         __slots__ = ("tool_name", "tool_version")
         TOOL_NAME_FIELD_NUMBER: _ClassVar[int]
@@ -403,7 +437,15 @@ class RequestMetadata(_message.Message):
         tool_version: str
         def __init__(self, tool_name: _Optional[str] = ..., tool_version: _Optional[str] = ...) -> None: ...
     TOOL_DETAILS_FIELD_NUMBER: _ClassVar[int]
+    ACTION_ID_FIELD_NUMBER: _ClassVar[int]
     TOOL_INVOCATION_ID_FIELD_NUMBER: _ClassVar[int]
+    ACTION_MNEMONIC_FIELD_NUMBER: _ClassVar[int]
+    TARGET_ID_FIELD_NUMBER: _ClassVar[int]
+    CONFIGURATION_ID_FIELD_NUMBER: _ClassVar[int]
     tool_details: RequestMetadata.ToolDetails
+    action_id: str
     tool_invocation_id: str
-    def __init__(self, tool_details: _Optional[_Union[RequestMetadata.ToolDetails, _Mapping]] = ..., tool_invocation_id: _Optional[str] = ...) -> None: ...
+    action_mnemonic: str
+    target_id: str
+    configuration_id: str
+    def __init__(self, tool_details: _Optional[_Union[RequestMetadata.ToolDetails, _Mapping]] = ..., action_id: _Optional[str] = ..., tool_invocation_id: _Optional[str] = ..., action_mnemonic: _Optional[str] = ..., target_id: _Optional[str] = ..., configuration_id: _Optional[str] = ...) -> None: ...

@@ -2,35 +2,34 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Mapping
 
-from toolkit.engine.action import Action
-from toolkit.engine.digests import EMPTY_FOLDER
+from toolkit.engine.digests import EMPTY_FOLDER, FILE, LINK, Manifest
 from toolkit.engine.executor import Job
 from toolkit.engine.key import ROOT_MARK
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Blobs, Digest, add_blob
 from toolkit.engine.remote.errors import Unusable
+from toolkit.engine.remote.launcher import INPUTS, SCRIPT, launch_script, working_folder
 from toolkit.engine.remote.merkle import encode_directories
 
-_FORMAT = "tk-1"
+_FORMAT = "tk-2"
 """Raise it when a stored result changes its meaning; older ones are then misses."""
 
-# Some workers make the input root `/`, where a workspace's own `lib` or `tmp` would meet theirs.
-_WORK, _HOME = "tk-work", "tk-home"
 _NO_CHECKOUT = "/nonexistent"
 
 
 class Request:
     def __init__(self, job: Job, platform: Mapping[str, str]) -> None:
         self.job = job
-        self.directories: Blobs = {}
-        """Of the input tree, which only a worker needs."""
+        self.for_workers: Blobs = {}
+        """The launch script, and the folders of the input tree."""
         try:
             self._platform = pb.Platform(properties=_pairs(platform)) if platform else None
             self._command = _command(job, self._platform).SerializeToString()
-            self._root, *_ = [add_blob(self.directories, folder) for folder in _input_folders(job)]
+            script = add_blob(self.for_workers, launch_script(job.action, job.key.inputs).encode())
+            folders = encode_directories(_input_root(job, script))
+            self._root, *_ = [add_blob(self.for_workers, folder) for folder in folders]
         except UnicodeError:
             raise Unusable("a file's name, the command or a variable is not UTF-8") from None
 
@@ -54,28 +53,16 @@ def _command(job: Job, platform: pb.Platform | None) -> pb.Command:
     words = [word.replace(ROOT_MARK, _NO_CHECKOUT) for word in key.command]
     env = {name: value.replace(ROOT_MARK, _NO_CHECKOUT) for name, value in key.env.items()}
     return pb.Command(
-        arguments=[*_launcher(action), *words],
+        arguments=["/bin/sh", SCRIPT, *words],
         environment_variables=_pairs(env),
         platform=platform,
-        working_directory=_working_folder(action),
-        output_paths=sorted({*action.outputs, *action.reports}),
+        output_paths=[f"{working_folder(action)}/{path}" for path in sorted({*action.outputs, *action.reports})],
     )
 
 
-def _launcher(action: Action) -> tuple[str, ...]:
-    """Give the command what a local sandbox does: a private HOME and TMPDIR, and one log for both streams."""
-    home = posixpath.relpath(f"/{_HOME}", f"/{_working_folder(action)}")
-    private = "".join(f' {name}="$tk_home"' for name in ("HOME", "TMPDIR") if name not in action.env)
-    return ("/bin/sh", "-c", f'exec 2>&1; tk_home=$(cd -P {home} && pwd) && export PATH{private} && exec "$@"', "tk")
-
-
-def _working_folder(action: Action) -> str:
-    return f"{_WORK}/{action.cwd}" if action.cwd else _WORK
-
-
-def _input_folders(job: Job) -> list[bytes]:
-    inputs = {f"{_WORK}/{path}": entry for path, entry in job.key.inputs.items()}
-    return encode_directories({_HOME: EMPTY_FOLDER, _working_folder(job.action): EMPTY_FOLDER, **inputs})
+def _input_root(job: Job, script: Digest) -> Manifest:
+    inputs = {f"{INPUTS}/{path}": entry for path, entry in job.key.inputs.items() if entry[0] != LINK}
+    return {SCRIPT: (FILE, *script), INPUTS: EMPTY_FOLDER, **inputs}
 
 
 def _pairs(values: Mapping[str, str]) -> list[pb.Pair]:

@@ -9,6 +9,7 @@ from toolkit.engine.digests import EMPTY_FOLDER, EXECUTABLE, FILE, FOLDER, LINK,
 from toolkit.engine.remote import reapi_pb2 as pb
 from toolkit.engine.remote.blobs import Blobs, Digest
 from toolkit.engine.remote.errors import Unusable
+from toolkit.engine.remote.launcher import working_folder
 from toolkit.engine.remote.merkle import add_tree, decode_tree, file_entry, link_entry
 
 MOST_TREE_BYTES = 64 << 20
@@ -30,15 +31,16 @@ def encode_result(action: Action, outputs: Manifest) -> tuple[pb.ActionResult, B
             if not any(f"{path}/".startswith(f"{output}/") for path in written):
                 continue
             kind, content, size = written.get(output, EMPTY_FOLDER)
+            path_on_worker = f"{working_folder(action)}/{output}"
             if kind == FOLDER:
                 inside = f"{output}/"
                 below = {path.removeprefix(inside): e for path, e in written.items() if path.startswith(inside)}
-                result.output_directories.add(path=output, tree_digest=add_tree(trees, below).message())
+                result.output_directories.add(path=path_on_worker, tree_digest=add_tree(trees, below).message())
             elif kind == LINK:
-                result.output_symlinks.add(path=output, target=content)
+                result.output_symlinks.add(path=path_on_worker, target=content)
             else:
                 digest = Digest(content, size).message()
-                result.output_files.add(path=output, digest=digest, is_executable=kind == EXECUTABLE)
+                result.output_files.add(path=path_on_worker, digest=digest, is_executable=kind == EXECUTABLE)
     except UnicodeError:
         raise Unusable("an output's name is not UTF-8") from None
     return result, trees
@@ -59,10 +61,12 @@ def decode_result(action: Action, result: pb.ActionResult, read: Callable[[Diges
 
 
 def _entries(action: Action, result: pb.ActionResult, read: Callable[[Digest], bytes]) -> Iterator[tuple[str, Entry]]:
+    outputs = {f"{working_folder(action)}/{path}": path for path in (*action.outputs, *action.reports)}
+
     def declared(path: str) -> str:
-        if path not in action.outputs and path not in action.reports:
+        if path not in outputs:
             raise Unusable(f"it holds {path!r:.200}, which is no declared output")
-        return path
+        return outputs[path]
 
     for file in result.output_files:
         yield declared(file.path), file_entry(file)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 HEADER_VARIABLE = "TK_REMOTE_HEADER"
 
 _URL = r"grpc(s?)://([\w.-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?/?"
+_SOCKET_URL = r"unix:(?://)?(/[^/\0][^\0]*)"
+_LOOPBACK = r"(localhost\.?|127(\.[0-9]+){3}|\[::1\]):[0-9]+"
+_MOST_SOCKET_BYTES = 107
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
 
 
@@ -24,6 +28,7 @@ class RemoteSettings:
     """docs/remote.md explains each key."""
 
     url: str = ""
+    execution_url: str = ""
     instance: str = ""
     read_only: bool = False
     execute: bool = False
@@ -71,14 +76,31 @@ def why_local(action: Action, root: str) -> str:
 
 class Endpoint(NamedTuple):
     target: str
+    """`HOST:PORT`, or the path of a socket."""
     tls: bool
+
+    @property
+    def is_local(self) -> bool:
+        return self.target.startswith("/") or bool(re.fullmatch(_LOOPBACK, self.target, re.IGNORECASE))
+
+    @property
+    def grpc_target(self) -> str:
+        from urllib.parse import quote
+
+        return f"unix:{quote(os.fsencode(self.target))}" if self.target.startswith("/") else f"dns:///{self.target}"
 
 
 def parse_url(url: str) -> Endpoint:
+    if match := re.fullmatch(_SOCKET_URL, url.strip(), re.IGNORECASE):
+        if len(os.fsencode(match[1])) > _MOST_SOCKET_BYTES:
+            raise TkError(f"the path in {url!r} is longer than the {_MOST_SOCKET_BYTES} bytes of a socket; link to it")
+        return Endpoint(match[1], tls=False)
     if "@" in url:  # Do not repeat a password.
         raise TkError(f"the URL holds a user name or a password; pass those as a header, in {HEADER_VARIABLE}")
     match = re.fullmatch(_URL, url.strip(), re.IGNORECASE | re.ASCII)
     port = int(match[3] or (443 if match[1] else 80)) if match else 0
     if not match or not 0 < port < 65536:
-        raise TkError(f"{url!r} is not a server's URL; write grpc://HOST:PORT, or grpcs://HOST:PORT for TLS")
+        raise TkError(
+            f"{url!r} is not a server's URL; write grpc://HOST:PORT, grpcs://HOST:PORT for TLS, or unix:///PATH"
+        )
     return Endpoint(f"{match[2]}:{port}", bool(match[1]))

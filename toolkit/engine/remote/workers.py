@@ -15,6 +15,7 @@ from toolkit.engine.remote.blobs import Blobs, Digest
 from toolkit.engine.remote.cas import Cas
 from toolkit.engine.remote.connection import Connection
 from toolkit.engine.remote.errors import RpcError, Unusable
+from toolkit.engine.remote.metadata import calls_for
 from toolkit.engine.remote.operations import Operations
 from toolkit.engine.remote.request import Request
 from toolkit.engine.remote.results import decode_result, file_digests
@@ -27,29 +28,34 @@ _TIMED_OUT = StatusCode.DEADLINE_EXCEEDED.value[0]
 class Workers:
     """A command that fails is an Attempt with an error; a server that fails raises RpcError or Unusable."""
 
-    def __init__(self, connection: Connection, cas: Cas, store: Store, root: str) -> None:
-        self._connection = connection
+    def __init__(self, scheduler: Connection, cas: Cas, store: Store, root: str) -> None:
+        self._connection = scheduler
         self._cas = cas
         self._store = store
         self._root = root
-        self.operations = Operations(connection)
+        self.operations = Operations(scheduler)
 
     def run(self, request: Request, log: int, *, cacheable: bool, skip_cache: bool) -> Attempt:
         if not self._connection.capabilities().execution_capabilities.exec_enabled:
-            raise RpcError(StatusCode.UNIMPLEMENTED, "this server is only a cache; leave out --remote-exec")
-        job, action = request.job, request.job.action
-        digest, blobs = request.action(timeout=action.timeout, cacheable=cacheable)
-        response = self._execute(digest, {**self._input_files(job), **request.directories, **blobs}, skip_cache)
-        self._copy_log(response, log)
+            advice = "leave out --remote-exec, or name the scheduler in [tk.remote] execution_url"
+            raise RpcError(StatusCode.UNIMPLEMENTED, "this server is only a cache", advice=advice)
+        job = request.job
+        digest, blobs = request.action(timeout=job.action.timeout, cacheable=cacheable)
+        with calls_for(job.action, digest):
+            response = self._execute(digest, {**self._input_files(job), **request.for_workers, **blobs}, skip_cache)
+            self._copy_log(response, log)
+            return self._attempt(job, response)
+
+    def _attempt(self, job: Job, response: pb.ExecuteResponse) -> Attempt:
+        action, status = job.action, None
         if response.status.code == _TIMED_OUT:
             error = describe_exit(None, action.timeout) if action.timeout else "timed out at the server's own limit"
-            return Attempt(job.sources, error=error, source="remote")
-        if not response.HasField("result"):
+        elif response.HasField("result"):
+            status = response.result.exit_code
+            error = f"exit status {status}" if status else ""
+        else:
             raise Unusable("the server answered with no result")
-
-        status = response.result.exit_code
         outcome = partial(Attempt, job.sources, exit_code=status, source="remote")
-        error = f"exit status {status}" if status else ""
         if error and not action.reports:
             return outcome(error=error)
         try:
@@ -65,15 +71,14 @@ class Workers:
 
     def _execute(self, action: Digest, inputs: Blobs, skip_cache: bool) -> pb.ExecuteResponse:
         """A worker may die, or an input be evicted before it is fetched; so each try uploads what is missing."""
-        for _ in self._connection.tries():
+        backoff = self._connection.backoff()
+        while True:
             self._cas.upload(inputs)
             response = self.operations.execute(action, skip_cache=skip_cache)
             if response.status.code in (0, _TIMED_OUT):
                 return response
-            fault = RpcError.of(response.status)
-            if not fault.retryable and fault.code != StatusCode.FAILED_PRECONDITION:
-                break
-        raise Unusable(str(fault))  # The server did answer, so other actions may fare better.
+            error = RpcError.of(response.status)
+            backoff.retry(error, anyway=error.code == StatusCode.FAILED_PRECONDITION)
 
     def _copy_log(self, response: pb.ExecuteResponse, log: int) -> None:
         result = response.result
