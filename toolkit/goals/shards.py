@@ -5,7 +5,8 @@ from __future__ import annotations
 import heapq
 import json
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from toolkit.errors import TkError
 from toolkit.text import read_text
@@ -41,19 +42,25 @@ def read_durations(file: str) -> dict[str, float]:
     text = read_text(file).strip()
     try:
         if text.startswith("<"):
-            cases = ElementTree.fromstring(text).iter("testcase")
-            pairs = [(case.get("name", ""), case.get("time", 0)) for case in cases]
+            suites = list(ElementTree.fromstring(text).iter("testsuite"))
+            # A test that reports its cases is a suite; the others are the cases of the suite `tk test`.
+            entries = [*suites, *(case for suite in suites for case in suite.iter("testcase"))]
+            pairs = [(entry.get("name", ""), entry.get("time", 0)) for entry in entries]
         elif isinstance((document := json.loads(text)).get("tests"), list):
             pairs = [(test["name"], test.get("seconds", 0)) for test in document["tests"]]
         else:
             pairs = list(document.items())
-        durations = {str(name): float(seconds) for name, seconds in pairs}
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, SyntaxError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, SyntaxError) as error:
         raise TkError(
             f"{file} holds no durations ({error}); pass a --junit or --json report of tk test, "
             'or JSON such as {"test name": 12.5}'
         ) from None
-    for name, seconds in durations.items():
-        if not 0 <= seconds < 1e9:
-            raise TkError(f"{file}: {name!r} cannot take {seconds} seconds; write a number from 0 up")
+    durations = {str(name): _seconds(file, name, value) for name, value in pairs}
     return {name: seconds for name, seconds in durations.items() if seconds}  # A cached test shows as 0.
+
+
+def _seconds(file: str, name: object, value: Any) -> float:
+    with suppress(ValueError, TypeError, OverflowError):
+        if 0 <= (seconds := float(value)) < 1e9 and not isinstance(value, bool):
+            return seconds
+    raise TkError(f"{file}: {name!r} cannot take {json.dumps(value):.60} seconds; write a number from 0 up")

@@ -28,12 +28,21 @@ T = TypeVar("T", bound="Target")
 
 @dataclass(frozen=True)
 class Test:
-    """An action whose success is a pass, and why it was chosen."""
+    """An action whose success is a pass, and why it was chosen.
+
+    JUnit or googletest XML among the action's `reports` gives its cases. It fails if one of them does.
+    """
 
     __test__ = False  # For pytest, which collects by name.
 
     action: Action
     reason: str = ""
+    command: Sequence[str] = ()
+    """What a user would type to run it, if `action.argv` wraps that."""
+    gtest: bool = False
+    """It runs googletest. Its cases are read from its log too, and it is `empty` if there are none."""
+    may_be_empty: bool = False
+    """The verdict `empty` does not fail the run."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,8 @@ class TestPlan:
     """Stop at the first failure, as if `--fail-fast` were given."""
     conclude: Callable[[Sequence[Result]], Report] | None = None
     """Given the results of those of `tests` that fell to this shard, even in a dry run. Its answer joins the report."""
+    jobs: int = 1
+    """Allow at least this many actions at a time, whatever `-j` says: the user asked for them by another flag."""
 
 
 class TestRequest:

@@ -82,6 +82,14 @@ class WorkspaceFiles:
             )
         return self._listings[folder]
 
+    def added_to(self, folder: str) -> list[str]:
+        """The paths that have appeared in a folder since this run listed it, less what is ignored."""
+        try:
+            new = set(names_in(f"{self._root}/{folder}")).difference(self.names(folder))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return [path.rstrip("/") for name in sorted(new) if not self._ignored(path := join(folder, name))]
+
     def walk(self, folder: str = "") -> Iterator[tuple[str, Listing]]:
         """Each folder from `folder` down, parents first. Nested workspaces are left out."""
         pending = [folder]

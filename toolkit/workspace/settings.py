@@ -37,6 +37,8 @@ class Settings:
     dist_dir: str = "dist"
     cache_dir: str = ""
     cache_max_size: str = "10GiB"
+    work_max_size: str = "20GiB"
+    allow_empty_tests: bool = False
     jobs: int | None = None
     timeout: float | None = None
     env: tuple[str, ...] = ()
@@ -55,6 +57,7 @@ class Settings:
             if value is not None and not 0 < value < 1e9:
                 raise TkError(f"{name} must be above 0, not {value}")
         parse_size(self.cache_max_size)
+        parse_size(self.work_max_size)
 
 
 def parse_size(text: str) -> int:

@@ -69,7 +69,7 @@ def test_pytest_runs_in_a_sandbox_and_its_passes_are_cached(project):
 
     project.write({"src/lib/base.py": "VALUE = '2'"})
     tests = project.tk("test", "cli", "tests/test_core.py", "-j1", status=1).json["tests"]
-    assert [test["verdict"] for test in tests] == ["cached", "failed"]
+    assert [test["verdict"] for test in tests] == ["passed", "failed"]  # A run of only skipped cases is not cached.
     assert "test_lazy" not in project.read(tests[1]["log"])
 
 
@@ -88,7 +88,7 @@ def test_xdist_spreads_the_files(repo):
 def test_skipped_targets_and_a_missing_python_are_reported(repo):
     repo.write({"a/BUILD": "python_tests(skip_tests=True)", "b/BUILD": "python_tests()"})
     repo.write({"a/test_a.py": "", "b/test_b.py": "", "pants.toml": "[tk.plugins.ci_ut]\npython = 'env/python'"})
-    assert "a:a has skip_tests=True" in repo.tk("test", "a", text=True).stdout
+    assert "a:a has skip_tests=True" in repo.tk("test", "a", text=True, status=1).stdout
     assert "env/python" in repo.tk("test", "b", status=2).stderr
 
 

@@ -8,6 +8,7 @@ from toolkit.commands import Report
 from toolkit.engine import pruning
 from toolkit.engine.cache_folder import CacheFolder
 from toolkit.errors import TkError
+from toolkit.goals.work_folders import prune_work, work_dir, work_sizes
 from toolkit.text import format_size, plural
 from toolkit.workspace.settings import parse_size
 from toolkit.workspace.workspace import Workspace
@@ -47,7 +48,22 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     fill = f"{format_size(usage.size)} of {format_size(limit)}"
     text = f"{workspace.cache_dir}: {plural(usage.results, 'result')}, {fill}"
     data = {"path": str(workspace.cache_dir), "results": usage.results, "bytes": usage.size, "limit": limit}
+    work_line, work = _work_folders(workspace, options)
+    text, data = text + work_line, {**data, "work": work}
     if options.action == "prune":
         rest = "; running builds use the rest" if usage.size > wanted else ""
         return Report(f"freed {format_size(freed)}{rest}\n{text}", {**data, "freed": freed})
     return Report(text, data)
+
+
+def _work_folders(workspace: Workspace, options: Namespace) -> tuple[str, dict[str, int]]:
+    """They belong to this checkout and have a bound of their own, but `--max-size` applies to them too."""
+    limit, removed = parse_size(workspace.host_settings.work_max_size), {}
+    if options.action == "prune":
+        removed = prune_work(workspace, parse_size(options.max_size) if options.max_size else limit)
+    sizes = work_sizes(workspace)
+    data = {"folders": len(sizes), "bytes": sum(sizes.values()), "limit": limit, "freed": sum(removed.values())}
+    line = f"\n{work_dir(workspace)}: {plural(len(sizes), 'folder')}"
+    line += f", {format_size(data['bytes'])} of {format_size(limit)}"
+    line += f" after freeing {format_size(data['freed'])}" if removed else ""
+    return line if sizes or removed else "", data

@@ -10,6 +10,7 @@ from toolkit.commands import Report
 from toolkit.engine.run import workspace_lock
 from toolkit.engine.trees import remove_tree
 from toolkit.goals.output_owners import OutputOwners
+from toolkit.goals.work_folders import prune_work
 from toolkit.progress import shown
 from toolkit.text import plural
 from toolkit.workspace.workspace import Workspace
@@ -27,7 +28,9 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         removed = OutputOwners(workspace).remove_all()
         for name in ("logs", "reports"):
             remove_tree(str(workspace.state_dir / name))
-    text = f"removed {plural(len(removed), 'output')} and the logs; the cache is kept (`tk cache`)"
+    work = prune_work(workspace, 0)
+    and_work = f", {plural(len(work), 'work folder')}" if work else ""
+    text = f"removed {plural(len(removed), 'output')}{and_work} and the logs; the cache is kept (`tk cache`)"
     if workspace.dist_dir.is_dir() and any(workspace.dist_dir.iterdir()):
         text += f"\n{shown(str(workspace.dist_dir))} still holds files that tk has no record of making"
-    return Report(text, {"removed": removed})
+    return Report(text, {"removed": [*removed, *work]})

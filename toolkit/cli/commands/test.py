@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import os
 import re
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from toolkit.cli import running
 from toolkit.cli.changes import add_change_arguments, changed_paths
-from toolkit.cli.views import verdicts
+from toolkit.cli.views import report_files, verdicts
 from toolkit.cli.views.summary import result_json
 from toolkit.commands import Report
-from toolkit.engine.action import Result, dry_result
+from toolkit.engine.action import Action, Result, dry_result
 from toolkit.errors import TkError
 from toolkit.goals.build import Build
 from toolkit.goals.run import RunFlags, execute, start_build
 from toolkit.goals.shards import Shard, read_durations
 from toolkit.goals.test import Test, TestPlan, TestRequest, plan_tests, with_dependencies
+from toolkit.goals.verdicts import Judge
 from toolkit.logs import log
-from toolkit.text import plural, split_list
+from toolkit.text import format_list, format_size, plural, split_list
+from toolkit.workspace.settings import parse_size
 from toolkit.workspace.workspace import Workspace
 
 _MOST_RETRIES = 100
@@ -38,6 +39,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--retries", type=_retries, metavar="N", help="try a failed test N more times; a late pass is reported as flaky"
     )
     add("--junit", metavar="FILE", help="write the results as JUnit XML")
+    add("--summary", metavar="FILE", help="write a Markdown summary, as for a pull request or $GITHUB_STEP_SUMMARY")
+    add("--allow-empty", action="store_true", help="do not fail if a test runs no case, or if there is no test")
     add("--shard", type=_shard, metavar="I/N", help="run the Ith of N parts of the plan, counting from 1")
     add(
         "--durations",
@@ -51,53 +54,71 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     started = time.monotonic()
     build = start_build(workspace, options, options.specs, options.chip or ())
     durations = _durations(options)
-    if options.junit:
-        _clear_junit(options.junit)
+    report_files.prepare(options)
     request = TestRequest(build, options, options.specs, changed_paths(workspace, options))
     plans = plan_tests(request, [kind for kinds in options.kind or () for kind in split_list(kinds)])
     planned = [test for plan in plans for test in plan.tests]
     tests = _share(planned, options.shard, durations) if options.shard else planned
-    results = _execute(build, request, tests, fail_fast=options.fail_fast or any(plan.fail_fast for plan in plans))
 
-    reasons = {test.action.name: test.reason for test in tests}
-    if options.junit:
-        from toolkit.cli.views.junit import write_junit
+    allow_empty = options.allow_empty or workspace.host_settings.allow_empty_tests
+    judge = Judge(allow_empty=allow_empty)
+    results = _execute(build, request, [judge.action(test) for test in tests], plans)
+    by_name = {test.action.name: test for test in tests}
+    tested = [judge.result(by_name[result.action.name], result) for result in results if result.action.name in by_name]
+    built = [result for result in results if result.action.name not in by_name]
+    broken = [result for result in built if result.status == "failed"]
 
-        write_junit(options.junit, results, reasons)
-    tested = [result for result in results if result.action.name in reasons]
-    extras = list(_conclusions(plans, tested))
-    notes = [note for plan in plans for note in plan.notes]
+    extras = list(_conclusions(plans, [each.result for each in tested]))
+    notes = [*(note for plan in plans for note in plan.notes), *(note for result in results for note in result.notes)]
     if tested:
         summary = verdicts.tally(tested) + ("" if options.dry_run else f" ({time.monotonic() - started:.1f} s)")
     else:
         summary = f"no tests selected: {_why_none(request, len(planned))}"
+    # A change may affect nothing, and a shard may be left without work. Otherwise the user asked for tests.
+    ok = bool(planned) or request.changed is not None or allow_empty
+    ok = ok and all(result.status != "failed" for result in results) and all(extra.ok for extra in extras)
+    report_files.write(options, summary, tested, broken, notes, ok)
 
-    data: dict[str, object] = {"selected": [], "dormant": []}
-    for keys in (*(plan.report for plan in plans), *(extra.data for extra in extras)):
-        for key, value in keys.items():
-            old = data.get(key)
-            data[key] = [*old, *value] if isinstance(old, list) and isinstance(value, list) else value
-    data |= {
-        "commands": [test.action.argv for test in tests if test.action.function is None],
-        "tests": [verdicts.test_json(result, reasons[result.action.name]) for result in tested],
-        "actions": [result_json(result) for result in results if result.action.name not in reasons],
+    data = _joined([*(plan.report for plan in plans), *(extra.data for extra in extras)]) | {
+        "commands": [test.command or test.action.argv for test in tests if test.action.function is None],
+        "tests": [verdicts.test_json(each) for each in tested],
+        "actions": [result_json(result) for result in built],
         "changed": request.changed,
         "notes": notes,
         "summary": summary,
     }
-    lines = [verdicts.table(tested, reasons), *(extra.text for extra in extras), *notes]
-    lines += [*filter(None, map(verdicts.trouble, results)), summary]
-    ok = all(result.status != "failed" for result in results) and all(extra.ok for extra in extras)
+    lines = [verdicts.table(tested), *(extra.text for extra in extras), *notes, *map(verdicts.failure, broken)]
+    lines += [*(line for each in tested for line in verdicts.trouble(each)), summary]
     return Report("\n".join(filter(None, lines)), data, ok)
 
 
-def _execute(build: Build, request: TestRequest, tests: Sequence[Test], *, fail_fast: bool) -> list[Result]:
-    options, actions = request.options, [test.action for test in tests]
+def _execute(build: Build, request: TestRequest, actions: Sequence[Action], plans: Sequence[TestPlan]) -> list[Result]:
+    options, workspace = request.options, request.workspace
     if options.dry_run or not actions:  # It takes no lock and hashes nothing, so it is quick even beside a run.
         return [dry_result(action) for action in actions]
     if options.retries is not None:
         actions = [replace(action, retries=options.retries) for action in actions]
-    return execute(build, with_dependencies(request, actions), replace(RunFlags.of(options), keep_going=not fail_fast))
+    flags = replace(
+        RunFlags.of(options),
+        keep_going=not (options.fail_fast or any(plan.fail_fast for plan in plans)),
+        jobs=max(request.jobs, *(plan.jobs for plan in plans)),
+    )
+    results = execute(build, with_dependencies(request, actions), flags)
+    if any(result.source == "local" and not result.action.sandboxed for result in results):
+        from toolkit.goals.work_folders import prune_work
+
+        limit = parse_size(workspace.host_settings.work_max_size)
+        if removed := prune_work(workspace, limit):
+            log.info(f"removed {plural(len(removed), 'work folder')} to fit [tk] work_max_size ({format_size(limit)})")
+    return results
+
+
+def _joined(reports: Sequence[Mapping[str, object]]) -> dict[str, object]:
+    data: dict[str, object] = {"selected": [], "dormant": []}
+    for key, value in (item for report in reports for item in report.items()):
+        old = data.get(key)
+        data[key] = [*old, *value] if isinstance(old, list) and isinstance(value, list) else value
+    return data
 
 
 def _conclusions(plans: Sequence[TestPlan], results: Sequence[Result]) -> Iterator[Report]:
@@ -114,13 +135,13 @@ def _why_none(request: TestRequest, planned: int) -> str:
     within = f" in {', '.join(request.specs)}" if request.specs else ""
     within += f" for {', '.join(chip.name for chip in request.chips)}" if request.chips else ""
     if changed is None:
-        return f"there are none{within or ' in this workspace'}"
+        return f"there are none that can run{within or ' in this workspace'}"
     if not changed:
         return "no file changed"
     if all(path.lower().endswith(".md") for path in changed):
         return f"{plural(len(changed), 'changed file')}, only documentation"
-    examples = ", ".join(changed[:3]) + (", ..." if changed[3:] else "")
-    return f"no test that can run{within} depends on the {plural(len(changed), 'changed file')} ({examples})"
+    files = f"{plural(len(changed), 'changed file')} ({format_list(changed)})"
+    return f"no test that can run{within} depends on the {files}"
 
 
 def _share(tests: Sequence[Test], shard: Shard, durations: dict[str, float]) -> list[Test]:
@@ -136,15 +157,6 @@ def _durations(options: Namespace) -> dict[str, float]:
     if options.durations and not options.shard:
         raise TkError("--durations only balances shards; add --shard I/N, or leave it out")
     return {name: seconds for file in options.durations or () for name, seconds in read_durations(file).items()}
-
-
-def _clear_junit(path: str) -> None:
-    """Find out now whether it can be written; and if this run is cut short, an old report must not speak for it."""
-    from toolkit.text import write_text
-
-    write_text(path, "")
-    if os.path.isfile(path) and not os.path.islink(path):
-        os.unlink(path)
 
 
 def _shard(text: str) -> Shard:

@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from toolkit.cli.views.summary import result_json
 from toolkit.engine.action import Result
+from toolkit.goals.cases import Case
+from toolkit.goals.verdicts import VERDICTS, TestResult, count_cases
 from toolkit.progress import shown
 from toolkit.text import format_table, plural
 
 _WIDTH = 120
-_ORDER = ("would run", "passed", "cached", "flaky", "failed", "skipped")
+_MOST_CASES_NAMED = 20
 
 
-def verdict(result: Result) -> str:
-    if result.would_run:
-        return "would run"
-    if result.status == "built":
-        return "flaky" if result.attempts > 1 else "passed"
-    return result.status
+def test_json(tested: TestResult) -> dict[str, object]:
+    result = tested.result
+    entry = {"name": tested.name, **result_json(result), "verdict": tested.verdict}
+    entry |= {"reason": tested.test.reason, "attempts": result.attempts}
+    if tested.cases is not None:
+        entry["cases"] = count_cases(tested.cases)
+        entry["failed_cases"] = [{"name": case.id, "outcome": case.outcome} for case in tested.cases if case.is_bad]
+    return entry
 
 
-def test_json(result: Result, reason: str) -> dict[str, object]:
-    details = {"verdict": verdict(result), "reason": reason, "attempts": result.attempts}
-    return {"name": result.action.name, **result_json(result), **details}
-
-
-def table(results: Sequence[Result], reasons: Mapping[str, str]) -> str:
+def table(tests: Sequence[TestResult]) -> str:
     """A row for each test. If the reasons do not fit beside the names, each goes below, one step a line."""
-    rows = [(verdict(result), result.action.name, reasons[result.action.name]) for result in results]
+    rows = [(t.verdict, t.name + (f": {case_tally(t.cases)}" if t.cases else ""), t.test.reason) for t in tests]
     text = format_table((), rows)
     if all(len(line) <= _WIDTH for line in text.splitlines()):
         return text
@@ -40,17 +39,39 @@ def table(results: Sequence[Result], reasons: Mapping[str, str]) -> str:
     )
 
 
-def trouble(result: Result) -> str | None:
-    """What the reader must know about a test or a dependency that did not simply pass."""
-    log = f"; log: {shown(result.log)}" if result.log else ""
-    if result.status == "failed":
-        tries = f", after {result.attempts} attempts" if result.attempts > 1 else ""
-        return f"failed: {result.action.name}: {result.error}{tries}{log}"
-    if verdict(result) == "flaky":
-        return f"flaky: {result.action.name}: passed only at attempt {result.attempts}{log}"
-    return None
+def failure(result: Result, word: str = "failed") -> str:
+    tries = f", after {result.attempts} attempts" if result.attempts > 1 else ""
+    return f"{word}: {result.action.name}: {result.error}{tries}{_log(result)}"
 
 
-def tally(results: Sequence[Result]) -> str:
-    counts = Counter(map(verdict, results))
-    return f"{plural(len(results), 'test')}: " + ", ".join(f"{counts[word]} {word}" for word in _ORDER if counts[word])
+def trouble(tested: TestResult) -> Iterator[str]:
+    """What the reader must know about a test that did not simply pass."""
+    result, cases = tested.result, tested.cases or ()
+    if tested.verdict == "empty":
+        fix = "" if result.ok else "; --allow-empty accepts that"
+        yield f"empty: {tested.name}: it exited 0, but ran no test case{fix}{_log(result)}"
+    elif result.status == "failed":
+        yield failure(result)
+    elif tested.verdict == "flaky":
+        yield f"flaky: {tested.name}: passed only at attempt {result.attempts}{_log(result)}"
+    elif cases and all(case.outcome == "skipped" for case in cases):
+        yield f"{tested.name}: every case was skipped, so this pass is not cached"
+    bad = [case for case in cases if case.is_bad]
+    yield from (f"  {case.outcome}: {case.id}" for case in bad[:_MOST_CASES_NAMED])
+    if bad[_MOST_CASES_NAMED:]:
+        yield f"  and {len(bad) - _MOST_CASES_NAMED} more"
+
+
+def tally(tests: Sequence[TestResult]) -> str:
+    counts = Counter(tested.verdict for tested in tests)
+    text = f"{plural(len(tests), 'test')}: " + ", ".join(f"{counts[word]} {word}" for word in VERDICTS if counts[word])
+    cases = [case for tested in tests for case in tested.cases or ()]
+    return f"{text}; {plural(len(cases), 'case')}: {case_tally(cases)}" if cases else text
+
+
+def case_tally(cases: Sequence[Case]) -> str:
+    return ", ".join(f"{count} {word}" for word, count in count_cases(cases).items())
+
+
+def _log(result: Result) -> str:
+    return f"; log: {shown(result.log)}" if result.log else ""
