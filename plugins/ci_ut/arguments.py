@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 
 from ci_ut.repo.layers import LAYERS
-from toolkit import TkError, did_you_mean
+from ci_ut.settings import MOST_WORKERS
+from toolkit import TkError, did_you_mean, split_list
 
-_NOT_WITH_LEGACY = ("soc", "chip", "layer", "batch", "follow_deps", "suite", "compare_legacy")
-_ONLY_FOR_OPS = ("soc", "layer", "batch", "follow_deps", "suite", "legacy", "compare_legacy")
+_NOT_WITH_LEGACY = ("soc", "chip", "layer", "batch", "follow_deps", "suite", "compare_legacy", "workers", "coverage")
+_ONLY_FOR_OPS = ("soc", "layer", "batch", "follow_deps", "suite", "legacy", "compare_legacy", "workers", "coverage")
 
 
 class _Legacy(Action):
@@ -20,7 +20,9 @@ class _Legacy(Action):
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("operator repositories (ci_ut)").add_argument
     add("--soc", action="extend", type=_words, metavar="SOCS", help="only these SoCs, as in ascend910b,ascend950")
-    add("--layer", action="extend", type=_layers, metavar="LAYERS", help="kernel (default), host, api, graph or all")
+    add("--layer", action="extend", type=_layers, metavar="LAYERS", help="kernel, host, api, graph, aicpu or all")
+    add("--workers", type=_workers, metavar="N", help="make N calls at a time, each in a copy of the checkout")
+    add("--coverage", metavar="DIR", help="keep each call's lcov data in DIR, and merge it")
     add("--no-cov", "--no_cov", action="store_true", help="do not pass --cov to build.sh")
     add("--batch", action=BooleanOptionalAction, help="make one call for all the ops of a SoC")
     add("--follow-deps", action=BooleanOptionalAction, help="also select ops that declare a changed op")
@@ -45,8 +47,8 @@ def check_arguments(options: Namespace, *, has_ops: bool, by_changes: bool) -> N
         raise TkError(f"--legacy makes exactly the old script's calls, so it cannot take {flag}; leave one out")
     if options.compare_legacy and not by_changes:
         raise TkError("--compare-legacy compares what a change selects; add --changed or --changed-files")
-    if options.compare_legacy and "kernel" not in (options.layer or ["kernel"]):
-        raise TkError("--compare-legacy compares kernel UTs; add kernel to --layer")
+    if options.coverage is not None and (options.no_cov or not options.coverage):
+        raise TkError("--coverage needs a folder and build.sh's --cov; name one, and leave out --no-cov")
 
 
 def _first_given(options: Namespace, names: tuple[str, ...]) -> str | None:
@@ -54,13 +56,20 @@ def _first_given(options: Namespace, names: tuple[str, ...]) -> str | None:
 
 
 def _words(text: str) -> list[str]:
-    if words := re.findall(r"[^\s,;，]+", text):
+    if words := split_list(text):
         return words
     raise ArgumentTypeError("it is empty; name one, or leave the flag out")
 
 
+def _workers(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MOST_WORKERS):
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 to {MOST_WORKERS}")
+    return int(text)
+
+
 def _layers(text: str) -> list[str]:
     names = [word.lower().removeprefix("op").lstrip("_") for word in _words(text)]  # Also op_host and ophost.
+    names = ["aicpu" if name == "kernel_aicpu" else name for name in names]
     for name in names:
         if name not in (*LAYERS, "all"):
             raise ArgumentTypeError(f"unknown layer {name!r}; {did_you_mean(name, [*LAYERS, 'all'])}")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
     workspace, options = request.workspace, request.options
-    has_ops = bool(categories_of(workspace))
+    has_ops = bool(workspace.shared(categories_of))
     check_arguments(options, has_ops=has_ops, by_changes=request.changed is not None)
     if options.legacy:
         from ci_ut.op_ut.legacy import legacy_plan

@@ -1,17 +1,18 @@
-"""`[tk.plugins.ci_ut]`. The defaults are the conventions of ops-nn; docs/ci_ut.md explains each key."""
+"""`[tk.plugins.ci_ut]`; docs/ci_ut.md explains each key. A repository's profile replaces some of these defaults."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from toolkit import TkError
 
-LayerName = Literal["kernel", "host", "api", "graph"]
+LayerName = Literal["kernel", "host", "api", "graph", "aicpu"]
+MOST_WORKERS = 64
 
 
 @dataclass(frozen=True)
 class SuiteCalls:
-    """One build.sh call for each op. With no layers, build.sh tests all four."""
+    """One build.sh call for each op. With no layers, build.sh tests them all."""
 
     ops: tuple[str, ...]
     soc: str
@@ -26,71 +27,88 @@ class Suite:
 
 @dataclass(frozen=True)
 class Settings:
+    profile: Literal["nn", "math", "cv", "transformer"] | None = None
+
     # Where ops are.
     build_script: str = "build.sh"
     categories: tuple[str, ...] = ()
     category_file: str = "cmake/variables.cmake"
     not_categories: tuple[str, ...] = ("build", "build_out", "common", "examples", "scripts", "tests", "third_party")
     trees: tuple[str, ...] = ("experimental",)
-    soc_prefix: str = "ascend"
+
+    # Which tests CMake compiles.
+    case_socs: Literal["names", "literal"] = "names"
+    case_arguments: Literal["ops", "sources"] = "sources"
+    soc_prefix: str = ""
+    soc_layers: tuple[LayerName, ...] = get_args(LayerName)
+    adds_tests: tuple[str, ...] = ()
+    module_keywords: tuple[str, ...] = ("HOSTNAME", "UT_NAME")
+    try_custom_cmake: bool = False
+    arch_dirs: tuple[str, ...] = ()
+    tiling_tests: tuple[str, ...] = ("test_*_tiling.cpp", "{arch}/test_*_tiling.cpp")
+    infershape_tests: tuple[str, ...] = ("test_*_infershape.cpp", "{arch}/test_*_infershape.cpp")
+    api_tests: tuple[str, ...] = ("test_aclnn_*.cpp", "{arch}/test_aclnn_*.cpp")
+    graph_tests: tuple[str, ...] = ("test_*_pass.cpp",)
+    further_sources: tuple[str, ...] = ()
 
     # How #include resolves.
-    staging_dir: str = "build/tbe/ascendc"
-    staged: tuple[str, ...] = (
-        "inc=common/inc/op_kernel",
-        "common/cmct=matmul/common/cmct",
-        "common=conv/common/op_kernel",
-        "pool_3d_common=pooling/pool_3d_common/op_kernel",
-    )
-    kernel_include_dirs: tuple[str, ...] = (
-        "tests/ut/op_kernel",
-        "tests/ut/common",
-        "conv/conv3d_backprop_input_v2/op_kernel",
-        "{staging}/{op}",
-        "{staging}",
-        "{staging}/common",
-    )
-    host_include_dirs: tuple[str, ...] = (
-        "{dir}/op_host",
-        "{dir}/op_api",
-        "{dir}/op_host/op_api",
-        "{dir}/op_graph",
-        ".",
-        "common/inc",
-        "common/inc/op_host",
-        "common/inc/op_api",
-        "common/inc/op_graph",
-        "tests/ut/common",
-    )
-    default_tiling_defs: tuple[str, ...] = ("foreach=foreach/foreach_abs/tests/ut/op_kernel/foreach_abs_tiling_def.h",)
+    staging_dir: str = ""
+    staged: tuple[str, ...] = ()
+    default_tiling_defs: tuple[str, ...] = ()
+    kernel_include_dirs: tuple[str, ...] = ()
+    host_include_dirs: tuple[str, ...] = ()
+    api_include_dirs: tuple[str, ...] = ()
+    graph_include_dirs: tuple[str, ...] = ()
+    aicpu_include_dirs: tuple[str, ...] = ()
+    utest_include_dirs: tuple[str, ...] = ()
 
     # What a change selects.
+    layers: tuple[Literal[LayerName, "all"], ...] = ("kernel",)
     op_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     follow_deps: bool = False
-    harness: tuple[str, ...] = ("CMakeLists.txt", "cmake/**", "tests/ut/common/**")
+    harness: tuple[str, ...] = ("CMakeLists.txt", "cmake/**", "scripts/build*.sh")
+    harness_dir: str = "tests/ut"
     on_harness_change: Literal["smoke", "all"] = "smoke"
     smoke_ops: tuple[str, ...] = ()
     host_socs: tuple[str, ...] = ("ascend910b", "ascend950")
     suites: Mapping[str, Suite] = field(default_factory=dict)
 
-    # How tests run, and what a cached pass rests on.
+    # How build.sh is called.
+    layer_flag_suffix: str = ""
+    refused_flags: tuple[str, ...] = ()
+    pipefail: bool = False
+    build_args: tuple[str, ...] = ()
     cov: bool = True
     batch: bool = False
-    build_args: tuple[str, ...] = ()
+    workers: int = 1
+    test_programs: tuple[str, ...] = ("build/tests/ut/*/*_op_*_ut*",)
+    coverage_files: tuple[str, ...] = (
+        "build/tests/ut/cov_report/cpp_utest/ops.info_filtered",
+        "build/tests/ut/cov_report/cpp_utest/ops.info",
+    )
+    not_copied: tuple[str, ...] = ("build", "build_out", "output")
+    neighbours: tuple[str, ...] = ("../ops-tensor", "../../ops-base")
+
+    # What a cached pass rests on.
     shared_inputs: tuple[str, ...] = ("*.cmake", "*/CMakeLists.txt", "common/**", "scripts/**", "tests/**")
     keyed_env: tuple[str, ...] = (
         *("ASCEND*", "CMAKE_*", "GTEST_*", "*SAN_OPTIONS", "CC", "CXX", "C*FLAGS", "LD_*", "LDFLAGS"),
         *("CPATH", "*INCLUDE_PATH", "LIBRARY_PATH", "PYTHONPATH"),
     )
+
+    # For python_tests.
     python: str = ""
     pytest_args: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for key in ("staged", "default_tiling_defs"):
+        for key in ("staged", "default_tiling_defs", "arch_dirs", "adds_tests", "further_sources"):
             for entry in getattr(self, key):
                 if not all(entry.partition("=")):
                     raise TkError(f"{key} has {entry!r}; write each entry as 'name=path'")
-        for layer in self.op_files.keys() - {"kernel", "host", "api", "graph"}:
-            raise TkError(f"op_files has the unknown layer {layer!r}; expected one of kernel, host, api, graph")
-        if not self.host_socs:
-            raise TkError("host_socs is empty; name at least one SoC")
+        for layer in self.op_files.keys() - set(get_args(LayerName)):
+            raise TkError(f"op_files has the unknown layer {layer!r}; expected one of {', '.join(get_args(LayerName))}")
+        for key in ("host_socs", "layers"):
+            if not getattr(self, key):
+                raise TkError(f"{key} is empty; name at least one")
+        if not 1 <= self.workers <= MOST_WORKERS:
+            raise TkError(f"workers must be from 1 to {MOST_WORKERS}, not {self.workers}")

@@ -1,6 +1,9 @@
 """A small repository laid out like ops-nn, whose build.sh records its calls."""
 
+import os
 import posixpath
+from pathlib import PurePosixPath
+from unittest import mock
 
 from ci_ut.op_ut.selection import impact_of
 from ci_ut.repo.layers import LAYERS
@@ -16,6 +19,10 @@ BUILD_SH = """
     rmdir busy
     if [[ -n "$FLAKE" && ! -e flaked ]]; then touch flaked; exit 7; fi
     if [[ -n "$FAIL" && "$*" =~ $FAIL ]]; then echo "<broken> $*"; exit 1; fi
+    if [[ -n "$GTEST_OUTPUT" && -z "$NO_CASES" ]]; then
+        mkdir -p "${GTEST_OUTPUT#xml:}"
+        echo '<testsuite><testcase classname="S" name="c" time="0"/></testsuite>' > "${GTEST_OUTPUT#xml:}ut.xml"
+    fi
 """
 VISIT = "file(GLOB dirs *)\nforeach(dir ${dirs})\n  add_subdirectory(${dir})\nendforeach()\n"
 
@@ -58,7 +65,24 @@ class OpsRepo(Repo):
         return lines
 
     def open(self):
-        return Repository(Workspace(self.root))
+        with mock.patch.dict(os.environ, TK_CACHE_DIR=str(self.cache)):
+            workspace = Workspace(self.root)
+            assert workspace.cache_dir == self.cache
+        return workspace.shared(Repository)
+
+    def unit(self, op, layer="kernel"):
+        return self.open().by_id[op].units.get(layer)
+
+    def module_tests(self, directory, files, folder="tests/ut/op_host", modules=("TILING", "INFERSHAPE", "API")):
+        """Add host, API or graph tests to an op, with the CMake files that lead to them."""
+        call = "add_modules_ut_sources(HOSTNAME ${OP_%s_MODULE_NAME} MODE PRIVATE DIR ${CMAKE_CURRENT_SOURCE_DIR})\n"
+        made = {f"{parent}/CMakeLists.txt": VISIT for parent in PurePosixPath(folder).parents[:-1]}
+        made[f"{folder}/CMakeLists.txt"] = "".join(call % module for module in modules)
+        made |= {f"{folder}/{name}": text for name, text in files.items()}
+        self.write({f"{directory}/{path}": text for path, text in made.items()})
+
+    def profile(self, name):
+        self.write({"CMakeLists.txt": f"set(PKG_NAME {name})\n"})
 
     def chains(self, *changed, layer="kernel", follow_deps=False, repository=None):
         """In process, but through the index on disk."""

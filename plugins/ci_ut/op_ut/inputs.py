@@ -1,49 +1,107 @@
-"""The files that a cached pass of build.sh rests on.
+"""The files that a cached pass of build.sh rests on: all that can select it, and more.
 
-It runs in the checkout, where nothing stops it reading more, so this errs on the wide side.
+It runs in the checkout, where nothing stops it reading other files, so this errs on the wide side.
 """
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from ci_ut.op_ut.include_graph import IncludeGraph
+from ci_ut.op_ut.selection import harness_globs
+from ci_ut.repo.facts import FILE
+from ci_ut.repo.include_graph import IncludeGraph
 from ci_ut.repo.layers import HOST, Layer
+from ci_ut.repo.programs import staging_dir, ut_program
+from toolkit import matches_globs
 
 if TYPE_CHECKING:
     from ci_ut.repo.discovery import OpDir
     from ci_ut.repo.repository import Repository
+    from toolkit import Result, Workspace
+
+
+class CallInputs(NamedTuple):
+    workspace: Workspace
+    files: tuple[str, ...]
+    absent: set[str]
+    """Paths at which a new file would be included."""
+    folders: set[str]
+    """Those in which a new file would be an input."""
+    globs: tuple[str, ...]
+    """What would make a new file in the root an input."""
+
+    def inspect(self, result: Result) -> Result:
+        """The engine notices an input that was edited while the call waited or ran, but not one that was added."""
+        if result.status == "built" and (added := self._added()):
+            note = f"{result.action.name} is not cached: {added} appeared during the run"
+            return replace(result, cacheable=False, notes=(*result.notes, note))
+        return result
+
+    def _added(self) -> str | None:
+        files, root = self.workspace.files, self.workspace.root
+        added = [path for folder in self.folders for path in files.added_to(folder)]
+        added += [path for path in files.added_to("") if matches_globs(path, self.globs)]
+        added += [path for path in self.absent if os.path.isfile(f"{root}/{path}")]
+        return min(filter(_counts, added), default=None)
+
+
+class _Reads(NamedTuple):
+    files: set[str]
+    absent: set[str]
+    folders: set[str]
 
 
 class Inputs:
     def __init__(self, repository: Repository, layer: Layer) -> None:
         self._repository = repository
+        self._files = repository.workspace.files
         self._layer = layer
-        # Every layer is built with the op's host code.
-        self._graphs = [IncludeGraph(repository, each) for each in dict.fromkeys((layer, HOST))]
-        self._of_op: dict[str, set[str]] = {}
+        self._graph = IncludeGraph(repository, repository.index, staging_dir(repository))
+        self._of_op: dict[str, _Reads] = {}
 
-    def of(self, ops: Iterable[OpDir]) -> list[str]:
-        files = set(self._shared)
-        for op in ops:
-            for other in (op, *(chain[0] for chain in self._repository.needed_by(op, self._layer))):
-                files |= self._own(other)
-        return sorted(path for path in files if not path.lower().endswith(".md"))
+    def of(self, ops: Iterable[OpDir]) -> CallInputs:
+        repository = self._repository
+        needed = [each for op in ops for each in (op, *(c[0] for c in repository.needed_by(op, self._layer.name)))]
+        parts = [self._shared, *map(self._own, needed)]
+        files, absent, folders = (set().union(*sets) for sets in zip(*parts, strict=True))
+        return CallInputs(repository.workspace, tuple(sorted(filter(_counts, files))), absent, folders, self._globs)
 
-    def _own(self, op: OpDir) -> set[str]:
+    def _own(self, op: OpDir) -> _Reads:
         if op.directory not in self._of_op:
-            repository = self._repository
-            files = {path for graph in self._graphs for path in graph.files(op)}
-            for directory in (op.directory, f"{op.directory.rpartition('/')[0]}/common"):
-                files.update(repository.workspace.files.glob(["**"], directory))
-            files.add(f"{op.directory.rpartition('/')[0]}/CMakeLists.txt")
-            self._of_op[op.directory] = files
+            repository, category = self._repository, op.directory.rpartition("/")[0]
+            # Every layer is built with the op's host code.
+            programs = [ut_program(repository, op, layer) for layer in dict.fromkeys((self._layer, HOST))]
+            tried = {path for program in programs for path in self._graph.tried(program)}
+            files = {path for path in tried if repository.index.locate(path)[1] == FILE}
+            folders = _folders_above_wildcards(root for program in programs for root, _ in program.roots)
+            absent = tried - files
+            for directory in (op.directory, f"{category}/common"):
+                files.update(self._files.glob(["**"], directory))
+                folders.update(folder for folder, _ in self._files.walk(directory))
+            for folder in folders:
+                self._files.listing(folder)
+            self._of_op[op.directory] = _Reads(files | {f"{category}/CMakeLists.txt"}, absent, folders)
         return self._of_op[op.directory]
 
     @cached_property
-    def _shared(self) -> list[str]:
-        settings = self._repository.settings
-        patterns = (settings.build_script, *settings.harness, *settings.shared_inputs, "!build", "!build_out")
-        return self._repository.workspace.files.glob(patterns)
+    def _globs(self) -> tuple[str, ...]:
+        harness = (glob for glob in harness_globs(self._repository, self._layer) if not glob.startswith("!"))
+        return (*harness, *self._repository.settings.shared_inputs, "!build", "!build_out")
+
+    @cached_property
+    def _shared(self) -> _Reads:
+        folders = {folder for top in _folders_above_wildcards(self._globs) for folder, _ in self._files.walk(top)}
+        self._files.listing("")
+        return _Reads(set(self._files.glob(self._globs)), set(), folders)
+
+
+def _folders_above_wildcards(globs: Iterable[str]) -> set[str]:
+    return {glob.partition("*")[0].rpartition("/")[0] for glob in globs if "*" in glob} - {""}
+
+
+def _counts(path: str) -> bool:
+    return not path.lower().endswith(".md")

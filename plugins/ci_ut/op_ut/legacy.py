@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ci_ut.op_ut import suites
-from ci_ut.op_ut.build_script import THIRD_PARTY_VARIABLE, BuildScript, Call
-from ci_ut.repo.layers import KERNEL
+from ci_ut.op_ut.build_script import BuildScript, Call
+from ci_ut.op_ut.workers import THIRD_PARTY_OPTION, THIRD_PARTY_VARIABLE
+from ci_ut.repo.layers import KERNEL, LAYERS
 from ci_ut.repo.layout import subfolders
 from toolkit import Report, Test, TestPlan, log
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 SOCS = ("ascend910b", "ascend310p", "ascend950")
 _JOBS = 16
+# Prints $1 before the command and $2 if it fails, so that both stand in its output, as they did in the script's.
+_ECHO_AROUND = 'printf "%s\\n" "$1"; failed=$2; shift 2; "$@" || { status=$?; printf "%s\\n" "$failed"; exit $status; }'
 
 
 def legacy_selection(repository: Repository, changed: Sequence[str]) -> dict[str, str]:
@@ -26,7 +29,7 @@ def legacy_selection(repository: Repository, changed: Sequence[str]) -> dict[str
     rank: dict[str, int] = {}
     for category in repository.categories:
         for name in subfolders(f"{root}/{category}"):
-            if "common" not in name and os.path.isdir(f"{root}/{category}/{name}/{KERNEL.tests[0]}"):
+            if "common" not in name and os.path.isdir(f"{root}/{category}/{name}/tests/ut/op_kernel"):
                 rank.setdefault(name, len(rank))
     selected: dict[str, str] = {}
     for path in changed:
@@ -38,27 +41,33 @@ def legacy_selection(repository: Repository, changed: Sequence[str]) -> dict[str
 
 
 def legacy_plan(repository: Repository, request: TestRequest) -> TestPlan:
-    options, changed = request.options, request.changed or ()
-    cov = repository.settings.cov and not options.no_cov
-    script = BuildScript(repository, options.jobs or _JOBS, always_third_party=True)
-    selected = legacy_selection(repository, changed)
-    calls: dict[str, Call] = {}
-    tests = []
+    options, changed, settings = request.options, request.changed or (), repository.settings
+    cov, jobs = settings.cov and not options.no_cov, options.jobs or _JOBS
+    script, third_party = BuildScript(repository, jobs), os.environ.get(THIRD_PARTY_VARIABLE, "")
+    echoes: dict[str, tuple[str, str]] = {}
+
+    def test(call: Call, name: str, labels: dict[str, str], reason: str) -> Test:
+        soc = repository.soc(call.chip)
+        start = ["bash", script.script.command[-1], *_arguments(call, soc)]
+        command = (*start, f"{THIRD_PARTY_OPTION}={third_party}", f"-j{jobs}", *settings.build_args)
+        echoes[name] = _echoes(call, soc, start, in_suite="suite" in labels)
+        action = script.action(("sh", "-c", _ECHO_AROUND, "sh", *echoes[name], *command), name, {**labels, "soc": soc})
+        return Test(action, reason, command=command)
+
+    selected, tests = legacy_selection(repository, changed), []
     for op, path in selected.items():
         for soc in SOCS:
-            name = f"{op} kernel UT ({soc})"
-            calls[name] = Call((op,), soc, (KERNEL.name,), cov=cov)
-            tests.append(Test(script.action(calls[name], name, {"op": op, "layer": KERNEL.name}), path))
+            call = Call((op,), repository.chip(soc).name, (KERNEL.name,), cov=cov)
+            tests.append(test(call, f"{op} kernel UT ({soc})", {"op": op, "layer": KERNEL.name}, path))
     for suite in suites.triggered(repository, changed):
-        calls |= suite.calls
         for name, call in suite.calls.items():
-            tests.append(Test(script.action(call, name, {"op": call.ops[0], "suite": suite.name}), suite.reason))
-    if tests and not os.environ.get(THIRD_PARTY_VARIABLE):
+            tests.append(test(call, name, {"op": call.ops[0], "suite": suite.name}, suite.reason))
+    if tests and not third_party:
         log.warning(f"${THIRD_PARTY_VARIABLE} is not set; as the script did, --legacy passes build.sh an empty path")
 
     def conclude(results: Sequence[Result]) -> Report:
         started = [result for result in results if options.dry_run or result.status != "skipped"]
-        lines = [line for result in started for line in _echoes(result, calls[result.action.name])]
+        lines = [line for r in started for line in echoes[r.action.name][: 2 if r.status == "failed" else 1]]
         socs: dict[str, list[str]] = {}
         for labels in (result.action.labels for result in results if "suite" not in result.action.labels):
             socs.setdefault(labels["op"], []).append(labels["soc"])
@@ -68,16 +77,17 @@ def legacy_plan(repository: Repository, request: TestRequest) -> TestPlan:
     return TestPlan(tests, fail_fast=True, conclude=conclude)
 
 
-def _echoes(result: Result, call: Call) -> list[str]:
-    """The script's own lines about one call, to the byte, for whatever reads a CI log."""
-    words, in_suite = call.arguments(), "suite" in result.action.labels
-    if not in_suite and not call.cov:
-        words.insert(-1, "")
-    lines = [f"[EXECUTE_COMMAND] {' '.join([*result.action.argv[:2], *words])}"]
-    if result.status == "failed":
-        what = [call.soc] if in_suite else []
-        lines.append(" ".join(filter(None, [*call.ops, *what, "/".join(call.layers), "ut fail"])))
-    return lines
+def _arguments(call: Call, soc: str) -> list[str]:
+    flags = [LAYERS[layer].flag for layer in call.layers]
+    tree = [f"--{call.tree}"] if call.tree else []
+    return ["-u", *flags, f"--ops={call.ops[0]}", *(["--cov"] if call.cov else []), f"--soc={soc}", *tree]
+
+
+def _echoes(call: Call, soc: str, command: list[str], *, in_suite: bool) -> tuple[str, str]:
+    """The script's lines before a call and after its failure, to the byte, for whatever reads a CI log."""
+    words = command if in_suite or call.cov else [*command[:-1], "", command[-1]]
+    failed = [*call.ops, soc if in_suite else "", "/".join(call.layers), "ut fail"]
+    return f"[EXECUTE_COMMAND] {' '.join(words)}", " ".join(filter(None, failed))
 
 
 def comparison(repository: Repository, changed: Sequence[str], needed: dict[str, list[str]]) -> Report:
@@ -85,7 +95,8 @@ def comparison(repository: Repository, changed: Sequence[str], needed: dict[str,
     old = legacy_selection(repository, changed)
     missed = [op for op, socs in needed.items() if op not in old or not set(socs) <= set(SOCS)]
     needless = [op for op in old if op not in needed]
-    live = {op: set(map(repository.soc, repository.by_id[op].kernel_chips)) for op in old if op in repository.by_id}
+    units = {op: repository.by_id[op].units.get(KERNEL.name) for op in old if op in repository.by_id}
+    live = {op: set(map(repository.soc, unit.chips)) for op, unit in units.items() if unit}
     empty = sum(soc not in live.get(op, ()) for op in old for soc in SOCS)
     lines = [
         f"check_kernel_ut.sh would have run {len(needed) - len(missed)} of these {len(needed)} ops; "

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ci_ut.op_ut.include_graph import IncludeGraph
+from ci_ut.repo.include_graph import IncludeGraph
+from ci_ut.repo.programs import staging_dir, ut_program
 from toolkit import matches_globs
 
 if TYPE_CHECKING:
@@ -19,45 +20,64 @@ if TYPE_CHECKING:
 class Impact:
     chains: dict[str, list[str]] = field(default_factory=dict)
     """For the id of each affected op, with a test or not, the way from a changed file to it."""
-    unaffected: list[str] = field(default_factory=list)
-    """Ops with a changed file, but none that this layer uses."""
     harness: list[str] = field(default_factory=list)
     """Changed files that could affect any op."""
 
 
-def impact_of(repository: Repository, layer: Layer, changed: Sequence[str], *, follow_deps: bool) -> Impact:
+def harness_globs(repository: Repository, layer: Layer) -> tuple[str, ...]:
+    """The files that could affect any op's UT in a layer."""
     settings = repository.settings
+    trees = [f"{tree}/" for tree in settings.trees]
+    folders = [*trees, *(f"{tree}{category}/" for tree in ("", *trees) for category in repository.categories)]
+    above_harness = ("tests/", "tests/ut/", f"{settings.harness_dir}/")
+    return (
+        settings.build_script,
+        "pants.toml",
+        *settings.harness,
+        *(f"{folder}CMakeLists.txt" for folder in (*folders, *above_harness)),
+        *(pattern.replace("{ut}", settings.harness_dir) for pattern in layer.harness),
+    )
+
+
+def impact_of(repository: Repository, layer: Layer, changed: Sequence[str], *, follow_deps: bool) -> Impact:
     changed = [path for path in changed if not path.lower().endswith(".md")]
     if not changed:
         return Impact()
-    harness = (settings.build_script, "pants.toml", f"{layer.tests[0]}/**", *settings.harness)
-    impact = Impact(harness=[path for path in changed if matches_globs(path, harness)])
+    harness = harness_globs(repository, layer)
+    impact = Impact(harness=[path for path in changed if not repository.owner(path) and matches_globs(path, harness)])
     chains = impact.chains
 
-    own_files = settings.op_files.get(layer.name, layer.files)
-    touched: dict[str, None] = {}
     changed_sources: dict[str, str] = {}
     for path in changed:
-        if op := repository.owner(path):
-            touched[op.id] = None
-            inside = path[len(op.directory) + 1 :]
-            if matches_globs(inside, own_files):
-                chains.setdefault(op.id, [path])
-                if not inside.startswith("tests/"):
-                    changed_sources.setdefault(op.id, path)
+        if (op := repository.owner(path)) and _is_own_file(repository, op, layer, path):
+            chains.setdefault(op.id, [path])
+            if not path.startswith(f"{op.directory}/tests/"):
+                changed_sources.setdefault(op.id, path)
 
-    graph = IncludeGraph(repository, layer, changed)
-    suspects = graph.suspects()
-    for op in repository.ops:
-        if op.id not in chains and op.directory in suspects and (chain := graph.chain(op)):
+    tested = [op for op in repository.ops if layer.name in op.units]
+    programs = {op.directory: ut_program(repository, op, layer) for op in tested}
+    graph = IncludeGraph(repository, repository.index, staging_dir(repository), changed)
+    suspects = graph.suspects(layer.name, programs) if programs else set()
+    for op in tested:
+        if op.id not in chains and op.directory in suspects and (chain := graph.chain(programs[op.directory])):
             chains[op.id] = chain
-        if op.id not in chains and follow_deps and layer.name in op.tests:
-            for first, *rest in repository.needed_by(op, layer):
+        if op.id not in chains and follow_deps:
+            for first, *rest in repository.needed_by(op, layer.name):
                 if first.id in changed_sources:
                     chains[op.id] = [changed_sources[first.id], *(f"declared by {other.id}" for other in rest)]
                     break
-    impact.unaffected = [name for name in touched if name not in chains]
     return impact
+
+
+def _is_own_file(repository: Repository, op: OpDir, layer: Layer, path: str) -> bool:
+    inside, chosen = path[len(op.directory) + 1 :], repository.settings.op_files.get(layer.name)
+    if chosen is not None:
+        return matches_globs(inside, chosen)
+    # Tests may lie anywhere in the op, and each CMake file on the way to them decides whether they are built.
+    folders = [f"{folder}/" for folder in op.units[layer.name].folders] if layer.name in op.units else []
+    on_the_way = path.endswith("/CMakeLists.txt") and any(f.startswith(path[: -len("CMakeLists.txt")]) for f in folders)
+    elsewhere = path.startswith(tuple(f for f in folders if not f.endswith("/tests/ut/op_host/")))
+    return on_the_way or elsewhere or matches_globs(inside, layer.files)
 
 
 def smoke_set(repository: Repository, layer: Layer, wanted: Sequence[str]) -> list[OpDir]:
@@ -71,7 +91,8 @@ def smoke_set(repository: Repository, layer: Layer, wanted: Sequence[str]) -> li
     def firsts() -> Iterator[OpDir]:
         covered: set[object] = set()
         for op in repository.by_id.values():
-            chips = [chip for chip in repository.chips_of(op, layer) if not wanted or chip in wanted]
+            unit = op.units.get(layer.name)
+            chips = [chip for chip in unit.chips if chip in (wanted or unit.usual_chips)] if unit else []
             covers = {op.category, *((op.tree, chip) for chip in chips)}
             if chips and not covers <= covered:
                 covered |= covers

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.op_ut.build_script import Call
@@ -20,13 +19,11 @@ class SuiteRun(NamedTuple):
     calls: dict[str, Call]
     """By the name of their test."""
     built_in: bool
-    """Whether the calls are tk's default, which is only right for ops-nn."""
+    """Whether the calls are the profile's, which may name ops that a fork or a branch lacks."""
 
 
 def triggered(repository: Repository, changed: Sequence[str], asked: Sequence[str] = ()) -> Iterator[SuiteRun]:
-    import tomli
-
-    defaults = tomli.loads(Path(__file__).with_name("suites.toml").read_text(encoding="utf-8"))
+    defaults = repository.profile.suites
     own = repository.settings.suites
     names = dict.fromkeys([*defaults, *own])
     for name in asked:
@@ -49,10 +46,10 @@ def triggered(repository: Repository, changed: Sequence[str], asked: Sequence[st
 def _calls(repository: Repository, suite: str, groups: Sequence[SuiteCalls]) -> Iterator[tuple[str, Call]]:
     for group in groups:
         try:
-            soc = repository.soc(repository.chip(group.soc).name)
+            chip = repository.chip(group.soc).name
         except TkError as error:
             raise TkError(f"pants.toml: [tk.plugins.ci_ut.suites.{suite}] {error}") from None
         for op in group.ops:
             tree, _, name = op.rpartition("/")
-            test = f"{suite}: {op} {'+'.join(group.layers) or 'all'} UTs ({soc})"
-            yield test, Call((name,), soc, tuple(group.layers), tree)
+            test = f"{suite}: {op} {'+'.join(group.layers) or 'all'} UTs ({repository.soc(chip)})"
+            yield test, Call((name,), chip, tuple(group.layers), tree)

@@ -1,9 +1,10 @@
-"""What a CMake file may put into its lists, under any condition."""
+"""What a CMake file may put into its lists, and which of its commands may run for a SoC."""
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from toolkit import cmake_calls
 
@@ -12,6 +13,10 @@ Command = tuple[str, tuple[str, ...]]
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _MOST_VALUES = 1000
+_HERE = re.compile(r"\$\{CMAKE_CURRENT_(?:SOURCE|LIST)_DIR\}")
+_ROOT = re.compile(r"\$\{(?:PROJECT_SOURCE|CMAKE_SOURCE|OPS_[A-Z]+)_DIR\}")
+
+SOC_VARIABLE = "ASCEND_COMPUTE_UNIT"
 
 
 def parse_commands(text: str) -> list[Command]:
@@ -37,6 +42,13 @@ def list_items(arguments: Iterable[str], commands: Sequence[Command]) -> list[st
     return list(items)
 
 
+def list_values(arguments: Iterable[str], commands: Sequence[Command]) -> list[str]:
+    """As `list_items`, one level deep and with repeats, for lists that are paired by position."""
+    variables = ((argument, _VARIABLE.fullmatch(argument)) for argument in arguments)
+    values = (value for argument, name in variables for value in (values_of(name[1], commands) if name else [argument]))
+    return [item for value in values for item in value.split(";")]
+
+
 def values_of(variable: str, commands: Sequence[Command]) -> list[str]:
     """What any `set` or `list(APPEND)` puts into `variable`."""
     values: list[str] = []
@@ -50,3 +62,64 @@ def values_of(variable: str, commands: Sequence[Command]) -> list[str]:
 
 def until(arguments: Sequence[str], keywords: Sequence[str]) -> Sequence[str]:
     return arguments[: next((at for at, word in enumerate(arguments) if word in keywords), None)]
+
+
+def after(keyword: str, arguments: Sequence[str], keywords: Sequence[str]) -> Sequence[str]:
+    """The values of one keyword of a call."""
+    return until(arguments[arguments.index(keyword) + 1 :], keywords) if keyword in arguments else ()
+
+
+def here(path: str) -> str:
+    """A path that starts at the CMake file's own folder, as a relative one."""
+    return _HERE.sub(".", path)
+
+
+def paths(arguments: Iterable[str], commands: Sequence[Command], folder: str) -> list[str]:
+    """The paths and globs in the checkout that a file in `folder` spells from a variable such as its own folder's."""
+    found: dict[str, None] = {}
+    pending = [part for item in list_items(arguments, commands) for part in item.replace(",", " ").split()]
+    for item in pending:
+        item = item.removeprefix("-I")
+        if start := _HERE.match(item) or _ROOT.match(item):
+            path = posixpath.normpath(f"{folder if start.re is _HERE else '.'}/{item[start.end() :]}")
+            if not path.startswith(("../", "/")):
+                found[_VARIABLE.sub("*", path)] = None
+        elif (start := _VARIABLE.match(item)) and len(pending) < _MOST_VALUES:
+            pending += [value + item[start.end() :] for value in values_of(start[1], commands)]
+    return list(found)
+
+
+def reached(commands: Sequence[Command], soc: str) -> Iterator[Command]:
+    """The commands, less those under an `if` that surely rules out `soc`."""
+    branches: list[tuple[bool, bool]] = []  # Whether this branch may run, and whether an earlier one surely does.
+    for name, arguments in commands:
+        if name == "if" or (name in ("elseif", "else") and branches):
+            taken = branches.pop()[1] if name != "if" else False
+            holds = True if name == "else" else _holds(arguments, commands, soc)
+            branches.append((not taken and holds is not False, taken or holds is True))
+        elif name == "endif":
+            del branches[-1:]
+        elif all(may_run for may_run, _ in branches):
+            yield name, arguments
+
+
+def _holds(condition: Sequence[str], commands: Sequence[Command], soc: str) -> bool | None:
+    """None if the SoC does not decide it. Parentheses are lost in parsing, so a mix of operators is not judged."""
+    at = max((at for at, word in enumerate(condition) if word in ("AND", "OR")), default=0)
+    if at:
+        deciding = condition[at] == "OR"
+        if "NOT" in condition or {"AND", "OR"} <= set(condition):
+            return None
+        sides = {_holds(side, commands, soc) for side in (condition[:at], condition[at + 1 :])}
+        return deciding if deciding in sides else None if None in sides else not deciding
+    negated = bool(condition) and condition[0] == "NOT"
+    words = [soc if word.strip("${}") == SOC_VARIABLE else word for word in condition[negated:]]
+    if len(words) != 3 or words == list(condition[negated:]) or any("$" in word for word in words):
+        return None
+    left, operator, right = words
+    if operator == "IN_LIST" and right != soc:
+        items = list_items([f"${{{right}}}"], commands)
+        return None if any("$" in item for item in items) else (left in items) != negated
+    if operator == "MATCHES" and right.isalnum():
+        return (right in left) != negated
+    return (left == right) != negated if operator in ("STREQUAL", "IN_LIST") else None

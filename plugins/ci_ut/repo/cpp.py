@@ -1,4 +1,5 @@
 """Which files are C++."""
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".asc", ".cce")
-CPP_SUFFIXES = (*SOURCE_SUFFIXES, ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".tpp")
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
+CPP_SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".inc", ".inl", ".tpp")

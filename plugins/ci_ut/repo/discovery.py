@@ -5,20 +5,18 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ci_ut.repo import cmake
-from ci_ut.repo.cpp import SOURCE_SUFFIXES
-from ci_ut.repo.index import FOLDER, Index
-from ci_ut.repo.layers import API, HOST, KERNEL, LAYERS
 from ci_ut.repo.layout import OP_MARKS
+from ci_ut.repo.units import MODULE_KEYWORDS, Unit, UnitFinder
 
 if TYPE_CHECKING:
+    from ci_ut.repo.index import Index
     from ci_ut.settings import Settings
     from toolkit import ChipTable
 
 _MODULE_MACROS = ("add_modules_sources", "add_all_modules_sources")
-_MODULE_KEYWORDS = ("HOSTNAME", "MODE", "DIR", "OPTYPE", "ACLNNTYPE", "COMPUTE_UNIT", "TILING_DIR", "DISABLE_IN_OPP")
 
 
 class OpDir(NamedTuple):
@@ -29,26 +27,22 @@ class OpDir(NamedTuple):
     tree: str
     category: str
     directory: str
+    types: tuple[str, ...]
+    """The op types that its definition registers, such as `RmsNorm`."""
     chips: tuple[str, ...]
     """Those that its definition supports."""
-    tests: dict[str, tuple[str, ...]]
-    """The test directories of each layer that has any."""
-    kernel_chips: tuple[str, ...]
-    """Those that its kernel UT has a case for."""
-    dormant: str
-    """Why its kernel UT runs on no chip, if so."""
     needs: tuple[str, ...]
     """Ids of the ops that it declares; these hand their own needs on."""
-    test_needs: tuple[str, ...]
-    """Ids of the ops whose kernels are staged for its UT."""
+    units: dict[str, Unit]
+    """By layer."""
 
+    def pack(self) -> tuple[object, ...]:
+        """As plain values, for the index."""
+        return (*self[:-1], {layer: tuple(unit) for layer, unit in self.units.items()})
 
-class _TestCase(NamedTuple):
-    """One AddOpTestCase."""
-
-    socs: list[str]
-    needs: list[str]
-    sources: list[str]
+    @staticmethod
+    def unpack(row: Sequence[Any]) -> OpDir:
+        return OpDir._make((*row[:-1], {layer: Unit._make(unit) for layer, unit in row[-1].items()}))
 
 
 def op_id(tree: str, name: str) -> str:
@@ -56,13 +50,12 @@ def op_id(tree: str, name: str) -> str:
 
 
 class Discovery:
-    def __init__(self, index: Index, settings: Settings, chips: ChipTable) -> None:
+    def __init__(self, index: Index, settings: Settings, chips: ChipTable, host_chips: Sequence[str]) -> None:
         self._index = index
         self._settings = settings
         self._find_chip = cache(chips.find)
         self._order = [chip.name for chip in chips]
-        # The UT build compares a case's SoC with these two names alone: Ascend910B3 matches neither.
-        self._by_case_name = {name.lower(): c.name for c in chips for name in (c.family, c.default_soc) if name}
+        self._finder = UnitFinder(index, settings, chips, host_chips)
 
     def ops(self, categories: Sequence[str]) -> list[OpDir]:
         """Tree by tree, category by category, then by name."""
@@ -78,7 +71,9 @@ class Discovery:
             found = (next((i for i in (op_id(op.tree, name), name) if i in known), op.id) for name in names)
             return tuple(other for other in dict.fromkeys(found) if other != op.id)
 
-        return [op._replace(needs=ids(op, op.needs), test_needs=ids(op, op.test_needs)) for op in ops]
+        for op in ops:
+            op.units.update({layer: unit._replace(needs=ids(op, unit.needs)) for layer, unit in op.units.items()})
+        return [op._replace(needs=ids(op, op.needs)) for op in ops]
 
     def _directories(self, category: str) -> Iterator[str]:
         for name in self._index.folders(category):
@@ -93,20 +88,10 @@ class Discovery:
 
     def _read(self, tree: str, category: str, directory: str) -> OpDir:
         name = _build_name(directory)
-        chips = self._supported(directory)
-        cases, dormant = self._cases(directory)
-        socs = [soc for case in cases for soc in case.socs]
-        named = {self._by_case_name.get(soc.lower()) for soc in socs}
-        if any("$" in soc for soc in socs):  # Set elsewhere. Better an empty call than a missed test.
-            named.update(chips or self._order[:1])
-        tests = self._tests(directory, [source for case in cases for source in case.sources])
-        kernel_chips = self._in_order(named) if KERNEL.name in tests else ()
-        if kernel_chips or KERNEL.name not in tests:
-            dormant = ""
-        elif name in socs:
-            dormant = f"AddOpTestCase takes its name, which starts with {self._settings.soc_prefix!r}, for the SoC"
-        elif cases:
-            dormant = f"its AddOpTestCase is for {';'.join(socs)!r}, which is no SoC that the UT build knows"
+        definitions = [self._index.definition(path) for path in self._index.glob(f"{directory}/op_host/*_def.cpp")]
+        # Some definitions hand AddConfig a variable, so any literal that names a SoC counts.
+        named = {chip.name for _, literals in definitions for chip in map(self._find_chip, literals) if chip}
+        chips = tuple(chip for chip in self._order if chip in named)
         needs = self._declared(directory, name)
         if self._module_calls(f"{op_id(tree, category)}/common"):
             needs.append(f"{category}.common")
@@ -116,101 +101,16 @@ class Discovery:
             tree=tree,
             category=category,
             directory=directory,
+            types=tuple(dict.fromkeys(op_type for types, _ in definitions for op_type in types)),
             chips=chips,
-            tests=tests,
-            kernel_chips=kernel_chips,
-            dormant=dormant,
             needs=tuple(needs),
-            test_needs=tuple(need for case in cases for need in case.needs),
+            units=self._finder.units(directory, chips),
         )
-
-    def _in_order(self, chips: set[str | None]) -> tuple[str, ...]:
-        return tuple(name for name in self._order if name in chips)
-
-    def _supported(self, directory: str) -> tuple[str, ...]:
-        """Some definitions hand AddConfig a variable, so any literal that names a SoC counts."""
-        host = f"{directory}/op_host"
-        files = [name for name in self._listing(host) if name.endswith("_def.cpp")]
-        literals = {literal for name in files for literal in self._index.names(f"{host}/{name}")}
-        found = (self._find_chip(literal) for literal in literals if literal[0].isalpha() and len(literal) > 3)
-        return self._in_order({chip.name for chip in found if chip})
-
-    def _listing(self, folder: str) -> dict[str, str]:
-        real, kind = self._index.locate(folder)
-        return self._index.listing(real) if kind == FOLDER else {}
-
-    def _tests(self, directory: str, further_kernel_tests: Sequence[str]) -> dict[str, tuple[str, ...]]:
-        tests: dict[str, list[str]] = {name: [] for name in LAYERS}
-        for layer in LAYERS.values():
-            for place in (f"{directory}/{place}" for place in layer.tests):
-                if self._index.locate(place)[1] != FOLDER:
-                    continue
-                if layer is KERNEL:
-                    tests[layer.name].append(place)
-                    continue
-                sources = [path for path in self._index.files_below(place) if path.endswith(SOURCE_SUFFIXES)]
-                if layer is HOST:  # Older ops keep their API tests among the host's.
-                    if any(path.startswith(f"{place}/test_aclnn") for path in sources):
-                        tests[API.name].append(place)
-                    sources = [
-                        path for path in sources if not path.startswith((f"{place}/op_api/", f"{place}/test_aclnn"))
-                    ]
-                if sources:
-                    tests[layer.name].append(place)
-        tests[KERNEL.name] += [place for place in further_kernel_tests if self._index.locate(place)[1] == FOLDER]
-        return {name: tuple(dict.fromkeys(places)) for name, places in tests.items() if places}
-
-    def _cases(self, directory: str) -> tuple[list[_TestCase], str]:
-        """The calls that CMake reaches, and what to say if there are none."""
-        cases = self._cases_in(directory)
-        folder, *children = KERNEL.tests[0].split("/")
-        folder = f"{directory}/{folder}"
-        for child in children:
-            if child not in self._listing(folder):
-                return cases, ""
-            cases += self._cases_in(folder)
-            if not self._visits(folder, child):
-                return cases, f"no {folder}/CMakeLists.txt adds the folder {child}"
-            folder = f"{folder}/{child}"
-        pending = [folder]
-        for current in pending:
-            cases += self._cases_in(current)
-            children = [name for name, kind in self._index.listing(current).items() if kind == FOLDER]
-            pending += [f"{current}/{child}" for child in children if self._visits(current, child)]
-        return cases, f"no AddOpTestCase is live in {folder}/CMakeLists.txt"
-
-    def _visits(self, folder: str, child: str) -> bool:
-        added = (
-            arguments[0] for name, arguments in self._index.commands(folder) if name == "add_subdirectory" and arguments
-        )
-        return any("$" in last or last == child for last in (posixpath.basename(path.rstrip("/")) for path in added))
-
-    def _cases_in(self, folder: str) -> list[_TestCase]:
-        commands, cases = self._index.commands(folder), []
-        for name, arguments in commands:
-            if name != "addoptestcase" or not arguments:
-                continue
-            if not self._is_soc(cmake.list_items(arguments[:1], commands)):
-                arguments = arguments[1:]
-            rest = arguments[2:]
-            given = rest[rest.index("UT_SRC_DIR") + 1 :][:1] if "UT_SRC_DIR" in rest else ()
-            sources = [
-                posixpath.normpath(f"{folder}/{path.removeprefix('${CMAKE_CURRENT_SOURCE_DIR}')}") for path in given
-            ]
-            needs = cmake.list_items(cmake.until(rest, ("UT_SRC_DIR",)), commands)
-            cases.append(_TestCase(cmake.list_items(arguments[:1], commands), needs, sources))
-        return cases
-
-    def _is_soc(self, items: Sequence[str]) -> bool:
-        first, prefix = items[0].lower() if items else "", self._settings.soc_prefix
-        return first in self._by_case_name or bool(prefix and first.startswith(prefix))
 
     def _declared(self, directory: str, name: str) -> list[str]:
         names = []
         for arguments, commands in self._module_calls(directory):
-            if "DEPENDENCIES" in arguments:
-                listed = cmake.until(arguments[arguments.index("DEPENDENCIES") + 1 :], _MODULE_KEYWORDS)
-                names += cmake.list_items(listed, commands)
+            names += cmake.list_items(cmake.after("DEPENDENCIES", arguments, MODULE_KEYWORDS), commands)
         for commands in self._build_files(directory):  # As ops-transformer declares them.
             names += map(_build_name, cmake.list_items(cmake.values_of(f"{name}_depends", commands), commands))
         return names
@@ -220,7 +120,7 @@ class Discovery:
         return [(arguments, commands) for commands in files for name, arguments in commands if name in _MODULE_MACROS]
 
     def _build_files(self, directory: str) -> list[list[cmake.Command]]:
-        return [self._index.commands(folder) for folder in (directory, f"{directory}/op_host") if self._listing(folder)]
+        return [self._index.commands(folder) for folder in (directory, f"{directory}/op_host")]
 
 
 def _build_name(directory: str) -> str:

@@ -1,90 +1,86 @@
-"""Remember what was read from the checkout, and what was worked out from it, for as long as it holds.
-
-A *fact* is what one reader makes of one path, such as a file's includes. Opening the index compares each
-fact's file with its signature and reads again those that differ. If a fact has then changed, all that was
-*derived* is dropped; an edit that leaves the includes alone costs one read.
-"""
+"""The checkout as discovery and the include graph see it: through remembered facts."""
 
 from __future__ import annotations
 
-import marshal
-import os
-import re
-import sys
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
-from ci_ut.repo import cmake
-from toolkit import TkError, cpp_includes, cpp_strings, log, read_text
+from ci_ut.repo.facts import FILE, FOLDER, LINK
 
 if TYPE_CHECKING:
-    from toolkit import Workspace
+    from ci_ut.repo.cmake import Command
+    from ci_ut.repo.facts import Facts
 
-T = TypeVar("T")
-
-# Raise the number when a reader or a derived value changes. marshal and signatures vary between Pythons.
-_FILE = f"ci_ut-index.v2-py{sys.version_info[0]}{sys.version_info[1]}"
 _LONGEST_PATH, _DEEPEST_PATH = 4096, 200
-_NEVER_READ = (".md", ".swp", "~")
-_NAME_LIKE = re.compile(r"\w*\d\w*").fullmatch
-
-FILE, FOLDER, LINK = "file", "folder", "link"
 
 
 class Index:
     """Paths are from the workspace root. Whatever is missing is empty."""
 
-    def __init__(self, workspace: Workspace, key: str) -> None:
-        """`key` holds all that derived values rest on besides facts."""
-        self._workspace = workspace
-        self._root = str(workspace.root)
-        self._key = key
-        self._facts: dict[tuple[str, str], tuple[int | None, bytes]] = {}
-        self._derived: dict[str, Any] = {}
-        self._unpacked: dict[tuple[str, str], Any] = {}
-        self._real: dict[str, tuple[str, str | None]] = {"": ("", FOLDER)}
-        self._dirty = False
-        self._load()
+    def __init__(self, facts: Facts, user: int = 0) -> None:
+        """Each derived value is computed through an index of its own, whose `user` marks all that it reads."""
+        self._get = facts.get
+        self._user = user
+        self._real: dict[str, tuple[str, str | None]] = {"": ("", FOLDER), ".": ("", FOLDER)}
 
     def includes(self, path: str) -> list[str]:
-        found: list[str] = self._fact("includes", path)
+        """Each with its opening quote or bracket."""
+        found: list[str] = self._get("includes", path, self._user)
         return found
 
-    def commands(self, folder: str) -> list[cmake.Command]:
+    def commands(self, folder: str) -> list[Command]:
         """Those of the folder's CMakeLists.txt."""
-        return self._fact("commands", f"{folder}/CMakeLists.txt") if "CMakeLists.txt" in self.listing(folder) else []
+        if "CMakeLists.txt" not in self.listing(folder):
+            return []
+        found: list[Command] = self._get("commands", f"{folder}/CMakeLists.txt", self._user)
+        return found
 
-    def names(self, path: str) -> list[str]:
-        """The string literals of a C++ file that could name a SoC."""
-        found: list[str] = self._fact("names", path)
+    def called(self, folder: str) -> list[str]:
+        """The commands that the folder's CMakeLists.txt calls, even in a comment."""
+        found: list[str] = self._get("called", f"{folder}/CMakeLists.txt", self._user)
+        return found
+
+    def definition(self, path: str) -> tuple[list[str], list[str]]:
+        """The op types that a C++ file registers, and its string literals that could name a SoC."""
+        found: tuple[list[str], list[str]] = self._get("definition", path, self._user)
         return found
 
     def listing(self, folder: str) -> dict[str, str]:
         """The kind of each entry, in order of name."""
-        found: dict[str, str] = self._fact("listing", folder)
+        real, kind = self.locate(folder)
+        found: dict[str, str] = self._get("listing", real, self._user) if kind == FOLDER else {}
         return found
 
-    def folders(self, folder: str) -> list[str]:
-        prefix = f"{folder}/" if folder else ""
-        return [name for name in self.listing(folder) if name[0] != "." and self.locate(prefix + name)[1] == FOLDER]
+    def is_folder(self, path: str) -> bool:
+        return self.locate(path)[1] == FOLDER
 
-    def files_below(self, folder: str) -> Iterator[str]:
-        pending = [folder] if self.locate(folder)[1] == FOLDER else []
-        seen = set()
+    def folders(self, folder: str) -> list[str]:
+        return [name for name in self.listing(folder) if name[0] != "." and self.is_folder(f"{folder}/{name}")]
+
+    def files_below(self, folder: str, skipping: Collection[str] = ()) -> Iterator[str]:
+        """`skipping` names folders that are not entered."""
+        pending, seen = [folder], set()
         while pending:
             folder = pending.pop()
             if (real := self.locate(folder)[0]) in seen:
                 continue
             seen.add(real)
-            for name, kind in self.listing(real).items():
+            for name, kind in self.listing(folder).items():
                 path = f"{folder}/{name}"
                 kind = (self.locate(path)[1] or "") if kind == LINK else kind
-                if kind == FOLDER:
+                if kind == FOLDER and name not in skipping:
                     pending.append(path)
                 elif kind == FILE:
                     yield path
+
+    def glob(self, pattern: str) -> list[str]:
+        """The paths that match, where `*` stays within a name. The first name is taken as it is."""
+        first, *names = pattern.split("/")
+        paths = [first]
+        for wanted in names:
+            paths = [f"{path}/{name}" for path in paths for name in self.listing(path) if fnmatchcase(name, wanted)]
+        return paths
 
     def locate(self, path: str) -> tuple[str, str | None]:
         """Where a normalised path leads once links are followed, and whether a file, a folder or nothing is there."""
@@ -93,104 +89,14 @@ class Index:
                 return path, None
             parent, _, name = path.rpartition("/")
             real, kind = self.locate(parent)
-            kind = self._entry(real, name) if kind == FOLDER else None
+            if kind != FOLDER:
+                kind = None
+            elif real:
+                kind = self._get("listing", real, self._user).get(name)
+            else:  # Lists and logs come and go in the root, so its whole listing is no fact.
+                kind = self._get("kind", name, self._user)
             real = f"{real}/{name}" if real else name
             if kind == LINK:
-                real, kind = self._fact("link", real)
+                real, kind = self._get("link", real, self._user)
             self._real[path] = real, kind
         return self._real[path]
-
-    def derived(self, name: str, compute: Callable[[], T]) -> T:
-        """`compute` must read only through this index, and return plain values that marshal can write."""
-        if name not in self._derived:
-            self._derived[name] = compute()
-            self._dirty = True
-        value: T = self._derived[name]
-        return value
-
-    def save(self) -> None:
-        """Each writer replaces the whole file, so several may run at once. A read-only checkout does without."""
-        if not self._dirty:
-            return
-        data = marshal.dumps((self._key, self._facts, self._derived))
-        draft = None
-        try:
-            final = self._workspace.state_dir / _FILE
-            draft = final.with_name(f"{_FILE}.{os.urandom(6).hex()}")
-            draft.write_bytes(zlib.crc32(data).to_bytes(4, "big") + data)
-            os.replace(draft, final)
-        except (OSError, TkError) as error:
-            log.debug("the index was not saved", error=str(error))
-        finally:
-            if draft:
-                draft.unlink(missing_ok=True)
-        self._dirty = False
-
-    def _entry(self, folder: str, name: str) -> str | None:
-        # Lists and logs come and go in the root, so its whole listing is no fact.
-        return self.listing(folder).get(name) if folder else self._fact("kind", name)
-
-    def _load(self) -> None:
-        with suppress(OSError, TkError):
-            data = memoryview((self._workspace.state_dir / _FILE).read_bytes())
-            if data[4:] and zlib.crc32(data[4:]).to_bytes(4, "big") == data[:4]:
-                key, self._facts, derived = marshal.loads(data[4:])
-                self._derived = derived if key == self._key else {}
-        signature = self._workspace.files.signature
-        stale = [fact for fact, (old, _) in self._facts.items() if old is None or old != signature(fact[1])]
-        for reader, path in stale:
-            before = marshal.loads(self._facts.pop((reader, path))[1])
-            # With nothing derived left to save, a fact can wait until it is asked for.
-            if self._derived and not self._still_reads(reader, path, before):
-                self._derived = {}
-            self._dirty = True
-
-    def _still_reads(self, reader: str, path: str, value: object) -> bool:
-        try:
-            return bool(self._fact(reader, path) == value)
-        except TkError:  # It will be raised again if the fact is still needed.
-            return False
-
-    def _fact(self, reader: str, path: str) -> Any:
-        key = (reader, path)
-        if key not in self._unpacked:
-            if key in self._facts:
-                self._unpacked[key] = marshal.loads(self._facts[key][1])
-            else:
-                # A signature follows links, so it cannot vouch for one.
-                signature = None if reader == "link" else self._workspace.files.signature(path)
-                self._unpacked[key] = value = self._read(reader, path)
-                self._facts[key] = signature, marshal.dumps(value)
-                self._dirty = True
-        return self._unpacked[key]
-
-    def _read(self, reader: str, path: str) -> Any:
-        absolute = f"{self._root}/{path}"
-        if reader == "listing":
-            return _listing(absolute, path)
-        if reader == "kind":
-            return LINK if os.path.islink(absolute) else _kind(absolute)
-        if reader == "link":
-            real = os.path.relpath(os.path.realpath(absolute), self._root)
-            return "" if real == "." else real, _kind(absolute)
-        text = read_text(absolute, errors="replace", shown=path) if os.path.isfile(absolute) else ""
-        if reader == "includes":
-            return [('"' if form == "quoted" else "<") + name for name, form in cpp_includes(text) if form != "macro"]
-        if reader == "commands":
-            return cmake.parse_commands(text)
-        return [literal for literal in cpp_strings(text) if _NAME_LIKE(literal)]
-
-
-def _kind(absolute: str) -> str | None:
-    return FOLDER if os.path.isdir(absolute) else FILE if os.path.isfile(absolute) else None
-
-
-def _listing(absolute: str, shown: str) -> dict[str, str]:
-    try:
-        with os.scandir(absolute) as entries:
-            kinds = {e.name: LINK if e.is_symlink() else FOLDER if e.is_dir() else FILE for e in entries}
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise TkError(f"cannot list {shown}: {error.strerror}; tests cannot be chosen without it") from None
-    return {name: kinds[name] for name in sorted(kinds) if kinds[name] != FILE or not name.endswith(_NEVER_READ)}

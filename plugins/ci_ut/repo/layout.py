@@ -20,14 +20,14 @@ def categories_of(workspace: Workspace) -> list[str]:
 
 
 def categories(locate: Callable[[str], str], settings: Settings) -> list[str]:
-    """Those of the settings, else of OP_CATEGORY_LIST, else the folders that hold ops; elsewhere, none.
+    """Those of the settings, else of CMake's list, else the folders that hold ops; elsewhere, none.
 
     `locate` makes a path from the root absolute.
     """
     if settings.categories:
         return list(settings.categories)
     if listed := _listed(locate(settings.category_file)):
-        return listed
+        return [name for name in listed if name not in settings.not_categories]
     if not os.path.isfile(locate(settings.build_script)):
         return []
 
@@ -55,5 +55,6 @@ def _listed(file: str) -> list[str]:
     from toolkit import read_text
 
     commands = cmake.parse_commands(read_text(file, errors="replace"))
-    items = cmake.list_items(cmake.values_of("OP_CATEGORY_LIST", commands), commands)
+    values = cmake.values_of("OP_CATEGORY_LIST", commands) or cmake.values_of("OPS_CATEGORY_LIST", commands)
+    items = cmake.list_items(values, commands)
     return [name for item in items for name in item.split() if "$" not in name]

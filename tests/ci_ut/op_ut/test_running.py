@@ -64,14 +64,9 @@ def test_flags_shape_the_calls(ops):
 
 
 def test_other_layers_follow_their_own_includes(ops):
-    ops.write(
-        {
-            "norm/b/tests/ut/op_host/test_b_tiling.cpp": "",
-            "norm/b/op_host/b_tiling.cpp": '#include "op_host/util.h"',
-            "norm/a/tests/ut/op_host/op_api/test_aclnn_a.cpp": '#include "common/inc/op_host/util.h"',
-            "common/inc/op_host/util.h": "",
-        }
-    )
+    ops.module_tests("norm/b", {"test_b_tiling.cpp": ""})
+    ops.module_tests("norm/a", {"test_aclnn_a.cpp": '#include "common/inc/op_host/util.h"'}, "tests/ut/op_host/op_api")
+    ops.write({"norm/b/op_host/b_tiling.cpp": '#include "op_host/util.h"', "common/inc/op_host/util.h": ""})
     plan = ops.plan(["common/inc/op_host/util.h"], "--layer", "all", "--no-cov")
     assert [" ".join(argv[3:-1]) for argv in plan["commands"]] == [
         "--ophost --ops=b --soc=ascend910b",

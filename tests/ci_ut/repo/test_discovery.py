@@ -55,29 +55,29 @@ def test_a_repository_of_another_kind_has_no_ops_and_refuses_their_flags(repo):
 )
 def test_socs_come_from_live_test_cases(ops, case, chips):
     ops.op("norm/x", case=case)
-    op = ops.open().by_id["x"]
-    assert op.kernel_chips == chips
-    assert bool(op.dormant) == (not chips)
+    unit = ops.unit("x")
+    assert unit.chips == chips
+    assert bool(unit.dormant) == (not chips)
 
 
 def test_a_case_in_the_root_file_needs_no_way_down(ops):
     root_case = 'AddOpTestCase("ascend950" "" UT_SRC_DIR ${CMAKE_CURRENT_SOURCE_DIR}/checks)'
     ops.op("norm/x", None, files={"CMakeLists.txt": root_case, "checks/test_x.cpp": ""})
-    assert ops.open().by_id["x"].kernel_chips == ("A5",)
+    assert ops.unit("x").chips == ("A5",)
     assert ops.affected("norm/x/checks/test_x.cpp") == ["x"]
 
 
 @pytest.mark.parametrize("text", ["", "add_subdirectory(op_host)"])
 def test_a_case_that_cmake_never_reaches_is_dormant(ops, text):
     ops.op("norm/x", files={"tests/ut/CMakeLists.txt": text})
-    assert "norm/x/tests/ut/CMakeLists.txt" in ops.open().by_id["x"].dormant
+    assert "norm/x/tests/ut/CMakeLists.txt" in ops.unit("x").dormant
 
 
 def test_an_op_whose_name_passes_for_a_soc_is_dormant_until_the_setting_says_otherwise(ops):
     ops.op("norm/ascend_quant")
-    assert "for the SoC" in ops.open().by_id["ascend_quant"].dormant
+    assert "for the SoC" in ops.unit("ascend_quant").dormant
     ops.configure('soc_prefix = ""')
-    assert ops.open().by_id["ascend_quant"].kernel_chips == ("A2",)
+    assert ops.unit("ascend_quant").chips == ("A2",)
 
 
 def test_bad_settings_name_the_key(ops):

@@ -1,0 +1,87 @@
+"""Keep a copy of a folder up to date, touching only what differs, so that a build in the copy stays incremental."""
+
+from __future__ import annotations
+
+import filecmp
+import marshal
+import os
+import shutil
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+_SETTLED_NS = 2_000_000_000  # A younger file could change again and keep its times.
+
+Stamps = dict[str, tuple[int, int]]
+"""For each file, the stamps that it and its copy had when they were last known to be equal."""
+
+
+def mirror(source: Path, dest: Path, record: Path, left_alone: Collection[str], *, hidden_folders: bool) -> None:
+    """Paths in `left_alone` are neither copied nor removed. `record` only saves comparing files again."""
+    try:
+        before: Stamps = marshal.loads(record.read_bytes())
+    except (OSError, ValueError, EOFError, TypeError):
+        before = {}
+    after: Stamps = {}
+    dest.mkdir(parents=True, exist_ok=True)
+    pending = [""]
+    for prefix in pending:
+        wanted, present = _entries(f"{source}/{prefix}"), _entries(f"{dest}/{prefix}")
+        for name in wanted.keys() | present.keys():
+            path, entry, copy = prefix + name, wanted.get(name), present.get(name)
+            hidden = name == ".git" or (name[0] == "." and any(e and e.is_dir() for e in (entry, copy)))
+            if path in left_alone or (hidden and not hidden_folders):
+                continue
+            if copy and (entry is None or _kind(entry) != _kind(copy)):
+                shutil.rmtree(copy) if _kind(copy) == "folder" else os.unlink(copy)
+                copy = None
+            if entry and _kind(entry) == "folder":
+                os.makedirs(f"{dest}/{path}", exist_ok=True)
+                pending.append(f"{path}/")
+            elif entry and _kind(entry) == "link":
+                link(dest / path, _link_target(source, path), dangling=True)
+            elif entry and _kind(entry) == "file":
+                after[path] = _update(entry, copy, f"{dest}/{path}", before.get(path))
+    if after != before:
+        record.write_bytes(marshal.dumps(after))
+
+
+def link(path: Path, target: Path | None, *, dangling: bool = False) -> None:
+    """Make `path` a link to `target`; if that is None or, unless `dangling`, missing, make it no link."""
+    target = target if target and (dangling or target.exists()) else None
+    if path.is_symlink() and path.readlink() != target:
+        path.unlink()
+    if target and not path.is_symlink():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(target)
+
+
+def _link_target(source: Path, path: str) -> Path:
+    """A link within the folder leads to the copy; any other to where it led."""
+    leads_to = Path(os.path.normpath((source / path).parent / (source / path).readlink()))
+    return Path(os.path.relpath(leads_to, (source / path).parent)) if leads_to.is_relative_to(source) else leads_to
+
+
+def _update(entry: os.DirEntry[str], copy: os.DirEntry[str] | None, dest: str, known: object) -> tuple[int, int]:
+    status = entry.stat()
+    stamp = _stamp(status) if time.time_ns() - status.st_ctime_ns > _SETTLED_NS else 0
+    if copy and stamp and known == (stamps := (stamp, _stamp(copy.stat()))):
+        return stamps
+    if not (copy and copy.stat().st_mode == status.st_mode and filecmp.cmp(entry, dest, shallow=False)):
+        if copy:
+            os.unlink(dest)
+        shutil.copy(entry, dest)  # With a new mtime: make must notice even a return to older content.
+    return stamp, _stamp(os.stat(dest))
+
+
+def _stamp(status: os.stat_result) -> int:
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode))
+
+
+def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return {entry.name: entry for entry in entries}
+
+
+def _kind(entry: os.DirEntry[str]) -> str:
+    return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file" if entry.is_file() else "other"

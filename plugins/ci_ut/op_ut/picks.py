@@ -1,0 +1,130 @@
+"""Decide which UTs one `tk test` runs on which chips, and explain what is left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ci_ut.op_ut.selection import impact_of, smoke_set
+from ci_ut.repo.layers import IN_UTEST, KERNEL, UTEST, Layer
+from ci_ut.repo.script import Script
+from toolkit import format_list
+
+if TYPE_CHECKING:
+    from ci_ut.repo.discovery import OpDir
+    from ci_ut.repo.repository import Repository
+    from toolkit import TestRequest
+
+_MOST_NAMES = 20
+
+
+class Pick(NamedTuple):
+    """One UT of one op, to be run on one chip."""
+
+    op: OpDir
+    layer: Layer
+    chip: str
+    reason: str
+
+
+class Picker:
+    def __init__(self, repository: Repository, request: TestRequest, layers: list[Layer], follow_deps: bool) -> None:
+        self._repository = repository
+        self._changed = request.changed
+        self._layers = layers
+        self._follow_deps = follow_deps
+        self._named = dict.fromkeys(op.id for op in request.selection.ops) if request.specs else None
+        self.chips = [chip.name for chip in (*request.chips, *map(repository.chip, request.options.soc or ()))]
+        """Those asked for; empty means each UT's usual ones."""
+        self.notes: list[str] = []
+        self.dormant: list[str] = []
+        """Ops whose kernel UT runs on no SoC."""
+        self.untested: dict[str, None] = {}
+
+    def picks(self) -> list[Pick]:
+        layers, ops = list(self._layers), self._repository.ops
+        if any(layer in IN_UTEST for layer in layers) and any(UTEST.name in op.units for op in ops):
+            layers.append(UTEST)
+        affected = {layer: self._affected(layer) for layer in layers}
+        picks = [pick for layer in layers for pick in self._runnable(layer, affected[layer])]
+        owners = (self._repository.owner(path) for path in self._changed or () if not path.lower().endswith(".md"))
+        touched = [op.id for op in owners if op]
+        reached = {name for reasons in affected.values() for name in reasons}
+        if unaffected := [name for name in dict.fromkeys(touched) if name not in reached and self._in_scope(name)]:
+            names = " or ".join(layer.name for layer in self._layers)
+            self.notes.append(f"changed, but in no file that the {names} UT uses: {_listed(unaffected)}")
+        return picks
+
+    def _affected(self, layer: Layer) -> dict[str, str]:
+        """Why each op is to be tested, if it can be. An empty reason marks a library, whose users' UTs run."""
+        repository = self._repository
+        if self._changed is None:
+            tested = [op.id for op in repository.ops if layer.name in op.units]
+            return dict.fromkeys(tested if self._named is None else self._named, "asked for")
+        impact = impact_of(repository, layer, self._changed, follow_deps=self._follow_deps)
+        used = {op.id for chain in impact.chains.values() if chain[1:] and (op := repository.owner(chain[0]))}
+        reasons = {}
+        for name, chain in impact.chains.items():
+            op = repository.by_id[name]
+            tests = op.units[layer.name].folders if layer.name in op.units else ()
+            chain = chain if not tests or chain[-1].startswith(tests) else [*chain, tests[0]]
+            reasons[name] = " -> ".join(chain) if tests or op.chips or name not in used else ""
+        if impact.harness and any(layer.name in op.units for op in repository.ops):
+            cause = impact.harness[0]
+            reasons = dict.fromkeys(self._stand_ins(layer, impact.harness), f"{cause} -> the UT harness") | reasons
+        return reasons
+
+    def _stand_ins(self, layer: Layer, changed: Sequence[str]) -> list[str]:
+        """The ops to test because the harness changed."""
+        opening = f"{format_list(changed)} could affect any op's {layer.name} UT, so"
+        if self._repository.settings.on_harness_change == "all" or self._named is not None:
+            self.notes.append(f"{opening} all are selected")
+            return [op.id for op in self._repository.ops if layer.name in op.units]
+        names = [op.id for op in smoke_set(self._repository, layer, self.chips)]
+        self.notes.append(
+            f"{opening} a smoke set stands for them: {', '.join(names) or 'it is empty'} "
+            '(on_harness_change = "all" selects every op)'
+        )
+        return names
+
+    def _runnable(self, layer: Layer, reasons: dict[str, str]) -> Iterator[Pick]:
+        repository = self._repository
+        left_out: dict[str, list[str]] = {}
+        for op in repository.by_id.values() if reasons else ():
+            if not reasons.get(op.id) or not self._in_scope(op.id):
+                continue
+            unit = op.units.get(layer.name)
+            if unit is None:
+                if layer is not UTEST and not (UTEST.name in op.units and layer in IN_UTEST):
+                    self.untested[op.id] = None
+                    left_out.setdefault(f"untested: there is no {layer.name} UT for", []).append(op.id)
+            elif not unit.chips:
+                self.dormant += [op.id] if layer is KERNEL else []
+                self.notes.append(f"dormant: the {layer.name} UT of {op.id} runs on no SoC: {unit.dormant}")
+            else:
+                chips = [chip for chip in unit.chips if chip in self.chips] if self.chips else unit.usual_chips
+                if not chips:
+                    socs = ", ".join(map(repository.soc, self.chips))
+                    left_out.setdefault(f"left out: there is no {layer.name} UT on {socs} for", []).append(op.id)
+                for chip in chips if layer.name in repository.settings.soc_layers else chips[:1]:
+                    if refused := self._refused(op, layer, chip):
+                        left_out.setdefault(f"left out: this build.sh has no {refused}, for", []).append(op.id)
+                    else:
+                        yield Pick(op, layer, chip, reasons[op.id])
+        self.notes += [f"{opening} {_listed(names)}" for opening, names in left_out.items()]
+
+    def _refused(self, op: OpDir, layer: Layer, chip: str) -> str | None:
+        """The argument that the call needs and this revision of build.sh lacks."""
+        script = self._repository.workspace.shared(Script)
+        if layer is not UTEST and not script.flag(layer):
+            return layer.flag
+        if op.tree and not script.accepts(f"--{op.tree}"):
+            return f"--{op.tree}"
+        return None if script.soc(chip) else f"--soc={self._repository.soc(chip)}"
+
+    def _in_scope(self, op: str) -> bool:
+        return self._named is None or op in self._named
+
+
+def _listed(names: Sequence[str]) -> str:
+    return format_list(list(dict.fromkeys(names)), _MOST_NAMES)
