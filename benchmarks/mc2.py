@@ -1,14 +1,18 @@
-"""Plans a second, in process, against the target. A plan goes from a call's table to its JSON result."""
+"""The time of `tk mc2 model` on a whole model; and plans a second in process, from a call's table to its JSON."""
 
 from __future__ import annotations
 
+import json
 import random
+import resource
+import subprocess
 import sys
 import time
 
 from mc2_tiling import plan_call
 
 TARGET = 5000
+MODEL_TARGET_SECONDS = 2
 CALLS = 1000
 ROUNDS = 15
 
@@ -20,6 +24,24 @@ KINDS: list[Call] = [
     {"dtype": "fp16", "weight_dtype": "int8"},
     {"dtype": "int8", "int8_comm": True},
 ]
+
+# The sizes of DeepSeek-V3, which has the most kinds of projection: seven.
+MODEL = {
+    "model_type": "deepseek_v3",
+    "dtype": "bfloat16",
+    "hidden_size": 7168,
+    "num_attention_heads": 128,
+    "q_lora_rank": 1536,
+    "kv_lora_rank": 512,
+    "qk_nope_head_dim": 128,
+    "qk_rope_head_dim": 64,
+    "v_head_dim": 128,
+    "intermediate_size": 18432,
+    "first_k_dense_replace": 3,
+    "n_routed_experts": 256,
+    "n_shared_experts": 1,
+    "moe_intermediate_size": 2048,
+}
 
 
 def draw(rng: random.Random) -> tuple[Call, int, int, int]:
@@ -52,13 +74,26 @@ def plans_a_second(calls: list[Call]) -> float:
     return len(calls) / min(seconds)
 
 
+def model_seconds() -> float:
+    """Of CPU time, start-up included, with the chart, in the best of three runs."""
+    argv = [sys.executable, "-m", "toolkit", "mc2", "model", "-", "--tp=2,4,8", "--chip=910B3", "--svg=/dev/null"]
+    spent = []
+    for _ in range(3):
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run(argv, input=json.dumps(MODEL), text=True, capture_output=True, check=True)
+        spent.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+    return min(spent)
+
+
 def main() -> int:
+    seconds = model_seconds()
+    print(f"{'a model at 3 TP sizes':<24}{seconds:>8.2f} s         target {MODEL_TARGET_SECONDS}")
     rng = random.Random(0)
     forms = {"short form, all paths": short_form, "full form, fused": full_form}
     rates = {label: plans_a_second([make(rng) for _ in range(CALLS)]) for label, make in forms.items()}
     for label, rate in rates.items():
         print(f"{label:<24}{rate:>8,.0f} plans/s   target {TARGET:,}")
-    return int(min(rates.values()) < TARGET)
+    return int(min(rates.values()) < TARGET or seconds >= MODEL_TARGET_SECONDS)
 
 
 if __name__ == "__main__":

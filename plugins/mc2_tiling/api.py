@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from mc2_tiling.environment import DEFAULT_HCCL_BUFFSIZE
+from mc2_tiling.environment import DEFAULT_HCCL_BUFFSIZE, Hccl
 from mc2_tiling.inputs.parse import parse_call
 from mc2_tiling.model.context import AssemblyError, lay_out
 from mc2_tiling.model.transfer import Records, check_fused_shapes, transfer
@@ -18,14 +18,18 @@ _builtin_chips = cache(ChipTable)
 
 
 def plan_call(
-    call: Mapping[str, object], *, chips: ChipTable | None = None, hccl_buffsize: int = DEFAULT_HCCL_BUFFSIZE
+    call: Mapping[str, object],
+    *,
+    chips: ChipTable | None = None,
+    hccl_buffsize: int = DEFAULT_HCCL_BUFFSIZE,
+    hccl_deterministic: bool = False,
 ) -> dict[str, Any]:
     """What `tk mc2 plan --json` says of one call. An invalid call is a result; a malformed one raises TkError."""
-    return call_json(check_call(parse_call(call), chips or _builtin_chips(), hccl_buffsize))
+    return call_json(check_call(parse_call(call), chips or _builtin_chips(), Hccl(hccl_buffsize, hccl_deterministic)))
 
 
 def transfer_context(call: Mapping[str, object]) -> Records:
-    """The call's `mmr` record and, for a fused op, its `arn`. Raises TkError where `tk mc2 context` would fail."""
+    """The call's `mmr` record and, if the op has a norm, its `arn`. Raises TkError where `tk mc2 context` fails."""
     try:
         records = transfer(lay_out(parse_call(call)))
     except AssemblyError as error:

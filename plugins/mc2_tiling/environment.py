@@ -1,15 +1,23 @@
-"""What a workspace contributes to a plan."""
+"""The variables of HCCL that change a plan."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 from toolkit import TkError, Workspace
 
 DEFAULT_HCCL_BUFFSIZE = 200
 
 
-def hccl_buffsize(workspace: Workspace) -> int:
-    """The size of HCCL's window in MiB, from the variable that HCCL itself reads."""
-    written = (workspace.getenv("HCCL_BUFFSIZE") or "").strip() or str(DEFAULT_HCCL_BUFFSIZE)
-    if not (written.isdecimal() and len(written) < 10 and int(written) > 0):
-        raise TkError(f"HCCL_BUFFSIZE is {written!r:.40}; set it to a whole number of MiB, such as 200, or unset it")
-    return int(written)
+class Hccl(NamedTuple):
+    buffsize: int = DEFAULT_HCCL_BUFFSIZE
+    """The size of HCCL's window, in MiB."""
+    deterministic: bool = False
+
+
+def read_hccl(workspace: Workspace) -> Hccl:
+    size = (workspace.getenv("HCCL_BUFFSIZE") or "").strip() or str(DEFAULT_HCCL_BUFFSIZE)
+    if not (size.isdecimal() and len(size) < 10 and int(size) > 0):
+        raise TkError(f"HCCL_BUFFSIZE is {size!r:.40}; set it to a whole number of MiB, such as 200, or unset it")
+    # As in tiling, any other word is false.
+    return Hccl(int(size), (workspace.getenv("HCCL_DETERMINISTIC") or "").lower() == "true")

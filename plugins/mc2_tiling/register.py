@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from toolkit import Command, hookimpl
 
 if TYPE_CHECKING:
-    from toolkit import Action, Build, Op, Target, TestPlan, TestRequest
+    from toolkit import Action, Build, Op, Target, TestPlan, TestRequest, Workspace
 
 TK_API = 1
 TK_TRACKS_READS = True
@@ -17,22 +16,20 @@ TK_TRACKS_READS = True
 
 @hookimpl
 def tk_commands() -> Iterator[Command]:
-    summary = "check and plan MatmulAllReduce calls without a cluster"
+    summary = "check and plan matmuls fused with communication, without a cluster"
     example = "tk mc2 plan --m 4096 --k 3584 --n 8192 --dtype bf16 --ranks 8 --chip 910B2"
     yield Command.from_module("mc2", summary, "mc2_tiling.command", example=example)
 
 
 @hookimpl
-def tk_ops() -> list[Op]:
+def tk_ops(workspace: Workspace) -> Iterator[Op]:
+    from mc2_tiling.model.hardware import platform_of
     from mc2_tiling.model.prototypes import PROTOTYPES
     from toolkit import Op
 
-    def folder_name(name: str) -> str:
-        return re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
-
-    return [
-        Op(prototype.name, chips=prototype.chips, aliases=(folder_name(prototype.name),)) for prototype in PROTOTYPES
-    ]
+    for op in PROTOTYPES:
+        chips = tuple(chip.name for chip in workspace.chips if platform_of(chip) in op.ranks)
+        yield Op(op.name, chips=chips, aliases=op.aliases)
 
 
 @hookimpl

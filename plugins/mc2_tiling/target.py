@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mc2_tiling.environment import hccl_buffsize
+from mc2_tiling.environment import read_hccl
 from toolkit import Target, TkError, Workspace
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ _PLANS = ".tk-plans"
 
 @dataclass(frozen=True, kw_only=True)
 class Mc2Call(Target):
-    """Files of MatmulAllReduce calls, which `tk build` plans and `tk test` checks."""
+    """Files of MC2 calls, which `tk build` plans and `tk test` checks."""
 
     alias = "mc2_call"
 
@@ -29,18 +29,19 @@ def action_fields(workspace: Workspace, target: Target, *, write_plans: bool) ->
     """The fields of an action that checks the target's calls and, if asked, writes their plans."""
     from hashlib import sha256
 
-    sources, chips, buffsize = workspace.targets.sources(target), workspace.chips, hccl_buffsize(workspace)
+    sources, chips, hccl = workspace.targets.sources(target), workspace.chips, read_hccl(workspace)
 
     def run(sandbox: Path) -> str:
         from mc2_tiling.target_jobs import check_calls, write_plan_files
 
-        by_file, summary = check_calls(sandbox, target.folder, sources, chips, buffsize)
+        by_file, summary = check_calls(sandbox, target.folder, sources, chips, hccl)
         if write_plans:
             write_plan_files(sandbox / _PLANS, by_file)
         return summary
 
+    variables = f"HCCL_BUFFSIZE={hccl.buffsize}", f"HCCL_DETERMINISTIC={hccl.deterministic}"
     return {
-        "argv": ("mc2_call", "plan" if write_plans else "check", f"HCCL_BUFFSIZE={buffsize}", *sources),
+        "argv": ("mc2_call", "plan" if write_plans else "check", *variables, *sources),
         "toolchain": {"chip table": sha256(repr(list(chips)).encode()).hexdigest()[:16]},
         "function": run,
         **({"outputs": [_PLANS], "strip_prefix": _PLANS} if write_plans else {}),

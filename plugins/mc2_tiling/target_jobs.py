@@ -8,23 +8,22 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from mc2_tiling.environment import Hccl
 from mc2_tiling.inputs.call_files import read_entries
 from mc2_tiling.inputs.entries import Outcome
 from mc2_tiling.planning.planner import CheckedCall, check_call
 from mc2_tiling.views.plan_json import call_json, outcomes_json
+from mc2_tiling.views.plan_svg import plans_svg
 from mc2_tiling.views.plan_text import plans_text, problems_of
-from mc2_tiling.views.svg import plans_svg
 from mc2_tiling.views.terminal import Screen
 from toolkit import ChipTable, TkError, plural, write_text
 
 ByFile = Mapping[str, Sequence[Outcome[CheckedCall]]]
 
 
-def check_calls(
-    sandbox: Path, folder: str, sources: Sequence[str], chips: ChipTable, hccl_buffsize: int
-) -> tuple[ByFile, str]:
+def check_calls(sandbox: Path, folder: str, sources: Sequence[str], chips: ChipTable, hccl: Hccl) -> tuple[ByFile, str]:
     """The outcomes by path from the target's folder, and a summary. Raises TkError with every fault in every file."""
-    check_here = partial(check_call, chips=chips, hccl_buffsize=hccl_buffsize)
+    check_here = partial(check_call, chips=chips, hccl=hccl)
     by_file, problems = {}, []
     for source in sources:
         path = posixpath.relpath(source, folder or ".")

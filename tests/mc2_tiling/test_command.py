@@ -3,8 +3,6 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mc2_tiling.planning.timeline import TimedTile, Timeline
-from mc2_tiling.views.terminal import Screen, draw_timeline
 from tests.mc2_tiling.calls import call, half, short, split_of
 
 FLAGS = ("--m", 4096, "--k", 3584, "--n", 8192, "--dtype", "bf16", "--ranks", 8, "--chip", "910B2")
@@ -32,30 +30,21 @@ def test_a_single_tile_is_called_out_even_in_ascii(repo):
     assert "at least 16777216 bytes" in text and "####" in text and "\\" not in text
 
 
-def test_lanes_share_one_scale():
-    tiles = [TimedTile(1, (0, 2), (2, 6)), TimedTile(1, (2, 4), (6, 10))]
-    assert draw_timeline(Timeline(tiles, TimedTile(2, (0, 4), (4, 12))), Screen(columns=40)) == [
-        "  matmul      ██▒▒ 4 µs",
-        "  all-reduce    ████▒▒▒▒ 10 µs",
-        "  no overlap  ████▒▒▒▒▒▒▒▒ 12 µs",
-    ]
-
-
 @pytest.mark.parametrize(
-    ("bad", "status", "status_word"),
+    ("bad", "status", "verdict"),
     [
         (call(rank_size=3), 1, "failed"),
         (call(is_trans_a=True), 1, "ok"),
-        (call(soc="950"), 1, "not_covered"),
+        (call("quant", soc="950"), 1, "not_covered"),
         (short(dtype="fp17"), 2, "malformed"),
     ],
 )
-def test_one_bad_call_hides_no_other(repo, bad, status, status_word):
+def test_one_bad_call_hides_no_other(repo, bad, status, verdict):
     result = repo.tk("mc2", "plan", "-", stdin=json.dumps([short(), bad, short()]), status=status).json
     assert result["ok"] is False
     assert [(one["status"], one["valid"]) for one in result["calls"]] == [
         ("ok", True),
-        (status_word, False),
+        (verdict, False),
         ("ok", True),
     ]
 
@@ -82,7 +71,7 @@ def test_the_picture_has_a_bar_for_each_stage_of_each_tile_and_keeps_text_as_tex
         ((), "give a FILE"),
         (("missing.json",), "cannot read missing.json"),
         (("calls.json", "--m", 1), "--m cannot go with a file"),
-        (("calls.json", "--svg", "./calls.json"), "would overwrite"),
+        (("calls.json", "--svg", "./calls.json"), "would replace an input"),
         (FLAGS[:-2], "pass --chip"),
     ],
 )
@@ -99,6 +88,18 @@ def test_hccl_buffsize(repo):
     assert "HCCL_BUFFSIZE is '64M'" in repo.tk("mc2", "plan", *FLAGS, status=2).stderr
 
 
+def test_hccl_deterministic(repo):
+    flags = ("--op", "MatmulReduceScatter", "--m", 2816, "--k", 7168, "--n", 3584, "--dtype", "bf16", "--ranks", 4)
+    splits = []
+    for repo.env["HCCL_DETERMINISTIC"] in ("false", "1", "True"):
+        splits += map(split_of, repo.tk("mc2", "plan", *flags, "--chip", "910B2").json["calls"])
+    assert splits[0] == splits[1] != splits[2] == (256, 2, 192, 1)
+
+
+def test_a_flag_of_another_subcommand_is_not_offered_as_its_own_correction(repo):
+    assert "--svg belongs to another subcommand" in repo.tk("mc2", "context", "--svg=a.svg", status=2).stderr
+
+
 def test_context_names_what_each_field_holds_and_fails_on_the_shape_check(repo):
     calls = [call(fused=True), call(fused=True, x1=half(3, 512)), call(x2=None)]
     text = repo.tk("mc2", "context", "-", stdin=json.dumps(calls), text=True, status=1).stdout
@@ -107,13 +108,17 @@ def test_context_names_what_each_field_holds_and_fails_on_the_shape_check(repo):
 
 
 def test_help_says_what_is_not_covered(repo):
-    assert "Not covered: 950" in repo.tk("mc2", "plan", "--help", text=True).stdout
+    assert "Not covered: quantised calls on 950" in repo.tk("mc2", "plan", "--help", text=True).stdout
 
 
 def test_the_ops_are_in_the_registry(repo):
     chips = {op["op"]: op["chips"] for op in repo.tk("list", "--ops").json["ops"]}
     assert chips == {
-        "MatmulAllReduce": ["A2", "A5", "310P"],
+        "MatmulAllReduce": ["A2", "A5", "310P", "ascend350"],
         "MatmulAllReduceAddRmsNorm": ["A2"],
         "InplaceMatmulAllReduceAddRmsNorm": ["A2"],
+        "AllGatherMatmul": ["A2", "A3"],
+        "MatmulReduceScatter": ["A2", "A3"],
+        "AllGatherMatmulV2": ["A2", "A3", "A5", "ascend350"],
+        "MatmulReduceScatterV2": ["A2", "A3", "A5", "ascend350"],
     }

@@ -8,27 +8,34 @@ import random
 from functools import partial
 from xml.etree import ElementTree
 
+from mc2_tiling.environment import Hccl
 from mc2_tiling.inputs.call_files import parse_entries
 from mc2_tiling.inputs.entries import Entry, Outcome
+from mc2_tiling.inputs.ranges import parse_numbers
 from mc2_tiling.inputs.short_form import OPTIONS
+from mc2_tiling.model.prototypes import PROTOTYPES
 from mc2_tiling.planning.planner import check_call
-from mc2_tiling.planning.sweep import parse_numbers, sweep, sweep_csv, sweep_text
+from mc2_tiling.planning.sweep import sweep
 from mc2_tiling.views.context_report import ContextReport
 from mc2_tiling.views.plan_json import call_json, outcomes_json
+from mc2_tiling.views.plan_svg import plans_svg
 from mc2_tiling.views.plan_text import plans_text
-from mc2_tiling.views.svg import plans_svg
+from mc2_tiling.views.sweep_report import sweep_csv, sweep_svg, sweep_text
 from mc2_tiling.views.terminal import Screen
-from tests.mc2_tiling.calls import N, call, half, short
+from tests.mc2_tiling.calls import N, call, gather, half, inferred, scatter, short
 from toolkit import ChipTable, TkError
 
 ROUNDS = int(os.environ.get("MC2_FUZZ_ROUNDS", "600"))
-CHECK = partial(check_call, chips=ChipTable(), hccl_buffsize=200)
+CHECK = partial(check_call, chips=ChipTable(), hccl=Hccl())
 
 WORDS = ["", "0", "1", "-1", "33", "1e99", "nan", "9" * 19, "int8", "int4", "bf16", "hifloat8", "NZ", "310P", "A3"]
+WORDS += ["950", "aiv", "npu_mm_all_reduce_base", "MatmulReduceScatter"]
 WORDS += ["true", "<&", "\x00", "\ud800", "²", "矩阵", '"', ",", "\n", "[", "{", "=", ":", "..", "#", "\\"]
 VALUES = [*WORDS, None, True, 0, 1, 2, 4, 64, -32, 65536, 2**62, 2**64, 1.5, float("inf"), [], [0], [[1]], {}, half()]
 SOUND = [call(path, fused=fused, bias=None) for path in ("plain", "quant", "weight_quant") for fused in (False, True)]
 SOUND += [call(soc="310P", rank_size=4, bias=half(N)), call() | {"outputs": None}, short(name="x")]
+SOUND += [gather(), scatter(soc="A3"), inferred(gather(soc="A3", comm_mode="aiv")), call(soc="950", bias=half(N))]
+SOUND += [inferred(scatter(op="npu_mm_reduce_scatter_base", soc="950", is_trans_b=True)), short(op="AllGatherMatmul")]
 FILES = {
     "a.json": json.dumps([call(), short()]),
     "a.toml": 'chip = "A2"\nranks = 8\n[[calls]]\nname = "a"\nm = 4096\nk = 512\nn = 512\ndtype = "fp16"\n',
@@ -56,7 +63,7 @@ def places(value):
 
 def test_damaged_calls():
     rng, planned = random.Random(1), 0
-    for _ in range(2 * ROUNDS):
+    for _ in range(3 * ROUNDS):
         given = copy.deepcopy(rng.choice(SOUND))
         for _ in range(rng.randint(1, 2)):
             holder, key = rng.choice(list(places(given)))
@@ -65,7 +72,7 @@ def test_damaged_calls():
             else:
                 holder[key] = copy.deepcopy(rng.choice(VALUES))
         planned += present([Entry("fuzz", given)])
-    assert 0 < planned < 2 * ROUNDS
+    assert 0 < planned < 3 * ROUNDS
 
 
 def test_damaged_files():
@@ -82,10 +89,11 @@ def test_damaged_files():
 
 def test_damaged_flags():
     rng, swept = random.Random(3), 0
-    for _ in range(ROUNDS):
+    for _ in range(ROUNDS // 2):
         fields = {"k": "512", "n": "512", "dtype": "fp16"} | {rng.choice(OPTIONS).key: rng.choice(WORDS)}
+        fields["op"] = rng.choice(PROTOTYPES).name
         rows = rng.choice(["", "1:", "1:4096:", "64,"]) + rng.choice([*WORDS[:3], "512", rng.choice(WORDS)])
         with contextlib.suppress(TkError):
             series = sweep(fields, parse_numbers(rows, "--m")[:3], [2], [rng.choice(["A2", "310P", "950"])], CHECK)
-            swept += bool(sweep_text(series) and sweep_csv(series, fields))
+            swept += bool(sweep_text(series) and sweep_csv(series, fields) and sweep_svg(series, fields))
     assert swept > 0

@@ -39,6 +39,9 @@ def test_a_plan_follows_all_that_it_rests_on(model):
     model.env["HCCL_BUFFSIZE"] = "1"
     model.tk("build", "model:calls")
     assert planned(model)["buffer"] == "output"
+    model.env["HCCL_DETERMINISTIC"] = "true"
+    model.tk("build", "model:calls")
+    assert "HCCL_DETERMINISTIC" in planned(model)["notes"][-1]
     model.append("pants.toml", "[tk.chips.A2.socs.Ascend910B2]\ncube_cores = 12\n")
     model.tk("build", "model:calls")
     assert planned(model)["block_dim"] == 12

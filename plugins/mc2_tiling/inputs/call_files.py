@@ -9,7 +9,7 @@ from mc2_tiling.inputs import values
 from mc2_tiling.inputs.csv_calls import csv_entries
 from mc2_tiling.inputs.entries import Entry
 from mc2_tiling.inputs.parse import CALL_KEYS
-from toolkit import TkError, parse_json, read_text
+from toolkit import TkError, input_name, parse_json, read_text
 
 MOST_BYTES = 16 << 20
 MOST_CALLS = 20_000
@@ -21,7 +21,7 @@ _DOCUMENT_KEYS = CALL_KEYS | values.spellings("calls", call="calls")
 
 def read_entries(path: str, shown: str = "") -> list[Entry]:
     """`-` is stdin. Messages call the file `shown`, if given."""
-    shown = shown or ("stdin" if path == "-" else path)
+    shown = shown or input_name(path)
     return parse_entries(read_text(path, limit=MOST_BYTES, shown=shown), shown)
 
 

@@ -1,4 +1,4 @@
-"""A list of calls, in which each stands or falls alone."""
+"""A list of calls. An error in one does not stop the others."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ T = TypeVar("T")
 
 
 class Entry(NamedTuple):
-    """A call not yet parsed. `value` is a TkError if its file could not even yield that much."""
+    """A call not yet parsed. `value` is a TkError if its file could not be read that far."""
 
     where: str
     value: object
 
 
 class Outcome(Generic[T]):
-    """What came of one entry: a result, or the fault in the input."""
+    """The result of one entry, or the error in its input."""
 
     def __init__(
         self, entry: Entry, action: Callable[[Call], T], overrides: Mapping[str, object] | None = None

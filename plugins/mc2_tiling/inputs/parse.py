@@ -5,65 +5,106 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from mc2_tiling.inputs import short_form, values
+from mc2_tiling.inputs.op_names import find_op
 from mc2_tiling.model.call import LAYOUTS, ND, BareDesc, Call, Slot, Tensor
-from mc2_tiling.model.prototypes import MATMUL_ALL_REDUCE, PROTOTYPES, AttrValue, Prototype
+from mc2_tiling.model.prototypes import DEFAULT_COMM_MODE, MATMUL_ALL_REDUCE, PROTOTYPES, V2_OF, AttrValue, Prototype
 from toolkit import TkError, did_you_mean
 
 _SHORT_KEYS = tuple(option.key for option in short_form.OPTIONS)
 _FULL_KEYS = ("inputs", "outputs", "attrs")
-_ANNOTATIONS = ("note", "comment", "description", "source", "origin", "expected", "derived", "defect", "key_disputed")
-_ALIASES = {"id": "name", "chip": "soc", "ranks": "rank_size", "world_size": "rank_size", "is_trans_b": "trans_b"}
+_COMMENTS = ("note", "comment", "description", "source", "origin")
+_IGNORED = ("expected", "derived", "defect", "key_disputed")
+"""Files of version 0.1.0 may hold them. They read like assertions, so a result says that they were ignored."""
 
-FLAT_KEYS = values.spellings("name", "op", "soc", "rank_size", *_SHORT_KEYS, *_ANNOTATIONS, **_ALIASES)
+FLAT_KEYS = values.spellings(
+    *("name", "op", "soc", "rank_size", *_SHORT_KEYS, *_COMMENTS),
+    id="name",
+    chip="soc",
+    ranks="rank_size",
+    world_size="rank_size",
+    is_trans_b="trans_b",
+    output_dtype="out_dtype",
+    is_gather_out="gather_out",
+    gather_output="gather_out",
+)
 """Those that a column can hold."""
-CALL_KEYS = FLAT_KEYS | values.spellings(*_FULL_KEYS, "context")
+CALL_KEYS = FLAT_KEYS | values.spellings(*_FULL_KEYS, "context", *_IGNORED)
 
-# A name that only a sibling op has is well formed: the plan then says that this op lacks it.
-_INPUTS = values.spellings(*(name for op in PROTOTYPES for name in op.inputs))
-_OUTPUTS = values.spellings(*(name for op in PROTOTYPES for name in op.outputs))
+# A name that only a sibling op has is well formed: the plan then says that this op lacks it. Aliases are torch_npu's.
+_INPUTS = values.spellings(*(name for op in PROTOTYPES for name in op.inputs), input="x1")
+_OUTPUTS = values.spellings(*(name for op in PROTOTYPES for name in op.outputs), output="y")
 _READERS: dict[type, Callable[[object, str], AttrValue]] = {
     str: values.text,
     bool: values.truth,
     int: values.integer,
     float: values.real,
 }
-_ATTRIBUTE_READERS = {a.name: _READERS[a.kind] for op in PROTOTYPES for a in op.attributes} | {"comm_mode": values.text}
-_ATTRIBUTES = values.spellings(*_ATTRIBUTE_READERS)
+_ATTRIBUTE_READERS = {a.name: _READERS[a.kind] for op in PROTOTYPES for a in op.attributes}
+_ATTRIBUTE_READERS["output_dtype"] = values.dtype
+_ATTRIBUTES = values.spellings(*_ATTRIBUTE_READERS, hcom="group", world_size="rank_size", gather_output="is_gather_out")
 _TENSOR_KEYS = values.spellings("shape", "dtype", "format")
 _CONTEXT_KEYS = values.spellings("layout", "attr_count")
-_PLAIN_DTYPES = ("bfloat16", "float16", "int8", "float32", "int32", "int64", "uint64", "int4")
-_OPS = {op.name.lower(): op for op in PROTOTYPES}
 
 
 def parse_call(value: object) -> Call:
     """Raises TkError if it is malformed."""
     fields = values.table(value, "the call", CALL_KEYS)
-    op = values.optional(fields, "op", _op, MATMUL_ALL_REDUCE)
-    soc = values.optional(fields, "soc", _soc, None)
-    ranks = values.optional(fields, "rank_size", values.integer, None)
-    layout, attr_count = _context(op, fields.get("context"))
-    if "inputs" not in fields:
+    op, via_torch = values.optional(fields, "op", find_op, (MATMUL_ALL_REDUCE, False))
+    n, outputs = None, None
+    inputs: Mapping[str, Slot]
+    if "inputs" in fields:
+        _refuse_mixture(fields, _SHORT_KEYS, "cannot go with inputs")
+        attrs = {} if fields.get("attrs") is None else _attrs(fields["attrs"], "attrs")
+        op = _for_comm_mode(op, attrs)
+        inputs = _slots(fields["inputs"], "inputs", _INPUTS)
+        inputs = _as_stored(inputs, attrs) if via_torch else inputs
+        outputs = None if fields.get("outputs") is None else _slots(fields["outputs"], "outputs", _OUTPUTS)
+        out_dtype = str(attrs.pop("output_dtype", ""))
+    else:
         _refuse_mixture(fields, _FULL_KEYS, "needs inputs beside it")
-        return Call(op, soc, ranks, *short_form.expand(op, fields), layout, attr_count)
+        attrs = short_form.attributes(fields)
+        op = _for_comm_mode(op, attrs)
+        inputs, n, out_dtype = short_form.tensors(op, fields, attrs)
+    layout, attr_count = _context(op, fields.get("context"))
+    return Call(
+        op=op,
+        via_torch=via_torch,
+        soc=values.optional(fields, "soc", _soc, None),
+        ranks=values.optional(fields, "rank_size", values.integer, int(attrs.get("rank_size", 0)) or None),
+        inputs=inputs,
+        outputs=outputs,
+        n=n,
+        out_dtype=out_dtype,
+        attrs=attrs,
+        layout=layout,
+        attr_count=attr_count,
+        ignored_keys=tuple(key for key in _IGNORED if key in fields),
+    )
 
-    _refuse_mixture(fields, _SHORT_KEYS, "cannot go with inputs")
-    inputs = _slots(fields["inputs"], "inputs", _INPUTS)
-    outputs = None if fields.get("outputs") is None else _slots(fields["outputs"], "outputs", _OUTPUTS)
-    return Call(op, soc, ranks, inputs, outputs, values.optional(fields, "attrs", _attrs, {}), layout, attr_count)
+
+def _for_comm_mode(op: Prototype, attrs: Mapping[str, AttrValue]) -> Prototype:
+    """torch_npu calls the V2 op for any comm_mode but its default."""
+    return op if attrs.get("comm_mode", DEFAULT_COMM_MODE) == DEFAULT_COMM_MODE else V2_OF.get(op.name, op)
+
+
+def _as_stored(inputs: dict[str, Slot], attrs: Mapping[str, AttrValue]) -> dict[str, Slot]:
+    """torch shows a transposed weight as [K, N] and its group scales as [groups, N]. Tiling sees both reversed."""
+    x1, x2 = inputs.get("x1"), inputs.get("x2")
+    if not (attrs.get("is_trans_b") and isinstance(x1, Tensor) and isinstance(x2, Tensor) and x2.rank == 2):
+        return inputs
+    if x2.shape[0] != x2.shape[1] and x2.shape[1:] == x1.shape[-1:]:
+        return inputs  # Given before `.t()`, which is how it is stored.
+    views = ("x2", "antiquant_scale", "antiquant_offset") if attrs.get("antiquant_group_size") else ("x2",)
+    return {
+        name: slot._replace(shape=slot.shape[::-1]) if name in views and isinstance(slot, Tensor) else slot
+        for name, slot in inputs.items()
+    }
 
 
 def _refuse_mixture(fields: Mapping[str, object], keys: tuple[str, ...], fault: str) -> None:
     for key in keys:
         if key in fields:
             raise TkError(f"{key} {fault}; give either m, k, n, dtype and their options, or inputs, outputs and attrs")
-
-
-def _op(value: object, what: str) -> Prototype:
-    name = values.text(value, what)
-    op = _OPS.get(name.lower()) or _OPS.get(values.key_of(name).replace("_", "").removeprefix("aclnn"))
-    if op is None:
-        raise TkError(f"{what} is {name!r}; {did_you_mean(name, (op.name for op in PROTOTYPES))}")
-    return op
 
 
 def _soc(value: object, what: str) -> str:
@@ -91,20 +132,7 @@ def _slots(value: object, what: str, names: Mapping[str, str]) -> dict[str, Slot
     return {name: _slot(item, what, name) for name, item in given if item is not None}
 
 
-def _plain_tensor(fields: dict[str, object], group: str, name: str) -> Tensor | None:
-    """The usual spelling, read without preparing for an error: a third of the work."""
-    shape, dtype = fields.get("shape"), fields.get("dtype")
-    if type(shape) is not list or len(shape) > values.MOST_DIMS or dtype not in _PLAIN_DTYPES:
-        return None
-    for dim in shape:
-        if type(dim) is not int or not 0 <= dim < 1 << 63:
-            return None
-    return Tensor(name, tuple(shape), str(dtype), ND, group == "outputs")
-
-
 def _slot(value: object, group: str, name: str) -> Slot:
-    if type(value) is dict and len(value) == 2 and (plain := _plain_tensor(value, group, name)):
-        return plain
     what = f"{group}.{name}"
     fields = values.table(value, what, _TENSOR_KEYS)
     for key in ("shape", "dtype"):

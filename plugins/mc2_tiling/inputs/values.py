@@ -8,11 +8,12 @@ import reprlib
 import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import TypeVar
 
 from mc2_tiling.model.call import ND, NZ, Shape
-from mc2_tiling.model.dtypes import plain_name
-from toolkit import TkError, did_you_mean
+from toolkit import TkError, did_you_mean, located
+from toolkit.ir import get_dtype
 
 T = TypeVar("T")
 
@@ -101,11 +102,13 @@ def shape(value: object, what: str) -> Shape:
 
 
 def dtype(value: object, what: str) -> str:
-    spelling = text(value, what)
-    try:
-        return plain_name(spelling)
-    except TkError as error:
-        raise TkError(f"{what}: {error}") from None
+    return _dtype_name(text(value, what), what)
+
+
+@lru_cache(maxsize=256)
+def _dtype_name(spelling: str, what: str) -> str:
+    with located(what):
+        return get_dtype(spelling).name
 
 
 def tensor_format(value: object, what: str) -> str:
@@ -117,7 +120,7 @@ def tensor_format(value: object, what: str) -> str:
 
 def table(value: object, what: str, keys: Mapping[str, str]) -> dict[str, object]:
     """A table under its proper keys. `keys` maps each accepted spelling to the proper one."""
-    if not isinstance(value, (dict, Mapping)):  # Asking for a dict first is several times quicker.
+    if not isinstance(value, Mapping):
         raise TkError(f"{what} is {shown(value)}; write a table of keys and values")
     found: dict[str, object] = {}
     for written, item in value.items():

@@ -46,12 +46,19 @@ Slot = Tensor | BareDesc
 
 class Call(NamedTuple):
     op: Prototype
+    via_torch: bool
+    """Whether the user named a torch function, which has rules of its own. Shapes here are as stored all the same."""
     soc: str | None
     ranks: int | None
     inputs: Mapping[str, Slot]
     outputs: Mapping[str, Slot] | None
     """None if the user left them to be inferred."""
+    n: int | None
+    """The columns of the result, if the short form stated them."""
+    out_dtype: str
+    """Of the result; empty unless stated apart from `outputs`."""
     attrs: Mapping[str, AttrValue]
     layout: str
     attr_count: int | None
     """How many attributes the runtime passes; None if it passes no attribute block."""
+    ignored_keys: tuple[str, ...]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from mc2_tiling.model.call import BareDesc, Call, Slot
+from mc2_tiling.model.inference import infer_outputs
 from mc2_tiling.model.prototypes import AttrValue, Prototype
 
 
@@ -30,9 +30,11 @@ class TilingContext(NamedTuple):
         return [None if position is None else self.slots[position] for position in self.positions]
 
 
-def lay_out(call: Call, outputs: Mapping[str, Slot] | None = None) -> TilingContext:
-    """`outputs` stand in for the call's own."""
-    op, outputs = call.op, outputs or call.outputs or {}
+def lay_out(call: Call, *, infer: bool = False) -> TilingContext:
+    """The outputs of a short form are always inferred; those that a full form leaves out, only with `infer`."""
+    op, outputs = call.op, call.outputs or {}
+    if call.outputs is None and (infer or call.n is not None):
+        outputs = infer_outputs(call)
     for kind, given, declared in (("input", call.inputs, op.inputs), ("output", outputs, op.outputs)):
         for name in given:
             if name not in declared:

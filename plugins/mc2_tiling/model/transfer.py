@@ -1,4 +1,4 @@
-"""The context transfer: fill the records of a matmul + all-reduce (MMR) and of an AddRmsNorm (ARN).
+"""The context transfer: fill the records of a matmul with its communication (MMR) and of an AddRmsNorm (ARN).
 
 Every input is found by its IR index. Upstream's `context_transfer.cpp` counts positions in the flat list,
 and so takes one tensor for another when an earlier one is missing.
@@ -18,21 +18,28 @@ _FEWEST_ATTRIBUTES = 5
 
 
 class MmrAttrs(NamedTuple):
-    """None stands for an attribute that was not passed."""
+    """None stands for an attribute that was not passed, or that the op lacks."""
 
-    group: str | None
-    reduce_op: str
-    is_trans_a: bool
-    is_trans_b: bool
-    comm_turn: int
+    group: str | None = None
+    reduce_op: str | None = None
+    is_trans_a: bool = False
+    is_trans_b: bool = False
+    comm_turn: int = 0
     antiquant_group_size: int | None = None
     group_size: int | None = None
     y_dtype: int | None = None
     comm_quant_mode: int | None = None
+    comm_mode: str | None = None
+    gather_index: int | None = None
+    rank_size: int | None = None
+    is_gather_out: bool | None = None
 
 
 class MmrRecord(NamedTuple):
-    """Upstream's `MMRCtxInfo`. For a fused op `y` is the residual, which has the all-reduce's shape and dtype."""
+    """Upstream's `MMRCtxInfo`, and the three tensors that only the all-gather and the reduce-scatter have.
+
+    For an op with a norm `y` is the residual, which has the all-reduce's shape and dtype.
+    """
 
     attrs: MmrAttrs
     x1: Tensor
@@ -46,6 +53,9 @@ class MmrRecord(NamedTuple):
     pertoken_scale: Tensor | None = None
     comm_quant_scale_1: Tensor | None = None
     comm_quant_scale_2: Tensor | None = None
+    x1_scale: Tensor | None = None
+    x2_scale: Tensor | None = None
+    gather_out: Tensor | None = None
 
 
 class ArnRecord(NamedTuple):
@@ -74,7 +84,7 @@ def transfer(context: TilingContext) -> Records:
         return _required(context.outputs[index], f"output {op.outputs[index]}", field)
 
     arn = None
-    if op.fused:
+    if op.has_norm:
         arn = ArnRecord(
             epsilon=attrs.pop("epsilon", DEFAULT_EPSILON),
             x2=_required(inputs["residual"], "residual", "arn.x2"),
@@ -83,6 +93,8 @@ def transfer(context: TilingContext) -> Records:
             y=output(1, "arn.y"),
         )
     y = arn.x2 if arn else output(0, "mmr.y")
+    if op.collective == "all-gather" and (attrs.get("is_gather_out", True) or context.outputs[1]):
+        optional["gather_out"] = output(1, "mmr.gather_out")
     return Records(MmrRecord(MmrAttrs(**attrs), x1, x2, y, **optional), arn)
 
 

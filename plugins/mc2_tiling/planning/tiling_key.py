@@ -1,13 +1,17 @@
-"""The tiling key, which selects the kernel on A2."""
+"""The tiling key, which selects the kernel."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from mc2_tiling.model.call import NZ
+from mc2_tiling.model.hardware import Platform
 from mc2_tiling.model.workload import Workload
+from mc2_tiling.planning.cost_model import has_own_fit_on_950
 from mc2_tiling.planning.split import Split
 
 RELEASE = "ops-transformer c29bc10"
-"""Later releases encode keys differently, so a key means nothing without this."""
+_RELEASE_950 = "ops-transformer of 2026, with comm_mode ccu"
 
 _PLAIN_EMPTY = 10000000000000000009
 _PLAIN_CONVERTING = 0
@@ -18,7 +22,30 @@ _WEIGHT_QUANT_EMPTY = 10000000000000000008
 _ROW_BYTES_READ_DIRECTLY = (32, 64, 96, 128, 160, 192, 224, 384)
 
 
-def tiling_key(work: Workload, split: Split) -> int:
+class TilingKey(NamedTuple):
+    value: int
+    release: str = RELEASE
+    """Releases encode keys differently, so a key means nothing without this."""
+
+
+def tiling_key(work: Workload, split: Split) -> TilingKey | None:
+    """None on 310P, where cube tiling chooses it, and on 950 for a comm_mode whose keys are not known."""
+    mmr = work.mmr
+    if work.collective != "all-reduce":
+        return TilingKey(110 + casts_bias(work))
+    if work.platform is Platform.A5:
+        value = 1 + 64 * has_own_fit_on_950(work) + 256 * bool(mmr.bias or mmr.x3) if work.k else 0
+        return TilingKey(value, _RELEASE_950) if mmr.attrs.comm_mode in (None, "ccu") else None
+    return None if work.platform is Platform.ASCEND_310P else TilingKey(_all_reduce_on_a2(work, split))
+
+
+def casts_bias(work: Workload) -> bool:
+    """Whether the kernel first copies the bias to float32."""
+    bias = work.mmr.bias
+    return bias is not None and (bias.dtype == "bfloat16" or work.collective == "all-gather")
+
+
+def _all_reduce_on_a2(work: Workload, split: Split) -> int:
     mmr, transposed = work.mmr, work.mmr.attrs.is_trans_b
     if work.path == "quant":
         return 10_000 * bool(mmr.pertoken_scale) + 10 * work.int8_comm + transposed
@@ -31,7 +58,7 @@ def tiling_key(work: Workload, split: Split) -> int:
         return _PLAIN_EMPTY
     if converts_x1(work) or converts_x2(work, split):
         return _PLAIN_CONVERTING
-    return _PLAIN_WITH_VECTOR_WORK if mmr.x3 or (mmr.bias and mmr.bias.dtype == "bfloat16") else _PLAIN_CUBE_ONLY
+    return _PLAIN_WITH_VECTOR_WORK if mmr.x3 or casts_bias(work) else _PLAIN_CUBE_ONLY
 
 
 def converts_x1(work: Workload) -> bool:

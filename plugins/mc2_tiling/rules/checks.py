@@ -1,4 +1,4 @@
-"""The words that rules are written in. A check returns a message, or None; an absent tensor passes."""
+"""The checks that rules are made of. A check returns a message if it fails, else None; an absent tensor passes."""
 
 from __future__ import annotations
 
@@ -17,9 +17,30 @@ class Violation(NamedTuple):
     message: str
 
 
+def first_violation(checks: Iterable[tuple[str, Message]]) -> Violation | None:
+    for rule, message in checks:
+        if message:
+            return Violation(rule, message)
+    return None
+
+
+def all_violations(checks: Checks) -> tuple[Violation, ...]:
+    """Every broken rule, each once."""
+    first: dict[str, Violation] = {}
+    for rule, message in checks:
+        if message:
+            first.setdefault(rule, Violation(rule, message))
+    return tuple(first.values())
+
+
+def joined(items: Iterable[object], word: str) -> str:
+    """Such as `a, b and c`."""
+    *others, last = dict.fromkeys(map(str, items))
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
 def either(choices: Iterable[object]) -> str:
-    *others, last = dict.fromkeys(map(str, choices))
-    return f"{', '.join(others)} or {last}" if others else last
+    return joined(choices, "or")
 
 
 def absent(*tensors: Tensor | None, why: str) -> Message:
@@ -54,6 +75,13 @@ def has_dtype(*tensors: Tensor | None, among: tuple[str, ...], why: str = "") ->
     for tensor in tensors:
         if tensor and tensor.dtype not in among:
             return f"{tensor.label} is {tensor.dtype}; it needs to be {either(among)}" + (f" ({why})" if why else "")
+    return None
+
+
+def has_format(*tensors: Tensor | None, among: tuple[str, ...]) -> Message:
+    for tensor in tensors:
+        if tensor and tensor.format not in among:
+            return f"{tensor.label} has format {tensor.format}; it needs {either(among)}"
     return None
 
 

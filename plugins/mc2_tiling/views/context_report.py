@@ -8,12 +8,14 @@ from typing import Any
 from mc2_tiling.model.call import BareDesc, Call, Tensor
 from mc2_tiling.model.context import AssemblyError, lay_out
 from mc2_tiling.model.transfer import Records, check_fused_shapes, tensors_of, transfer
+from mc2_tiling.planning.notes import notes_on_ignored_keys
 from toolkit import format_table
 
 
 class ContextReport:
     def __init__(self, call: Call) -> None:
         self._call = call
+        self._notes = list(notes_on_ignored_keys(call))
         self._records: Records | None = None
         self._null: str | None = None
         self._shapeless: list[str] = []
@@ -35,6 +37,8 @@ class ContextReport:
 
     def as_json(self) -> dict[str, Any]:
         data: dict[str, Any] = {"op": self._call.op.name, "valid": self.valid}
+        if self._notes:
+            data["notes"] = self._notes
         if self._message:
             data["error"] = self._message
         if self._records is None:
@@ -62,7 +66,7 @@ class ContextReport:
             lines.append(f"  absent, as their slots have no shape: {', '.join(self._shapeless)}")
         if self._records.arn:
             lines.append(f"  shape check: {self._message or 'ok'}")
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"  note: {note}" for note in self._notes)])
 
 
 def _attrs(records: Records) -> dict[str, object]:

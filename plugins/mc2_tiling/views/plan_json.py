@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from mc2_tiling.inputs.entries import Outcome
 from mc2_tiling.model.arithmetic import as_float32
 from mc2_tiling.model.workload import Workload
-from mc2_tiling.planning.planner import CheckedCall, Plan
-from mc2_tiling.planning.tiling_key import RELEASE
+from mc2_tiling.planning.plan import Plan
+from mc2_tiling.planning.planner import CheckedCall
 from mc2_tiling.planning.timeline import CAVEAT, Timeline
 
 T = TypeVar("T")
@@ -35,13 +35,13 @@ def call_json(checked: CheckedCall) -> Json:
         "valid": checked.valid,
         "status": checked.status,
     }
-    if checked.tiling_violation:
-        data["rule"] = checked.tiling_violation.rule
-    data["call_rules_broken"] = [violation.rule for violation in checked.call_violations]
-    data["violations"] = [] if data["valid"] else [violation._asdict() for violation in checked.violations]
+    if checked.broken.tiling:
+        data["rule"] = checked.broken.tiling[0].rule
+    data["call_rules_broken"] = [violation.rule for violation in checked.broken.call]
+    data["violations"] = [violation._asdict() for violation in checked.violations]
     data["notes"] = list(checked.notes)
     if work:
-        outputs = (work.arn.x, work.arn.y) if work.arn else (work.mmr.y,)
+        outputs = (work.arn.x, work.arn.y) if work.arn else filter(None, (work.mmr.y, work.mmr.gather_out))
         data |= {"path": work.path, "m": work.m, "k": work.k, "n": work.n}
         data["outputs"] = {tensor.name: {"shape": list(tensor.shape), "dtype": tensor.dtype} for tensor in outputs}
     if work and checked.plan:
@@ -50,13 +50,15 @@ def call_json(checked: CheckedCall) -> Json:
 
 
 def _plan_json(work: Workload, plan: Plan) -> Json:
-    data: Json = {**plan.split._asdict(), "block_dim": work.hardware.cube_cores, "buffer": plan.buffer}
-    if plan.key is not None:
-        data |= {"tiling_key": plan.key, "tiling_key_release": RELEASE}
+    data: Json = {**plan.split._asdict(), "block_dim": work.hardware.cube_cores}
+    if plan.buffer:
+        data["buffer"] = plan.buffer
+    if plan.key:
+        data |= {"tiling_key": plan.key.value, "tiling_key_release": plan.key.release}
     if memory := plan.memory:
         data["workspace_at_least" if memory.is_lower_bound else "workspace"] = memory.workspace
         sizes = {"bias_len": memory.bias_len, "comm_bytes": memory.comm_bytes, "add_x3_ub_cnt": memory.add_x3_ub_cnt}
-        data |= {key: size for key, size in sizes.items() if size}
+        data |= {key: size for key, size in sizes.items() if size is not None}
     if plan.norm_tile:
         data |= {"arn_avg_factor": as_float32(1 / work.n), "arn_tile": plan.norm_tile._asdict()}
     if plan.norm_tail:
@@ -67,12 +69,14 @@ def _plan_json(work: Workload, plan: Plan) -> Json:
 
 
 def _timeline_json(timeline: Timeline) -> Json:
-    return {
-        "caveat": CAVEAT,
-        "time_us": timeline.time,
-        "no_overlap_us": timeline.uncut_time,
-        "tiles": [
-            {"rows": rows, "matmul_us": [*matmul], "all_reduce_us": [*all_reduce]}
-            for rows, matmul, all_reduce in timeline.tiles
-        ],
-    }
+    comm_key = f"{timeline.collective.replace('-', '_')}_us"
+    data: Json = {"caveat": CAVEAT, "time_us": timeline.time, "no_overlap_us": timeline.unfused_time}
+    matmuls = timeline.matmul
+    if timeline.collective == "all-gather":
+        own, *matmuls = matmuls
+        data["own_rows_us"] = [own.start, own.end]
+    data["tiles"] = [
+        {"rows": sent.rows, "matmul_us": [multiplied.start, multiplied.end], comm_key: [sent.start, sent.end]}
+        for multiplied, sent in zip(matmuls, timeline.comm, strict=True)
+    ]
+    return data

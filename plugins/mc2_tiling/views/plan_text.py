@@ -1,4 +1,4 @@
-"""Checks in words."""
+"""Checked calls in words."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from mc2_tiling.inputs.entries import Outcome
 from mc2_tiling.model.arithmetic import MIB
 from mc2_tiling.model.workload import Workload
-from mc2_tiling.planning.cost_model import cost_model
+from mc2_tiling.planning.gain import Gain
 from mc2_tiling.planning.norm_tiling import NormTiling
-from mc2_tiling.planning.planner import CheckedCall, Plan
+from mc2_tiling.planning.plan import Plan
+from mc2_tiling.planning.planner import CheckedCall
 from mc2_tiling.planning.split import Split, first_m_that_splits
-from mc2_tiling.planning.tiling_key import RELEASE
-from mc2_tiling.planning.timeline import CAVEAT
-from mc2_tiling.views.terminal import GREEN, RED, Screen, draw_timeline
+from mc2_tiling.planning.timeline import CAVEAT, Timeline
+from mc2_tiling.views.terminal import Screen, draw_timeline
 from toolkit import plural
 
 _Row = tuple[str, str]
@@ -63,13 +63,34 @@ def describe_split(split: Split) -> str:
     return " + ".join(f"{count} × {rows}" if count > 1 else str(rows) for count, rows in groups if count)
 
 
+def whose_rows(timeline: Timeline) -> str:
+    return "" if timeline.collective == "all-reduce" else " of each rank"
+
+
+def describe_times(timeline: Timeline) -> str:
+    if not timeline.overlaps and not timeline.change:
+        return f"{timeline.time:,.0f} µs, with no overlap"
+    return f"{timeline.time:,.0f} µs, against {timeline.unfused_time:,.0f} µs with no overlap ({timeline.change:+.0%})"
+
+
+def describe_gain(gain: Gain, prefix: str = "") -> str:
+    """At which sizes fusing gains. `prefix` goes before a size."""
+    if gain.first is None:
+        return "never"
+    if gain.steady_from is None:
+        return f"only sometimes, first at {prefix}{gain.first}"
+    return f"from {prefix}{gain.steady_from}" + (
+        f" (sometimes from {gain.first})" if gain.first < gain.steady_from else ""
+    )
+
+
 def _block(outcome: Outcome[CheckedCall], screen: Screen) -> str:
     word, checked = status_word(outcome), outcome.result
     lines = [screen.row(*row) for row in (_call_rows(checked) if checked else [("error", outcome.error)])]
-    if checked and checked.valid and checked.plan and checked.plan.timeline:
-        lines += draw_timeline(checked.plan.timeline, screen)
+    if checked and checked.timeline:
+        lines += draw_timeline(checked.timeline, screen)
     lines += [screen.row("note", note) for note in (checked.notes if checked else ())]
-    return "\n".join([f"{outcome.title}: {screen.paint(word, GREEN if word == 'valid' else RED)}", *lines])
+    return "\n".join([f"{outcome.title}: {screen.paint(word, 'green' if word == 'valid' else 'red')}", *lines])
 
 
 def _call_rows(checked: CheckedCall) -> Iterator[_Row]:
@@ -85,22 +106,24 @@ def _call_rows(checked: CheckedCall) -> Iterator[_Row]:
 
 
 def _plan_rows(work: Workload, plan: Plan) -> Iterator[_Row]:
-    if plan.timeline and len(plan.timeline.tiles) == 1:
-        more = first_m_that_splits(work, cost_model(work), work.m + 1)
-        yield "split", f"one tile of {plural(work.m, 'row')}; the next M that is split is {more}"
+    if plan.timeline and len(plan.split.pieces) == 1:
+        more = first_m_that_splits(work, work.m + 1)
+        hint = f"; the next M that is split is {more}" if more else ""
+        yield "split", f"one tile of {plural(work.rows, 'row')}{whose_rows(plan.timeline)}{hint}"
     elif plan.timeline:
-        yield "split", f"{describe_split(plan.split)} rows"
+        yield "split", f"{describe_split(plan.split)} rows{whose_rows(plan.timeline)}"
     for label, norm in (("norm, tile", plan.norm_tile), ("norm, tail", plan.norm_tail)):
         if norm:
             yield label, _describe_norm(norm)
-    if plan.key is not None:
-        yield "tiling key", f"{plan.key} (in {RELEASE})"
-    yield "buffer", plan.buffer
+    if plan.key:
+        yield "tiling key", f"{plan.key.value} (in {plan.key.release})"
+    if plan.buffer:
+        yield "buffer", plan.buffer
     if memory := plan.memory:
         size = f"{memory.workspace} bytes ({memory.workspace / MIB:,.1f} MiB)"
         yield "workspace", f"at least {size}; cube tiling adds to it" if memory.is_lower_bound else size
     if plan.timeline:
-        yield "modelled", plan.timeline.comparison + (", before the norm" if work.arn else "")
+        yield "modelled", describe_times(plan.timeline) + (", before the norm" if work.arn else "")
 
 
 def _describe_norm(norm: NormTiling) -> str:

@@ -1,18 +1,16 @@
-"""A timeline as rows of blocks."""
+"""Text for a terminal: labelled rows, and a timeline as rows of blocks."""
 
 from __future__ import annotations
 
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from mc2_tiling.planning.timeline import Span, Timeline
-from toolkit import wants_colour
+from mc2_tiling.planning.timeline import Bar, Timeline
+from toolkit import paint, wants_colour
 
-BLUE, YELLOW, GREEN, RED = "34", "33", "32", "31"
-_LABEL_WIDTH = 14
+_LABEL_WIDTH = 18
 
 _ASCII = {"█": "#", "▒": "=", "µ": "u", "×": "x"}
 
@@ -28,7 +26,7 @@ class Screen(NamedTuple):
         return _labelled(label, f"\n{' ' * _LABEL_WIDTH}".join(lines))
 
     def paint(self, text: str, colour: str) -> str:
-        return f"\x1b[{colour}m{text}\x1b[0m" if self.colour else text
+        return paint(text, colour) if self.colour else text
 
 
 def _labelled(label: str, text: str) -> str:
@@ -52,22 +50,15 @@ def fit_for_stdout(text: str) -> str:
 
 def draw_timeline(timeline: Timeline, screen: Screen) -> list[str]:
     """Labelled lanes on one scale. Neighbouring tiles alternate in shade, and a tile keeps its shade in both lanes."""
-    tiles, uncut = timeline
-    cells_per_us = (screen.columns - _LABEL_WIDTH - 14) / max(timeline.time, timeline.uncut_time)
+    cells_per_us = (screen.columns - _LABEL_WIDTH - 14) / max(timeline.time, timeline.unfused_time)
 
-    def lane(spans: Sequence[Span], colours: Sequence[str]) -> str:
+    def lane(bars: list[Bar]) -> str:
         drawn, at = "", 0
-        for index, (begins, ends) in enumerate(spans):
-            start = max(at, round(begins * cells_per_us))
-            end = max(start + 1, round(ends * cells_per_us))  # The briefest tile still shows.
-            blocks = "█▒"[index % 2] * (end - start)
-            drawn, at = drawn + " " * (start - at) + screen.paint(blocks, colours[index % len(colours)]), end
-        return f"{drawn} {spans[-1][1]:,.0f} µs"
+        for bar in bars:
+            start = max(at, round(bar.start * cells_per_us))
+            end = max(start + 1, round(bar.end * cells_per_us))  # The briefest tile still shows.
+            blocks = screen.paint("█▒"[bar.tile % 2] * (end - start), "blue" if bar.stage == "matmul" else "yellow")
+            drawn, at = drawn + " " * (start - at) + blocks, end
+        return f"{drawn} {bars[-1].end:,.0f} µs"
 
-    lanes = [
-        ("matmul", lane([tile.matmul for tile in tiles], [BLUE])),
-        ("all-reduce", lane([tile.all_reduce for tile in tiles], [YELLOW])),
-    ]
-    if len(tiles) > 1:
-        lanes.append(("no overlap", lane([uncut.matmul, uncut.all_reduce], [BLUE, YELLOW])))
-    return [_labelled(label, drawn) for label, drawn in lanes]
+    return [_labelled(label, lane(bars)) for label, bars in timeline.lanes.items()]

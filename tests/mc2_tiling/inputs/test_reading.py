@@ -3,12 +3,15 @@ import json
 import pytest
 
 from mc2_tiling import plan_call
+from mc2_tiling.environment import Hccl
 from mc2_tiling.inputs.call_files import parse_entries
 from mc2_tiling.inputs.entries import Outcome
 from mc2_tiling.inputs.parse import parse_call
-from tests.mc2_tiling.calls import call, half, short
-from toolkit import TkError
+from mc2_tiling.planning.planner import check_call
+from tests.mc2_tiling.calls import call, half, notes_of, short
+from toolkit import ChipTable, TkError
 
+CHIPS = ChipTable()
 HEADER, ROW = "m,k,n,dtype,ranks,chip", "4096,3584,8192,fp16,8,910B2"
 TOML = 'm = 4096\nk = 3584\nn = 8192\ndtype = "fp16"\n'
 
@@ -36,7 +39,8 @@ def outcomes(text, name):
 )
 def test_every_way_of_writing_a_call_gives_the_same_call(suffix, text, named):
     [outcome] = outcomes(text, f"calls.{suffix}" if named else "stdin")
-    assert (outcome.error, outcome.result) == ("", parse_call(short()))
+    assert outcome.error == ""
+    assert check_call(outcome.result, CHIPS, Hccl()).work == check_call(parse_call(short()), CHIPS, Hccl()).work
 
 
 @pytest.mark.parametrize("spelling", ["bfloat16", "torch.bfloat16", "BF16", "DT_BF16", "ge::DT_BF16", "ACL_BF16"])
@@ -79,6 +83,10 @@ def test_a_file_that_cannot_be_read(name, text, message):
         (short(dtype="bfloat"), "did you mean 'bfloat16'"),
         (short(bias="maybe"), "true or false"),
         (short(op="MatmulAllReduse"), "did you mean 'MatmulAllReduce'"),
+        (short(op="npu_mm_allreduce_bse"), "did you mean 'npu_mm_all_reduce_base'"),
+        (short(op="MoeDistributeDispatchV2"), "which is not covered; tk covers MatmulAllReduce,"),
+        (short(op="npu_all_gather_quant_mm"), "which is not covered; tk covers npu_mm_all_reduce_base,"),
+        (short(op="BatchMatMulReduceScatterAlltoAll"), "not covered"),
         (short(soc="A2"), "sets soc twice"),
         (short(chip="910Z"), "unknown chip '910Z'"),
         (short(ranks=None), "pass --ranks"),
@@ -101,3 +109,9 @@ def test_a_bad_row_spoils_only_itself():
     assert (first.where, "7 cells" in first.error) == ("a.csv:2", True)
     assert (second.where, "m is 'x'" in second.error) == ("a.csv:4", True)
     assert third.result == parse_call(short())
+
+
+@pytest.mark.parametrize("key", ["expected", "derived", "defect", "key_disputed"])
+def test_a_key_that_reads_like_an_assertion_still_opens_but_is_not_passed_over_in_silence(key):
+    result = plan_call(short(**{key: {"tile_m": 1}}))
+    assert result["valid"] and f"the key {key} is ignored" in notes_of(result)

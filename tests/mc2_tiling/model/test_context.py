@@ -5,7 +5,7 @@ import pytest
 from mc2_tiling import transfer_context
 from mc2_tiling.inputs.parse import parse_call
 from mc2_tiling.views.context_report import ContextReport
-from tests.mc2_tiling.calls import K, M, N, call, half
+from tests.mc2_tiling.calls import K, M, N, call, gather, half, scatter, short
 from toolkit import TkError
 
 SCALES = ("antiquant_scale", "antiquant_offset", "dequant_scale")
@@ -61,6 +61,15 @@ def test_a_later_tensor_never_stands_in_for_a_missing_one(missing):
 def test_what_crashes_or_misleads_upstream_is_an_error(given, message):
     with pytest.raises(TkError, match=message):
         transfer_context(given)
+
+
+def test_the_records_of_an_all_gather_and_a_reduce_scatter():
+    gathers, scatters = report(gather(bias=half(N))), report(scatter(is_trans_b=True))
+    assert gathers["mmr"] == {"x1": "x1", "x2": "x2", "bias": "bias", "y": "out:y", "gather_out": "out:gather_out"}
+    assert (gathers["attrs"]["is_gather_out"], "reduce_op" in gathers["attrs"]) == (True, False)
+    assert (scatters["attrs"]["reduce_op"], scatters["attrs"]["is_trans_b"]) == ("sum", True)
+    assert transfer_context(gather(gather_out=None, is_gather_out=False)).mmr.gather_out is None
+    assert transfer_context(short(op="AllGatherMatmul")).mmr.y.shape == (8 * 4096, 8192)
 
 
 def test_attributes_that_are_not_passed():

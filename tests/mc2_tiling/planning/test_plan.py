@@ -3,11 +3,12 @@
 import pytest
 
 from mc2_tiling import plan_call
+from mc2_tiling.environment import Hccl
 from mc2_tiling.inputs.parse import parse_call
 from mc2_tiling.planning.planner import check_call
 from mc2_tiling.planning.split import Split
 from mc2_tiling.planning.tiling_key import converts_x2
-from tests.mc2_tiling.calls import K, M, N, call, half, short, tensor
+from tests.mc2_tiling.calls import GATHER, SCATTER, K, M, N, call, half, notes_of, short, tensor
 from toolkit import ChipTable
 
 MIB = 1 << 20
@@ -30,6 +31,10 @@ FUSED = "MatmulAllReduceAddRmsNorm"
         ({"n": 1000, "trans_b": True}, CUBE_ONLY),
         ({"dtype": "int8"}, 0),
         ({"dtype": "int8", "trans_b": True, "int8_comm": True, "pertoken_scale": True}, 10011),
+        ({"op": GATHER}, 110),
+        ({"op": GATHER, "bias": True}, 111),
+        ({"op": SCATTER, "bias": True}, 110),
+        ({"op": SCATTER, "bias": True, "dtype": "bf16"}, 111),
         ({"weight_dtype": "int8", "k": 0}, 10000000000000000008),
         ({"weight_dtype": "int8", "weight_format": "NZ"}, 810200),
         ({"weight_dtype": "int8", "n": 1}, 310100),
@@ -39,6 +44,22 @@ FUSED = "MatmulAllReduceAddRmsNorm"
 def test_tiling_key(changes, key):
     result = plan_call(short(**changes))
     assert (result["tiling_key"], result["tiling_key_release"]) == (key, "ops-transformer c29bc10")
+
+
+@pytest.mark.parametrize(
+    ("changes", "key"),
+    [
+        ({}, 65),
+        ({"ranks": 2}, 1),
+        ({"x3": True, "comm_mode": "ccu"}, 321),
+        ({"k": 0}, 0),
+        ({"comm_mode": "ai_cpu"}, None),
+    ],
+)
+def test_tiling_key_on_950(changes, key):
+    result = plan_call(short(chip="950", **changes))
+    assert result["valid"] and result.get("tiling_key") == key
+    assert key is None or "comm_mode ccu" in result["tiling_key_release"]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +77,7 @@ def test_tiling_key(changes, key):
     ],
 )
 def test_a_large_aligned_weight_is_converted_by_the_rows_of_the_last_piece(changes, split, converted):
-    work = check_call(parse_call(short(**changes)), ChipTable(), 200).work
+    work = check_call(parse_call(short(**changes)), ChipTable(), Hccl()).work
     assert converts_x2(work, Split(*split)) is converted
 
 
@@ -73,6 +94,14 @@ def test_a_large_aligned_weight_is_converted_by_the_rows_of_the_last_piece(chang
         ({"weight_dtype": "int8", "x3": True}, {"workspace_at_least": 16 * MIB, "add_x3_ub_cnt": 16352}),
         ({"weight_dtype": "int8", "k": 0}, {"workspace": 16 * MIB}),
         ({"chip": "310P", "ranks": 2}, {}),
+        ({"op": GATHER, "k": 1000, "n": 100}, {"workspace": 16 * MIB + 2 * 1024 * 128, "bias_len": 0}),
+        (
+            {"op": GATHER, "m": 1, "k": 300, "n": 128, "gather_out": False, "bias": True},
+            {"workspace": 16 * MIB + 2 * 384 * 128 + 1024 + 8 * 1024, "bias_len": 1024},
+        ),
+        ({"op": SCATTER, "m": 8, "k": 256, "n": 100}, {"workspace": 16 * MIB + 2 * 256 * 128 + 2048, "bias_len": 0}),
+        ({"chip": "950", "ranks": 2}, {"workspace_at_least": 16 * MIB + 2048 + 64 * MIB}),
+        ({"chip": "950", "m": 1, "n": 512}, {"workspace_at_least": 16 * MIB + 2048 + 1024 + 3 * 2048 + 256}),
     ],
 )
 def test_memory(changes, expected):
@@ -166,8 +195,58 @@ def test_a_bad_x1_is_not_blamed_on_an_inferred_y():
         (short(epsilon=0.1), "epsilon is ignored"),
         (short(pertoken_scale=True), "pertoken_scale is ignored"),
         (short(n=1 << 30), "overflow"),
+        (short(k=1024, n=5120, chip="910B3"), "fusing loses here: upstream's model makes it 4.0% slower"),
+        (short(op=GATHER, bias=True), "only a bias of zeros"),
+        (short(op=GATHER, n=0), "N is 0"),
+        (short(comm_mode="ccu"), "comm_mode is ignored"),
+        (short(chip="950"), "evidence for 950 is weaker"),
+        (short(chip="950", ranks=2), "evidence for 950 is weaker"),
     ],
 )
 def test_notes(given, words):
-    assert words in " ".join(plan_call(given)["notes"])
-    assert plan_call(short())["notes"] == []
+    result = plan_call(given)
+    assert result["valid"] and words in notes_of(result)
+    assert words not in notes_of(plan_call(short()))
+
+
+@pytest.mark.parametrize(
+    ("base", "change", "setting"),
+    [
+        ({}, {"ranks": 4}, "the rank count"),
+        ({"chip": "910B3"}, {"chip": "910B4"}, "the SoC's clock"),
+        ({}, {"weight_dtype": "int8"}, "the weight's dtype"),
+        ({}, {"dtype": "int8"}, "speed for int8"),
+        ({}, {"trans_b": True}, "the weight's layout"),
+        ({}, {"bias": True}, "the bias"),
+        ({}, {"x3": True}, "x3"),
+        ({"op": GATHER}, {"gather_out": False}, "gather_out"),
+        ({"chip": "310P", "ranks": 2}, {"ranks": 1}, "1 or 2 ranks"),
+    ],
+)
+def test_a_setting_that_leaves_the_times_as_they_are_is_named(base, change, setting):
+    before, after = plan_call(short(**base)), plan_call(short(**base | change))
+    assert before["model"] == after["model"]
+    assert setting in after["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("base", "change", "setting"),
+    [
+        ({"op": SCATTER}, {"ranks": 4}, "rank"),
+        ({"chip": "950"}, {"ranks": 4}, "rank"),
+        ({"chip": "910B4"}, {"dtype": "int8"}, "int8"),
+    ],
+)
+def test_a_setting_that_changes_the_times_is_not_named(base, change, setting):
+    before, after = plan_call(short(**base)), plan_call(short(**base | change))
+    assert before["model"] != after["model"]
+    assert setting not in after["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("op", "chip", "ignored"), [(SCATTER, "A2", False), (SCATTER, "A3", True), (GATHER, "A2", True)]
+)
+def test_hccl_deterministic_slows_only_a_reduce_scatter_on_a2(op, chip, ignored):
+    off, on = (plan_call(short(op=op, chip=chip), hccl_deterministic=setting) for setting in (False, True))
+    assert (on["model"]["no_overlap_us"] > off["model"]["no_overlap_us"]) is not ignored
+    assert ("HCCL_DETERMINISTIC" in notes_of(on)) is ignored

@@ -3,14 +3,7 @@ import random
 import pytest
 
 from mc2_tiling import plan_call
-from tests.mc2_tiling.calls import short, split_of
-
-KINDS = {
-    "plain": {"dtype": "fp16"},
-    "weight_quant": {"dtype": "fp16", "weight_dtype": "int8"},
-    "int8": {"dtype": "int8", "trans_b": True, "weight_format": "NZ"},
-    "int8_comm": {"dtype": "int8", "int8_comm": True},
-}
+from tests.mc2_tiling.calls import GATHER, KINDS, REDUCE, SCATTER, notes_of, random_valid_call, short, split_of
 
 # Each call's split changes if the step that it is named after is left out. The figures are tk's own, from a
 # version that agreed with all the recorded runs of upstream's tiling.
@@ -42,11 +35,53 @@ STEPS = {
     "repair h": ("310P3", 2, "int8", 12330, 448, 7168, (8576, 1, 3754, 1)),
     "repair i": ("310P3", 2, "int8", 1280, 8704, 21248, (640, 2, 0, 0)),
 }
+FAMILY_STEPS = [
+    ("allow_fewer_tiles_under_contention", GATHER, "910_9382", 8, 14848, 8704, 10752, (2176, 6, 1792, 1)),
+    ("shrink_to_a_block_if_comm_bound", GATHER, "910B3", 2, 320, 9728, 3584, (64, 5, 0, 0)),
+    ("keep_whole_if_own_rows_hide_the_gather", GATHER, "910_9382", 2, 13824, 3072, 5120, (13824, 1, 0, 0)),
+    ("match_the_gather", GATHER, "910B2", 4, 3712, 7168, 9216, (1792, 2, 128, 1)),
+    ("use_up_the_rest", GATHER, "910B2", 8, 832, 3840, 6656, (256, 3, 64, 1)),
+    ("prefer_equal_tiles_at_the_limit", GATHER, "910B3", 4, 14336, 11776, 8192, (1792, 8, 0, 0)),
+    ("limit_the_count", GATHER, "910B2", 2, 3520, 10240, 1024, (256, 13, 192, 1)),
+    ("fit_the_short_tile", GATHER, "910B2", 8, 8192, 4352, 11264, (4992, 1, 3200, 1)),
+    ("put_the_short_tile_last", GATHER, "910B3", 4, 3392, 2560, 2304, (1472, 1, 1920, 1)),
+    ("shrink_to_a_block_for_a_wide_result", SCATTER, "910B3", 4, 13824, 1792, 8192, (384, 9, 0, 0)),
+    ("grow_if_deterministic", SCATTER, "910B2", 4, 2816, 7168, 3584, (256, 2, 192, 1)),
+    ("grow_if_compute_bound", SCATTER, "910B3", 8, 31744, 5376, 1792, (640, 5, 768, 1)),
+    ("match_the_other_stage", SCATTER, "910B3", 8, 29696, 6656, 5376, (384, 9, 256, 1)),
+    ("use_up_the_rest", SCATTER, "910B3", 2, 2560, 3328, 4096, (384, 1, 896, 1)),
+    ("prefer_equal_tiles_at_the_limit", SCATTER, "910B3", 4, 24576, 2816, 11520, (384, 16, 0, 0)),
+    ("limit_the_count", SCATTER, "910_9382", 8, 30720, 8448, 9216, (256, 15, 0, 0)),
+    ("fit_the_short_tile", SCATTER, "910_9382", 2, 2496, 10752, 12288, (768, 1, 480, 1)),
+    ("size_by_time", REDUCE, "950PR_9589", 4, 8192, 8192, 7424, (1792, 4, 1024, 1)),
+    ("match_the_other_stage", REDUCE, "950PR_9589", 8, 3712, 4608, 12032, (920, 3, 952, 1)),
+    ("double_many_long_tiles", REDUCE, "950PR_9589", 4, 8192, 12288, 5632, (3584, 2, 1024, 1)),
+    ("use_up_the_rest", REDUCE, "950PR_9589", 8, 2560, 11776, 10240, (1024, 1, 1536, 1)),
+    ("prefer_equal_tiles_at_the_limit", REDUCE, "950PR_9589", 4, 24576, 6656, 10496, (1536, 16, 0, 0)),
+    ("limit_the_count", REDUCE, "950PR_9589", 4, 26112, 8448, 9472, (1792, 14, 1024, 1)),
+    ("fit_the_short_tile", REDUCE, "950PR_9589", 8, 16896, 7680, 6400, (4864, 3, 2304, 1)),
+    ("cut_in_two_if_far_comm_bound", REDUCE, "950PR_9589", 4, 17920, 1280, 11776, (6144, 1, 11776, 1)),
+]
 
 
-@pytest.mark.parametrize(("k", "split"), [(1024, (640, 1, 3456, 1)), (3584, (512, 1, 896, 4))])
-def test_splits_recorded_from_upstream(k, split):
-    assert split_of(plan_call(short(k=k))) == split
+@pytest.mark.parametrize(
+    ("changes", "split"),
+    [
+        ({"k": 1024}, (640, 1, 3456, 1)),
+        ({}, (512, 1, 896, 4)),
+        ({"op": GATHER, "chip": "910B3", "m": 1024, "k": 5120, "n": 1280}, (384, 2, 256, 1)),
+        ({"op": SCATTER, "chip": "910B3", "m": 8192, "k": 3200, "n": 5120}, (128, 8, 0, 0)),
+        ({"chip": "950PR_9589", "ranks": 2}, (768, 1, 1664, 2)),
+    ],
+)
+def test_splits_recorded_from_upstream(changes, split):
+    assert split_of(plan_call(short(**changes))) == split
+
+
+@pytest.mark.parametrize(("step", "op", "chip", "ranks", "m", "k", "n", "split"), FAMILY_STEPS)
+def test_a_call_of_the_other_ops_that_needs_the_step(step, op, chip, ranks, m, k, n, split):
+    given = short(op=op, chip=chip, ranks=ranks, m=m, k=k, n=n)
+    assert split_of(plan_call(given, hccl_deterministic="deterministic" in step)) == split
 
 
 @pytest.mark.parametrize("step", STEPS)
@@ -60,42 +95,24 @@ def test_k_of_0_has_no_split():
     assert (split_of(result), "model" in result) == ((0, 1, 0, 0), False)
 
 
-def random_valid_call(rng):
-    chip = rng.choice(["910B1", "910B2", "910B3", "910B4", "910B4-1", "310P1", "310P3"])
-    is_310p = chip.startswith("310P")
-    kind = rng.choice([kind for kind in KINDS if not (is_310p and kind == "int8_comm")])
-    m, k, n = (int(2 ** rng.uniform(rng.choice([0, 9]), most)) for most in (20, 15.9, 15.9))
-    if is_310p and kind == "int8":
-        k += -k % 32
-    return short(chip=chip, ranks=rng.choice([1, 2, 4] if is_310p else [1, 2, 4, 8]), m=m, k=k, n=n, **KINDS[kind])
+def test_no_split_is_made_up_where_upstream_divides_by_zero():
+    result = plan_call(short(chip="950", ranks=2, m=4096, k=8200, n=2048))
+    assert (result["valid"], "tile_m" in result) == (True, False)
+    assert "divides by zero" in notes_of(result)
 
 
-def test_the_pieces_sum_to_m_none_is_empty_and_there_are_at_most_16():
+@pytest.mark.parametrize(("op", "on_950"), [(REDUCE, False), (REDUCE, True), (GATHER, False), (SCATTER, False)])
+def test_the_pieces_sum_to_the_rows_none_is_empty_and_there_are_at_most_16(op, on_950):
     rng, counts = random.Random(2024), set()
-    for _ in range(5000):
-        given = random_valid_call(rng)
-        result = plan_call(given)
+    for _ in range(3000):
+        given = random_valid_call(rng, op, on_950)
+        result = plan_call(given, hccl_deterministic=rng.random() < 0.3)
         assert result["valid"], given
+        if "divides by zero" in notes_of(result):
+            continue
         tile_m, tile_cnt, tail_m, tail_cnt = split_of(result)
         pieces = [tile_m] * tile_cnt + [tail_m] * tail_cnt
-        assert sum(pieces) == given["m"] and min(pieces) > 0 and len(pieces) <= 16, given
+        rows = given["m"] // given["ranks"] if op == SCATTER else given["m"]
+        assert sum(pieces) == rows and min(pieces) > 0, given
         counts.add(len(pieces))
     assert counts == set(range(1, 17))
-
-
-def test_no_stage_does_two_things_at_once_or_starts_early():
-    rng = random.Random(1)
-    for _ in range(300):
-        model = plan_call(random_valid_call(rng))["model"]
-        cube_free = link_free = 0
-        for tile in model["tiles"]:
-            assert tile["matmul_us"][0] == cube_free < tile["matmul_us"][1]
-            assert tile["all_reduce_us"][0] == max(tile["matmul_us"][1], link_free) < tile["all_reduce_us"][1]
-            cube_free, link_free = tile["matmul_us"][1], tile["all_reduce_us"][1]
-        assert model["time_us"] == link_free
-
-
-def test_the_time_with_no_overlap_is_the_sum_of_both_models():
-    matmul = 4096 * 8192 * 3584 / (4096 * 1.8 * 1024 * 24 * 0.85)
-    all_reduce = (13.58491263 * 64 + 61.508333) * 1.15
-    assert plan_call(short())["model"]["no_overlap_us"] == pytest.approx(matmul + all_reduce)

@@ -1,34 +1,13 @@
 import csv
 import io
+from xml.etree import ElementTree
 
 import pytest
 
 from mc2_tiling import plan_call
-from mc2_tiling.planning.sweep import parse_numbers
 from tests.mc2_tiling.calls import short
-from toolkit import TkError
 
 SHAPE = ("--k", 3584, "--n", 8192, "--dtype", "fp16")
-
-
-@pytest.mark.parametrize(
-    ("text", "numbers"),
-    [
-        ("8,2 4,2", [2, 4, 8]),
-        ("256:1024:256", [256, 512, 768, 1024]),
-        ("1:8", [1, 2, 4, 8]),
-        ("100..500", [100, 200, 400, 500]),
-        ("1-2，7", [1, 2, 7]),
-    ],
-)
-def test_ranges(text, numbers):
-    assert parse_numbers(text, "--m") == numbers
-
-
-@pytest.mark.parametrize("text", ["", "8:1", "0:8", "1:8:0", "1:2:3:4", "a", "4,096", "1:9223372036854775807:1"])
-def test_bad_ranges(text):
-    with pytest.raises(TkError, match="--m"):
-        parse_numbers(text, "--m")
 
 
 @pytest.mark.parametrize("shape", [{"k": 3584}, {"k": 8192}, {"k": 1024, "dtype": "int8", "int8_comm": True}])
@@ -41,9 +20,44 @@ def test_overlap_begins_at_the_first_m_with_several_tiles(repo, shape):
     assert set(tiles[:-1]) == {1} and tiles[-1] > 1
 
 
+def gains(**changes):
+    model = plan_call(short(**changes))["model"]
+    return model["time_us"] < model["no_overlap_us"]
+
+
+def test_fusing_gains_from_where_the_last_loss_ends_not_from_the_first_split(repo):
+    shape = {"k": 1024, "n": 5120, "chip": "910B3"}
+    flags = (f"--{key}={value}" for key, value in short(m="1638,2048", **shape).items())
+    [overlap] = repo.tk("mc2", "sweep", *flags).json["overlap"]
+    first, steady = overlap["first_gain_m"], overlap["gains_from_m"]
+    assert overlap["from_m"] == 1638 < first < steady
+    assert gains(m=first, **shape) and not any(gains(m=m, **shape) for m in (*range(128, first, 128), steady - 128))
+    assert all(gains(m=m, **shape) for m in range(steady, 32769, 128))
+
+
+def test_a_shape_that_never_gains(repo):
+    arguments = ("mc2", "sweep", "--k", 128, "--n", 5120, "--dtype", "bf16", "--ranks", 8, "--chip", "A2")
+    assert "8 ranks: fusing never gains" in repo.tk(*arguments, text=True).stdout
+    assert repo.tk(*arguments, "--csv", text=True).stdout.endswith(",never\n")
+
+
+@pytest.mark.parametrize("op", ["AllGatherMatmul", "npu_mm_reduce_scatter_base"])
+def test_the_other_ops_with_a_chart(repo, op):
+    result = repo.tk("mc2", "sweep", *SHAPE, "--op", op, "--ranks", "2,8", "--chip", "A2,A3", "--svg", "s.svg").json
+    assert len(result["calls"]) == 4 * 9 and all("tile_m" in call for call in result["calls"])
+    lines = ElementTree.fromstring(repo.read("s.svg")).findall("{*}polyline/{*}title")
+    assert [line.text for line in lines] == ["2 ranks", "8 ranks"] * 2
+
+
+def test_a_valid_point_with_no_times_says_why(repo):
+    flags = ("--op", "MatmulReduceScatter", "--comm-mode", "aiv", "--ranks", 8, "--chip", "A2")
+    assert "every M: valid; only the rules were checked" in repo.tk("mc2", "sweep", *SHAPE, *flags, text=True).stdout
+
+
 def test_the_table_keeps_valid_points_beside_invalid_ones(repo):
     text = repo.tk("mc2", "sweep", *SHAPE, "--ranks", "2,8", "--chip", "910b2,310P3", text=True, status=1).stdout
-    assert "Ascend910B2, 8 ranks: overlap begins at M = 768" in text
+    assert "Ascend910B2, 8 ranks: fusing gains from M = " in text
+    assert "model ignores the rank count" in text and "K and N stay fixed" in text
     assert "512 + 4 × 896" in text and "single tile" in text and "upstream's planning model" in text
     assert "Ascend310P3, 8 ranks\n  every M: breaks G4" in text
 

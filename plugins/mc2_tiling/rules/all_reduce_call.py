@@ -1,4 +1,4 @@
-"""The rules that the aclnn entry points and shape inference enforce before tiling runs."""
+"""The rules that the aclnn entry points of an all-reduce, and shape inference, enforce before tiling runs."""
 
 from __future__ import annotations
 
@@ -7,39 +7,25 @@ from collections.abc import Iterator
 from mc2_tiling.model.arithmetic import ceil_div
 from mc2_tiling.model.call import ND, NZ, Tensor
 from mc2_tiling.model.dtypes import HALVES
-from mc2_tiling.model.prototypes import Prototype
+from mc2_tiling.model.hardware import Platform
 from mc2_tiling.model.workload import Workload
+from mc2_tiling.rules.all_reduce_tiling import dequant_scale_suits_y
 from mc2_tiling.rules.checks import (
     Checks,
     Message,
-    Violation,
     absent,
-    either,
     equals,
     has_dtype,
     has_shape,
     same_dtype,
     same_shape,
 )
-from mc2_tiling.rules.tiling_rules import dequant_scale_suits_y
+from mc2_tiling.rules.shared import exists_on, storage_hint, weight_is_k_by_n
 
 
-def call_violations(work: Workload) -> tuple[Violation, ...]:
-    """Every broken rule, each once."""
-    first: dict[str, Violation] = {}
-    for rule, message in _rules(work):
-        if message:
-            first.setdefault(rule, Violation(rule, message))
-    return tuple(first.values())
-
-
-def exists_on(op: Prototype, chip: str) -> Message:
-    return None if chip in op.chips else f"{op.name} does not exist on {chip}; it needs {either(op.chips)}"
-
-
-def _rules(work: Workload) -> Checks:
+def call_checks(work: Workload) -> Checks:
     mmr = work.mmr
-    yield "C1", exists_on(work.op, work.hardware.chip) or next(filter(None, _dtype_row(work)), None) or _formats(work)
+    yield "C1", exists_on(work.op, work.platform) or next(filter(None, _dtype_row(work)), None) or _formats(work)
     yield "C2", equals("is_trans_a", mmr.attrs.is_trans_a, False)
     if mmr.x2.format != NZ:
         yield from _weight_shape(work)
@@ -49,7 +35,7 @@ def _rules(work: Workload) -> Checks:
     yield "C6", equals("reduce_op", mmr.attrs.reduce_op, "sum")
     yield "C7", _scale_shapes(work)
     if work.arn and work.k == 0:
-        yield "C8", f"x1 has shape {list(mmr.x1.shape)}; a fused op needs K, its last dim, to be at least 1"
+        yield "C8", f"x1 has shape {list(mmr.x1.shape)}; an op with a norm needs K, its last dim, to be at least 1"
 
 
 def _dtype_row(work: Workload) -> Iterator[Message]:
@@ -67,7 +53,7 @@ def _dtype_row(work: Workload) -> Iterator[Message]:
     yield has_dtype(mmr.pertoken_scale, among=("float32",))
     if work.arn:
         yield same_dtype(work.arn.gamma, work.arn.x, work.arn.y, like=y)
-    if work.hardware.is_310p:
+    if work.platform is Platform.ASCEND_310P:
         yield has_dtype(y, among=("float16",), why="310P has no bfloat16")
         if work.path == "plain":
             yield absent(mmr.x3, why="the plain entry point of 310P does not take it")
@@ -75,7 +61,7 @@ def _dtype_row(work: Workload) -> Iterator[Message]:
 
 def _formats(work: Workload) -> Message:
     x2 = work.mmr.x2
-    takes_nz = work.hardware.is_310p or (x2.dtype == "int8" and not work.arn)
+    takes_nz = work.platform is Platform.ASCEND_310P or (x2.dtype == "int8" and not work.arn)
     for tensor in (*work.mmr, *(work.arn or ())):
         if isinstance(tensor, Tensor) and tensor.format != ND:
             if tensor is x2 and tensor.format == NZ and takes_nz:
@@ -86,13 +72,8 @@ def _formats(work: Workload) -> Message:
 
 def _weight_shape(work: Workload) -> Checks:
     x2, transposed = work.mmr.x2, work.mmr.attrs.is_trans_b
-    needed = (work.n, work.k) if transposed else (work.k, work.n)
-    if x2.shape == needed:
+    if not (message := weight_is_k_by_n(work, work.n)):
         return
-    why = "N by K, as is_trans_b is true" if transposed else "K by N"
-    if x2.shape == needed[::-1]:
-        why += f"; or set is_trans_b to {'false' if transposed else 'true'}"
-    message = has_shape(x2, among=(needed,), why=why)
     if x2.rank != 2:
         yield "C3", message
         return
@@ -111,4 +92,5 @@ def _scale_shapes(work: Workload) -> Message:
         return message
     groups = ceil_div(work.k, work.group_size)
     needed = (n, groups) if mmr.attrs.is_trans_b else (groups, n)
-    return has_shape(mmr.antiquant_scale, among=(needed,), why=f"N scales for each {work.group_size} of K")
+    message = has_shape(mmr.antiquant_scale, among=(needed,), why=f"N scales for each {work.group_size} of K")
+    return storage_hint(work, message, applies=mmr.attrs.is_trans_b)

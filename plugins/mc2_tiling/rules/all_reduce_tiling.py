@@ -1,20 +1,17 @@
-"""The rules that tiling enforces, in its order. Each may assume that those before it hold."""
+"""The rules that the tiling of an all-reduce enforces, in its order. Each may assume that those before it hold."""
 
 from __future__ import annotations
-
-from itertools import chain
 
 from mc2_tiling.model.arithmetic import INT32_MAX, as_float32
 from mc2_tiling.model.call import NZ
 from mc2_tiling.model.dtypes import HALVES, NARROW_FLOATS, QUANTISED
+from mc2_tiling.model.hardware import Platform
 from mc2_tiling.model.transfer import ArnRecord
 from mc2_tiling.model.workload import Granularity, Workload
 from mc2_tiling.rules.checks import (
     Checks,
     Message,
-    Violation,
     absent,
-    either,
     equals,
     has_dtype,
     has_elements,
@@ -24,6 +21,7 @@ from mc2_tiling.rules.checks import (
     same_dtype,
     same_shape,
 )
+from mc2_tiling.rules.shared import rank_count_is_allowed, storage_hint
 
 _UINT16_MAX = 65535
 _MATMUL_DTYPES = (*HALVES, "float32", *QUANTISED, "int32", *NARROW_FLOATS)
@@ -31,22 +29,20 @@ _ONLY_QUANT = "only the quant path (int8 x1 and x2, with dequant_scale) takes it
 _ONLY_WEIGHT_QUANT = "only the weight_quant path (16-bit x1, int8 or int4 x2, with antiquant_scale) takes it"
 
 
-def first_tiling_violation(work: Workload) -> Violation | None:
-    for rule, message in _on_310p(work) if work.hardware.is_310p else _on_a2(work):
-        if message:
-            return Violation(rule, message)
-    return None
-
-
-def _on_a2(work: Workload) -> Checks:
-    of_path = {"plain": _plain, "quant": _quant, "weight_quant": _weight_quant}[work.path]
-    return chain(_general(work, allowed_ranks=(1, 2, 4, 8)), of_path(work), _fused(work, work.arn) if work.arn else ())
+def tiling_checks(work: Workload) -> Checks:
+    if work.platform is Platform.ASCEND_310P:
+        yield from _on_310p(work)
+        return
+    yield from _general(work)
+    yield from {"plain": _plain, "quant": _quant, "weight_quant": _weight_quant}[work.path](work)
+    if work.arn:
+        yield from _norm(work, work.arn)
 
 
 def _on_310p(work: Workload) -> Checks:
     mmr = work.mmr
     x1, x2 = mmr.x1, mmr.x2
-    yield from _general(work, allowed_ranks=(1, 2, 4))
+    yield from _general(work)
     if x1.dtype == x2.dtype == "int8":
         yield from _quant_inputs(work)
         yield "310P.1", absent(mmr.comm_quant_scale_1, mmr.comm_quant_scale_2, why="310P has no int8 communication")
@@ -62,20 +58,19 @@ def _on_310p(work: Workload) -> Checks:
     yield "310P.5", not_empty(mmr.y)
 
 
-def _general(work: Workload, allowed_ranks: tuple[int, ...]) -> Checks:
+def _general(work: Workload) -> Checks:
     """G1, that the records can be assembled, holds for any workload."""
     mmr = work.mmr
     yield "G2", has_rank(mmr.y, among=(2, 3))
     yield "G3", has_dtype(mmr.x1, mmr.x2, mmr.bias, mmr.y, among=_MATMUL_DTYPES)
-    if work.ranks not in allowed_ranks:
-        yield "G4", f"the group has {work.ranks} ranks; {work.hardware.chip} needs {either(allowed_ranks)}"
+    yield "G4", rank_count_is_allowed(work)
 
 
 def _base(work: Workload) -> Checks:
     attrs = work.mmr.attrs
     yield "B1", has_rank(work.mmr.x1, among=(2, 3))
     yield "B2", _bias_is_a_row(work)
-    if not attrs.reduce_op.startswith("sum"):
+    if not (attrs.reduce_op or "").startswith("sum"):
         yield "B3", equals("reduce_op", attrs.reduce_op, "sum")
     yield "B4", equals("comm_turn", attrs.comm_turn, 0)
 
@@ -90,7 +85,12 @@ def _plain_inputs(work: Workload) -> Checks:
 def _plain(work: Workload) -> Checks:
     mmr = work.mmr
     x1, x2 = mmr.x1, mmr.x2
+    is_950 = work.platform is Platform.A5
+    if is_950:
+        yield "B2", _bias_is_a_row(work)
     yield from _plain_inputs(work)
+    if is_950:
+        yield "950.1", has_dtype(mmr.y, among=HALVES)
     yield from _base(work)
     yield "P3", has_rank(x2, among=(2,))
     yield "P4", has_dtype(x1, among=HALVES, why="an int8 x1 needs an int8 x2 and dequant_scale")
@@ -98,7 +98,7 @@ def _plain(work: Workload) -> Checks:
         yield "P5", f"x2 is {x2.dtype} and has no antiquant_scale; add one, or make x2 {x1.dtype} as x1 is"
     yield "P5", same_dtype(x2, like=x1)
     yield "P6", same_dtype(mmr.bias, like=x1)
-    if x2.format == NZ:
+    if x2.format == NZ and not is_950:
         yield "P7", f"x2 has format {NZ}; on A2 a weight that is not quantised needs ND"
     yield "P8", same_shape(mmr.x3, like=mmr.y)
     yield "P9", _in_range(work, "MKN", 0, INT32_MAX)
@@ -164,7 +164,8 @@ def _weight_quant(work: Workload) -> Checks:
     yield "G5", _in_range(work, "K", 0, _UINT16_MAX) or _in_range(work, "N", 1, _UINT16_MAX)
     yield from _weight_quant_inputs(work)
     yield from _base(work)
-    yield "W5", has_rank(mmr.x2, among=(4 if is_nz else 2,))
+    if not (is_nz and work.via_torch and mmr.x2.rank == 2):  # torch shows the matrix, not its blocks.
+        yield "W5", storage_hint(work, has_rank(mmr.x2, among=(4 if is_nz else 2,)), applies=mmr.x2.rank == 2)
     yield "W6", has_dtype(mmr.x1, among=HALVES)
     yield "W7", same_dtype(mmr.bias, mmr.antiquant_scale, mmr.antiquant_offset, like=mmr.x1)
     if work.k and group and (group % 32 or not 32 <= group < work.k):
@@ -176,7 +177,7 @@ def _weight_quant(work: Workload) -> Checks:
         yield "W11", f"x2 has format {NZ} and is scaled {work.granularity.name.lower()}; NZ needs {needed}"
 
 
-def _fused(work: Workload, arn: ArnRecord) -> Checks:
+def _norm(work: Workload, arn: ArnRecord) -> Checks:
     residual, dequant_scale = arn.x2, work.mmr.dequant_scale
     yield "F1", same_dtype(arn.gamma, arn.x, arn.y, like=residual)
     yield "F2", has_rank(residual, arn.x, arn.y, among=(3,)) or has_rank(arn.gamma, among=(1,))

@@ -1,11 +1,11 @@
 import pytest
 
 from mc2_tiling import plan_call
-from tests.mc2_tiling.calls import K, M, N, call, half, short, tensor
+from tests.mc2_tiling.calls import K, M, N, call, half, notes_of, short, tensor
 from toolkit import TkError
 
 BIG = 1 << 31
-WQ = "weight_quant"
+WQ, FUSED = "weight_quant", "MatmulAllReduceAddRmsNorm"
 NZ_INT8 = tensor("int8", N // 32, K // 16, 16, 32, format="FRACTAL_NZ")
 COMM_SCALES = {"comm_quant_scale_1": half(N), "comm_quant_scale_2": half(N)}
 BF16_SUM = dict.fromkeys(("residual", "y", "norm_out"), tensor("bf16", 1, M, N)) | {"gamma": tensor("bf16", N)}
@@ -21,6 +21,11 @@ TILING_FAULTS = [
     ("G2", call(y=half(N)), "y has shape [1024]; it needs rank 2 or 3"),
     ("G3", call(bias=tensor("int64", N)), "bias is int64"),
     ("G4", call(rank_size=16), "16 ranks; A2 needs 1, 2, 4 or 8"),
+    ("G4", call(soc="950", rank_size=3), "950 needs 1, 2, 4, 8, 16, 32 or 64"),
+    ("G4", call("quant", soc="950", rank_size=3), "3 ranks"),
+    ("B2", call(soc="950", bias=half(3), dequant_scale=half(N)), "bias has shape [3]"),
+    ("950.1", call(soc="950", y=tensor("float", M, N)), "output y is float32"),
+    ("P1", call("quant", soc="950", x2=half(K, N)), "dequant_scale is given"),
     ("G5", call(WQ, x1=half(0, K)), "M (the rows of x1) is 0"),
     ("G5", call(WQ, x1=half(M, 65536)), "K (the last dim of x1) is 65536"),
     ("G5", call(WQ, y=half(M, 65536)), "needs 1 to 65535"),
@@ -100,11 +105,13 @@ CALL_FAULTS = [
     (["C1"], short(chip="310P", ranks=2, dtype="bf16"), "310P has no bfloat16"),
     (["C1"], on_310p(x3=half(M, N)), "x3 is given"),
     (["C1"], call(WQ, x1=half(M, 0), x2=tensor("int8", 0, N), dequant_scale=half(N)), "dequant_scale is given"),
+    (["C1"], call(soc="950", x2=half(K, N, format="NZ")), "x2 has format FRACTAL_NZ"),
     (["C2"], call(is_trans_a=True), "it needs to be false"),
     (["C3"], call(x2=half(K + 1, N)), "K is 512 in x1, but x2 has shape [513, 1024]"),
     (["C3", "C4"], call(x2=half(N, K)), "set is_trans_b to true"),
     (["C4"], call(y=half(1, M, N)), "the shape of x1"),
     (["C4"], call(fused=True, x2=half(K, 8)), "N is 1024 in residual"),
+    (["C4"], call(soc="950", x1=half(0, K)), "it needs [0, 1024]"),
     (["C5"], call("quant", x3=half(N)), "x3 has shape [1024]"),
     (["C6"], call(reduce_op="summary"), "'summary'"),
     (["C7"], call("quant", dequant_scale=tensor("int64", N, 1)), "[1], [1024] or [1, 1024]"),
@@ -151,15 +158,56 @@ def test_the_first_tiling_rule_depends_on_the_path():
     assert plan_call(call("quant", reduce_op="max", bias=half(3)))["rule"] == "Q1"
 
 
-@pytest.mark.parametrize("given", [call(fused=True, soc="310P"), call(soc="ascend310b")])
+@pytest.mark.parametrize("given", [call(fused=True, soc="310P"), call(fused=True, soc="950"), call(soc="ascend310b")])
 def test_an_op_that_the_chip_lacks(given):
     result = plan_call(given)
     assert (result["status"], result["call_rules_broken"]) == ("failed", ["C1"])
 
 
-def test_950_is_neither_passed_nor_planned():
-    result = plan_call(call(soc="Ascend950", x1=tensor("torch.float8_e4m3fn", M, K)))
+@pytest.mark.parametrize("soc", ["950", "ascend350"])
+@pytest.mark.parametrize("changes", [{"dtype": "torch.float8_e4m3fn"}, {"dtype": "int8"}, {"weight_dtype": "int8"}])
+def test_a_quantised_call_on_the_arch_of_950_is_neither_passed_nor_planned(soc, changes):
+    result = plan_call(short(chip=soc, **changes))
     assert (result["status"], result["valid"], "tile_m" in result) == ("not_covered", False, False)
+
+
+@pytest.mark.parametrize(("soc", "cores"), [("910B2C", 24), ("310P5", 8), ("950PR_957c", 28), ("ascend350", 16)])
+def test_less_known_parts_are_planned_too(soc, cores):
+    result = plan_call(short(chip=soc, ranks=4))
+    assert (result["valid"], result["block_dim"]) == (True, cores)
+
+
+@pytest.mark.parametrize("empty", [{"m": 0}, {"n": 0}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"bias": True, "x3": True},
+        {"chip": "950"},
+        {"op": FUSED},
+        {"op": FUSED, "dtype": "int8"},
+        {"op": FUSED, "weight_dtype": "int8"},
+    ],
+)
+def test_an_empty_call_that_the_entry_point_allows_is_valid_and_has_no_plan(changes, empty):
+    result = plan_call(short(**changes, **empty))
+    assert (result["valid"], result["violations"], "tile_m" in result) == (True, [], False)
+    assert "nothing to run" in notes_of(result)
+
+
+@pytest.mark.parametrize(
+    ("changes", "rule"),
+    [
+        ({"dtype": "int8"}, "Q11"),
+        ({"ranks": 3}, "G4"),
+        ({"op": FUSED, "k": 0}, "C8"),
+        ({"op": FUSED, "epsilon": 2}, "F4"),
+    ],
+)
+def test_being_empty_excuses_nothing_else(changes, rule):
+    result = plan_call(short(m=0, **changes))
+    assert not result["valid"] and rule in [violation["rule"] for violation in result["violations"]]
+    assert "nothing to run" not in notes_of(result)
 
 
 def test_a_soc_without_figures_is_not_guessed_at():
