@@ -62,6 +62,13 @@ def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> Mapping[str
 
 
 @hookimpl
+def tk_inferred_dependencies(workspace: Workspace) -> dict[str, list[str]]:
+    from ci_ut.python.graph import inferred_dependencies
+
+    return inferred_dependencies(workspace)
+
+
+@hookimpl
 def tk_add_arguments(command: str, parser: ArgumentParser) -> None:
     if command == "test":
         from ci_ut.arguments import add_arguments

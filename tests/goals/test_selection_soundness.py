@@ -35,7 +35,7 @@ def build_file(rng, folder):
         return [rng.choice(names).format(rng.choice(places)) for _ in range(rng.randrange(3) * bool(places))]
 
     sources = [rng.sample(GLOBS, rng.randint(1, 2)) for _ in range(3)]
-    ours = specs(["{}:f"] * 9 + ["{}/x.h"])
+    ours = [*specs(["{}:f"] * 9 + ["{}/x.h"]), ":t"][rng.randrange(2) :]
     theirs = specs(["{}:f", "{}:gen", "{}:py", "{}/x.h", "{}/m.py", "!{}/y.h", "{}:t"])
     field = rng.choice(["dependencies", "runtime_package_dependencies"])
     optional = [
@@ -48,7 +48,7 @@ def build_file(rng, folder):
     always = [
         f"files(name='f', sources={sources[0]})",
         f"target(name='t', dependencies={theirs})",
-        f"test_step(name='test', command='true', sources={sources[2]}, dependencies={[*ours, ':t'][rng.randrange(2) :]})",
+        f"test_step(name='test', command='true', sources={sources[2]}, dependencies={ours})",
     ]
     return "\n".join([*(line for line in optional if rng.random() < 0.5), *always])
 

@@ -66,7 +66,7 @@ class Impact:
         """To what declares `target`, or decides which targets its `dependencies` name."""
         if cause := self._redeclared.of_target(target):
             return self._changes.chain(cause)
-        for spec in target.dependencies:
+        for spec in (spec for spec in target.dependencies if not spec.startswith("!")):
             path, name = split_dependency(target.folder, spec)
             # It names a file, whose owners may have changed, or a target that may have been removed.
             if not self._graph.named(path, name) and (chain := self.on_path(path)):

@@ -1,5 +1,6 @@
 """python_tests."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -83,6 +84,55 @@ def test_xdist_spreads_the_files(repo):
         }
     )
     assert "2 passed" in repo.tk("test", "-j2", text=True).stdout
+
+
+def test_xdist_is_only_on_request(repo):
+    test = "import os\ndef test(): assert 'PYTEST_XDIST_WORKER' not in os.environ\n"
+    repo.write({"t/BUILD": "python_tests()", "t/test_a.py": test, "t/test_b.py": test})
+    repo.write({"pytest.ini": "[pytest]\naddopts = -p no:xdist"})
+    repo.tk("test", "-j2")
+    repo.write({"pants.toml": "[pytest]\nxdist_enabled = true"})
+    assert "--numprocesses=2" in repo.tk("test", "-j2", "-n").json["commands"][0]
+
+
+def test_variables_and_overrides_as_pants_reads_them(repo):
+    build = "python_tests(extra_env_vars=['NPU_*'], overrides={('test_b.py', '*_c.py'): dict(skip_tests=True)})"
+    test = "from os import environ as e\ndef test(): assert e['NPU_A'] + e['ALL'] == '12' and 'OTHER' not in e"
+    repo.write({"pants.toml": "[test]\nextra_env_vars = ['ALL=2']", "t/BUILD": build, "t/test_a.py": test})
+    repo.write({"t/test_b.py": "assert False", "t/test_c.py": "assert False"})
+    repo.env |= {"NPU_A": "1", "OTHER": "3"}
+    assert repo.tk("test").json["notes"] == ["left out: t:t has skip_tests=True for t/test_b.py, t/test_c.py"]
+
+
+def test_a_run_that_collects_nothing_says_so_and_may_be_allowed(repo):
+    repo.write({"t/BUILD": "python_tests()", "t/test_a.py": "import pytest\npytest.importorskip('torch_npu')"})
+    assert "pytest ran no test (1 skipped)" in repo.tk("test", status=1).json["tests"][0]["error"]
+    repo.write({"pants.toml": "[pytest]\nallow_empty_test_collection = true"})
+    for _ in range(2):  # Never from the cache.
+        assert re.search(r"^passed .*1 skipped", repo.tk("test", text=True).stdout, re.S)
+
+
+@pytest.mark.parametrize("spec", ["!t/conftest.py:utils", "!!t/conftest.py", "!t:utils"])
+def test_a_conftest_can_be_left_out(repo, spec):
+    repo.write({"t/BUILD": "python_test_utils(name='utils')", "t/conftest.py": "import missing"})
+    repo.write({"t/u/BUILD": f"python_tests(dependencies=[{spec!r}])", "t/u/test_a.py": "def test(): pass"})
+    repo.tk("test")
+    assert chosen(repo, "t/conftest.py") == []
+
+
+def test_a_file_of_the_same_target_and_a_binary_are_followed(repo):
+    needs = "dependencies=['./helper.py'], runtime_package_dependencies=['bin']"
+    repo.write(
+        {"t/BUILD": f"python_tests(sources=['*.py'], overrides={{'helper.py': dict(skip_tests=True)}}, {needs})"}
+    )
+    repo.write({"bin/BUILD": "pex_binary(entry_point='main.py')", "bin/main.py": "import lib"})
+    repo.write(dict.fromkeys(["t/test_a.py", "t/helper.py", "lib.py", "unused.py"], ""))
+    assert [chosen(repo, path) for path in ("t/helper.py", "lib.py", "unused.py")] == [["test_a"], ["test_a"], []]
+
+
+def test_deps_shows_what_imports_lead_to(project):
+    assert project.tk("deps", "tests:tests").json["dependencies"] == ["src/lib:lib", "tests:utils"]
+    assert "cli:cli" in project.tk("deps", "--dependents", "--transitive", "src/lib:data").json["dependents"]
 
 
 def test_skipped_targets_and_a_missing_python_are_reported(repo):
