@@ -16,7 +16,7 @@ an iterable may be a generator, or return None. Three module attributes go with 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -96,6 +96,14 @@ def tk_optimise() -> Iterable[Pass] | None:
 @hookspec
 def tk_test(request: TestRequest) -> TestPlan | Iterable[TestPlan] | None:
     """Choose the tests for a `tk test`. The plans of all plugins are joined, in order."""
+
+
+@hookspec
+def tk_wrap_test(request: TestRequest, target: Target, chip: Chip | None) -> Callable[[Action], Action] | None:
+    """Give any plugin's test of `target` what it needs from your targets among its dependencies.
+
+    Called by `TestRequest.action`. Answer with a function that returns a changed copy of the action; all are applied.
+    """
 
 
 @hookspec

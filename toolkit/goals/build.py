@@ -73,6 +73,13 @@ class Build:
         """
         return describe(self._planner, target, chip, tools, fields)
 
+    def actions(self, target: Target, chip: Chip | None) -> list[Action]:
+        """Add `target` to this build, and give its actions: for a need that no `dependencies` field declares."""
+        self.workspace.reads.whole_graph = True
+        name = chip.name if chip else None
+        self._planner.plan([(target, name)])
+        return self._planner.planned[target.address, name]
+
 
 def plan_build(build: Build) -> list[Action]:
     """The actions of the targets and ops that are wanted, and of all that they depend on."""

@@ -145,7 +145,10 @@ class TestRequest:
             dependencies = (*target.dependencies, *(other.address for other in inferred))
             target = replace(target, name=f"{target.name}#inferred", dependencies=dependencies)  # Edges go by name.
         self._build._planner.plan_dependencies(target, chip.name if chip else None)
-        return self._build.action(target, chip, tools=tools, **fields)
+        action = self._build.action(target, chip, tools=tools, **fields)
+        for wrap in self.workspace.plugins.call("tk_wrap_test", request=self, target=target, chip=chip):
+            action = wrap(action)
+        return action
 
     @cached_property
     def _impact(self) -> Impact:

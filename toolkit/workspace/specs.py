@@ -54,8 +54,17 @@ class Specs:
             raise TkError(f"{spec!r} names several targets; write one of {', '.join(t.address for t in namesakes)}")
         if op := self.ops.find(spec):
             return self._of_op(op)
+        if owners := self._owners_below(path) if not name.strip(":") else ():
+            return Selection(owners, ())
         choices = [*(op.id for op in self.ops.values() if op.directory), *(t.address for t in self.graph)]
         raise TkError(f"{spec!r} names no target or op; {did_you_mean(spec, choices)}; `tk list` shows them all")
+
+    def _owners_below(self, path: str) -> tuple[Target, ...]:
+        """For a folder with no BUILD file: the targets above it that own its files."""
+        bases = [self.root] if path.startswith("//") else [self.cwd, self.root]
+        folders = tuple(f"{os.path.relpath(base / path.removeprefix('//'), self.root)}/" for base in bases)
+        above = (t for t in self.graph if any(folder.startswith(f"{t.folder}/".lstrip("/")) for folder in folders))
+        return tuple(t for t in above if any(file.startswith(folders) for file in self.graph.sources(t)))
 
     def _of_op(self, op: Op) -> Selection:
         target = self.graph.get(op.address or "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -76,10 +77,15 @@ class Workspace:
 
     def require(self) -> None:
         if not self.exists:
-            raise TkError(
-                f"{self.cwd} is in no workspace: there is no {CONFIG_FILE} here or above; "
-                "run `tk init` at the root of your repository, or pass -C DIR"
-            )
+            below = self.workspaces_below()
+            fix = f"pass -C {below[0]}" if below else "run `tk init` at the root of your repository, or pass -C DIR"
+            raise TkError(f"{self.cwd} is in no workspace: there is no {CONFIG_FILE} here or above; {fix}")
+
+    def workspaces_below(self) -> list[str]:
+        """The folders here that plugins recognise, such as RecSDK's `cust_op`. Another repository is none of ours."""
+        folders = (self.cwd / name for name in self.files.listing(str(self.cwd)).folders)
+        ours = (folder for folder in folders if os.access(folder, os.R_OK | os.X_OK) and not (folder / ".git").exists())
+        return [folder.name for folder in ours if any(self.plugins.call("tk_is_workspace", folder=folder))]
 
     @cached_property
     def dist_dir(self) -> Path:
@@ -117,8 +123,18 @@ class Workspace:
     def getenv(self, name: str) -> str | None:
         """An environment variable, noted as something that the plan depends on."""
         value = self.variables_read.setdefault(name, os.environ.get(name))
-        # Sourcing CANN's set_env.sh twice repeats entries, which must not change a key.
-        return ":".join(dict.fromkeys(value.split(":"))) if value and name in _SEARCH_PATHS else value
+        if value is None or name not in _SEARCH_PATHS:
+            return value
+        # Sourcing CANN's set_env.sh twice, or a staged vendor's set_env.bash, must not change a key.
+        entries = list(dict.fromkeys(value.split(":")))
+        if name not in ("LD_LIBRARY_PATH", "PYTHONPATH"):
+            return ":".join(entries)
+        staged = tuple(f"{dist}/custom_opp/" for dist in (self.dist_dir, self.root / self.host_settings.dist_dir))
+        return ":".join(entry for entry in entries if entry and not entry.startswith(staged)) or None
+
+    def reading_for(self, target: Target) -> AbstractContextManager[None]:
+        """What `files` reads in this block matters to `target` alone, so a change to it plans no other again."""
+        return self.reads.by(target.address)
 
     def shared(self, make: Callable[[Workspace], T]) -> T:
         """`make(workspace)`, called once however many hooks ask: `workspace.shared(Project)`."""

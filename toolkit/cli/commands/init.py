@@ -21,7 +21,10 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if workspace.root != workspace.cwd:
         here = Workspace(workspace.cwd, disabled_plugins=options.disable_plugin, nested=True)
         workspace = here if here.exists else workspace
-    scaffold = Scaffold()
+    scaffold, start = Scaffold(), ""
+    if not workspace.exists and len(below := workspace.workspaces_below()) == 1:
+        workspace = Workspace(workspace.cwd / below[0], disabled_plugins=options.disable_plugin, nested=True)
+        start = f"{below[0]}/"
     workspace.plugins.call("tk_init", workspace=workspace, scaffold=scaffold)
     files = scaffold.files()
     extended = _add_pants(workspace, files, scaffold.notes) if options.pants else []
@@ -31,14 +34,18 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         for path in (*written, *extended):
             write_text(workspace.root / path, files[path])
 
+    created = CONFIG_FILE in written
+    written, extended, kept = ([start + path for path in paths] for paths in (written, extended, kept))
+    if start:
+        scaffold.notes.append(f"the workspace is {start}; run tk there, or pass -C {start}")
     lines = [f"{'would write' if options.dry_run else 'wrote'} {path}" for path in written]
     lines += [f"{'would add' if options.dry_run else 'added'} Pants' lines to {path}" for path in extended]
     lines += scaffold.notes
-    if CONFIG_FILE not in written and (missing := scaffold.settings_missing_from(workspace.document)):
+    if not created and (missing := scaffold.settings_missing_from(workspace.document)):
         lines.append(f"the settings in {CONFIG_FILE} were left as they are; add this to it:\n\n{missing}")
     if kept:
         lines.append(f"left {plural(len(kept), 'existing file')} alone")
-    if CONFIG_FILE in written and not any(path.endswith("BUILD") for path in files):
+    if created and not any(path.endswith("BUILD") for path in files):
         lines.append("found nothing to import; declare targets in files named BUILD")
     return Report("\n".join(lines), {"written": written, "extended": extended, "kept": kept, "notes": scaffold.notes})
 
