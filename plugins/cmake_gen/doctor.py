@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from cmake_gen import cann
 from cmake_gen.op_action import script_arguments
 from cmake_gen.project import Project
+from cmake_gen.pytorch.python import Python
+from cmake_gen.targets import AscendPackage
 from toolkit import TkError, Workspace
 
 
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
-    yield (
-        "CANN",
-        True,
-        workspace.toolchain.cann().version or "not found; source its set_env.sh before building ops that use it",
-    )
     project = workspace.shared(Project)
+    yield "CANN", *_cann(project)
+    if workspace.targets.of_type(AscendPackage):
+        python = workspace.shared(Python)
+        lack = python.lack("torch", "torch_npu")
+        yield "torch", not lack, lack or f"{python.program}: {python.torch_versions.replace('.dist-info', '')}"
     if not project.ops_by_chip:
         return
     try:
@@ -28,3 +31,14 @@ def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     else:
         counts = ", ".join(f"{len(project.ops_by_chip[chip])} for {chip}" for chip in project.variants)
         yield "ascend ops", True, f"{counts}; layout {project.layout_name}"
+
+
+def _cann(project: Project) -> tuple[bool, str]:
+    workspace = project.workspace
+    found = workspace.toolchain.cann()
+    if cann.is_sourced(workspace):
+        return True, found.version or found.home
+    ops = (op for ops in project.ops_by_chip.values() for op in ops)
+    if script := cann.first_user(workspace, (path for op in ops for path in workspace.targets.inputs(op))):
+        return False, f"not in this shell, but {script} needs it; {cann.ADVICE}"
+    return True, f"not in this shell; {cann.ADVICE} before building ops that use it"

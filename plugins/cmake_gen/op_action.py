@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from toolkit import Action, Build, Chip, Target
 
 
+def action_name(op: AscendOp, chip: Chip) -> str:
+    return f"{op.name} ({chip.name})"
+
+
 def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
     assert isinstance(op, AscendOp)
     workspace, project = build.workspace, build.workspace.shared(Project)
@@ -30,7 +34,7 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
     action = build.action(
         op,
         chip,
-        name=f"{op.name} ({chip.name})",
+        name=action_name(op, chip),
         labels={"op": op.name, "chip": chip.name},
         argv=("bash", "-c", packaged_text("scripts/build_op.sh"), "build_op", *arguments),
         env=workspace.variables((*cann.VARIABLES, *op.env)),
@@ -47,12 +51,17 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
     files, work = workspace.shared(OpFiles), arguments[0]
     action = replace(action, inputs=files.needed(op, work, action.inputs, adapter_beside=project.layout.adapter_beside))
     cann.keep_stage(workspace, action)
-    if outside := [*project.outside_globs, *files.outside(op, work)]:
+    if outside := outside_globs(project, op, work):
         from cmake_gen.outside import with_outside_files
 
         yield from with_outside_files(workspace, action, outside)
     else:
         yield action
+
+
+def outside_globs(project: Project, op: AscendOp, work: str) -> list[str]:
+    """What the run.sh in `work` reads above the workspace."""
+    return [*project.outside_globs, *project.workspace.shared(OpFiles).outside(op, work)]
 
 
 def script_arguments(project: Project, op: AscendOp, chip: Chip, core: str) -> tuple[str, ...]:

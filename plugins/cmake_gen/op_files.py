@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from toolkit import Chip, Workspace
 
 _COMMENT = re.compile(rb"^[ \t]*(?://|#(?![ \t]*(?:include|define|if|elif))).*", re.MULTILINE)
-_COMPUTED_SIBLING = re.compile(rb"""(?<!\.\./)\.\./["']?[*?$\[]""")
+_COMPUTED_SIBLING = re.compile(rb"""(?<!\.\./)\.\./["']?\w*(?:\$|[*?\[])""")
 _CLIMB = re.compile(rb"(?:\.\./)+[\w+-][\w.+-]*(?:/[\w.+-]+)*")
 _DOCUMENT = re.compile(rb"\.(?:md|png|jpe?g|svg)\b", re.IGNORECASE)
 _ADAPTER_SUFFIXES = (".cpp", ".cc", ".h", ".hpp", "CMakeLists.txt")
@@ -35,7 +35,8 @@ class OpFiles:
     def work_folder(self, op: AscendOp, chip: Chip) -> str | None:
         """The folder of the chip's run.sh, from the op's: its build_ver, or `.`. None if there is no script."""
         folders = filter(None, (chip.build_ver, "."))
-        return next((folder for folder in folders if self._workspace.files.exists(_script(op, folder))), None)
+        with self._workspace.reading_for(op):
+            return next((folder for folder in folders if self._workspace.files.exists(_script(op, folder))), None)
 
     def needed(self, op: AscendOp, work: str, inputs: Sequence[str], *, adapter_beside: bool) -> tuple[str, ...]:
         """Those of `inputs` that the run.sh in `work` can read."""
@@ -43,47 +44,47 @@ class OpFiles:
         parts: dict[str, list[str]] = {}
         for path in inputs:
             parts.setdefault(path[len(start) :].partition("/")[0] if path.startswith(start) else "", []).append(path)
-        unwanted = set(self._leftovers(op, start, work, parts))
-        if work != "." and op.sources == AscendOp.sources:
-            optional = {
-                name
-                for name in parts
-                if name != work and (name in self._build_vers or (adapter_beside and name.endswith(_ADAPTER_SUFFIXES)))
-            }
-            unread = self._unread(optional, parts, work, unwanted)
-            unwanted.update(path for name in unread for path in parts[name])
+        suffixes = _ADAPTER_SUFFIXES if adapter_beside else ()
+        optional = {name for name in parts if name in self._build_vers or name.endswith(suffixes)} - {work}
+        with self._workspace.reading_for(op):
+            unwanted = set(self._leftovers(op, start, work, parts))
+            if optional and work != "." and op.sources == AscendOp.sources:
+                unwanted.update(
+                    [path for name in self._unread(optional, parts, work, unwanted) for path in parts[name]]
+                )
         return tuple(path for path in inputs if path not in unwanted)
 
     def named_documents(self, op: AscendOp) -> list[str]:
         """Globs for the documents that the default `sources` leave out, if a run.sh uses one."""
-        if op.sources != AscendOp.sources or not any(map(_DOCUMENT.search, self._scripts(op))):
-            return []
-        return [posixpath.join(op.folder, glob) for glob in DOCUMENTS]
+        folders = {self.work_folder(op, self._workspace.chips.get(chip)) for chip in op.chips}
+        used = op.sources == AscendOp.sources and any(_DOCUMENT.search(self._run_sh(op, f)) for f in folders if f)
+        return [posixpath.join(op.folder, glob) for glob in DOCUMENTS] if used else []
 
     def outside(self, op: AscendOp, work: str) -> Iterator[str]:
         """Globs, from the root, for what the run.sh names above the workspace."""
-        for climb in dict.fromkeys(_CLIMB.findall(self.code(_script(op, work)) or b"")):
+        for climb in dict.fromkeys(_CLIMB.findall(self._run_sh(op, work))):
             path = posixpath.normpath(posixpath.join(op.folder, work, climb.decode()))
             if path.startswith("../") and not path.endswith("..") and self._workspace.files.exists(path):
                 yield from (path, f"{path}/**")
 
     def code(self, path: str) -> bytes | None:
         """A file without its comment lines; None if it cannot be read, as with a link to a folder."""
+        file = self._workspace.files.observe(path)
         if path not in self._code:
             try:
-                with open(self._workspace.files.observe(path), "rb") as stream:
+                with open(file, "rb") as stream:
                     self._code[path] = _COMMENT.sub(b"", stream.read())
             except OSError:
                 self._code[path] = None
         return self._code[path]
 
-    def _scripts(self, op: AscendOp) -> Iterator[bytes]:
-        folders = {self.work_folder(op, self._workspace.chips.get(chip)) for chip in op.chips}
-        return (self.code(_script(op, folder)) or b"" for folder in folders if folder)
+    def _run_sh(self, op: AscendOp, work: str) -> bytes:
+        with self._workspace.reading_for(op):
+            return self.code(_script(op, work)) or b""
 
     def _unread(self, optional: set[str], parts: dict[str, list[str]], work: str, skip: set[str]) -> set[str]:
         """The `optional` parts of the op's folder that no other file names."""
-        lent = {name for path in parts.get("", ()) for name in self._lent(path)} if optional else set()
+        lent = {name for path in parts.get("", ()) for name in self._lent(path)}
         unread = optional - lent
         pending = [path for name in parts if name and name not in unread for path in parts[name] if path not in skip]
         pending.sort(key=lambda path: not path.endswith(f"{work}/run.sh"))  # It often settles the question.

@@ -79,13 +79,10 @@ class Project:
     def _shared_setting(self) -> tuple[str, ...]:
         for pattern in self.settings.shared:
             below = re.sub(r"^(\.\./)+", "", pattern)
-            if (
-                pattern.startswith(("/", "!../"))
-                or ".." in below.split("/")
-                or (below != pattern and below[:2] == "**")
-            ):
+            climb = pattern.removesuffix(below)
+            if pattern.startswith(("/", "!../")) or ".." in below.split("/") or (climb and below.startswith("**")):
                 raise TkError(f"{_SECTION} shared: cannot use {pattern!r}; write it as 'lib/**' or '../lib/**'")
-            top = os.path.normpath(self.workspace.root / pattern.removesuffix(below)) if below != pattern else ""
+            top = os.path.normpath(self.workspace.root / climb) if climb else ""
             if not pattern.startswith("!") and not self.workspace.files.glob([below], top):
                 log.warning(f"{_SECTION} shared: {pattern!r} matches no file; for a folder, write 'folder/**'")
         return self.settings.shared
@@ -159,7 +156,7 @@ class Project:
         """The names that the folder of this core's kernels may have."""
         actual = self.workspace.chips.find(core) or chip
         mapped = self._transform.get(_transform_key(core))
-        plain_aliases = (alias for alias in actual.aliases if alias.replace("_", "").isalnum())
+        plain_aliases = (alias for alias in actual.aliases if re.fullmatch(r"(?!atlas_)\w+", alias))
         return list(dict.fromkeys(filter(None, (actual.family, mapped, *plain_aliases))))
 
     def check_transform(self, chip: Chip) -> None:

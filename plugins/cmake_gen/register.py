@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from toolkit import Command, hookimpl
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from toolkit import Action, Build, Chip, Config, Generator, Op, Scaffold, Target, Workspace
+    from cmake_gen.targets import AscendPackage
+    from toolkit import Action, Build, Chip, Config, Generator, Op, Scaffold, Target, TestPlan, TestRequest, Workspace
 
 TK_API = 1
 TK_TRACKS_READS = True
@@ -25,9 +27,9 @@ def tk_config(config: Config) -> None:
 
 @hookimpl
 def tk_target_types() -> list[type[Target]]:
-    from cmake_gen.targets import AscendAdapter, AscendOp
+    from cmake_gen.targets import AscendAdapter, AscendOp, AscendPackage, AscendTests
 
-    return [AscendOp, AscendAdapter]
+    return [AscendOp, AscendAdapter, AscendPackage, AscendTests]
 
 
 @hookimpl
@@ -38,28 +40,65 @@ def tk_ops(workspace: Workspace) -> Iterator[Op]:
 
 
 @hookimpl
-def tk_inputs(workspace: Workspace, target: Target) -> tuple[str, ...] | None:
-    if target.type_name != "ascend_op":
-        return None
-    from cmake_gen.project import Project
+def tk_inputs(workspace: Workspace, target: Target) -> Sequence[str] | None:
+    if target.type_name == "ascend_op":
+        from cmake_gen.project import Project
 
-    return workspace.shared(Project).shared_globs(target)
+        return workspace.shared(Project).shared_globs(target)
+    if target.type_name == "ascend_adapter":
+        from cmake_gen.pytorch.adapter import Adapters
+
+        return workspace.shared(Adapters).header_globs(target)
+    return cast("AscendPackage", target).globs if target.type_name == "ascend_package" else None
 
 
 @hookimpl
 def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterator[Action] | None:
-    if target.type_name != "ascend_op" or chip is None:
-        return None
-    from cmake_gen.op_action import plan_op
+    if chip and target.type_name == "ascend_op":
+        from cmake_gen.op_action import plan_op
 
-    return plan_op(build, target, chip)
+        return plan_op(build, target, chip)
+    if chip and target.type_name == "ascend_package":
+        from cmake_gen.pytorch.package import plan_package
+
+        return plan_package(build, target, chip)
+    return None
 
 
 @hookimpl
-def tk_build_ops(build: Build) -> None:
+def tk_build_ops(build: Build) -> Iterator[Action]:
     from cmake_gen import stage
+    from cmake_gen.settings import Settings
 
     stage.check(build)
+    if build.changed is not None:
+        from cmake_gen.pytorch.package import plan_changed
+
+        plan_changed(build)
+    if database := build.workspace.settings(Settings).compile_commands:
+        from cmake_gen.pytorch.for_cmake import plan_objects
+
+        yield from plan_objects(build, database)
+
+
+@hookimpl
+def tk_test(request: TestRequest) -> TestPlan | None:
+    if not (targets := [target for target in request.workspace.targets if target.type_name == "ascend_tests"]):
+        return None
+    from cmake_gen.testing.op_tests import OpTests
+
+    return OpTests(request).plan(targets)
+
+
+@hookimpl
+def tk_wrap_test(request: TestRequest, target: Target, chip: Chip | None) -> Callable[[Action], Action] | None:
+    from cmake_gen.targets import has_ops
+
+    if not request.workspace.shared(has_ops):
+        return None
+    from cmake_gen.testing.staging import with_stage
+
+    return partial(with_stage, request, target, chip)
 
 
 @hookimpl

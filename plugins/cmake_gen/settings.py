@@ -17,3 +17,5 @@ class Settings:
     variants: tuple[str, ...] = ()
     order: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     serial: bool = False
+    python: str = "python3"
+    compile_commands: str = ""

@@ -1,9 +1,10 @@
-"""The target types `ascend_op` and `ascend_adapter`."""
+"""The target types: ops, the torch adapter, the Python package and its tests."""
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -52,12 +53,80 @@ class AscendOp(Target):
 
 @dataclass(frozen=True, kw_only=True)
 class AscendAdapter(Target):
-    """Sources of the torch adapter, in order, for the generated CMake file to hand on."""
+    """Sources of the torch adapter, in link order. An `ascend_package` or the generated CMake file compiles them."""
 
     alias = "ascend_adapter"
 
     sources: tuple[str, ...] = ("**/*.cpp",)
     chips: tuple[str, ...] = ()
+    includes: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for folder in self.includes:
+            if folder.startswith("/") or ".." in folder.split("/"):
+                raise TkError(f"includes: write {folder!r} as a path from the workspace root")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AscendPackage(Target):
+    """The Python package in the folder of this name, made whole with the adapter and every op of a chip."""
+
+    alias = "ascend_package"
+
+    chips: tuple[str, ...]
+    libraries: tuple[str, ...]
+    opp: str = "opp"
+
+    def __post_init__(self) -> None:
+        if not self.chips:
+            raise TkError('chips is empty; name some, as in chips=["A2", "A5"]')
+        for name in (self.name, self.opp, *self.libraries):
+            if not is_plain_name(name):
+                raise TkError(f"{name!r} names a file; use only letters, digits and `_.+-`")
+
+    @property
+    def directory(self) -> str:
+        return posixpath.join(self.folder, self.name)
+
+    @property
+    def globs(self) -> tuple[str, ...]:
+        """Its own files, from the root, without what a build in place leaves among them."""
+        return (f"{self.directory}/**", f"!{self.directory}/*.so", f"!{self.directory}/{self.opp}", "!**/BUILD")
+
+    def stage(self, chip: str) -> str:
+        """The folder in which the package looks for the chip's `vendors/`."""
+        return f"{self.directory}/{self.opp}/{chip}"
+
+    def library(self, chip: str) -> str:
+        if not (library := library_for(chip, self.libraries)):
+            raise self.error(f"none of its libraries is for {chip}; add one whose name ends in _{chip.lower()}")
+        return library
+
+
+@dataclass(frozen=True, kw_only=True)
+class AscendTests(Target):
+    """pytest files that run on this machine's chip, each against the ops that it uses."""
+
+    alias = "ascend_tests"
+
+    sources: tuple[str, ...] = ("**/test_*.py", "**/*_test.py")
+    args: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.timeout is not None and not 0 < self.timeout < 1e9:
+            raise TkError(f"timeout must be above 0, not {self.timeout}")
+
+
+def library_for(chip: str, libraries: Sequence[str]) -> str | None:
+    """The last part of a library's name says which chips it serves: `ops_py_a2a3`."""
+    return next((name for name in libraries if chip.lower() in name.lower().rpartition("_")[2]), None)
+
+
+def has_ops(workspace: Workspace) -> bool:
+    return bool(workspace.targets.of_type(AscendOp))
 
 
 def declared_ops(workspace: Workspace) -> Iterator[Op]:

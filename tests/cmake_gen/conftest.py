@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cmake_gen import recsdk
+from tests.cmake_gen import fbgemm, recsdk
 
 
 @pytest.fixture
@@ -20,3 +20,18 @@ def ops(tree):
     """The mock tree as a workspace."""
     tree.tk("init")
     return tree
+
+
+@pytest.fixture
+def fbgemm_tree(repo):
+    """The mock of fbgemm-ascend, before `tk init`."""
+    (repo.root / "pants.toml").unlink()
+    repo.write(fbgemm.files())
+    repo.env.pop("SOC_VERSION", None)
+    return repo
+
+
+@pytest.fixture
+def fbgemm_ops(fbgemm_tree):
+    fbgemm_tree.tk("init")
+    return fbgemm_tree

@@ -5,6 +5,8 @@ script writes one shared scratch file, and the installer makes a symlink, a read
 script that names its own place.
 """
 
+import json
+
 OPS_DIR = "ascendc_op/ai_core_op"
 OPS = {"A2": ["relu", "gather", "norm"], "A3": ["gather"], "A5": ["gather", "norm"]}
 ALL_ACTIONS = sorted(f"{op} ({chip})" for chip, ops in OPS.items() for op in ops)
@@ -108,3 +110,8 @@ def files():
 def kernel(stage, op, chip):
     """The text of a staged kernel, where `stage` holds the chips' folders."""
     return (stage / chip / "vendors" / op / "latest.o").read_text()
+
+
+def most_at_once(repo):
+    spans = [e for e in json.loads(repo.read("trace.json"))["traceEvents"] if e["ph"] == "X"]
+    return len({event["tid"] for event in spans})

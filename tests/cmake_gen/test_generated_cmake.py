@@ -93,3 +93,74 @@ def test_check_fails_once_the_file_is_out_of_date(ops, mode):
     shutil.rmtree(ops.root / OPS_DIR / "relu")
     assert not ops.tk("codegen", "cmake", "--check", status=1).json["up_to_date"]
     project.build(status=0 if mode else 1)
+
+
+@MODES
+def test_it_is_a_drop_in_for_fbgemm(fbgemm_ops, mode):
+    repo = fbgemm_ops
+    assert repo.tk("codegen", "cmake", "--check", status=1).json["file"] == "FbgemmAscend.cmake"
+    repo.tk("codegen", "cmake", *mode, "-o", "FbgemmAscend.cmake")
+
+    def variables(*flags):
+        return repo.run("cmake", "-G", "Ninja", "-B", "../out", *flags).stderr.strip().split(" | ")
+
+    sources = "src/math/shift/shift.cpp;src/math/scale/scale.cpp;src/cache/unique/unique.cpp"
+    assert variables()[:3] == [sources, "A5;A2;A3", "A5;A2;A3"]
+    assert variables("-DFBGEMM_ASCEND_BUILD_VERS=A5,A3")[1:3] == ["A5;A3", "A5;A3"]
+    repo.env["FBGEMM_ASCEND_AI_CORE"] = "ai_core-Ascend910B4"
+    assert variables("-DFBGEMM_ASCEND_BUILD_VERS=A2")[1:] == ["A2", "A2", "ascendc_shift_A2;ascendc_scale_A2"]
+    del repo.env["FBGEMM_ASCEND_AI_CORE"]  # It is read when CMake configures.
+    repo.run("cmake", "--build", "../out")
+    assert repo.read("../out/custom_opp/A2/vendors/scale/kernel") == "ai_core-Ascend910B4\n// scale on v220\n"
+    assert os.listdir(repo.root / "../out/custom_opp") == ["A2"]
+
+
+@MODES
+def test_recsdks_limit_on_parallel_ops_holds_under_make(ops, mode):
+    lock = ops.root.parent / "busy"
+    ops.append("ascendc_op/scripts/helper.sh", f"mkdir {lock}; trap 'rmdir {lock}' EXIT\n")
+    ops.env["BUILD_SECONDS"] = "0.1"
+    project = Project(ops, mode, "Unix Makefiles")
+    project.configure("-DRECSDK_BUILD_VERS=A2", "-DRECSDK_OP_PARALLEL_JOBS=1")
+    assert len(project.build("-j", 4)) == 3
+
+
+@MODES
+def test_a_shell_without_cann_keeps_the_stage(ops, mode):
+    ops.append("ascendc_op/scripts/helper.sh", '[ -d "$ASCEND_TOOLKIT_HOME" ]\n')
+    project = Project(ops, mode)
+    project.configure("-DRECSDK_BUILD_VERS=A3")
+    ops.env["ASCEND_TOOLKIT_HOME"] = ops.env["ASCEND_OPP_PATH"]
+    project.build()
+    del ops.env["ASCEND_TOOLKIT_HOME"]
+    ops.append(f"{OPS_DIR}/common/common.h")
+    outcome = ops.run("cmake", "--build", project.out, status=1)
+    assert "source CANN's set_env.sh" in outcome.stdout + outcome.stderr
+    assert kernel(project.stage, "gather", "A3").startswith("gather for")
+
+
+def test_standalone_refuses_any_dependency_that_has_actions(ops):
+    plugin = """
+        from toolkit import hookimpl
+
+        @hookimpl
+        def tk_build(build, target, chip):
+            if "generated" in target.tags:
+                yield build.action(target, chip, argv=["touch", "x.h"], outputs=["x.h"])
+    """
+    ops.write(
+        {"pants.toml": ops.read("pants.toml").replace("[tk]", '[tk]\nlocal_plugins = ["gen.py"]'), "gen.py": plugin}
+    )
+    ops.write({f"{OPS_DIR}/relu/BUILD": 'ascend_op(chips=["A2"], dependencies=["gen"])', "gen/BUILD": "files()"})
+    ops.tk("codegen", "cmake", "--standalone")
+    ops.write({"gen/BUILD": 'files(tags=["generated"])'})
+    assert "needs the outputs of gen:gen" in ops.tk("codegen", "cmake", "--standalone", status=2).json["error"]
+
+
+def test_a_file_from_the_first_release_passes_its_own_check_until_the_ops_change(ops):
+    shutil.copy(Path(__file__).with_name("format_1.cmake"), ops.root / "RecOps.cmake")
+    ops.run("cmake", "-G", "Ninja", "-B", "../out", "-DRECSDK_BUILD_VERS=A3")
+    assert "from an older tk" in ops.run("cmake", "--build", "../out").stderr
+    assert kernel(ops.root.parent / "out/custom_opp", "gather", "A3").startswith("gather for")
+    shutil.rmtree(ops.root / OPS_DIR / "relu")
+    ops.tk("codegen", "cmake", "--check", status=1)

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from cmake_gen.importer.cmake_lists import read_lists
-from tests.cmake_gen import recsdk
+from tests.cmake_gen import fbgemm, recsdk
 from tests.cmake_gen.recsdk import OPS_DIR
 from toolkit import TkError
 
@@ -41,27 +41,52 @@ def test_a_new_op_is_one_target(ops):
     assert ops.tk("build", "加法").built == ["加法 (A5)"]
 
 
-def test_the_fbgemm_layout(repo):
+def test_fbgemm_builds_what_its_list_names_in_its_order(fbgemm_tree):
+    repo = fbgemm_tree
+    notes = repo.tk("init").json["notes"]
+    assert [note.partition(" ")[0] for note in notes] == ["src/cache/old", "imported"]
+    assert repo.read("src/cache/unique/BUILD") == 'ascend_op(name="count", chips=["A5"])\n'
+    assert repo.tk("build").built == fbgemm.ALL_ACTIONS
+    orders = {chip: repo.read(f"dist/custom_opp/{chip}/vendors/config.ini") for chip in ("A3", "A5")}
+    assert orders == {"A3": "load_priority=shift,scale\n", "A5": "load_priority=shift,scale,count\n"}
+    assert repo.read("dist/custom_opp/A2/vendors/scale/kernel").startswith("ai_core-Ascend910B2\n")
+
+    repo.env |= {"FBGEMM_ASCEND_BUILD_VERS": "atlas_a2", "FBGEMM_ASCEND_AI_CORE": "ai_core-Ascend910B4"}
+    assert repo.tk("build").built == ["scale (A2)", "shift (A2)"]
+    assert repo.read("dist/custom_opp/A2/vendors/scale/kernel").startswith("ai_core-Ascend910B4\n")
+
+
+def test_a3_does_not_consult_the_a5_only_list_and_cores_come_from_the_file(fbgemm_tree):
+    fbgemm_tree.append("FbgemmAscend.cmake", "list(APPEND ASCENDC_A5_ONLY_OPS shift)\n")
+    core = 'function(f out_ai)\n set(${out_ai} "ai_core-Ascend910B3" PARENT_SCOPE)\nendfunction()\n'
+    fbgemm_tree.append("FbgemmAscend.cmake", core)
+    fbgemm_tree.tk("init")
+    assert chips_by_op(fbgemm_tree)["shift"] == ["A3", "A5"]
+    assert 'ai_core = "ai_core-Ascend910B3"' in fbgemm_tree.read("pants.toml")
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("lonely", "_ASCENDC_OPS holds 'lonely'; write it as vendor|folder"),
+        ("scale|src/cache/old", "scale is in both src/math/scale and src/cache/old"),
+        ("far|${ELSEWHERE}/far", "cannot tell where '${ELSEWHERE}/far' is"),
+    ],
+)
+def test_a_bad_entry_is_refused_and_nothing_is_written(fbgemm_tree, entry, message):
+    fbgemm_tree.append("FbgemmAscend.cmake", f'list(APPEND _ASCENDC_OPS "{entry}")\n')
+    error = fbgemm_tree.tk("init", status=2).json["error"]
+    assert error.startswith("FbgemmAscend.cmake: ") and message in error
+    assert not (fbgemm_tree.root / "pants.toml").exists()
+
+
+def test_init_at_the_git_root_finds_the_workspace_below(repo):
     (repo.root / "pants.toml").unlink()
-    script = """
-        source ../../../scripts/helper.sh
-        mkdir -p "$FBGEMM_ASCEND_INSTALL_PATH/vendors/$(basename "$(dirname "$PWD")")"
-        touch "$FBGEMM_ASCEND_INSTALL_PATH/.lock"
-        echo "$*" > "$FBGEMM_ASCEND_INSTALL_PATH/vendors/$(basename "$(dirname "$PWD")")/core"
-    """
-    repo.write(
-        {f"src/sparse/{op}/{ver}/run.sh": script for op in ("cumsum", "new", "perm") for ver in ("v220", "c310")}
-    )
-    cmake = "set(ASCENDC_A5_ONLY_OPS new)\nset(ASCENDC_A3_OPS perm)\nset(FBGEMM_ASCEND_ADAPTER_SRCS src/a.cpp)\n"
-    repo.write({"FbgemmAscend.cmake": cmake, "src/scripts/helper.sh": "parse_arguments() { :; }", "src/a.cpp": ""})
-    repo.tk("init")
-    assert chips_by_op(repo) == {"cumsum": ["A2", "A5"], "new": ["A5"], "perm": ["A2", "A3", "A5"]}
-    repo.env["FBGEMM_ASCEND_BUILD_VERS"] = "A2"
-    assert repo.tk("build").built == ["cumsum (A2)", "perm (A2)"]
-    assert repo.read("dist/custom_opp/A2/vendors/perm/core") == "ai_core-Ascend910B2\n"
-    repo.env["FBGEMM_ASCEND_AI_CORE"] = "ai_core-Ascend910B4"
-    repo.tk("build")
-    assert repo.read("dist/custom_opp/A2/vendors/perm/core") == "ai_core-Ascend910B4\n"
+    repo.write({f"cust_op/{path}": text for path, text in recsdk.files().items()})
+    assert "cust_op/pants.toml" in repo.tk("init").json["written"]
+    assert not (repo.root / "pants.toml").exists()
+    assert "-C cust_op" in repo.tk("build", status=2).json["error"]
+    assert repo.tk("-C", "cust_op", "build", "relu").built == ["relu (A2)"]
 
 
 def test_lists_are_read_as_cmake_reads_them(repo):

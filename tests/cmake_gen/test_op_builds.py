@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 from pathlib import Path
@@ -6,18 +5,13 @@ from pathlib import Path
 import pytest
 
 from tests.cmake_gen import recsdk
-from tests.cmake_gen.recsdk import ALL_ACTIONS, OPS_DIR, kernel
+from tests.cmake_gen.recsdk import ALL_ACTIONS, OPS_DIR, kernel, most_at_once
 
 GATHER = [name for name in ALL_ACTIONS if name.startswith("gather")]
 
 
 def stage(repo):
     return repo.root / "dist/custom_opp"
-
-
-def most_at_once(repo):
-    spans = [e for e in json.loads(repo.read("trace.json"))["traceEvents"] if e["ph"] == "X"]
-    return len({event["tid"] for event in spans})
 
 
 def test_parallel_builds_neither_race_nor_touch_the_checkout(ops):

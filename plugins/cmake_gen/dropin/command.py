@@ -1,4 +1,4 @@
-"""`tk codegen cmake`: a drop-in RecOps.cmake."""
+"""Write the file: the declarations of this workspace, then the templates that act on them."""
 
 from __future__ import annotations
 
@@ -6,14 +6,18 @@ import os
 import posixpath
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from cmake_gen.dropin.cmake_text import escaped, quoted, set_list
-from cmake_gen.dropin.standalone import embedded_scripts
+from cmake_gen.dropin.cmake_text import bracketed, escaped, quoted, set_list
+from cmake_gen.dropin.standalone import standalone_scripts
+from cmake_gen.importer.cmake_lists import read_lists
 from cmake_gen.packaged import packaged_text
-from cmake_gen.project import Project
+from cmake_gen.project import CORES_PER_BUILD, Project
+from cmake_gen.pytorch.adapter import Adapters
 from cmake_gen.targets import AscendAdapter
-from toolkit import Report, TkError, Workspace, read_text
+from toolkit import Report, TkError, Workspace, log, read_text
+
+_FORMAT = "set(_tk_format 2)"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,10 +26,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(workspace: Workspace, options: Namespace) -> Report:
     workspace.require()
-    standalone = options.standalone
-    if options.check and os.path.isfile(options.output):
-        standalone |= "--standalone" in read_text(options.output, errors="replace").partition("\n")[0]
-    return Report(generate(workspace, standalone=standalone))
+    old = read_text(options.output, errors="replace") if options.check and os.path.isfile(options.output) else ""
+    standalone = options.standalone or "--standalone" in old.partition("\n")[0]
+    text = generate(workspace, standalone=standalone)
+    if not standalone and _is_current_in_format_1(old, text, options.output):
+        log.warning(f"{options.output} is from an older tk; it still works, but write it again to get all that is new")
+        return Report(old)
+    return Report(text)
 
 
 def generate(workspace: Workspace, *, standalone: bool) -> str:
@@ -33,17 +40,32 @@ def generate(workspace: Workspace, *, standalone: bool) -> str:
     if not project.ops_by_chip:
         raise TkError("there is no ascend_op target, so no CMake file to write; run `tk init`, or declare one")
     command = "tk codegen cmake --standalone" if standalone else "tk codegen cmake"
+    scripts = {"outside_pip.sh": _template("outside_pip.sh")}
+    scripts |= standalone_scripts(project) if standalone else {"use_object.sh": _template("use_object.sh")}
     sections = [
         f"# Generated from the BUILD files by `{command}`. Edit those, then run it again.\n",
-        "\n".join(_declarations(project)) + "\n",
-        *([embedded_scripts(project)] if standalone else []),
-        packaged_text("dropin/templates/variants.cmake"),
-        packaged_text(f"dropin/templates/{'standalone' if standalone else 'with_tk'}.cmake"),
+        "\n".join((*_public(project), *_adapters(project), *_private(project))) + "\n",
+        "".join(f'file(WRITE "${{_tk_dir}}/{name}" {bracketed(text)})\n' for name, text in scripts.items()),
+        _template("variants.cmake"),
+        _template("standalone.cmake" if standalone else "with_tk.cmake"),
     ]
     return "\n".join(sections)
 
 
-def _declarations(project: Project) -> Iterator[str]:
+def _template(name: str) -> str:
+    return packaged_text(f"dropin/templates/{name}")
+
+
+def _is_current_in_format_1(old: str, new: str, path: str) -> bool:
+    """Such a file runs `--check` on itself in every build, so an upgrade of tk alone must not fail that."""
+    if _FORMAT in old or old.partition("\n")[0] != new.partition("\n")[0]:
+        return False
+    declared = re.compile(r"RECSDK_(?:CUSTOM_OPS|ADAPTER_SRCS)\w*|_tk_default_\w+").fullmatch
+    before, now = ({k: v for k, v in read_lists(text, path).values.items() if declared(k)} for text in (old, new))
+    return before == now
+
+
+def _public(project: Project) -> Iterator[str]:
     yield "set(RECSDK_SOURCE_DIR ${CMAKE_CURRENT_SOURCE_DIR})"
     yield "set(ASCENDC_STAGE_ROOT ${CMAKE_CURRENT_BINARY_DIR}/custom_opp)"
     for name, path in (("OPS_DIR", project.layout.ops_dir), ("EXTRACT_SCRIPT", project.extract_script)):
@@ -51,9 +73,33 @@ def _declarations(project: Project) -> Iterator[str]:
             yield f'set(ASCENDC_{name} "${{RECSDK_SOURCE_DIR}}/{escaped(path)}")'
     for chip, ops in project.ops_by_chip.items():
         yield set_list(f"RECSDK_CUSTOM_OPS_{chip}", (op.name for op in ops))
-    yield from _adapters(project.workspace)
 
-    yield f"\nset(_tk_default_variants {' '.join(project.default_variants)})"
+
+def _adapters(project: Project) -> Iterator[str]:
+    workspace, variable = project.workspace, project.layout.adapter_variable
+    adapters, sources = workspace.targets.of_type(AscendAdapter), workspace.shared(Adapters).sources
+    for adapter in adapters:
+        workspace.targets.inputs(adapter)  # It refuses a source that is missing.
+    if adapters:
+        folder = posixpath.commonpath([adapter.folder for adapter in adapters])
+        yield f"\nset(RECSDK_TORCH_LIBRARY_DIR {quoted(folder or '.')})"
+    yield set_list("RECSDK_ADAPTER_SRCS", sources(adapters))
+    if variable != "RECSDK_ADAPTER_SRCS":
+        yield f'set({variable} "${{RECSDK_ADAPTER_SRCS}}")'
+    for chip in dict.fromkeys(chip for adapter in adapters for chip in adapter.chips):
+        yield set_list(f"RECSDK_ADAPTER_SRCS_{chip}", sources(a for a in adapters if chip in a.chips or not a.chips))
+
+
+def _private(project: Project) -> Iterator[str]:
+    layout = project.layout
+    yield f"\n{_FORMAT}"
+    yield "set(_tk_dir ${CMAKE_CURRENT_BINARY_DIR}/tk)"
+    yield 'set(_tk_adapter_sources "${RECSDK_ADAPTER_SRCS}")'
+    yield f"set(_tk_variants_variable {layout.variants_variable})"
+    yield f"set(_tk_core_variable {quoted(layout.core_variable)})"
+    yield f"set(_tk_transform {quoted(layout.transform)})"
+    yield f"set(_tk_cores_per_build {CORES_PER_BUILD})"
+    yield f"set(_tk_default_variants {' '.join(project.default_variants)})"
     yield f"set(_tk_default_serial {'ON' if project.settings.serial else 'OFF'})"
     yield f"set(_tk_variants {' '.join(project.ops_by_chip)})"
     for chip_name in project.ops_by_chip:
@@ -61,22 +107,3 @@ def _declarations(project: Project) -> Iterator[str]:
         names = (entry.name, entry.family, entry.ai_core, *entry.aliases, *(soc.name for soc in entry.socs))
         spellings = dict.fromkeys(re.sub("^(ai_core-)?(ascend)?", "", name.lower()) for name in names if name)
         yield f"set(_tk_names_{chip_name} {' '.join(quoted(name) for name in spellings if '?' not in name)})"
-
-
-def _adapters(workspace: Workspace) -> Iterator[str]:
-    adapters = workspace.targets.of_type(AscendAdapter)
-
-    def sources(wanted: Iterable[AscendAdapter]) -> dict[str, None]:
-        ordered: dict[str, None] = {}
-        for adapter in wanted:
-            own = set(workspace.targets.inputs(adapter))
-            matches = (workspace.files.glob([pattern], adapter.folder) for pattern in adapter.sources)
-            ordered |= dict.fromkeys(path for paths in matches for path in paths if path in own)
-        return ordered
-
-    if adapters:
-        folder = posixpath.commonpath([adapter.folder for adapter in adapters])
-        yield f"\nset(RECSDK_TORCH_LIBRARY_DIR {quoted(folder or '.')})"
-    yield set_list("RECSDK_ADAPTER_SRCS", sources(adapters))
-    for chip in dict.fromkeys(chip for adapter in adapters for chip in adapter.chips):
-        yield set_list(f"RECSDK_ADAPTER_SRCS_{chip}", sources(a for a in adapters if chip in a.chips or not a.chips))

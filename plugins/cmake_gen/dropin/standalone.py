@@ -10,27 +10,20 @@ import shlex
 from collections.abc import Iterator
 
 from cmake_gen import cann
-from cmake_gen.dropin.cmake_text import bracketed, quoted
-from cmake_gen.op_action import script_arguments
+from cmake_gen.op_action import outside_globs, script_arguments
+from cmake_gen.outside import levels_up
 from cmake_gen.packaged import packaged_text
-from cmake_gen.project import CORES_PER_BUILD, Project
+from cmake_gen.project import Project
 from cmake_gen.targets import AscendOp
-from toolkit import Chip
-
-_BUILT_BY_TK_ALONE = ("build_step", "fused_kernel", "mc2_call", "ascend_op")
+from toolkit import Build, Chip
 
 
-def embedded_scripts(project: Project) -> str:
-    scripts = {
+def standalone_scripts(project: Project) -> dict[str, str]:
+    return {
         "ops.sh": "\n".join(_facts(project)) + "\n",
         "build_op.sh": packaged_text("scripts/build_op.sh"),
         "standalone.sh": packaged_text("dropin/templates/standalone.sh"),
     }
-    return (
-        "set(_tk_dir ${CMAKE_CURRENT_BINARY_DIR}/tk)\n"
-        f"set(_tk_cores_per_build {CORES_PER_BUILD})\n"
-        f"set(_tk_transform {quoted(project.layout.transform)})\n"
-    ) + "".join(f'file(WRITE "${{_tk_dir}}/{name}" {bracketed(text)})\n' for name, text in scripts.items())
 
 
 def _facts(project: Project) -> Iterator[str]:
@@ -47,25 +40,36 @@ def _facts(project: Project) -> Iterator[str]:
 
 
 def _op_case(project: Project, op: AscendOp, chip: Chip) -> str:
+    _refuse_built_dependencies(project, op, chip)
     entries = (*project.workspace.host_settings.env, *op.env)
+    arguments = script_arguments(project, op, chip, chip.ai_core)
+    outside = outside_globs(project, op, arguments[0])
     arrays = {
-        "arguments": script_arguments(project, op, chip, chip.ai_core),
+        "arguments": arguments,
         "env": [entry for entry in entries if "=" in entry],
         "keyed": [entry for entry in entries if "=" not in entry],
     }
     assignments = " ".join(f"{name}=({shlex.join(items)})" for name, items in arrays.items())
+    top = "../" * levels_up(outside) or "."
     return (
-        f"{shlex.quote(f'{op.name}/{chip.name}')}) folder={shlex.quote(op.folder or '.')}\n"
-        f"    {assignments}\n    globs=({shlex.join(_globs(project, op))}) ;;"
+        f"{shlex.quote(f'{op.name}/{chip.name}')}) folder={shlex.quote(op.folder or '.')} top={top}\n"
+        f"    {assignments}\n    globs=({shlex.join((*_globs(project, op, arguments[0]), *outside, ''))}) ;;"
     )
 
 
-def _globs(project: Project, op: AscendOp) -> Iterator[str]:
-    """Groups of globs from the root, each ended by an empty word; a `!` excludes within its group."""
-    for target in project.workspace.targets.closure([op]):
-        if target is not op and target.type_name in _BUILT_BY_TK_ALONE:
+def _refuse_built_dependencies(project: Project, op: AscendOp, chip: Chip) -> None:
+    build = Build(project.workspace, chips=[chip])
+    for target in project.workspace.targets.closure([op])[:-1]:
+        if build.actions(target, chip if getattr(target, "chips", ()) else None):
             raise op.error(f"it needs the outputs of {target.address}, which only tk can build; drop --standalone")
+
+
+def _globs(project: Project, op: AscendOp, work: str) -> Iterator[str]:
+    """Groups of globs from the root, each ended by an empty word; a `!` excludes within its group."""
+    leftovers = ("build", f"{op.project_name}/*") if work == "." else (f"*/{op.project_name}",)
+    for target in project.workspace.targets.closure([op]):
         start = re.sub(r"([][*?\\])", r"\\\1", f"{target.folder}/" if target.folder else "")
         yield from (f"!{start}{glob[1:]}" if glob[:1] == "!" else start + glob for glob in target.sources)
-        yield from (f"!{start}*/{op.project_name}", "") if target is op else ("",)
+        yield from (f"!{start}{glob}" for glob in (leftovers if target is op else ()))
+        yield ""
     yield from (*project.shared_globs(op), "")

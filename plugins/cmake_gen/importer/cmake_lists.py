@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ MAX_CHARACTERS = 1 << 20
 """In one variable, once expanded."""
 
 _OPENERS = ("if", "foreach", "while", "function", "macro")
+_READ_ONLY = ("LENGTH", "GET", "FIND", "JOIN", "SUBLIST")
 _REFERENCE = re.compile(r"\$\{([^${}]*)\}")
 
 
@@ -32,6 +34,8 @@ def read_lists(text: str, source: str) -> Lists:
         with located(f"{source}:{call.line}"):
             words = [item for word in call.arguments for item in _expand(word, lists.values).split(";") if item]
         verb, *rest = ["SET", *words] if call.name == "set" else words or [""]
+        if verb in _READ_ONLY:
+            continue
         if rest and depth > 0:
             lists.conditional.setdefault(rest[0], []).append((call.line, rest[1:]))
         elif rest:
@@ -53,7 +57,7 @@ def _apply(lists: Lists, verb: str, name: str, items: list[str], line: int) -> N
     }
     if verb in changed:
         lists.values[name] = changed[verb]()
-    elif verb not in ("LENGTH", "GET", "FIND", "JOIN", "SUBLIST"):
+    else:
         lists.conditional.setdefault(name, []).append((line, items))
 
 
@@ -69,3 +73,11 @@ def _expand(word: str, values: dict[str, list[str]]) -> str:
         return value
 
     return _REFERENCE.sub(value_of, word)
+
+
+def from_root(item: str) -> str:
+    """A path that starts with the source folder's variable, or is relative, as one from the workspace root."""
+    path = posixpath.normpath(re.sub(r"^\$\{\w*SOURCE_DIR\}", ".", item))
+    if "${" in path or f"{path}/".startswith(("/", "../")):
+        raise TkError(f"cannot tell where {item!r} is; write it as a path from the root")
+    return path

@@ -1,137 +1,109 @@
-"""`tk init`: turn the lists of RecOps.cmake or FbgemmAscend.cmake into BUILD files."""
+"""Turn the lists of RecOps.cmake or FbgemmAscend.cmake into BUILD files and settings."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass, field
 
-from cmake_gen.importer.cmake_lists import Lists, read_lists
+from cmake_gen.importer.cmake_lists import Lists, from_root, read_lists
+from cmake_gen.importer.listed import Listed, is_op_list, op_folders, read_fbgemm, read_recsdk
+from cmake_gen.importer.python_side import adapter_includes, add_package_and_tests
 from cmake_gen.layout import LAYOUTS, Layout
-from cmake_gen.targets import AscendOp, is_plain_name
-from toolkit import Scaffold, TkError, Workspace, plural
+from cmake_gen.project import Project
+from cmake_gen.targets import AscendAdapter, is_plain_name
+from toolkit import Scaffold, TkError, Workspace, located, plural
 
 _SETTINGS = "tk.plugins.cmake_gen"
-_RECSDK_LIST = re.compile(r"RECSDK_CUSTOM_OPS_(\w+)").fullmatch
+_READERS = {"fbgemm": read_fbgemm, "recsdk": read_recsdk}
 _ADAPTER_LIST = re.compile(r"\w*ADAPTER_(?:SRCS|SOURCES)(?:_(\w+))?").fullmatch
-_VENDOR = re.compile(r"""^[ \t]*(?:export +)?CMAKE_PRESET_VENDOR_NAME=["']?(\w+)["']?[ \t]*(?:#.*)?$""", re.MULTILINE)
-
-
-@dataclass
-class Listed:
-    """What the CMake file asks for."""
-
-    ops: dict[str, list[str]] = field(default_factory=dict)
-    """Names by chip, in load order."""
-    folders: dict[str, str] = field(default_factory=dict)
-    default_variants: tuple[str, ...] = ()
 
 
 def import_project(workspace: Workspace, scaffold: Scaffold) -> None:
-    found = [name for name in ("fbgemm", "recsdk") if workspace.files.exists(LAYOUTS[name].cmake_file)]
-    if not found:
+    name = next((name for name in _READERS if workspace.files.exists(LAYOUTS[name].cmake_file)), None)
+    if not name:
         return
-    layout = LAYOUTS[found[0]]
+    layout = LAYOUTS[name]
     text = workspace.files.read_text(layout.cmake_file, errors="replace")  # Comments may be in GBK.
-    if "tk codegen cmake" in text.partition("\n")[0] and workspace.targets.of_type(AscendOp):
-        return  # The file was made from the BUILD files, not the other way round.
+    if "tk codegen cmake" in text.partition("\n")[0] and (chips := list(workspace.shared(Project).ops_by_chip)):
+        # The file was made from the BUILD files, not the other way round.
+        adapters = [adapter.address for adapter in workspace.targets.of_type(AscendAdapter)]
+        add_package_and_tests(workspace, scaffold, chips, adapters)
+        return
     lists = read_lists(text, layout.cmake_file)
-    for name, changes in lists.conditional.items():
-        if _RECSDK_LIST(name) or _ADAPTER_LIST(name):
+    for variable, changes in lists.conditional.items():
+        if is_op_list(variable) or _ADAPTER_LIST(variable):
             scaffold.notes += [
-                f"{layout.cmake_file}:{line}: this change to {name} depends on running CMake and was not imported"
+                f"{layout.cmake_file}:{line}: this change to {variable} depends on running CMake and was not imported"
                 for line, _ in changes
             ]
-    read = _read_recsdk if found[0] == "recsdk" else _read_fbgemm
-    listed = read(workspace, layout, lists, scaffold)
-    scaffold.add_settings(_SETTINGS, layout=found[0])
-    _add_ops(workspace, layout, listed, scaffold)
-    _add_adapters(workspace, layout, lists, scaffold)
+    with located(layout.cmake_file):
+        listed = _READERS[name](workspace, layout, lists)
+        buildable = _add_ops(workspace, layout, listed, scaffold)
+        scaffold.add_settings(_SETTINGS, layout=name)
+        _add_settings(workspace, layout, lists, buildable, scaffold)
+        adapters = _add_adapters(workspace, layout, lists, scaffold)
+    add_package_and_tests(workspace, scaffold, list(buildable), adapters)
+    ops = plural(len({op for ops in buildable.values() for op in ops}), "op")
+    counts = ", ".join(f"{len(ops)} for {chip}" for chip, ops in buildable.items())
+    scaffold.notes.append(f"imported {ops} from {layout.cmake_file} ({counts}); next: tk build")
 
 
-def _read_recsdk(workspace: Workspace, layout: Layout, lists: Lists, scaffold: Scaffold) -> Listed:
-    ops_dir = _path(lists.values.get("ASCENDC_OPS_DIR") or [layout.ops_dir])
-    listed = Listed(default_variants=_default_variants(lists, layout) or ("A2", "A3", "A5"))
-    for variable, names in lists.values.items():
-        if match := _RECSDK_LIST(variable):
-            listed.ops[_chip(workspace, layout, variable, match[1])] = list(dict.fromkeys(names))
-            listed.folders |= {name: f"{ops_dir}/{name}" for name in names}
-    if not any(listed.ops.values()):
-        raise TkError(f"{layout.cmake_file} lists no ops; tk reads them from set(RECSDK_CUSTOM_OPS_<chip> ...)")
-    script = _path(lists.values.get("ASCENDC_EXTRACT_SCRIPT") or [layout.extract_script])
-    if script != layout.extract_script:
-        scaffold.add_settings(_SETTINGS, extract_script=script)
-    return listed
-
-
-def _read_fbgemm(workspace: Workspace, layout: Layout, lists: Lists, scaffold: Scaffold) -> Listed:
-    """Ops come from the folders. Lists are known by what they hold, and by the chip in their name."""
-    scripts = workspace.files.glob([f"{layout.ops_dir}/*/*/*/run.sh", *(f"!{glob}" for glob in layout.shared)])
-    folders = {posixpath.basename(folder): folder for folder in (path.rsplit("/", 2)[0] for path in scripts)}
-
-    def named_in(pattern: str) -> list[str] | None:
-        for variable, items in lists.values.items():
-            names = [word for item in items for word in re.split(r"[|/]", item) if word in folders]
-            if names and re.search(pattern, variable):
-                return list(dict.fromkeys(names))
-        return None
-
-    everything = named_in(r"^(?!.*A[235])") or []
-    everything = everything if len(everything) == len(folders) else sorted(folders)
-    not_a2 = named_in(r"A5.*ONLY|ONLY.*A5|A2.*(EXCL|SKIP|UNSUP)|(EXCL|SKIP|UNSUP|NO_).*A2") or []
-    a2 = named_in(r"^(?!.*(EXCL|SKIP|UNSUP|NO_)).*A2") or [name for name in everything if name not in not_a2]
-    a3 = named_in(r"^(?!.*(EXCL|SKIP|UNSUP|NO_)).*A3")
-    if a3 is None:
-        scaffold.notes.append(f'{layout.cmake_file} has no list of A3 ops that tk can find; add "A3" to chips by hand')
-    scaffold.add_settings("tk.chips.A2", ai_core="ai_core-Ascend910B2")
-    return Listed({"A2": a2, "A3": a3 or [], "A5": everything}, folders, ("A5", "A2", "A3"))
-
-
-def _add_ops(workspace: Workspace, layout: Layout, listed: Listed, scaffold: Scaffold) -> None:
+def _add_ops(workspace: Workspace, layout: Layout, listed: Listed, scaffold: Scaffold) -> dict[str, list[str]]:
+    """Return the names that can be built, by chip and in load order."""
     buildable: dict[str, list[str]] = {}
-    vendors: dict[str, str] = {}
+    fields: dict[str, dict[str, str]] = {}
     for chip in (chip for chip in workspace.chips if chip.name in listed.ops):
         for name in listed.ops[chip.name]:
             if not is_plain_name(name):
-                raise TkError(f"{layout.cmake_file}: {name!r}, listed for {chip.name}, cannot be an op's name")
+                raise TkError(f"{name!r}, listed for {chip.name}, cannot be an op's name")
             script = f"{listed.folders[name]}/{chip.build_ver}/run.sh"
             if not workspace.files.exists(script):
                 scaffold.notes.append(f"{name} is listed for {chip.name} but was left out: there is no {script}")
                 continue
             buildable.setdefault(chip.name, []).append(name)
-            if match := _VENDOR.search(workspace.files.read_text(script, errors="replace")):
-                vendors[name] = match[1]
-    names = sorted({name for names in buildable.values() for name in names})
-    for name in names:
+            fields.setdefault(name, {}).update(_names_in(workspace.files.read_text(script, errors="replace"), name))
+    for name in sorted(fields):
         chips = [chip for chip in buildable if name in buildable[chip]]
-        vendor = {"vendor": vendors[name]} if vendors.get(name, name) != name else {}
-        scaffold.add_target(listed.folders[name], "ascend_op", name=name, chips=chips, **vendor)
+        scaffold.add_target(listed.folders[name], "ascend_op", name=name, chips=chips, **fields[name])
+    built = {listed.folders[name] for name in fields}
+    scaffold.notes += [
+        f"{folder} was left out, as {layout.cmake_file} does not build it; to build it, give it an ascend_op"
+        for folder in op_folders(workspace, layout, listed.ops_dir)
+        if folder not in built
+    ]
+    return buildable
 
-    chosen = workspace.chips.select(listed.default_variants)
+
+def _names_in(script: str, op: str) -> dict[str, str]:
+    """The fields `project` and `vendor`, where a run.sh gives them other values than the op's name."""
+
+    def value(variable: str) -> str | None:
+        match = re.search(rf"""^[ \t]*(?:export +)?{variable}=["']?(\w+)["']?[ \t]*(?:#.*)?$""", script, re.MULTILINE)
+        return match and match[1]
+
+    project = value("vendor_name") or op
+    names = {"project": project, "vendor": value("CMAKE_PRESET_VENDOR_NAME") or project}
+    return {field: name for field, name in names.items() if name != op}
+
+
+def _add_settings(
+    workspace: Workspace, layout: Layout, lists: Lists, buildable: dict[str, list[str]], scaffold: Scaffold
+) -> None:
+    if layout.extract_script and (script := lists.values.get("ASCENDC_EXTRACT_SCRIPT")):
+        with located("ASCENDC_EXTRACT_SCRIPT"):
+            if from_root(script[0]) != layout.extract_script:
+                scaffold.add_settings(_SETTINGS, extract_script=from_root(script[0]))
+    chosen = workspace.chips.select(_default_variants(lists, layout) or layout.default_variants)
     if (variants := [chip.name for chip in chosen if chip.name in buildable]) != list(buildable):
         scaffold.add_settings(_SETTINGS, variants=variants)
     if order := {chip: ops for chip, ops in buildable.items() if ops != sorted(ops)}:
         scaffold.add_settings(f"{_SETTINGS}.order", **order)
-    counts = ", ".join(f"{len(ops)} for {chip}" for chip, ops in buildable.items())
-    scaffold.notes.append(f"imported {plural(len(names), 'op')} from {layout.cmake_file} ({counts}); next: tk build")
-
-
-def _add_adapters(workspace: Workspace, layout: Layout, lists: Lists, scaffold: Scaffold) -> None:
-    for variable, items in lists.values.items():
-        match = _ADAPTER_LIST(variable)
-        if not match or not items:
-            continue
-        paths = [_path([item]) for item in items]
-        for path in paths:
-            if "${" in path or path.startswith(("/", "../")):
-                raise TkError(f"{layout.cmake_file}: {variable} holds {path!r}; write it as a path from the root")
-            if not workspace.files.exists(path):
-                scaffold.notes.append(f"{variable} names {path}, which does not exist")
-        folder = posixpath.commonpath([posixpath.dirname(path) for path in paths])
-        chips = {"chips": [_chip(workspace, layout, variable, match[1])]} if match[1] else {}
-        name = f"adapter_{match[1].lower()}" if match[1] else "adapter"
-        sources = [posixpath.relpath(path, folder or ".") for path in paths]
-        scaffold.add_target(folder, "ascend_adapter", name=name, **chips, sources=sources)
+    # Both files choose each variant's core in a function, through its parameter `out_ai`.
+    named = (word for _, words in lists.conditional.get("${out_ai}", ()) for word in words if "ai_core-" in word)
+    cores = {chip.name: core for core in (*layout.cores, *named) if (chip := workspace.chips.find(core))}
+    for name, core in cores.items():
+        if core != workspace.chips.get(name).ai_core:
+            scaffold.add_settings(f"tk.chips.{name}", ai_core=core)
 
 
 def _default_variants(lists: Lists, layout: Layout) -> tuple[str, ...]:
@@ -140,12 +112,24 @@ def _default_variants(lists: Lists, layout: Layout) -> tuple[str, ...]:
     return () if any("$" in word for word in words) else tuple(words)
 
 
-def _chip(workspace: Workspace, layout: Layout, variable: str, name: str) -> str:
-    try:
-        return workspace.chips.get(name).name
-    except TkError as error:
-        raise TkError(f"{layout.cmake_file}: {variable}: {error}") from None
-
-
-def _path(items: list[str]) -> str:
-    return posixpath.normpath(re.sub(r"^\$\{\w*SOURCE_DIR\}", ".", items[0]))
+def _add_adapters(workspace: Workspace, layout: Layout, lists: Lists, scaffold: Scaffold) -> list[str]:
+    """Return their addresses."""
+    addresses = []
+    includes = adapter_includes(workspace)
+    for variable, items in lists.values.items():
+        match = _ADAPTER_LIST(variable)
+        if not match or not items:
+            continue
+        with located(variable):
+            paths = list(map(from_root, items))
+            fields = {"chips": [workspace.chips.get(match[1]).name]} if match[1] else {}
+        missing = (path for path in paths if not workspace.files.exists(path))
+        scaffold.notes += [f"{variable} names {path}, which does not exist" for path in missing]
+        folder = posixpath.commonpath([posixpath.dirname(path) for path in paths])
+        name = f"adapter_{match[1].lower()}" if match[1] else "adapter"
+        if includes and includes != list(layout.adapter_includes):
+            fields["includes"] = includes
+        fields["sources"] = [posixpath.relpath(path, folder or ".") for path in paths]
+        scaffold.add_target(folder, "ascend_adapter", name=name, **fields)
+        addresses.append(f"{folder or '//'}:{name}")
+    return addresses

@@ -15,17 +15,21 @@ math(EXPR _tk_jobs "(${_tk_cores} + ${_tk_cores_per_build} - 1) / ${_tk_cores_pe
 if(_tk_jobs LESS 2)
     set(_tk_jobs 2)
 endif()
-set_property(GLOBAL APPEND PROPERTY JOB_POOLS ascendc=${_tk_jobs})
-set(_tk_mode parallel)
-if(RECSDK_ASCEND_SERIAL_BUILD)
-    set(_tk_mode serial)
+set(_tk_slots 0)  # make has no job pool, so the script keeps to a limit that the user sets.
+if(_tk_serial)
+    set(_tk_slots 1)
+elseif(RECSDK_OP_PARALLEL_JOBS)
+    set(_tk_slots ${RECSDK_OP_PARALLEL_JOBS})
+    set(_tk_jobs ${RECSDK_OP_PARALLEL_JOBS})
 endif()
+set_property(GLOBAL APPEND PROPERTY JOB_POOLS ascendc=${_tk_jobs})
 
 # The script always runs, and compares contents: timestamps would miss a deleted file or a new toolkit.
 foreach(_tk_variant IN LISTS RECSDK_BUILD_VERS)
     foreach(_tk_op IN LISTS RECSDK_CUSTOM_OPS_${_tk_variant})
         _tk_add_op_target(${_tk_op} ${_tk_variant}
-            COMMAND bash "${_tk_dir}/standalone.sh" ${_tk_op} ${_tk_variant} "${ASCENDC_STAGE_ROOT}" ${_tk_mode}
+            COMMAND bash "${_tk_dir}/outside_pip.sh" bash "${_tk_dir}/standalone.sh"
+                ${_tk_op} ${_tk_variant} "${ASCENDC_STAGE_ROOT}" ${_tk_slots} ${_tk_core}
             WORKING_DIRECTORY "${RECSDK_SOURCE_DIR}"
             JOB_POOL ascendc)
     endforeach()

@@ -1,10 +1,11 @@
 # Brings one op's stage up to date, building in a copy of its inputs. Starts in the source folder.
-op=$1 chip=$2 vendors=$3/$2/vendors mode=$4
+op=$1 chip=$2 vendors=$3/$2/vendors slots=$4 core=$5
 set -eo pipefail
 shopt -s globstar nullglob dotglob
 here=${BASH_SOURCE[0]%/*}
 source "$here/ops.sh"
 dest=$vendors/${arguments[4]} stamp=$here/${op}_$chip.stamp
+[[ -z $core ]] || arguments[1]=$core arguments[5]=  # Which family that core has is not known here.
 
 remove() { [[ ! -e $1 && ! -L $1 ]] || { chmod -R u+rwX "$1" 2> /dev/null; rm -rf "$1"; }; }
 
@@ -29,7 +30,9 @@ list_inputs() {
 
 describe_toolchain() {
     local name path
-    for name in "${variables[@]}" "${keyed[@]}" LD_LIBRARY_PATH; do echo "$name=$(printenv "$name")"; done
+    for name in "${variables[@]}" "${keyed[@]}"; do echo "$name=$(printenv "$name")"; done
+    # A staged set_env.bash adds its vendor to this one.
+    tr : '\n' <<< "$LD_LIBRARY_PATH" | awk '$0 != "" && !/\/custom_opp\/.*\/vendors\// && !seen[$0]++'
     for name in "${tools[@]}"; do
         if path=$(type -P "$name"); then stat -Lc '%n %s %Y' "$path"; fi
     done
@@ -64,22 +67,35 @@ assemble() (
     [[ -f $vendors/config.ini && $(< "$vendors/config.ini") == "$text" ]] || echo "$text" > "$vendors/config.ini"
 ) 9> "$here/$chip.lock"
 
+wait_for_slot() {
+    local slot=0
+    until exec 8> "$here/slot$slot.lock"; flock -w 0.2 8; do slot=$(((slot + 1) % slots)); done
+}
+
 finish() {
-    [[ -z $sandbox ]] || remove "$sandbox"
+    [[ -z $temp ]] || remove "$temp"
     assemble
 }
 
 mkdir -p "$vendors"
-sandbox=
+temp=
 trap finish EXIT
 mapfile -d '' inputs < <(list_inputs)
 toolchain=$(describe_toolchain)
 [[ ! -f $stamp || $(< "$stamp") != "$(digest_inputs) $(digest_stage)" ]] || exit 0
 
-if [[ $mode == serial ]]; then exec 8> "$here/serial.lock"; flock 8; fi
+if [[ -d $ASCEND_TOOLKIT_HOME || -d $ASCEND_HOME_PATH ]]; then
+    touch "$stamp.cann"
+elif [[ -d $dest && -e $stamp.cann ]]; then
+    echo "error: this shell has no CANN, but $dest was built with one; source CANN's set_env.sh" >&2
+    exit 1
+fi
+((slots == 0)) || wait_for_slot
 remove "$dest"
 [[ $TMPDIR =~ ^/[[:alnum:]/._-]+$ ]] || TMPDIR=/tmp  # The vendor's scripts break on a path with spaces.
-sandbox=$(realpath "$(mktemp -d -p "$TMPDIR" ascendc.XXXXXX)")
+temp=$(realpath "$(mktemp -d -p "$TMPDIR" ascendc.XXXXXX)")
+sandbox=$temp/$(realpath --relative-to="$top" .)
+mkdir -p "$sandbox"
 cp -L --parents -t "$sandbox" -- "${inputs[@]}"
 cd "$sandbox"
 built_from=$(digest_inputs)

@@ -1,0 +1,1 @@
+"""The torch adapter, and the Python package that loads it."""

@@ -1,0 +1,102 @@
+"""Turn a compiler's command line into a cached action.
+
+tk's own command for a source and CMake's come to the same key, so a wheel reuses what `tk build` compiled.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cmake_gen.pytorch.adapter import Adapters
+from toolkit import Action, Pool, default_jobs
+
+if TYPE_CHECKING:
+    from toolkit import Build, Workspace
+
+OBJECT = "object.o"
+
+_MEMORY_PER_COMPILER = 2 << 30
+_INCLUDE_FLAGS = ("-I", "-isystem")
+
+
+class Compiler:
+    """Use it as `workspace.shared(Compiler)`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._digests: dict[str, str] = {}
+
+    def compile(
+        self, build: Build, name: str, labels: Mapping[str, str], command: Sequence[str], source: str, dest: str
+    ) -> Action:
+        """`command` is the compiler and its flags. The action writes `OBJECT` in `dest`."""
+        root = f"{self._workspace.root}/"
+        includes, flags = split_includes(command[1:])
+        own, words, unkeyed, headers = [], [], [], {}
+        for flag, given in includes:
+            folder = os.path.normpath(os.path.join(root, given))
+            if not os.path.isdir(self._workspace.files.observe(folder)):
+                continue
+            if self._is_ours(folder):
+                own.append(os.path.relpath(folder, root))
+                words.append(flag + own[-1])
+                continue
+            # By content, not by path: pip's build isolation puts torch in a new folder each time.
+            headers[f"include folder {len(words) + 1}"] = f"{flag} {self.digest(folder)}"
+            words.append(flag + folder)
+            unkeyed.append(words[-1])
+        return self.action(
+            Action(
+                name=name,
+                labels={**labels, "source": source},
+                argv=(command[0], *words, *_defines_first(flags), "-c", f"./{source}", "-o", OBJECT),
+                unkeyed_args=tuple(unkeyed),
+                inputs=tuple(self._workspace.shared(Adapters).files(source, own)),
+                outputs=(OBJECT,),
+                dest=dest,
+                toolchain=headers,
+                pool=Pool("c++", build.jobs or default_jobs(_MEMORY_PER_COMPILER)),
+            )
+        )
+
+    def action(self, action: Action) -> Action:
+        """With the environment and the compiler, but not the files of a whole target as `Build.action` has them."""
+        workspace, compiler = self._workspace, action.argv[0]
+        env, unkeyed_env = workspace.action_env
+        tools = workspace.toolchain.describe((compiler, os.path.basename(compiler)))
+        toolchain, timeout = {**tools, **action.toolchain}, workspace.host_settings.timeout
+        return replace(action, env=env, unkeyed_env=unkeyed_env, toolchain=toolchain, timeout=timeout)
+
+    def digest(self, folder: str) -> str:
+        if folder not in self._digests:
+            self._digests[folder] = self._workspace.toolchain.digest(folder)
+        return self._digests[folder]
+
+    def _is_ours(self, folder: str) -> bool:
+        """A virtual environment may lie in the checkout."""
+        inside = f"{folder}/".startswith(f"{self._workspace.root}/")
+        return inside and not any(part[:1] == "." or part == "site-packages" for part in self._parts(folder))
+
+    def _parts(self, folder: str) -> list[str]:
+        return folder.removeprefix(str(self._workspace.root)).split("/")
+
+
+def split_includes(words: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """The include folders in search order, each with its flag; and the other words."""
+    includes, others, rest = [], [], iter(words)
+    for word in rest:
+        if flag := next((flag for flag in _INCLUDE_FLAGS if word.startswith(flag)), None):
+            includes.append((flag, word.removeprefix(flag) or next(rest, "")))
+        else:
+            others.append(word)
+    return sorted(includes, key=lambda include: include[0]), others
+
+
+def _defines_first(flags: list[str]) -> list[str]:
+    """Their order among the other flags means nothing, and CMake has its own."""
+    if any(flag in ("-D", "-Xclang", "-Xpreprocessor") or flag.startswith(("-U", "-Wp,")) for flag in flags):
+        return flags
+    return sorted(flags, key=lambda flag: (0, flag.partition("=")[0]) if flag.startswith("-D") else (1, ""))

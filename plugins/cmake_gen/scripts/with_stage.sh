@@ -1,0 +1,19 @@
+# Runs a test with the vendors in its sandbox as the first that CANN and the adapter find.
+root=$(cd "$1" && pwd) vendors=$4
+stage=$root/$2
+set -e
+shopt -u patsub_replacement 2> /dev/null || true
+echo "load_priority=$vendors" > "$stage/vendors/config.ini"
+export ASCEND_CUSTOM_OPP_PATH=$stage
+libraries=
+for vendor in ${vendors//,/ }; do
+    home=$stage/vendors/$vendor
+    ASCEND_CUSTOM_OPP_PATH+=:$home libraries+=:$home/op_api/lib
+    if [[ -f $home/bin/set_env.bash ]]; then
+        text=$(< "$home/bin/set_env.bash")
+        echo "${text//@TK_DEST@/$home}" > "$home/bin/set_env.bash"
+    fi
+done
+export LD_LIBRARY_PATH=${libraries#:}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+[[ -z $3 ]] || export PYTHONPATH=$root/$3${PYTHONPATH:+:$PYTHONPATH}
+exec "${@:5}"

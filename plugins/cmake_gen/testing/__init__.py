@@ -1,0 +1,1 @@
+"""Tests that run against the ops which tk has just built."""

@@ -1,0 +1,163 @@
+"""Run the files of `ascend_tests` targets: those that a change affects, each in a pytest of its own."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+from xml.etree import ElementTree
+
+from cmake_gen.op_action import outside_globs
+from cmake_gen.op_files import OpFiles
+from cmake_gen.project import Project
+from cmake_gen.pytorch.python import Python
+from cmake_gen.targets import AscendOp, AscendPackage, AscendTests
+from cmake_gen.testing.modules import Modules
+from cmake_gen.testing.staging import CannotRun, device_chip, failing
+from cmake_gen.testing.usage import Usage
+from toolkit import Report, Test, TestPlan, format_list
+
+if TYPE_CHECKING:
+    from toolkit import Action, Chip, Result, Target, TestRequest
+
+_REPORT = "junit.xml"
+_NOTHING_COLLECTED = 5
+
+
+class OpTests:
+    def __init__(self, request: TestRequest) -> None:
+        self._request = request
+        self._workspace = request.workspace
+        self._usage = request.workspace.shared(Usage)
+        self._notes: list[str] = []
+        self._chip: Chip | None = None
+        self._obstacle = ""
+        try:
+            self._chip = device_chip(request, None)
+        except CannotRun as reason:
+            self._obstacle = str(reason)
+
+    def plan(self, targets: Sequence[Target]) -> TestPlan:
+        tests = [test for target in targets if isinstance(target, AscendTests) for test in self._tests(target)]
+        return TestPlan(tests, self._notes, conclude=_conclude)
+
+    def _tests(self, target: AscendTests) -> Iterator[Test]:
+        modules, changed = Modules(self._workspace, target.folder), list(self._request.changed or ())
+        elsewhere = []
+        for file in self._files_of(target):
+            reads = modules.reads(file, changed)
+            present = [path for path in reads if self._workspace.files.exists(path)]
+            used = self._usage.ops_of(file, [path for path in present[1:] if path.endswith(".py")])
+            ops = used or self._usage.all_ops
+            if self._request.changed is None:
+                reason = f"uses {format_list([op.name for op in used])}" if used else "may use any op"
+            elif chain := self._chain(target, reads, ops):
+                reason = " -> ".join(dict.fromkeys((*chain, file)))
+            else:
+                continue
+            if self._chip and not (ops := [op for op in ops if self._chip.name in op.chips]):
+                elsewhere.append(file)
+            else:
+                yield Test(self._action(target, present, ops), reason)
+        if elsewhere and self._chip:
+            self._notes.append(f"left out, as their ops are not built for {self._chip.name}: {format_list(elsewhere)}")
+
+    def _files_of(self, target: AscendTests) -> list[str]:
+        """All its files, unless the specs name only some: by path, by folder or by an op that they use."""
+        workspace, request = self._workspace, self._request
+        files = [path for path in workspace.targets.sources(target) if path.endswith(".py")]
+        if not files:
+            self._notes.append(f"left out: the sources of {target.address} match no test file")
+        named: set[str] = set()
+        for spec in request.specs:
+            paths = {
+                os.path.relpath(base / spec.removeprefix("//"), workspace.root)
+                for base in (workspace.cwd, workspace.root)
+            }
+            if own := [file for file in files for path in paths if f"{file}/".startswith(f"{path}/")]:
+                named.update(own)
+            elif target in (selection := workspace.select([spec])).targets:
+                return files
+            elif ops := [op for op in selection.targets if isinstance(op, AscendOp)]:
+                named.update(file for file in files if any(op in ops for op in self._usage.ops_of(file, ()) or ops))
+        return [file for file in files if file in named or not request.specs]
+
+    def _chain(self, target: AscendTests, reads: Sequence[str], ops: Sequence[AscendOp]) -> Sequence[str]:
+        """From a changed file towards the test; empty if there is no way."""
+        request, changed = self._request, self._request.changed or ()
+        # Nothing says any more which op a deleted BUILD file declared.
+        gone = (
+            path for path in changed if posixpath.basename(path) == "BUILD" and not self._workspace.files.exists(path)
+        )
+        chains = (
+            *map(request.chain_to, reads),
+            request.chain(target, declaration_only=True),
+            *map(request.chain, (*ops, *self._workspace.targets.dependencies(target))),
+            list(gone)[:1],
+            [f"{glob} (git does not show tk its changes)" for op in ops for glob in self._outside(op)][:1],
+        )
+        return next(filter(None, chains), ())
+
+    def _outside(self, op: AscendOp) -> Iterator[str]:
+        project, files = self._workspace.shared(Project), self._workspace.shared(OpFiles)
+        for chip in self._workspace.chips.select(op.chips):
+            if chip == (self._chip or chip) and (work := files.work_folder(op, chip)):
+                yield from outside_globs(project, op, work)
+
+    def _action(self, target: AscendTests, reads: Sequence[str], ops: Sequence[AscendOp]) -> Action:
+        workspace, chip, file = self._workspace, self._chip, reads[0]
+        python = workspace.shared(Python)
+        # A target of this one file, so that the others are no inputs.
+        single = replace(
+            target,
+            name=f"{target.name}#{file}",
+            sources=(),
+            dependencies=(*target.dependencies, *(op.address for op in ops)),
+        )
+        action = self._request.action(
+            single if chip else replace(single, dependencies=()),
+            chip,
+            name=f"test {file}" + (f" ({chip.name})" if chip else ""),
+            labels={"target": target.address, "file": file, **({"chip": chip.name} if chip else {})},
+            argv=(python.program, "-m", "pytest", "-ra", f"--junitxml={_REPORT}", *target.args, file),
+            cwd="",
+            env=workspace.variables(target.env),
+            toolchain={"python": python.identity},
+            reports=(_REPORT,),
+            inspect=_count_cases,
+        )
+        if reason := self._obstacle or python.lack("pytest"):
+            return failing(action, reason)
+        return action if action.function else replace(action, inputs=(*reads, *self._declared_inputs(target)))
+
+    def _declared_inputs(self, target: AscendTests) -> Iterator[str]:
+        """Not the sources of ops and adapters: if what they build is the same, so is the verdict."""
+        graph = self._workspace.targets
+        for other in graph.closure([target])[:-1]:
+            if isinstance(other, AscendPackage) or not other.type_name.startswith("ascend_"):
+                yield from graph.inputs(other)
+
+
+def _count_cases(result: Result) -> Result:
+    """A run in which every case was skipped says nothing about the ops, and is not cached."""
+    try:
+        cases = list(ElementTree.parse(f"{result.action.dest}/{_REPORT}").iter("testcase"))
+    except (OSError, ElementTree.ParseError):
+        return replace(result, status="failed", error=result.error or "pytest exited 0 but wrote no report")
+    skipped = sum(case.find("skipped") is not None for case in cases)
+    result = replace(result, details={"cases": len(cases), "skipped": skipped}, cacheable=not 0 < skipped == len(cases))
+    return replace(result, status="built", error="") if result.exit_code == _NOTHING_COLLECTED else result
+
+
+def _conclude(results: Sequence[Result]) -> Report:
+    counts = {r.action.labels["file"]: (r.details["skipped"], r.details["cases"]) for r in results if r.ok}
+    lines = [
+        f"{file} skipped {skipped}/{cases} cases" if cases else f"{file} has no case"
+        for file, (skipped, cases) in counts.items()
+        if skipped or not cases
+    ]
+    if none_ran := bool(counts) and len(counts) == len(results) and all(a == b for a, b in counts.values()):
+        lines.append("no op test ran: every case was skipped; is there a device, and is CANN sourced?")
+    return Report("\n".join(lines), ok=not none_ran)

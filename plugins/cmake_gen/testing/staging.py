@@ -1,0 +1,150 @@
+"""What a test gets from the ops and the package that it depends on."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cmake_gen import cann
+from cmake_gen.op_action import action_name
+from cmake_gen.packaged import packaged_text
+from cmake_gen.project import Project
+from cmake_gen.pytorch.library import link_name
+from cmake_gen.pytorch.package import lack, loader_packages, vendor_needs
+from cmake_gen.targets import AscendOp, AscendPackage
+from cmake_gen.testing import device
+from toolkit import TkError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from toolkit import Action, Chip, Target, TestRequest, Workspace
+
+_STAGE = ".tk-stage"
+
+
+class CannotRun(TkError):
+    """This test cannot run here. It fails with the message, and the others still run."""
+
+
+def with_stage(request: TestRequest, target: Target, chip: Chip | None, action: Action) -> Action:
+    """`action`, with the vendors of its ops, its package and CANN's environment."""
+    below = request.workspace.targets.closure([target])
+    ops = [other for other in below if isinstance(other, AscendOp) and other is not target]
+    packages = [other for other in below if isinstance(other, AscendPackage) and other is not target]
+    if not (ops or packages) or action.function or not action.sandboxed or "kind" in action.labels:
+        return action
+    try:
+        _check_imports(request.workspace, action, packages)
+        if packages:
+            return _staged(request, action, device_chip(request, chip), ops, packages[0])
+        chip = chip or _likely_chip(request, ops)
+        return _staged(request, action, chip, ops, None) if chip else action
+    except CannotRun as reason:
+        return failing(action, str(reason))
+
+
+def failing(action: Action, message: str) -> Action:
+    def fail(work: Path) -> None:
+        raise TkError(message)
+
+    return replace(action, function=fail, needs=(), inputs=(), reports=(), inspect=None, cacheable=False)
+
+
+def device_chip(request: TestRequest, chip: Chip | None) -> Chip:
+    """The chip for a test that runs on the device."""
+    asked = [chip] if chip else request.chips
+    if here := request.workspace.shared(device.machine_chip):
+        if asked and here not in asked:
+            raise CannotRun(f"this machine's chip is {here.name}, not {asked[0].name}; pass --chip {here.name}")
+        return here
+    if len(asked) != 1:
+        raise CannotRun("npu-smi does not tell which chip this machine has; name one with --chip, or set SOC_VERSION")
+    return asked[0]
+
+
+def _likely_chip(request: TestRequest, ops: Sequence[AscendOp]) -> Chip | None:
+    """For a test that names no chip, and may need no device."""
+    chips = request.workspace.chips
+    offered = request.chips or chips.select([name for op in ops for name in op.chips])
+    here = request.workspace.shared(device.machine_chip)
+    return offered[0] if len(offered) == 1 else here if here in offered else None
+
+
+def _check_imports(workspace: Workspace, action: Action, packages: Sequence[AscendPackage]) -> None:
+    """An installed wheel would load its own ops, and the test would pass or fail for those."""
+    for name in set(workspace.shared(loader_packages)) - {package.name for package in packages}:
+        imports = re.compile(rf"^\s*(?:import|from) +{re.escape(name)}\b", re.MULTILINE).search
+        for path in action.inputs:
+            if path.endswith(".py") and imports(workspace.files.read_text(path, errors="replace")):
+                raise CannotRun(
+                    f"{path} imports {name}, so the test must depend on it; add '//:{name}' to its dependencies "
+                    "(`tk init` declares that ascend_package)"
+                )
+
+
+def _staged(
+    request: TestRequest, action: Action, chip: Chip, below: Sequence[AscendOp], package: AscendPackage | None
+) -> Action:
+    workspace, project = request.workspace, request.workspace.shared(Project)
+    addresses = {op.address for op in below}
+    ops = [op for op in project.ops_by_chip.get(chip.name, ()) if op.address in addresses]
+    if package:
+        _check_package(workspace, package, chip, ops)
+    elif not ops:
+        return action
+    waits_for = {name for name, _ in action.needs}
+    if any(action_name(op, chip) not in waits_for for op in ops):
+        raise CannotRun(f"{chip.name} is left out of the variants; pass --chip {chip.name}")
+
+    stage = package.stage(chip.name) if package else _STAGE
+    needs = [*_other_needs(workspace, action, chip, below, package), *vendor_needs(stage, ops, chip)]
+    toolkit = workspace.toolchain.cann()
+    env = {**toolkit.env, **workspace.variables(["SOC_VERSION"]), **action.env, "TK_CHIP": chip.name}
+    if python_path := ":".join(filter(None, (action.env.get("PYTHONPATH"), toolkit.env.get("PYTHONPATH")))):
+        env["PYTHONPATH"] = python_path
+    if package:
+        needs.append((link_name(package, chip.name), package.directory))
+        env |= dict.fromkeys(filter(None, [project.layout.force_variable]), chip.name)
+    on_device = package or workspace.shared(device.machine_chip)
+    command = [word for word in action.argv if not (on_device and word.startswith("--numprocesses="))]
+    places = (posixpath.relpath(".", action.cwd or "."), stage, (package.folder or ".") if package else "")
+    vendors = ",".join(op.vendor_name for op in ops)
+    return replace(
+        action,
+        argv=("bash", "-c", packaged_text("scripts/with_stage.sh"), "with_stage", *places, vendors, *command),
+        needs=tuple(needs),
+        env=env,
+        unkeyed_env={**cann.user_site(workspace), **workspace.variables(device.VARIABLES), **action.unkeyed_env},
+        toolchain={**action.toolchain, **toolkit.identity},
+        pool=device.POOL if on_device else action.pool,
+        platform=chip.name,
+    )
+
+
+def _check_package(workspace: Workspace, package: AscendPackage, chip: Chip, ops: Sequence[AscendOp]) -> None:
+    if chip.name not in package.chips:
+        raise CannotRun(f"{package.address} is not built for {chip.name}; add that to its chips")
+    if not ops:
+        raise CannotRun(f"it depends on no op for {chip.name}; add those that it uses, or make it an ascend_tests")
+    if reason := lack(workspace):
+        raise CannotRun(reason)
+
+
+def _other_needs(
+    workspace: Workspace, action: Action, chip: Chip, ops: Sequence[AscendOp], package: AscendPackage | None
+) -> list[tuple[str, str]]:
+    """A command may read every chip's outputs in the ops' own folders. A Python test has the stage for that."""
+    if not package and "pytest" not in action.argv:
+        return list(action.needs)
+    chips = (other for other in workspace.chips if package or other != chip)
+    unwanted = {action_name(op, other) for other in chips for op in ops}
+    own = (f"{package.address} ",) if package else ()
+    return [
+        need
+        for need in action.needs
+        if need[0].removeprefix("copy for ") not in unwanted and not need[0].startswith(own)
+    ]

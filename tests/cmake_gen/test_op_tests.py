@@ -1,0 +1,104 @@
+"""Tests that depend on ops. Those that need the adapter are in test_real_torch.py."""
+
+import json
+
+import pytest
+
+from tests.cmake_gen.fbgemm import READS_THE_STAGE
+
+SCALE, UNIQUE, ANY = "bench/a/test_a.py", "bench/b/b_test.py", "test/test_module.py"
+
+
+@pytest.fixture
+def suite(fbgemm_tree):
+    fbgemm_tree.write(
+        {
+            SCALE: READS_THE_STAGE.format(calls="times", vendors="scale", vendor="scale"),
+            "bench/a/common.py": "EXPECTED = 'bug'",
+            UNIQUE: READS_THE_STAGE.format(calls="distinct", vendors="shift,count", vendor="count"),
+            "bench/b/common.py": "EXPECTED = 'other bug'",
+            ANY: "def test_nothing_can_be_told():\n    assert 'ASCEND_CUSTOM_OPP_PATH' in __import__('os').environ",
+        }
+    )
+    fbgemm_tree.tk("init")
+    fbgemm_tree.env["SOC_VERSION"] = "Ascend950PR_9599"
+    return fbgemm_tree
+
+
+def selected(repo, *changed, flags=()):
+    outcome = repo.tk("test", "--dry-run", "--changed-files", "-", *flags, stdin="\n".join(changed))
+    return [test["file"] for test in outcome.json["tests"]]
+
+
+def verdicts(outcome):
+    return {test["file"]: test["verdict"] for test in outcome.json["tests"]}
+
+
+def test_a_change_selects_the_files_that_use_the_op(suite):
+    assert selected(suite, "src/math/scale/v220/op_kernel/scale.cpp") == [SCALE, ANY]
+    assert selected(suite, "src/math/shift/c310/run.sh") == [UNIQUE, ANY]  # Through another op's adapter.
+    assert selected(suite, "bench/b/common.py") == [UNIQUE]
+    assert selected(suite, "src/math/scale/README.md") == []
+    assert selected(suite, "src/scripts/helper.sh") == [SCALE, UNIQUE, ANY]
+    assert [test["file"] for test in suite.tk("test", "-n", "count").json["tests"]] == [UNIQUE, ANY]
+    assert [test["file"] for test in suite.tk("test", "-n", "bench/a").json["tests"]] == [SCALE]
+
+
+@pytest.mark.parametrize(
+    "call", ["getattr(torch.ops.fbgemm, name)(x)", "from fbgemm_gpu.modules import Table", "import torchrec"]
+)
+def test_a_call_that_tk_cannot_follow_depends_on_every_op(suite, call):
+    suite.append("bench/a/common.py", f"\n{call}\n")
+    assert SCALE in selected(suite, "src/cache/unique/c310/run.sh")
+
+
+def test_files_run_against_what_was_just_built_one_at_a_time(suite):
+    suite.commit()
+    outcome = suite.tk("test", "-j", 4, "--trace", "../trace.json")
+    assert verdicts(outcome) == dict.fromkeys((SCALE, UNIQUE, ANY), "passed")
+    assert outcome.built == ["count (A5)", "scale (A5)", "shift (A5)"]
+    events = json.loads(suite.read("../trace.json"))["traceEvents"]
+    spans = sorted((e["ts"], e["ts"] + e["dur"]) for e in events if e["ph"] == "X" and e["name"].startswith("test "))
+    assert len(spans) == 3 and spans[0][1] <= spans[1][0] and spans[1][1] <= spans[2][0]
+
+    suite.append("src/math/scale/v220/op_kernel/scale.cpp", "// bug\n")
+    assert verdicts(suite.tk("test", status=1)) == {SCALE: "failed", UNIQUE: "cached", ANY: "passed"}
+
+
+def test_the_chip_is_this_machines(suite, tmp_path):
+    del suite.env["SOC_VERSION"]
+    assert "name one with --chip" in suite.tk("test", SCALE, status=1, text=True).stdout
+    suite.write({"../bin/npu-smi": "#!/bin/sh\necho '0 0 0 Ascend 910B3'; echo '0 1 - Mcu'"})
+    suite.env["PATH"] += f":{tmp_path}/bin"
+    suite.write({"bench/unique/test_only_a5.py": "def test(): assert False"})
+    suite.write({"src/cache/unique/unique.cpp": ""})
+    outcome = suite.tk("test", SCALE, "bench/unique")
+    assert (verdicts(outcome), outcome.built) == ({SCALE: "passed"}, ["scale (A2)"])
+    assert outcome.json["notes"] == ["left out, as their ops are not built for A2: bench/unique/test_only_a5.py"]
+    assert "this machine's chip is A2, not A5" in suite.tk("test", SCALE, "--chip", "A5", status=1, text=True).stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["import pytest\ndef test(): pytest.skip('no NPU')", "import pytest\npytest.importorskip('torch_npu')"],
+    ids=["case", "module"],
+)
+def test_skipping_everything_is_no_pass_and_is_never_cached(suite, text):
+    suite.write({"bench/scale/test_skips.py": text})
+    assert "every case was skipped" in suite.tk("test", "bench/scale", status=1, text=True).stdout
+    outcome = suite.tk("test", "bench/scale", SCALE, text=True)
+    assert "bench/scale/test_skips.py skipped 1/1 cases" in outcome.stdout
+    assert "cached" not in outcome.stdout
+
+
+def test_without_torch_a_plain_build_leaves_the_package_out(fbgemm_tree):
+    repo = fbgemm_tree
+    repo.append("CMakeLists.txt", "add_adapter(fbgemm_ascend_py_a5)\nadd_adapter(fbgemm_ascend_py_a2a3)\n")
+    repo.write({"fbgemm_ascend/__init__.py": "torch.ops.load_library(...)", SCALE: "torch.ops.fbgemm.times(x)"})
+    repo.tk("init")
+    assert "leaving out //:fbgemm_ascend" in repo.tk("build", "--chip", "A3").stderr
+    assert "lacks torch and torch_npu" in repo.tk("build", "fbgemm_ascend", status=2).json["error"]
+    assert "lacks torch and torch_npu" in repo.tk("test", "--chip", "A3", status=1, text=True).stdout
+    assert not repo.tk("doctor", status=1).json["ok"]
+    assert selected(repo, "src/common/launch.h", flags=("--chip", "A3")) == [SCALE]
+    assert selected(repo, "src/common/unused.h", flags=("--chip", "A3")) == []
