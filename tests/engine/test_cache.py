@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.engine.steps import step, wait_for
+from tests.engine.steps import in_namespace, step, wait_for
 from toolkit.engine import pruning
 from toolkit.engine.cache_folder import CacheFolder
 from toolkit.engine.digests import FILE, digest_bytes
@@ -116,6 +116,30 @@ def test_no_run_loses_a_blob_to_pruning(tmp_path, seed):
             pruner.join()
     pruning.prune(cache, 0)
     assert not lost and pruning.usage(cache) == (0, 0)
+
+
+def test_a_read_only_cache_gives_hits_and_takes_nothing(repo, tmp_path):
+    def build(*flags, status=0):
+        outcome = other.run(*as_user, sys.executable, "-m", "toolkit", "--json", "build", *flags, status=status)
+        return [action["source"] for action in outcome.json["actions"]], outcome.stderr
+
+    as_user = () if os.getuid() else in_namespace("--map-user=1000", "--map-group=1000")
+    old = step("old", f"test ! -e {tmp_path}/broken; cat in > out")
+    repo.write({"BUILD": old, "in": "1"})
+    repo.tk("build")
+    repo.run("chmod", "-R", "a-w", repo.cache)
+    before = sorted(repo.cache.rglob("*"))
+    other = second_checkout(repo, {"BUILD": old + step("z", "cat out out > two", [], ["two"], dependencies=[":old"])})
+    other.write({"in": "1"})
+    sources, said = build()
+    assert (sources, other.read("dist/z/two")) == (["local-cache", "local"], "11")
+    assert f"the cache {repo.cache} is read-only" in said
+
+    (tmp_path / "broken").touch()
+    build("//:old", "--force", status=1)
+    assert build("//:old", status=1)[0] == ["local"]  # The pass in the cache does not come back.
+    assert "cannot prune" in other.run(*as_user, sys.executable, "-m", "toolkit", "cache", "prune", status=2).stderr
+    assert sorted(repo.cache.rglob("*")) == before
 
 
 def as_another_user(uid, work):

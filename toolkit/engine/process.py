@@ -88,18 +88,30 @@ def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
 
 def kill_orphans(mark: str) -> None:
     """Kill what this workspace's commands left behind: daemons, and the children of a killed tk."""
-    needle = os.fsencode(f"\0{RUN_MARK}={mark}\0")
-    killed = []
+    killed: set[int] = set()
+
+    def any_left() -> bool:  # One may start another just before it dies; and the dying still hold their locks.
+        found = _marked(mark)
+        for pid in found:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        killed.update(found)
+        return bool(found) or any(map(_is_alive, killed))
+
+    _wait_while(any_left)
+
+
+def _marked(mark: str) -> list[int]:
+    needle, found = os.fsencode(f"\0{RUN_MARK}={mark}\0"), []
     with suppress(FileNotFoundError):
         for pid in filter(str.isdecimal, os.listdir("/proc")):
             with suppress(OSError), open(f"/proc/{pid}/environ", "rb", buffering=0) as stream:
                 if needle in b"\0" + stream.readall():
-                    os.kill(int(pid), signal.SIGKILL)
-                    killed.append(pid)
-    _wait_while(lambda: any(map(_is_alive, killed)))  # Until then they hold their sandboxes' locks.
+                    found.append(int(pid))
+    return found
 
 
-def _is_alive(pid: str) -> bool:
+def _is_alive(pid: int) -> bool:
     with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as stream:
         return not stream.read().rpartition(b") ")[2].startswith(b"Z")
     return False
