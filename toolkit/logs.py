@@ -38,6 +38,15 @@ class Log:
     def error(self, event: str, **fields: object) -> None:
         self._emit("error", "error: ", event, fields)
 
+    def output(self, lines: list[str], prefix: str, **fields: object) -> None:
+        """Pass on what a command wrote. It is not kept in `shown`, as there may be gigabytes of it."""
+        if self.as_json:
+            logger = self._logger()
+            for line in lines:
+                logger.info(line, output=True, **fields)
+        else:
+            sys.stderr.write("".join(f"{prefix}{line}\n" for line in lines))
+
     def _emit(self, level: str, prefix: str, event: str, fields: dict[str, object]) -> None:
         self.shown.append((level, event))
         if self.structured:

@@ -21,6 +21,7 @@ _COMMANDS = (
     ("list", "list targets and ops", "tk list ops::"),
     ("deps", "show what targets depend on, or what depends on them", "tk deps --dependents common:headers"),
     ("why", "say what has changed since the last build", "tk why ln_mul"),
+    ("log", "show an action's last log", "tk log ln_mul --chip A2"),
     ("chips", "show the chip table", "tk chips 910b"),
     ("plugins", "list plugins, or start a new one", "tk plugins\ntk plugins new lint"),
     ("cache", "show the cache's size, or prune it", "tk cache prune --max-size 2GiB"),

@@ -22,5 +22,6 @@ def add_run_arguments(parser: ArgumentParser) -> None:
     add("--force", action="store_true", help="run even what is cached")
     add("--timeout", type=positive(float), metavar="SECONDS", help="end any action that takes longer")
     add("--keep-sandbox", action="store_true", help="keep the sandbox of a failed action")
+    add("--stream", action="store_true", help="show the output of actions as they run")
     add("--trace", metavar="FILE", help="write a timeline for Perfetto")
     add_remote_arguments(parser)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import os
-import re
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -59,15 +58,6 @@ def describe_exit(status: int | None, timeout: float | None) -> str:
     if status < 0:
         return f"killed by signal {-status} ({signal.strsignal(-status)})"
     return f"exit status {status}" if status else ""
-
-
-def file_name(action_name: str) -> str:
-    readable = re.sub(r"[^\w.+-]+", "_", action_name).strip("_.")[-60:]
-    return f"{readable}-{digest_bytes(os.fsencode(action_name))[:6]}"
-
-
-def log_path(state_dir: str, action: Action) -> str:
-    return f"{state_dir}/logs/{file_name(action.name)}.log"
 
 
 def run_mark(root: str) -> str:

@@ -9,9 +9,10 @@ from dataclasses import replace
 
 from toolkit.engine import outputs as output_files
 from toolkit.engine.action import Action, Result
+from toolkit.engine.action_logs import ActionLogs
 from toolkit.engine.build_log import BuildLog, Record
 from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest, digest_bytes, file_contains, stream_file
-from toolkit.engine.executor import Attempt, Job, LocalExecutor, log_path
+from toolkit.engine.executor import Attempt, Job, LocalExecutor
 from toolkit.engine.inputs import snapshot
 from toolkit.engine.key import ActionKey
 from toolkit.engine.options import RunOptions
@@ -38,6 +39,7 @@ class Rebuilder:
         self._build_log = build_log
         self._store = store
         self._executor = executor
+        self._logs = ActionLogs(options.state_dir)
         self._remote: Remote | None = None
         self.followed_links: dict[str, dict[str, str]] = {}
         """For each action, where the links among its inputs led."""
@@ -177,7 +179,7 @@ class Rebuilder:
     def _run(self, job: Job, execute: Execute) -> Result:
         action = job.action
         self._discard(job.action)
-        log_file = log_path(self._options.state_dir, action)
+        log_file = self._logs.add(action)
         attempt, attempts = self._attempt(job, execute, log_file)
         delivers = not attempt.error or attempt.outputs
         signatures = self._install(action, attempt.outputs) if delivers else {}

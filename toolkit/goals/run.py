@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.engine.action import Action, Result
+from toolkit.engine.action_logs import file_name
 from toolkit.engine.options import RunOptions
 from toolkit.errors import TkError
 from toolkit.goals.build import Build, plan_build
@@ -40,6 +41,7 @@ class RunFlags:
     force: bool = False
     keep_going: bool = False
     keep_sandbox: bool = False
+    stream: bool = False
     timeout: float | None = None
     trace: str | None = None
     remote: str | None = None
@@ -126,7 +128,7 @@ def execute(
         run, owners = Run(options, workspace.digests), OutputOwners(workspace)
         owners.claim(build._planner.planned, dry_run=flags.dry_run)
         try:
-            with progress_display(sum(action.listed for action in actions), quiet=flags.dry_run) as listener:
+            with progress_display(actions, options, stream=flags.stream) as listener:
                 run.execute(actions, listener)
         finally:
             shown = len(log.shown)
@@ -148,7 +150,5 @@ def completed(workspace: Workspace, action: Action, flags: RunFlags) -> Action:
     if action.function and CODE not in action.toolchain:
         action = replace(action, toolchain={**action.toolchain, CODE: workspace.toolchain.code})
     if action.reports and not action.dest:
-        from toolkit.engine.executor import file_name
-
         action = replace(action, dest=f"{workspace.state_dir}/reports/{file_name(action.name)}")
     return replace(action, timeout=flags.timeout) if flags.timeout else action
