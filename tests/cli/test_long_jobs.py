@@ -85,6 +85,21 @@ def test_stream_says_whose_a_line_is_when_several_may_run(repo, jobs, prefix):
         assert lines == [f"{start}{number}" for number in range(1, 20001)]
 
 
+PLAN = """
+from toolkit import Action, Pool, Test, TestPlan, hookimpl
+
+@hookimpl
+def tk_test(request):
+    actions = (Action(name=name, argv=("/bin/echo", f"said {name}"), pool=Pool("one")) for name in "ab")
+    return TestPlan(list(map(Test, actions)), stream=True)
+"""
+
+
+def test_a_plan_can_stream_and_an_exclusive_pool_needs_no_prefix(repo):
+    repo.write({"pants.toml": '[tk]\nlocal_plugins = ["p.py"]\n', "p.py": PLAN})
+    assert [line for line in repo.tk("test", "-j2").stderr.splitlines() if "said" in line] == ["said a", "said b"]
+
+
 def test_stream_keeps_a_json_log_valid(repo):
     repo.write({"BUILD": step("t", r"printf 'a\xff\n'; touch out", [])})
     events = map(json.loads, repo.tk("build", "--stream", "--log-format", "json").stderr.splitlines())

@@ -60,6 +60,8 @@ class TestPlan:
     """Given the results of those of `tests` that fell to this shard, even in a dry run. Its answer joins the report."""
     jobs: int = 1
     """Allow at least this many actions at a time, whatever `-j` says: the user asked for them by another flag."""
+    stream: bool = False
+    """Show the actions' output as they run, as if `--stream` were given."""
 
 
 class TestRequest:

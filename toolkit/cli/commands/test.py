@@ -102,6 +102,7 @@ def _execute(build: Build, request: TestRequest, actions: Sequence[Action], plan
         RunFlags.of(options),
         keep_going=not (options.fail_fast or any(plan.fail_fast for plan in plans)),
         jobs=max(request.jobs, *(plan.jobs for plan in plans)),
+        stream=options.stream or any(plan.stream for plan in plans),
     )
     results = execute(build, with_dependencies(request, actions), flags)
     if any(result.source == "local" and not result.action.sandboxed for result in results):
