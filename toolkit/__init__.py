@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from toolkit.engine.output_folder import OutputFolder as OutputFolder
     from toolkit.engine.trees import remove_tree as remove_tree
     from toolkit.errors import TkError as TkError, did_you_mean as did_you_mean, located as located
+    from toolkit.goals.action_cache import ActionCache as ActionCache
     from toolkit.goals.build import Build as Build
     from toolkit.goals.codegen import Generator as Generator
     from toolkit.goals.graph_readers import (
@@ -75,6 +76,7 @@ else:
             "engine.output_folder": "OutputFolder",
             "engine.trees": "remove_tree",
             "errors": "TkError did_you_mean located",
+            "goals.action_cache": "ActionCache",
             "goals.build": "Build",
             "goals.codegen": "Generator",
             "goals.graph_readers": "GraphFile GraphInput GraphReader load_graphs",

@@ -23,6 +23,8 @@ class Report:
     ok: bool = True
     error: str = ""
     """Bad input that spoiled only part of the result. The host prints the rest, logs this, and exits 2."""
+    status: int = 0
+    """The exit status in place of 1, for a command that passes on another's."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cmake_gen import cann
+from cmake_gen.kernel_cache.server import COMPILERS
 from cmake_gen.op_action import script_arguments
+from cmake_gen.packages.discovery import Packages
 from cmake_gen.project import Project
 from cmake_gen.pytorch.python import Python
 from cmake_gen.targets import AscendPackage
@@ -15,6 +17,7 @@ from toolkit import TkError, Workspace
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     project = workspace.shared(Project)
     yield "CANN", *_cann(project)
+    yield from _packages(workspace)
     if workspace.targets.of_type(AscendPackage):
         python = workspace.shared(Python)
         lack = python.lack("torch", "torch_npu")
@@ -33,11 +36,19 @@ def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
         yield "ascend ops", True, f"{counts}; layout {project.layout_name}"
 
 
+def _packages(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
+    if workspace.shared(Packages).specs() and cann.is_sourced(workspace):
+        found = [path for name in COMPILERS for path in workspace.toolchain.which(name)]
+        yield "kernel compiler", bool(found), found[0] if found else f"no asc_opc or opc on PATH; {cann.ADVICE}"
+
+
 def _cann(project: Project) -> tuple[bool, str]:
     workspace = project.workspace
     found = workspace.toolchain.cann()
     if cann.is_sourced(workspace):
         return True, found.version or found.home
+    if workspace.shared(Packages).specs():
+        return False, f"not in this shell, but build.sh needs it; {cann.ADVICE}"
     ops = (op for ops in project.ops_by_chip.values() for op in ops)
     if script := cann.first_user(workspace, (path for op in ops for path in workspace.targets.inputs(op))):
         return False, f"not in this shell, but {script} needs it; {cann.ADVICE}"

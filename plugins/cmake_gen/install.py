@@ -10,14 +10,17 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from cmake_gen.packages.discovery import Packages
 from cmake_gen.project import Project
-from cmake_gen.stage import CONFIG, config_text, read_config, vendors_folder
+from cmake_gen.stage import CONFIG, put_first, vendors_folder
 from toolkit import (
     OutputFolder,
     Report,
     TkError,
     Workspace,
+    add_remote_arguments,
     did_you_mean,
+    format_list,
     plural,
     read_text,
     run_build,
@@ -28,15 +31,18 @@ _SET_ENV = Path("bin/set_env.bash")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("specs", nargs="*", metavar="OP", help="only these ops; by default all")
     parser.add_argument("--chip", required=True, help="this machine's chip")
     parser.add_argument("--to", metavar="DIR", help="the OPP folder; by default $ASCEND_OPP_PATH")
     parser.add_argument("--replace", action="store_true", help="also replace vendors that tk did not install")
+    add_remote_arguments(parser)
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
     workspace.require()
     chip, ops_by_chip = workspace.chips.get(options.chip).name, workspace.shared(Project).ops_by_chip
-    if chip not in ops_by_chip:
+    packaged = workspace.shared(Packages).specs()
+    if chip not in ops_by_chip and not packaged:
         raise TkError(f"no ascend_op is built for {chip}; {did_you_mean('', ops_by_chip)}")
     opp = options.to or os.environ.get("ASCEND_OPP_PATH", "")
     if not os.path.isdir(opp):
@@ -45,16 +51,22 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if target == stage.resolve():
         raise TkError(f"{opp} is the stage itself; pass another folder to --to")
 
-    vendors, installed = [op.vendor_name for op in ops_by_chip[chip]], OutputFolder(target)
-    results = run_build(workspace, [op.address for op in ops_by_chip[chip]], chips=[chip])
+    declared, installed = ops_by_chip.get(chip, ()), OutputFolder(target)
+    specs = options.specs or [*(op.address for op in declared), *packaged]
+    results = run_build(workspace, specs, chips=[chip], options=options)
     if not all(result.ok for result in results):
         return Report("the build failed, so nothing was installed", {"installed": []}, ok=False)
 
+    built = {result.action.labels.get("op") for result in results}
+    vendors = [op.vendor_name for op in declared if op.name in built]
+    vendors += [str(result.details["vendor"]) for result in results if "vendor" in result.details]
+    if not vendors:
+        raise TkError(f"{format_list(specs)} holds no op for {chip}, so there is nothing to install")
     for vendor in vendors:
         _check_vendor(installed, stage / vendor, target / vendor, replace=options.replace)
     for vendor in vendors:
         _copy_vendor(installed, stage / vendor, target / vendor)
-    write_text(target / CONFIG, config_text(dict.fromkeys([*vendors, *read_config(str(target / CONFIG))])))
+    put_first(str(target / CONFIG), vendors)
     return Report(
         f"installed {plural(len(vendors), 'vendor')} in {target}", {"installed": vendors, "path": str(target)}
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from toolkit import Command, hookimpl
 
 if TYPE_CHECKING:
+    from argparse import ArgumentParser
     from pathlib import Path
 
     from cmake_gen.targets import AscendPackage
@@ -34,9 +35,18 @@ def tk_target_types() -> list[type[Target]]:
 
 @hookimpl
 def tk_ops(workspace: Workspace) -> Iterator[Op]:
+    from cmake_gen.packages.discovery import Packages
     from cmake_gen.targets import declared_ops
 
-    return declared_ops(workspace)
+    yield from declared_ops(workspace)
+    yield from workspace.shared(Packages).ops()
+
+
+@hookimpl
+def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    from cmake_gen.packages.discovery import Packages
+
+    return workspace.shared(Packages).affected_ops(changed)
 
 
 @hookimpl
@@ -68,9 +78,11 @@ def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterator[Action
 @hookimpl
 def tk_build_ops(build: Build) -> Iterator[Action]:
     from cmake_gen import stage
+    from cmake_gen.packages.discovery import Packages
     from cmake_gen.settings import Settings
 
     stage.check(build)
+    yield from build.workspace.shared(Packages).plan(build)
     if build.changed is not None:
         from cmake_gen.pytorch.package import plan_changed
 
@@ -123,19 +135,35 @@ def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
 def tk_commands() -> Iterator[Command]:
     summary = "build one chip's ops and install them into this machine's CANN"
     yield Command.from_module("install", summary, "cmake_gen.install", example="tk install --chip A2")
+    summary = "run any build command with the kernel cache under it"
+    example = "tk wrap -- pip install -e .\ntk wrap -- bash build.sh --pkg --ops=rms_norm"
+    yield Command.from_module("wrap", summary, "cmake_gen.kernel_cache.command", example=example)
+
+
+@hookimpl
+def tk_add_arguments(command: str, parser: ArgumentParser) -> None:
+    if command == "build":
+        from cmake_gen.kernel_cache.command import add_verify_argument
+
+        add_verify_argument(parser)
 
 
 @hookimpl
 def tk_is_workspace(folder: Path) -> bool:
     from cmake_gen.layout import LAYOUTS
+    from cmake_gen.packages.discovery import is_workspace
 
-    return any(layout.cmake_file and (folder / layout.cmake_file).is_file() for layout in LAYOUTS.values())
+    cmake_files = (folder / layout.cmake_file for layout in LAYOUTS.values() if layout.cmake_file)
+    return any(file.is_file() for file in cmake_files) or is_workspace(folder)
 
 
 @hookimpl
 def tk_init(workspace: Workspace, scaffold: Scaffold) -> None:
     from cmake_gen.importer.scaffold import import_project
+    from cmake_gen.packages.discovery import Packages
 
+    if workspace.shared(Packages).specs():
+        scaffold.notes.append("`tk build` makes packages with build.sh here, and needs no BUILD file")
     import_project(workspace, scaffold)
 
 

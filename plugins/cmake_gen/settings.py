@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from cmake_gen.packages.settings import PackageSettings
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -19,3 +21,4 @@ class Settings:
     serial: bool = False
     python: str = "python3"
     compile_commands: str = ""
+    package: PackageSettings = field(default_factory=PackageSettings)

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from cmake_gen.project import Project
 from cmake_gen.targets import AscendOp
-from toolkit import format_list, log, read_text, split_list
+from toolkit import format_list, log, read_text, split_list, write_text
 
 if TYPE_CHECKING:
     from toolkit import Build, Workspace
 
 CONFIG = "config.ini"
+
+_PRIORITY = re.compile(r"^[ \t]*load_priority[ \t]*=(.*)\n?", re.MULTILINE)
 
 
 def vendors_folder(workspace: Workspace, chip: str) -> str:
@@ -57,7 +60,16 @@ def assemble(workspace: Workspace) -> Iterator[str]:
 
 def read_config(path: str) -> list[str]:
     """The vendors that a config.ini names."""
-    return split_list(read_text(path, errors="replace").partition("=")[2]) if os.path.isfile(path) else []
+    found = _PRIORITY.search(read_text(path, errors="replace")) if os.path.isfile(path) else None
+    return split_list(found[1]) if found else []
+
+
+def put_first(path: str, vendors: Iterable[str]) -> None:
+    """In a config.ini that may be missing, or hold other lines too."""
+    line = config_text(dict.fromkeys([*vendors, *read_config(path)]))
+    text = read_text(path) if os.path.isfile(path) else ""
+    changed, count = _PRIORITY.subn(lambda _: line, text, count=1)
+    write_text(path, changed if count else "".join(f"{other}\n" for other in text.splitlines()) + line)
 
 
 def _adopt_config(workspace: Workspace, folder: str) -> None:

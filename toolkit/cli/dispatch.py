@@ -100,4 +100,4 @@ def _show(report: Report, as_json: bool) -> int:
         sys.stdout.flush()
         log.error(report.error)
         return 2
-    return 0 if report.ok else 1
+    return 0 if report.ok else report.status or 1

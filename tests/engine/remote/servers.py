@@ -48,13 +48,13 @@ class Server:
 
 
 @contextmanager
-def serve(kind, folder, *, instance="", workers=0):
-    """A server with its files in the new `folder`. Only casd can have workers."""
+def serve(kind, folder, *, instance="", workers=0, mounts=()):
+    """A server with its files in the new `folder`. Only casd can have workers, which also see `mounts`."""
     folder.mkdir()
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    argv = _casd(folder, port, instance, workers) if kind == "casd" else _buildgrid(folder, port, instance)
+    argv = _casd(folder, port, instance, workers, mounts) if kind == "casd" else _buildgrid(folder, port, instance)
     with open(folder / "log", "w") as log:
         server = Server(subprocess.Popen(argv, stdout=log, stderr=log, start_new_session=True), port)
     try:
@@ -69,14 +69,14 @@ def serve(kind, folder, *, instance="", workers=0):
         shutil.rmtree(folder / "data", ignore_errors=True)
 
 
-def _casd(folder, port, instance, workers):
+def _casd(folder, port, instance, workers, mounts):
     argv = [PROGRAMS["casd"], f"--bind=127.0.0.1:{port}", "--quota-high=2G", "--reserved=100M"]
     if instance:
         argv.append(f"--local-server-instance={instance}")
     if workers:
         # It keeps failures, as it does by default, which tk must see through.
         argv += [f"--jobs={workers}", f"--buildbox-run={PROGRAMS['casd'].with_name('buildbox-run')}"]
-        for path in ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives"):
+        for path in ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", *mounts):
             if os.path.exists(path):
                 argv.append(f"--runner-arg=--ro-bind-mount={os.path.realpath(path)}:{path}")
     return [*argv, folder / "data"]

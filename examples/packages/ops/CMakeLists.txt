@@ -1,0 +1,2 @@
+set(PKG_NAME demo)
+project(${PKG_NAME})

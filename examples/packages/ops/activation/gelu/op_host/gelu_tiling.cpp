@@ -1,0 +1,3 @@
+#include "gelu_tiling.h"
+
+constexpr int kBlockDim = 8;

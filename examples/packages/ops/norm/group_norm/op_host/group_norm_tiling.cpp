@@ -1,0 +1,3 @@
+#include "group_norm_tiling.h"
+
+constexpr int kBlockDim = 8;

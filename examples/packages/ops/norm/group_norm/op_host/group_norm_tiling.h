@@ -1,0 +1,5 @@
+#pragma once
+BEGIN_TILING_DATA_DEF(GroupNormTiling)
+TILING_DATA_FIELD_DEF(uint32_t, length);
+END_TILING_DATA_DEF;
+REGISTER_TILING_DATA_CLASS(GroupNorm, GroupNormTiling)

@@ -1,0 +1,3 @@
+#include "layer_norm_tiling.h"
+
+constexpr int kBlockDim = 8;

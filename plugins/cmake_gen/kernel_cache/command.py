@@ -1,0 +1,37 @@
+"""`tk wrap`: the kernel cache under any command."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from toolkit import Report, TkError, Workspace, add_remote_arguments
+
+_STATUS_SECONDS = 10
+
+
+def add_verify_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--verify-cache", action="store_true", help="compile cached kernels again, and compare")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "tk wrap [OPTIONS] -- COMMAND..."
+    parser.add_argument("command", nargs="+", metavar="COMMAND", help="such as: pip install -e .")
+    parser.add_argument("-j", "--jobs", type=int, metavar="N", help="compile at most N kernels at a time")
+    parser.add_argument("--force", action="store_true", help="compile even the kernels that are cached")
+    add_verify_argument(parser)
+    add_remote_arguments(parser)
+
+
+def run(workspace: Workspace, options: Namespace) -> Report:
+    from cmake_gen.kernel_cache.session import Session
+
+    if options.jobs is not None and options.jobs < 1:
+        raise TkError(f"-j {options.jobs}: expected a whole number above 0")
+    with Session.open(workspace, options) as session:
+        status = session.run(options.command, os.environ, status_seconds=_STATUS_SECONDS)
+    tally = session.tally
+    sys.stderr.writelines(f"[tk] {line}\n" for line in (*tally.summary(), *tally.errors()))
+    status = status or int(bool(tally.mismatches))
+    return Report(data={"exit_code": status, "kernels": tally.kernels}, ok=not status, status=status)

@@ -1,0 +1,98 @@
+"""One run of a checkout's build.sh, from the moment that tk sees it start."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from cmake_gen.checkout.family import Family
+from cmake_gen.checkout.source_tree import CPP, EXPERIMENTAL, SourceTree
+from cmake_gen.kernel_cache.files import FileCache, Reads
+from cmake_gen.kernel_cache.tiling import TilingSources
+from toolkit import WorkspaceFiles, remove_tree
+
+
+class ScriptRun:
+    def __init__(self, root: str, family: Family, arguments: Sequence[str]) -> None:
+        self.root = root
+        self.family = family
+        self.build = os.path.realpath(f"{root}/{family.build}")
+        self._started_ns = time.time_ns()
+        self._sources = SourceTree(WorkspaceFiles(root, ()), "")
+        self._tiling = TilingSources(self._sources, EXPERIMENTAL if "--experimental" in arguments else "")
+        self._known: dict[str, dict[str, str] | None] = {}
+        self._lock = threading.Lock()
+
+    def clear_stale(self) -> None:
+        """Remove what the scripts would take for up to date, though it may not be."""
+        present = [path for path in self.family.stale if os.path.lexists(f"{self.root}/{path}")]
+        tracked = _tracked(self.root, present) if present else []
+        for path in present:
+            _remove_untracked(self.root, path, tracked)
+        if self.family.stale:
+            self._clear_objects()
+
+    def _clear_objects(self) -> None:
+        """make goes by mtime, so it misses a source that `mv` or `rsync` has put back, or an edit during a build."""
+        stamp = Path(self.build, ".tk-started")
+        if stamp.exists():
+            last = stamp.stat().st_mtime_ns
+            statuses = (_stat(f"{self.root}/{path}") for path in self._sources.paths if path.endswith(CPP))
+            oldest = min((s.st_mtime_ns for s in statuses if s and s.st_ctime_ns >= last), default=None)
+            for file in Path(self.build).glob("**/CMakeFiles/**/*.o") if oldest is not None else ():
+                if file.stat().st_mtime_ns >= (oldest or 0):
+                    file.unlink()
+        stamp.parent.mkdir(exist_ok=True)
+        stamp.touch()
+
+    def tiling_sources(self, op_type: str, cache: FileCache) -> dict[str, str] | None:
+        """The digests of the sources of an op's tiling struct; None if the library may have been built from others."""
+        with self._lock:
+            if op_type not in self._known:
+                self._known[op_type] = self._read_tiling(op_type, Reads(cache))
+            return self._known[op_type]
+
+    def _read_tiling(self, op_type: str, reads: Reads) -> dict[str, str] | None:
+        if (found := self._tiling.of(op_type)) is None:
+            return None
+        counted, read = found
+        digests = {path: reads.digest(f"{self.root}/{path}") for path in counted}
+        # A folder shows that a file has gone. The build itself may write in an op's top folder.
+        watched = {*read, *(os.path.dirname(path) for path in read if path.endswith(CPP) and "/" in path)}
+        statuses = (_stat(f"{self.root}/{path}") for path in watched)
+        return digests if all(status and status.st_ctime_ns < self._started_ns for status in statuses) else None
+
+    def unseen_kernels(self, seen: Collection[str]) -> list[str]:
+        """The binaries whose names start with none of `seen`."""
+        binaries = Path(self.root, self.family.kernels).rglob("*.o")
+        names = {file.stem for file in binaries if file.with_suffix(".json").exists()}
+        return sorted(name for name in names if not any(name[:end] in seen for end in range(len(name), 0, -1)))
+
+
+def _stat(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except OSError:
+        return None
+
+
+def _tracked(root: str, paths: Sequence[str]) -> list[str]:
+    try:
+        # safe.directory: a checkout that is mounted into a container often has another owner.
+        argv = ["git", "-c", "safe.directory=*", "-c", "core.fsmonitor=", "ls-files", "-z", "--", *paths]
+        listing = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    except FileNotFoundError:
+        return []
+    return os.fsdecode(listing).split("\0")
+
+
+def _remove_untracked(root: str, path: str, tracked: Collection[str]) -> None:
+    if any(other.startswith(f"{path}/") for other in tracked):
+        for name in os.listdir(f"{root}/{path}"):
+            _remove_untracked(root, f"{path}/{name}", tracked)
+    elif path not in tracked:
+        remove_tree(f"{root}/{path}")

@@ -1,0 +1,103 @@
+"""Put the launchers in the way of a command, and answer them."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cmake_gen.checkout.family import BUILD_SCRIPT
+from cmake_gen.kernel_cache import launcher
+
+COMPILERS = ("asc_opc", "opc")
+
+
+class Reply(NamedTuple):
+    """What the launcher prints, and its exit status."""
+
+    status: int = 0
+    out: bytes = b""
+    errors: bytes = b""
+
+
+class Request(NamedTuple):
+    """One call of a compiler. Or, if `name` is build.sh, a script's start: its path, then its arguments."""
+
+    name: str
+    arguments: list[str]
+    cwd: str
+    env: dict[str, str]
+    connection: int
+
+    def run(self, argv: Sequence[str], cwd: str, env: Mapping[str, str], logs: Sequence[Path] = ()) -> int:
+        """Have the launcher run a program, with its stdout and stderr in `logs` if given."""
+        try:
+            launcher.send(self.connection, ("run", list(argv), cwd, dict(env), list(map(str, logs))))
+            return int(launcher.receive(self.connection)[0])
+        except ConnectionError:
+            raise EOFError from None
+
+
+@contextmanager
+def serve(folder: Path, env: Mapping[str, str], answer: Callable[[Request], Reply]) -> Iterator[dict[str, str]]:
+    """Give `env`, changed so that a command's calls reach `answer`, each on a thread. `folder` must be private."""
+    _write_launchers(folder / "bin", env.get("PATH", ""))
+    (folder / "bash_env").write_bytes(os.fsencode(_bash_env(folder / "bin", env.get("BASH_ENV"))))
+    with closing(socket.socket(socket.AF_UNIX)) as listener:
+        descriptor = os.open(folder, os.O_PATH)
+        listener.bind(launcher.socket_path(descriptor))
+        os.close(descriptor)
+        listener.listen(socket.SOMAXCONN)
+        threading.Thread(target=_accept, args=(listener, answer), daemon=True).start()
+        try:
+            yield {
+                **env,
+                "PATH": f"{folder}/bin:{env.get('PATH', os.defpath)}",
+                "BASH_ENV": f"{folder}/bash_env",
+                launcher.SERVER: str(folder),
+            }
+        finally:
+            listener.shutdown(socket.SHUT_RDWR)
+
+
+def _accept(listener: socket.socket, answer: Callable[[Request], Reply]) -> None:
+    with suppress(OSError):
+        while True:
+            threading.Thread(target=_talk, args=(listener.accept()[0], answer), daemon=True).start()
+
+
+def _talk(connection: socket.socket, answer: Callable[[Request], Reply]) -> None:
+    with connection, suppress(EOFError, ConnectionError):  # The launcher was killed.
+        name, arguments, cwd, env = launcher.receive(connection.fileno())
+        reply = answer(Request(name, arguments, cwd, env, connection.fileno()))
+        launcher.send(connection.fileno(), ("exit", *reply))
+
+
+def _launch(name: str) -> str:
+    return shlex.join([sys.executable, "-I", "-S", launcher.__file__, name])
+
+
+def _write_launchers(folder: Path, path: str) -> None:
+    folder.mkdir()
+    (folder / launcher.MARK).touch()
+    # Scripts ask which compiler exists. If none does yet, the command will source CANN itself.
+    for name in [name for name in COMPILERS if launcher.programs(name, path)] or COMPILERS:
+        (folder / name).write_bytes(os.fsencode(f'#!/bin/sh\nexec {_launch(name)} "$@"\n'))
+        (folder / name).chmod(0o755)
+
+
+def _bash_env(launchers: Path, users_own: str | None) -> str:
+    """Every bash script runs this first. PATH alone would not do: build.sh may put CANN first again."""
+    own = shlex.quote(os.path.expandvars(os.path.expanduser(users_own or "")))
+    first = shlex.quote(f"{launchers}:")
+    return f"""\
+if [ -r {own} ]; then . {own}; fi
+case $PATH in {first}*) ;; *) PATH={first}$PATH ;; esac
+case $0 in {BUILD_SCRIPT} | */{BUILD_SCRIPT}) {_launch(BUILD_SCRIPT)} "$0" "$@" || exit ;; esac
+"""

@@ -1,0 +1,149 @@
+"""Run one command with the kernel cache under it."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cmake_gen.checkout.family import BUILD_SCRIPT, family_of
+from cmake_gen.kernel_cache.compiler import Compiler
+from cmake_gen.kernel_cache.script_run import ScriptRun
+from cmake_gen.kernel_cache.server import Reply, Request, serve
+from cmake_gen.kernel_cache.slots import MEMORY_PER_COMPILE
+from toolkit import ActionCache, TkError, default_jobs, format_list, plural
+
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+    from toolkit import Workspace
+
+_STOP = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
+_SENT_BY_TERMINAL = 0x80  # SI_KERNEL
+
+
+class Session:
+    def __init__(
+        self, workspace: Workspace, options: Namespace, cache: ActionCache, folder: Path, *, hide_installed: bool
+    ) -> None:
+        most = os.environ.get("MAX_JOBS", "")
+        self.jobs = options.jobs or (int(most) if most.isdecimal() else 0) or default_jobs(MEMORY_PER_COMPILE)
+        """How many kernels compile on this machine at once."""
+        self.remote_jobs = cache.remote_jobs
+        self._folder = folder
+        self._runs: dict[str, ScriptRun] = {}
+        self._locks = ExitStack()
+        self._starting = threading.Lock()
+        state = workspace.cache_dir / "kernels"
+        with suppress(OSError):
+            state.mkdir(exist_ok=True)
+        self._compiler = Compiler(
+            cache,
+            workspace.chips,
+            self._run_of,
+            state=state if os.access(state, os.W_OK) else folder,
+            scratch=folder,
+            jobs=self.jobs,
+            verify=options.verify_cache,
+            hide_installed=hide_installed,
+        )
+        self.tally = self._compiler.tally
+
+    @staticmethod
+    @contextmanager
+    def open(workspace: Workspace, options: Namespace, *, hide_installed: bool = False) -> Iterator[Session]:
+        """`options` holds `jobs`, `verify_cache` and the remote flags. Each checkout that is built stays locked."""
+        # Threads inherit the mask, so it must be set before the first starts.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_STOP, signal.SIGCHLD})
+        try:
+            with (
+                ActionCache.open(workspace, options) as cache,
+                tempfile.TemporaryDirectory(prefix="tk-kernels-", dir=_temp(), ignore_cleanup_errors=True) as folder,
+            ):
+                session = Session(workspace, options, cache, Path(folder), hide_installed=hide_installed)
+                with session._locks:
+                    yield session
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)  # Ctrl-C may end the wait for uploads.
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def run(self, argv: Sequence[str], env: Mapping[str, str], *, status_seconds: float) -> int:
+        """Give its exit status, as a shell would. Progress goes to stderr at most every `status_seconds`."""
+        with serve(self._folder, env, self._answer) as changed:
+            try:
+                restored = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these.
+                # Through env, which looks the command up on the new PATH and runs a script that has no #! line.
+                child = os.posix_spawnp("env", ["env", "--", *argv], changed, setsigmask=(), setsigdef=restored)
+            except (OSError, ValueError) as error:
+                raise TkError(f"cannot start {argv[0]}: {error}") from None
+            status = self._wait(child, status_seconds)
+        for run in self._runs.values():
+            if unseen := run.unseen_kernels(self.tally.binaries):
+                self.tally.warnings[
+                    f"{plural(len(unseen), 'kernel')} did not pass through the cache ({format_list(unseen)}); "
+                    "a script calls the compiler by its full path, or has reset PATH and BASH_ENV"
+                ] = None
+        return status
+
+    def _wait(self, child: int, status_seconds: float) -> int:
+        shown = 0
+        while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+            received = signal.sigtimedwait({*_STOP, signal.SIGCHLD}, status_seconds)
+            if received is None and shown != self.tally.done:
+                shown = self.tally.done
+                sys.stderr.write(f"[tk] {self.tally.progress()}\n")
+            elif received and received.si_signo in _STOP and received.si_code != _SENT_BY_TERMINAL:
+                os.kill(child, received.si_signo)  # The terminal has told the command itself.
+        while signal.sigtimedwait(_STOP, 0):
+            pass
+        status = os.waitstatus_to_exitcode(ended[1])
+        return status if status >= 0 else 128 - status
+
+    def _answer(self, request: Request) -> Reply:
+        if request.name != BUILD_SCRIPT:
+            return self._compiler.answer(request)
+        script, *arguments = request.arguments
+        root = os.path.dirname(os.path.realpath(os.path.join(request.cwd, script)))
+        try:
+            with self._starting:
+                self._start(root, arguments)
+        except (TkError, OSError) as error:
+            return Reply(1, errors=os.fsencode(f"tk: cannot clear the stale files of {root}: {error}\n"))
+        return Reply()
+
+    def _start(self, root: str, arguments: Sequence[str]) -> None:
+        if (family := family_of(root)) is None or not {"-h", "--help"}.isdisjoint(arguments):
+            return
+        if root not in self._runs:
+            self._lock(root)
+        self._runs[root] = ScriptRun(root, family, arguments)
+        self._runs[root].clear_stale()
+
+    def _lock(self, root: str) -> None:
+        """On the folder itself, as `tk wrap` has no workspace, and vllm-ascend's csrc/ lies in two."""
+        descriptor = os.open(root, os.O_RDONLY)
+        self._locks.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            sys.stderr.write(f"[tk] waiting for another build in {root}\n")
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        except OSError as error:  # NFS locks only files that are open for writing.
+            self.tally.warnings[f"cannot lock {root} ({error.strerror}); run one build at a time there"] = None
+
+    def _run_of(self, path: str) -> ScriptRun | None:
+        real = os.path.realpath(path)
+        return next((run for run in list(self._runs.values()) if real.startswith(f"{run.build}/")), None)
+
+
+def _temp() -> str:
+    """The compiler splits its commands on spaces, and PATH on colons."""
+    chosen = tempfile.gettempdir()
+    return chosen if chosen.isascii() and set(" :$`\\'\"").isdisjoint(chosen) else "/tmp"

@@ -1,0 +1,77 @@
+"""Count what became of each kernel, and say so."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+from toolkit import format_list, plural
+
+Outcome = Literal["compiled", "cached", "uncached", "failed"]
+NO_KERNELS = {"compiled": 0, "cached": 0, "uncached": 0}
+
+_MOST_CAUSES = 10
+_MOST_LOG_LINES = 20
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.binaries: set[str] = set()
+        """The names that the calls' outputs start with."""
+        self.read: set[str] = set()
+        """The files that the kernels include."""
+        self.warnings: dict[str, None] = {}
+        self.failures: list[tuple[str, bytes]] = []
+        """The name and log of each kernel that failed."""
+        self.mismatches: list[str] = []
+        """The hits that differ from a fresh compile."""
+        self._ops: dict[str, Counter[str]] = defaultdict(Counter)
+        self._lock = threading.Lock()
+
+    def add(self, outcome: Outcome, op: str, cause: str = "", *, also: Sequence[str] = ()) -> None:
+        """`also` may hold `remote` and `verified`."""
+        with self._lock:
+            self.counts.update((outcome, *also))
+            if cause:
+                self._ops[f"not cached, as {cause}" if outcome == "uncached" else cause][op] += 1
+
+    @property
+    def kernels(self) -> dict[str, int]:
+        return {name: self.counts[name] for name in NO_KERNELS}
+
+    @property
+    def done(self) -> int:
+        return sum(self.kernels.values()) + self.counts["failed"]
+
+    def progress(self) -> str:
+        return f"{plural(self.done, 'kernel')} done, {self.counts['cached']} cached"
+
+    def summary(self) -> list[str]:
+        words = {"compiled": "compiled", "cached": "cached", "uncached": "compiled uncached", "failed": "failed"}
+        words |= {"remote": "on the build farm", "verified": "verified"}
+        counts = ", ".join(f"{self.counts[name]} {word}" for name, word in words.items() if self.counts[name])
+        lines = [f"{plural(self.done, 'kernel')}: {counts}" if self.done else "the kernel compiler was not called"]
+        causes = sorted(self._ops.items(), key=lambda item: (-item[1].total(), item[0]))
+        for cause, ops in causes[:_MOST_CAUSES]:
+            lines.append(f"  {cause}: {plural(ops.total(), 'kernel')} of {plural(len(ops), 'op')} ({_names(ops)})")
+        if rest := causes[_MOST_CAUSES:]:
+            lines.append(f"  {plural(len(rest), 'other cause')}: {plural(sum(o.total() for _, o in rest), 'kernel')}")
+        return lines + [f"warning: {warning}" for warning in self.warnings]
+
+    def errors(self) -> list[str]:
+        """The end of the first failed kernel's log, which the scripts may have hidden; and any wrong hits."""
+        lines = []
+        for name, log in self.failures[:1]:
+            lines += [f"the log of {name}:", *log.decode(errors="replace").splitlines()[-_MOST_LOG_LINES:]]
+        if self.failures:
+            lines.append(f"error: these kernels did not compile: {_names([name for name, _ in self.failures])}")
+        if self.mismatches:
+            lines.append(f"error: these cached kernels differ from a fresh compile: {_names(self.mismatches)}")
+        return lines
+
+
+def _names(names: Counter[str] | list[str]) -> str:
+    return format_list(sorted(names))

@@ -1,0 +1,86 @@
+"""The process of a package's action: run build.sh over the kernel cache, then check what it made."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from cmake_gen.checkout.family import BUILD_SCRIPT
+from cmake_gen.kernel_cache.session import Session
+from cmake_gen.packages import presets, vendor
+from cmake_gen.packages.spec import PACKAGE, Outcome, Spec
+from toolkit import TkError, Workspace, format_list
+
+_STATUS_SECONDS = 1
+
+
+def main(root: str, spec_json: str, options_json: str) -> int:
+    spec, options = Spec(**json.loads(spec_json)), Namespace(**json.loads(options_json))
+    outcome, out = Outcome(), Path(os.environ.get("TK_OUT", "."), PACKAGE).absolute()
+    Path(options.report).unlink(missing_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix="tk-", ignore_cleanup_errors=True) as scratch:
+            private = _prepare_project(root, spec, Path(scratch)) if spec.presets else Path("build").resolve()
+            with Session.open(Workspace(root, nested=True), options, hide_installed=True) as session:
+                package = _build(session, spec, outcome, private)
+                out.mkdir(parents=True, exist_ok=True)
+                shutil.copy(package, out)
+            _check(spec, vendor.install(out / package.name, Path(scratch, "installed"), spec.vendor), outcome)
+    except (TkError, OSError) as error:
+        outcome.error = str(error)
+        print(f"error: {error}", file=sys.stderr)
+    Path(options.report).write_text(json.dumps(asdict(outcome)))
+    return int(bool(outcome.error))
+
+
+def _prepare_project(root: str, spec: Spec, scratch: Path) -> Path:
+    """Edit the sandbox's copy of a msopgen project, and give the folder that holds all its inputs."""
+    top = Path.cwd().parents[spec.folder.count("/")] if spec.folder else Path.cwd()
+    if spec.above:  # No sandbox holds what lies above the workspace; so build in a copy that lies as deep.
+        deeper = shutil.copytree(top, scratch.joinpath(*["in"] * len(Path(root).parts)), symlinks=True)
+        for path in spec.above:
+            (copy := Path(os.path.normpath(deeper / path))).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(Path(root, path), copy)
+        os.chdir(deeper / spec.folder)
+        top = scratch
+    presets.edit(Path(presets.FILE), spec.presets)
+    return top.resolve()
+
+
+def _build(session: Session, spec: Spec, outcome: Outcome, private: Path) -> Path:
+    before = _packages()
+    jobs = [] if spec.presets else [f"-j{max(session.jobs, session.remote_jobs)}"]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("TK_REMOTE")}
+    status = session.run(["bash", BUILD_SCRIPT, *jobs, *spec.arguments], env, status_seconds=_STATUS_SECONDS)
+    tally = session.tally
+    outcome.kernels, outcome.notes = tally.kernels, tally.summary()
+    outcome.read = sorted(path for path in tally.read if not path.startswith(f"{private}/"))
+    print(*tally.summary(), *(errors := tally.errors()), sep="\n", file=sys.stderr)
+    if errors or status:  # Some scripts go on to pack after a kernel has failed.
+        raise TkError(errors[-1].removeprefix("error: ") if errors else f"{BUILD_SCRIPT} exited with status {status}")
+    made = [path for path, written in _packages().items() if before.get(path) != written]
+    if len(made) != 1:
+        raise TkError(
+            f"{BUILD_SCRIPT} exited 0, but wrote {len(made)} .run files in build_out/, where one was expected"
+        )
+    return made[0]
+
+
+def _packages() -> dict[Path, int]:
+    return {path: path.stat().st_ctime_ns for path in Path("build_out").glob("*.run")}
+
+
+def _check(spec: Spec, installed: Path, outcome: Outcome) -> None:
+    missing = vendor.without_kernels(installed, spec.soc, spec.kernels)
+    if not missing:
+        return
+    message = f"the package has no {spec.soc} kernel for {format_list(missing)}"
+    if spec.ops_named or len(missing) == len(spec.kernels):
+        raise TkError(f"{message}; see the log")
+    outcome.notes.append(f"warning: {message}")

@@ -1,0 +1,183 @@
+"""msopgen projects: each is an op with no BUILD file, and is built in a sandbox."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cmake_gen.checkout.op_folders import OpFolder
+from cmake_gen.checkout.source_tree import THIRD_PARTY, SourceTree
+from cmake_gen.packages import outside, presets
+from cmake_gen.packages.actions import Sources, package_actions
+from cmake_gen.packages.settings import check_vendor
+from cmake_gen.packages.spec import Spec
+from cmake_gen.stage import vendors_folder
+from toolkit import Op, Pool, TkError, Workspace, default_jobs, format_list, located, log, split_list
+
+if TYPE_CHECKING:
+    from toolkit import Action, Build, Chip
+
+_CORES_PER_BUILD = 4
+_CMAKE_PATH = re.compile(r"\$\{(\w+_DIR)\}/(\.\./[\w./-]*)")
+
+
+@dataclass(eq=False)
+class MsopgenProject:
+    workspace: Workspace
+    folder: str
+    name: str
+
+    @cached_property
+    def sources(self) -> SourceTree:
+        return SourceTree(self.workspace.files, self.folder)
+
+    @cached_property
+    def definition(self) -> OpFolder:
+        return OpFolder(self.sources, self.folder, self.sources.paths)
+
+    @cached_property
+    def _presets(self) -> dict[str, str]:
+        path = posixpath.join(self.folder, presets.FILE)
+        return presets.values(self.workspace.files.read_text(path), path)
+
+    @property
+    def vendor(self) -> str:
+        name = self._presets.get(presets.VENDOR) or "customize"
+        with located(posixpath.join(self.folder, presets.FILE)):
+            check_vendor(name)
+        return name
+
+    @property
+    def default_chips(self) -> list[Chip]:
+        with located(f"{posixpath.join(self.folder, presets.FILE)}: {presets.SOCS}"):
+            socs = split_list(self._presets.get(presets.SOCS, "").replace(";", ","))
+            if not socs:
+                raise TkError("it names no SoC; set it, for example to ascend910b")
+            return list(self.workspace.chips.select(socs))
+
+    @cached_property
+    def op(self) -> Op:
+        chips = self.workspace.chips
+        socs = [*self.definition.socs, *self._presets.get(presets.SOCS, "").split(";")]
+        named = {chip.name for chip in map(chips.find, socs) if chip}
+        supported = tuple(chip.name for chip in chips if chip.name in named)
+        return Op(self.name, directory=self.folder, chips=supported, aliases=self.definition.types)
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """With the files beside it that it includes, or that its CMake files name."""
+        files, own = self.workspace.files, self.sources.paths
+        further = files.glob([f"{THIRD_PARTY}/**"], self.folder)
+        for path in (path for path in own if path.endswith(("CMakeLists.txt", ".cmake"))):
+            for variable, rest in _CMAKE_PATH.findall(files.read_text(path, errors="replace")):
+                base = posixpath.dirname(path) if "CURRENT" in variable else self.folder
+                place = posixpath.normpath(posixpath.join(base, rest))
+                is_above = f"{self.workspace.root / self.folder}/".startswith(f"{self._absolute(place)}/")
+                if "BINARY" not in variable and not is_above and not self.sources.is_source(f"{place}/"):
+                    further += [place] if os.path.isfile(files.observe(place)) else files.glob(["**"], place)
+        built = f"{self.sources.prefix}build_out/"
+        paths = dict.fromkeys([*own, *further, *self.sources.further_inputs([*own, *further])])
+        return [path for path in paths if not path.startswith(built)]
+
+    def _absolute(self, path: str) -> str:
+        return os.path.normpath(self.workspace.root / path)
+
+    def all_sources(self) -> Sources:
+        workspace = self.workspace
+        above = {path: self._absolute(path) for path in self.inputs if path.startswith("../")}
+        places = {**outside.shell_places(workspace), **above}
+        before = outside.digests(workspace, places)
+
+        def changes() -> list[str]:
+            fresh = Workspace(workspace.root, disabled_plugins=workspace.disabled_plugins, nested=True)
+            return sorted({name for name, _ in before.items() ^ outside.digests(fresh, places).items()})
+
+        return Sources([path for path in self.inputs if path not in above], places, before, changes)
+
+
+def projects_in(workspace: Workspace, folders: Sequence[str]) -> list[MsopgenProject]:
+    """Each is named after its folder; or, if another has that name too, after its whole path."""
+    names = [posixpath.basename(folder) or workspace.root.name for folder in folders]
+    counts = Counter(names)
+    return [
+        MsopgenProject(workspace, folder, name if counts[name] == 1 else folder.replace("/", "-"))
+        for folder, name in zip(folders, names, strict=True)
+    ]
+
+
+def affected(projects: Sequence[MsopgenProject], changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """A file that is gone has left `inputs`; but then an include names a file that is missing."""
+    answer: dict[str, tuple[str, ...]] = {}
+    for project in projects:
+        sources = project.sources
+        wanted = {
+            posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+            for path in sources.closure(sources.paths) | set(project.inputs)
+            for name in ("", *sources.names_in(path))
+        }
+        if cause := next((p for p in changed if sources.is_source(p) or p in wanted or p in project.inputs), None):
+            answer[project.name] = (cause,)
+    return answer
+
+
+def plan_projects(build: Build, projects: Sequence[MsopgenProject]) -> Iterator[Action]:
+    asked = {op.directory for op in build.selection.ops}
+    chosen = [project for project in projects if project.folder in asked]
+    if build.changed is not None:
+        reached = affected(chosen, build.changed)
+        chosen = [project for project in chosen if project.name in reached or "pants.toml" in build.changed]
+    vendors = _distinct_vendors(projects)
+    if renamed := [f"{p.name} as {vendors[p]}" for p in chosen if vendors[p] != p.vendor]:
+        log.info(f"projects that share a vendor name would replace each other, so tk stages {format_list(renamed)}")
+    for project in chosen:
+        if others := [chip.name for chip in build.chips if chip.name not in project.op.chips]:
+            message = f"{project.name} is not defined for {', '.join(others)}, but for {', '.join(project.op.chips)}"
+            if len(others) == len(build.chips) and len(chosen) == 1 and build.changed is None:
+                raise TkError(f"{message}; choose one with --chip")
+            log.info(message)
+        for chip in build.chips or project.default_chips:
+            if chip.name not in others:
+                yield from _plan(build, project, chip, vendors[project], alone=not project.folder)
+
+
+def _distinct_vendors(projects: Sequence[MsopgenProject]) -> dict[MsopgenProject, str]:
+    counts, vendors = Counter(project.vendor for project in projects), dict[MsopgenProject, str]()
+    for project in projects:
+        name = project.vendor
+        if counts[name] > 1:
+            name = base = f"{name}_{re.sub(r'[^0-9A-Za-z]+', '_', project.name).strip('_') or 'op'}"
+            for number in range(2, len(projects) + 2):
+                if name in counts or name in vendors.values():
+                    name = f"{base}_{number}"
+        vendors[project] = name
+    return vendors
+
+
+def _plan(build: Build, project: MsopgenProject, chip: Chip, vendor: str, *, alone: bool) -> list[Action]:
+    workspace = build.workspace
+    spec = Spec(
+        folder=project.folder,
+        soc=chip.family,
+        vendor=vendor,
+        kernels={name: [name] for name in project.definition.types},
+        presets={presets.SOCS: chip.family, presets.VENDOR: vendor, presets.CANN: workspace.toolchain.cann().home},
+        above=[path for path in project.inputs if path.startswith("../")],
+    )
+    return package_actions(
+        build,
+        chip,
+        spec,
+        project.all_sources(),
+        name=f"{project.name} ({chip.name})",
+        labels={"op": project.name},
+        dest=f"{workspace.dist_dir}/packages/{chip.name}" + ("" if alone else f"/{project.name}"),
+        stage=vendors_folder(workspace, chip.name),
+        pool=Pool("msopgen", build.jobs or max(2, default_jobs() // _CORES_PER_BUILD)),
+        env={},
+    )

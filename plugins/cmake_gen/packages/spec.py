@@ -1,0 +1,40 @@
+"""What tk tells the process of a package's action, and what that answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from cmake_gen.kernel_cache.tally import NO_KERNELS
+
+PACKAGE = ".tk-package"
+"""The output folder, which holds the `.run` file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """All of it is in the action's key."""
+
+    folder: str
+    """That of build.sh, from the workspace root."""
+    arguments: Sequence[str] = ()
+    soc: str
+    vendor: str
+    """The folder that the package must install."""
+    kernels: Mapping[str, Sequence[str]]
+    """The ops that should have a kernel, with their types."""
+    ops_named: bool = True
+    """If so, each of them must."""
+    presets: Mapping[str, str] = field(default_factory=dict)
+    """For a msopgen project: the values to set in CMakePresets.json."""
+    above: Sequence[str] = ()
+    """For a msopgen project: the files that it reads above the workspace root."""
+
+
+@dataclass
+class Outcome:
+    kernels: dict[str, int] = field(default_factory=NO_KERNELS.copy)
+    notes: list[str] = field(default_factory=list)
+    read: list[str] = field(default_factory=list)
+    """The files that kernels included in place, by absolute paths."""
+    error: str = ""

@@ -1,0 +1,129 @@
+"""Each fault leaves a next build that equals a plain one."""
+
+import os
+import signal
+
+import pytest
+
+from tests.cmake_gen.packages.trees import GELU, GELU_TILING, PLAIN, Checkout, wait_for
+
+
+def test_a_failing_kernel_is_shown_and_never_cached(nn):
+    nn.replace("scripts/kernel/binary_script/build_kernels.sh", '"$jobs"', '"$jobs" &> /dev/null')
+    nn.append(GELU, "#error not today\n")
+    for _ in range(2):
+        nn.calls()
+        failed = nn.tk("build", "gelu", text=True, status=1)
+        assert "#error not today" in failed.stderr
+        assert "these kernels did not compile: gelu (Gelu_float), gelu (Gelu_float16)" in failed.stdout
+        assert nn.calls() == (1, 2)
+
+
+def test_a_package_without_the_kernel_fails(nn):
+    nn.replace("build.sh", "pack ", 'rm -r "$kernels/gelu"; pack ')
+    assert "the package has no ascend910b kernel for gelu" in nn.build("gelu", "layer_norm", status=1)["error"]
+    assert not (nn.root / "dist/packages").exists()
+
+
+@pytest.mark.parametrize("edited", [GELU_TILING, "../../cann/compiler/tikcpp/kernel_operator.h", "../cpath/far.h"])
+def test_an_edit_during_the_build_is_not_cached_under_either_version(nn, edited):
+    nn.write({"../cpath/far.h": "", "../edit.sh": ""})
+    nn.env["CPATH"] = str(nn.root.parent / "cpath")
+    nn.append(GELU, "#include <far.h>\n")
+    old = nn.read(edited)
+    new = old.replace("uint32_t", "uint8_t") + "int edit;\n"
+    nn.write({"../new": new, "../edit.sh": f"cp {nn.root}/../new {nn.root}/{edited}"})
+    if edited == GELU_TILING:  # Between the tiling library and the kernels.
+        nn.replace("scripts/kernel/binary_script/build_kernels.sh", "for op in", ". ../edit.sh; for op in")
+    else:
+        nn.before_compile(f". {nn.root}/../edit.sh")
+    nn.build("gelu")
+    nn.write({"../edit.sh": ""})
+    for text in (new, old):
+        nn.write({edited: text})
+        nn.build("gelu")
+        wanted = ("uint8_t" if edited == GELU_TILING else "int edit;") in nn.staged()["ascend910b/gelu/Gelu_float.o"]
+        assert wanted == (text == new)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_build_keeps_the_kernels_that_it_finished(nn, number):
+    nn.before_compile(f'case "$*" in *layer_norm*) touch {nn.cann}/stuck; sleep 100 ;; esac')
+    process = nn.start("build", "-j1")
+    wait_for(nn.cann / "stuck")
+    process.send_signal(number)
+    process.communicate()
+    assert process.returncode == (130 if number == signal.SIGINT else -number)
+    nn.before_compile("")
+    assert nn.build()["calls"] == (1, 3)
+    assert nn.staged() == nn.plain()
+
+
+def test_the_build_goes_on_if_tk_wrap_is_killed(nn):
+    nn.before_compile(f"touch {nn.cann}/started; until [ -f {nn.cann}/go ]; do sleep 0.02; done")
+    process = nn.start("wrap", "--", *PLAIN, "--ops=gelu", "-j1")
+    wait_for(nn.cann / "started")
+    process.kill()
+    (nn.cann / "go").touch()
+    process.communicate()
+    assert nn.packed() == nn.plain("--ops=gelu")
+
+
+def test_two_builds_in_one_checkout_take_turns(nn):
+    nn.before_compile(f"touch {nn.cann}/started; until [ -f {nn.cann}/go ]; do sleep 0.02; done")
+    first = nn.start("build", "gelu")
+    wait_for(nn.cann / "started")
+    second = nn.start("wrap", "--", *PLAIN, "--ops=layer_norm")
+    assert "waiting for another build" in second.stderr.readline()
+    (nn.cann / "go").touch()
+    for process in (first, second):
+        process.communicate()
+        assert process.returncode == 0
+    assert (nn.staged(), nn.packed()) == (nn.plain("--ops=gelu"), nn.plain("--ops=layer_norm"))
+
+
+def test_a_damaged_cache_is_a_miss(nn):
+    nn.build("gelu")
+    for file in filter(os.path.isfile, nn.cache.rglob("*")):
+        if "results" not in file.parts:
+            file.write_bytes(b"damage")
+    second = nn.clone("second")
+    assert second.build("gelu")["calls"] == (1, 2)
+    assert second.staged() == second.plain("--ops=gelu")
+
+
+def test_an_older_installed_vendor_does_not_supply_its_tiling_struct(vllm):
+    vllm.tk("install", "gelu", "--chip", "A2")
+    vllm.replace(f"csrc/{GELU_TILING}", "uint32_t", "uint8_t")
+    warned = vllm.wrap(*PLAIN, "--ops=gelu", cwd="csrc")
+    assert f"also loads the installed vendor {vllm.cann}/opp/vendors/custom_demo" in warned.stderr
+    assert vllm.build("gelu")["calls"] == (1, 2)
+    (vllm.cann / "opp/vendors/config.ini").unlink()
+    assert vllm.staged() == vllm.plain("--ops=gelu", folder="csrc")
+
+
+def test_nor_does_one_on_the_custom_path(nn):
+    nn.tk("install", "gelu", "--chip", "A2", "--to", nn.root.parent)
+    nn.env["ASCEND_CUSTOM_OPP_PATH"] = f"{nn.root.parent}/vendors/custom_demo"
+    nn.replace(GELU_TILING, "uint32_t", "uint8_t")
+    nn.wrap(*PLAIN, "--ops=gelu")
+    stale = nn.packed()
+    nn.build("gelu")
+    assert nn.staged() == nn.plain("--ops=gelu") != stale
+
+
+def test_no_cann_in_the_shell(nn):
+    bare = Checkout(nn.root, nn.cache, nn.root.parent / "nowhere")
+    assert "source CANN's set_env.sh" in bare.tk("build", status=2).json["error"]
+    assert bare.tk("build", "--dry-run").json["actions"][0]["would_run"]
+    assert "asc_opc: command not found; source" in bare.wrap("asc_opc", "op.py", status=127).stderr
+    sourcing = bare.wrap("bash", "-c", f"source {nn.cann}/set_env.sh && bash build.sh --pkg --ops=gelu")
+    assert "2 compiled" in sourcing.stderr
+
+
+def test_a_root_with_spaces_is_refused_and_a_chinese_one_works(nn):
+    assert "splits its commands on spaces" in nn.clone("my ops").tk("build", status=2).json["error"]
+    nn.build("gelu")
+    chinese = nn.clone("算子")
+    chinese.append("build.sh", "# edit\n")
+    assert chinese.build("gelu")["calls"] == (1, 0)

@@ -1,0 +1,161 @@
+"""`tk build` in a repository with `build.sh --pkg`."""
+
+import shutil
+
+import pytest
+
+from tests.cmake_gen.packages.trees import GELU, GELU_TILING, REDUCE
+
+
+def test_a_build_needs_no_setup_and_then_does_only_what_changed(nn):
+    first = nn.tk("build")
+    assert "building for A2, the default of build.sh" in first.stderr
+    assert first.json["actions"][0]["kernels"] == {"compiled": 7, "cached": 0, "uncached": 0}
+    assert nn.read("dist/custom_opp/A2/vendors/config.ini") == "load_priority=custom_demo\n"
+    assert f"={nn.root}/dist/custom_opp/A2/vendors/custom_demo:" in nn.read(
+        "dist/custom_opp/A2/vendors/custom_demo/bin/set_env.bash"
+    )
+    assert [path.name for path in (nn.root / "dist/packages/A2").iterdir()] == ["cann-ops-custom_demo.run"]
+
+    nn.write({"README.md": "new", "activation/gelu/tests/ut/test_gelu.cpp": "int test;", "build.log": "text"})
+    assert nn.build()["calls"] == (0, 0)
+    assert nn.build()["kernels"] == {"compiled": 0, "cached": 0, "uncached": 0}
+
+    nn.append(REDUCE, "int edit;\n")
+    assert f"{REDUCE} changed" in nn.tk("why", "--chip", "A2", text=True).stdout
+    assert nn.build("--dry-run")["calls"] == (0, 0)
+    after = nn.build()
+    assert (after["calls"], after["kernels"]) == ((1, 5), {"compiled": 5, "cached": 2, "uncached": 0})
+    assert "  reduce.h changed: 5 kernels of 2 ops (group_norm, layer_norm)" in after["notes"]
+    assert nn.staged() == nn.plain()
+
+    second = nn.clone("second")
+    assert second.build()["calls"] == (0, 0)
+    assert second.build("Gelu")["calls"] == (1, 0)
+    assert second.staged() == second.plain("--ops=gelu")
+
+
+def test_a_host_edit_compiles_kernels_only_if_it_can_change_their_tiling_struct(nn):
+    nn.replace(GELU_TILING, "uint32_t", "LENGTH_TYPE")
+    nn.replace(GELU_TILING, "#pragma once", '#include "../../../common/inc/types.h"')
+    nn.write({"common/inc/types.h": "#define LENGTH_TYPE int"})
+    nn.build("gelu")
+    nn.append("activation/gelu/op_host/gelu_tiling.cpp", "int edit;\n")
+    assert nn.build("gelu")["calls"] == (1, 0)
+    nn.replace("common/inc/types.h", "int", "long")
+    assert nn.build("gelu")["calls"] == (1, 2)
+    assert nn.staged() == nn.plain("--ops=gelu")
+
+
+def test_downloads_do_not_count_as_changes_but_edits_of_them_do(nn):
+    download = "[[ -d third_party/base ]] || { mkdir -p third_party/base; echo 'int v1;' > third_party/base/base.h; }"
+    staging = 'cp -rT "$([[ -d ../ops-tensor ]] && echo ../ops-tensor || echo third_party/base)" "$staged/common"'
+    nn.replace("scripts/kernel/binary_script/build_kernels.sh", "export ", f"{download}\n{staging}\nexport ")
+    nn.append(GELU, '#include "base.h"\n')
+    assert nn.build("gelu")["calls"] == (1, 2)
+    assert nn.build("gelu")["calls"] == (0, 0)
+    for path in ("third_party/base/base.h", "../ops-tensor/base.h"):
+        nn.write({path: f"int from_{len(path)};"})
+        assert nn.build("gelu")["calls"] == (1, 2)
+        assert all(f"from_{len(path)}" in text for name, text in nn.staged().items() if name.endswith(".o"))
+
+
+def test_what_a_kernel_includes_counts_wherever_it_lies(nn):
+    headers = ["activation/gelu/op_kernel/lib/ignored.h", "activation/gelu/tests/shared.h", "../cpath/far.h"]
+    nn.write({**dict.fromkeys(headers, ""), ".gitignore": "lib/", "../options/unwatched.h": ""})
+    nn.append(GELU, '#include "lib/ignored.h"\n#include <far.h>\n')
+    nn.append(GELU_TILING, '#include "../tests/shared.h"\n')
+    nn.env["CPATH"] = str(nn.root.parent / "cpath")
+    nn.build("gelu")
+    for header in headers:
+        nn.append(header, "int edit;\n")
+        assert nn.build("gelu")["calls"] == (1, 2), header
+
+    nn.append("activation/gelu/op_host/CMakeLists.txt", f"add_options(OPTIONS -I{nn.root.parent}/options)\n")
+    nn.append(GELU, '#include "unwatched.h"\n')
+    assert "put that folder on CPATH" in nn.build("gelu")["notes"][-1]
+    nn.append("../options/unwatched.h", "int edit;\n")
+    assert nn.build("gelu")["calls"] == (1, 2)
+
+
+def test_stale_files_go_but_tracked_ones_and_host_objects_stay(nn):
+    nn.write({"build/tbe/notes.txt": "ours"})
+    nn.commit()
+    nn.git("add", "--force", "build/tbe/notes.txt")
+    nn.build()
+    nn.write({"build/CMakeFiles/host.dir/tiling.cpp.o": ""})
+    (nn.root / REDUCE).unlink()
+    failed = nn.build(status=1)
+    assert "did not compile" in failed["error"]
+    assert not (nn.root / "dist/custom_opp/A2").exists()
+    assert nn.read("build/tbe/notes.txt") == "ours"
+    assert (nn.root / "build/CMakeFiles/host.dir/tiling.cpp.o").exists()
+
+    # make would take this object for newer than its source.
+    shutil.copy2(nn.cann / "compiler/tikcpp/kernel_operator.h", nn.root / GELU_TILING.replace("gelu_tiling", "old"))
+    nn.build("gelu")
+    assert not (nn.root / "build/CMakeFiles/host.dir/tiling.cpp.o").exists()
+
+
+@pytest.mark.parametrize(
+    ("changed", "packages"),
+    [
+        (GELU, [["gelu"]]),
+        (REDUCE, [["group_norm", "layer_norm"]]),
+        ("norm/norm_common/op_kernel/deleted.h", [["gelu"]]),
+        ("CMakeLists.txt", [["gelu", "group_norm", "layer_norm"]]),
+        ("third_party/base/base.h", [["gelu", "group_norm", "layer_norm"]]),
+        ("activation/gelu/README.md\nactivation/gelu/tests/test_gelu.cpp", []),
+        (f"{REDUCE}\nexperimental/{GELU}", [["group_norm", "layer_norm"], ["gelu"]]),
+    ],
+)
+def test_changed_packages_the_ops_that_a_change_reaches(nn, changed, packages):
+    shutil.copytree(nn.root / "activation", nn.root / "experimental/activation")
+    nn.append(GELU, '#include "../norm_common/deleted.h"\n')
+    planned = nn.tk("build", "--chip", "A2", "--dry-run", "--changed-files", "-", stdin=changed).json["actions"]
+    assert [action["ops"] for action in planned] == [",".join(ops) for ops in packages]
+
+
+def test_the_experimental_tree_has_its_own_tiling_structs(nn):
+    shutil.copytree(nn.root / "activation", nn.root / "experimental/activation")
+    nn.replace(f"experimental/{GELU_TILING}", "uint32_t", "uint8_t")
+    nn.tk("build", "gelu", "experimental/gelu")
+    assert nn.staged() == nn.plain("--ops=gelu")
+    binary = next(nn.root.glob("dist/experimental/custom_opp/A2/**/Gelu_float.o"))
+    assert "uint8_t" in binary.read_text()
+
+
+def test_chips_settings_and_install(nn):
+    nn.write({"pants.toml": "[tk.plugins.cmake_gen.package]\nvendor = 'team'\narguments = ['-O2']"})
+    assert nn.tk("build", "layer_norm", "--chip", "A2,A5").built == ["package (A2)", "package (A5)"]
+    assert nn.staged("A5") == nn.plain("--soc=ascend950", "--ops=layer_norm")
+    nn.write({nn.cann / "opp/vendors/config.ini": "[vendor]\nload_priority=other\n# ours\n"})
+    assert nn.tk("install", "layer_norm", "--chip", "A5").json["installed"] == ["team_demo"]
+    assert (nn.cann / "opp/vendors/config.ini").read_text() == "[vendor]\nload_priority=team_demo,other\n# ours\n"
+    assert nn.calls() == (0, 0)
+
+
+def test_vllm_ascend_builds_from_its_root_and_from_csrc(vllm):
+    vllm.write({"csrc/third_party/catlass/include/catlass.hpp": "int catlass;"})
+    vllm.append(f"csrc/{GELU}", "#include <catlass.hpp>\n")
+    assert vllm.build("gelu", "layer_norm")["calls"] == (1, 5)
+    vllm.append(f"csrc/{GELU}", "int edit;\n")
+    assert vllm.build("gelu", "layer_norm", cwd="csrc")["calls"] == (1, 2)
+    vllm.env["CPATH"] = f"{vllm.root}/csrc/third_party/catlass/include"
+    assert vllm.staged(folder="csrc") == vllm.plain("--ops=gelu;layer_norm", folder="csrc")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "message"),
+    [
+        (["group_norm", "--chip", "A5"], "", "norm/group_norm is not defined for A5, but for A2"),
+        (["--chip", "A3"], "", "is not defined for A3"),
+        (["gleu"], "", "did you mean 'gelu'"),
+        ([], "vendor = 'a b'", "the vendor name 'a b'"),
+        ([], "arguments = ['--soc=x']", "use --chip"),
+        ([], "enabled = false", "nothing to build"),
+    ],
+)
+def test_bad_requests_are_refused(nn, arguments, settings, message):
+    nn.write({"pants.toml": f"[tk.plugins.cmake_gen.package]\n{settings}"})
+    assert message in nn.tk("build", *arguments, status=2).json["error"]

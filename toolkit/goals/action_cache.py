@@ -1,0 +1,136 @@
+"""tk's cache and build farm, for work that cannot be planned: calls that a running build script makes."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toolkit.engine.action import Action, Result, Status
+from toolkit.engine.digests import FILE, Entry, Manifest, digest_bytes
+from toolkit.engine.executor import Attempt, Job
+from toolkit.engine.key import ActionKey
+from toolkit.engine.options import RunOptions
+from toolkit.engine.output_folder import OutputFolder
+from toolkit.engine.outputs import collect, write_entry
+from toolkit.engine.remote.protocol import Remote, RunLocally
+from toolkit.engine.signatures import UNSETTLED, settled_signature
+from toolkit.engine.store import LostBlob, Store
+from toolkit.engine.trees import remove_tree
+from toolkit.goals.remote import remote_settings
+from toolkit.goals.run import RunFlags
+from toolkit.workspace.settings import parse_size
+
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+    from toolkit.workspace.workspace import Workspace
+
+
+class ActionCache:
+    """Restore, save or execute one action at a time, from any thread.
+
+    An action's `inputs` are not read: its `argv` and `toolchain` must stand for all that decides its result.
+    One that is not `sandboxed` never goes to a worker.
+    """
+
+    def __init__(self, options: RunOptions, store: Store, remote: Remote | None) -> None:
+        self._options = options
+        self._store = store
+        self._remote = remote
+        self._stored: dict[tuple[Path, int], Entry] = {}
+        self.remote_jobs = options.remote.jobs if options.remote and options.remote.execute else 0
+        """How many actions to keep on the build farm at once; 0 if none is used."""
+
+    @staticmethod
+    @contextmanager
+    def open(workspace: Workspace, options: Namespace | None = None) -> Iterator[ActionCache]:
+        """`options` may hold `force` and the flags of `add_remote_arguments`. It takes no lock on the workspace."""
+        flags = RunFlags.of(options)
+        settings = remote_settings(workspace, flags.remote, flags.remote_exec, flags.remote_read_only)
+        with ExitStack() as stack:
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="tk-"))
+            store = Store(str(workspace.cache_dir), scratch)
+            run_options = RunOptions(
+                root=scratch,
+                state_dir=scratch,
+                cache_dir=str(workspace.cache_dir),
+                cache_limit=parse_size(workspace.host_settings.cache_max_size),
+                build_log="",
+                jobs=1,
+                outputs=OutputFolder(scratch),
+                force=flags.force,
+                remote=settings,
+            )
+            stack.enter_context(store.in_use())
+            remote = None
+            if settings:
+                from toolkit.engine.remote.client import Client
+
+                remote = stack.enter_context(closing(Client(settings, run_options, store)))
+            yield ActionCache(run_options, store, remote)
+        store.keep_within(run_options.cache_limit)
+
+    def restore(self, action: Action, folder: Path) -> bool:
+        """Copy the cached outputs into `folder`, less their `strip_prefix`; False on a miss."""
+        if self._options.force:
+            return False
+        job = self._job(action, {})
+        if (outputs := self._store.get(job.digest)) and self._copy_out(outputs, folder):
+            return True
+        if self._remote and (outputs := self._remote.get(job)):
+            self._store.put(job.digest, outputs)
+            return self._copy_out(outputs, folder)
+        return False
+
+    def save(self, action: Action, folder: Path) -> None:
+        """Cache the outputs of a run that passed, and whose working folder was `folder`."""
+        job, outputs = self._job(action, {}), collect(action, os.path.realpath(folder), self._store)
+        self._store.put(job.digest, outputs)
+        if self._remote:
+            self._remote.put(job, Attempt({}, outputs))
+
+    def execute(self, action: Action, inputs: Mapping[str, Path | bytes], folder: Path, log: Path) -> Result | None:
+        """Run it on a worker that sees `inputs`, and copy its outputs into `folder`. Nothing is cached here.
+
+        None means that the settings want it run on this machine.
+        """
+        if not (self._remote and self.remote_jobs):
+            return None
+        job = self._job(action, {name: self._entry(content) for name, content in inputs.items()})
+        try:
+            with log.open("ab") as stream:
+                attempt = self._remote.execute(job, stream.fileno())
+        except RunLocally:
+            return None
+        error = attempt.error or ("" if self._copy_out(attempt.outputs, folder) else "its outputs were lost")
+        status: Status = "failed" if error else "built"
+        return Result(action=action, status=status, source="remote", error=error, exit_code=attempt.exit_code)
+
+    def _job(self, action: Action, inputs: Manifest) -> Job:
+        key = ActionKey.of(action, inputs, self._options.root)
+        if self._options.remote and (workers := self._options.remote.workers_of(action, self._options.root)):
+            key.toolchain["built by"] = workers  # Not WORKERS: the server does not file these results itself.
+        return Job(action, {}, inputs, key, key.digest(), ())
+
+    def _entry(self, content: Path | bytes) -> Entry:
+        if isinstance(content, bytes):
+            self._store.put_chunks([content], digest := digest_bytes(content), len(content))
+            return (FILE, digest, len(content))
+        version = (content, settled_signature(str(content)))
+        if version not in self._stored or version[1] == UNSETTLED:
+            self._stored[version] = (FILE, *self._store.put_file(str(content)))
+        return self._stored[version]
+
+    def _copy_out(self, outputs: Manifest, folder: Path) -> bool:
+        try:
+            for name, entry in outputs.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                remove_tree(str(folder / name))
+                write_entry(self._store, entry, str(folder / name))
+        except LostBlob:
+            return False
+        return True
