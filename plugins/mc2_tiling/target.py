@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mc2_tiling.environment import read_hccl
 from toolkit import Target, TkError, Workspace
 
 if TYPE_CHECKING:
     from pathlib import Path
+
+    from toolkit import ActionFields
 
 _PLANS = ".tk-plans"
 
@@ -25,7 +27,7 @@ class Mc2Call(Target):
             raise TkError('it needs files of calls, as in sources=["calls.toml"]')
 
 
-def action_fields(workspace: Workspace, target: Target, *, write_plans: bool) -> dict[str, Any]:
+def action_fields(workspace: Workspace, target: Target, *, write_plans: bool) -> ActionFields:
     """The fields of an action that checks the target's calls and, if asked, writes their plans."""
     from hashlib import sha256
 
@@ -40,9 +42,9 @@ def action_fields(workspace: Workspace, target: Target, *, write_plans: bool) ->
         return summary
 
     variables = f"HCCL_BUFFSIZE={hccl.buffsize}", f"HCCL_DETERMINISTIC={hccl.deterministic}"
-    return {
+    fields: ActionFields = {
         "argv": ("mc2_call", "plan" if write_plans else "check", *variables, *sources),
         "toolchain": {"chip table": sha256(repr(list(chips)).encode()).hexdigest()[:16]},
         "function": run,
-        **({"outputs": [_PLANS], "strip_prefix": _PLANS} if write_plans else {}),
     }
+    return {**fields, "outputs": [_PLANS], "strip_prefix": _PLANS} if write_plans else fields

@@ -1,4 +1,4 @@
-"""From what size a fused call beats the unfused one, by upstream's model."""
+"""From what size a fused call is faster than the unfused one, by upstream's model."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mc2_tiling.model.workload import Workload
 from mc2_tiling.planning.comm_model import UndefinedSplit
@@ -31,6 +31,14 @@ class Gain(NamedTuple):
     def steady_from(self) -> int | None:
         """The least size from which every size gains."""
         return min(takewhile(lambda size: self.by_size[size] > 0, reversed(self.by_size)), default=None)
+
+    @property
+    def best(self) -> float:
+        return max(self.by_size.values())
+
+    @property
+    def verdict(self) -> Literal["gains", "sometimes", "never"]:
+        return "gains" if self.steady_from else "sometimes" if self.first else "never"
 
 
 def gain_over(work: Workload, m_by_size: Mapping[int, int]) -> Gain | None:

@@ -41,7 +41,7 @@ class CheckedCall(NamedTuple):
 
     @property
     def violations(self) -> list[Violation]:
-        tiling = () if self.broken.tiling_is_skipped else self.broken.tiling
+        tiling = () if self.broken.tiling_is_skipped else self.broken.tiling[-1:]
         return list(dict.fromkeys((*tiling, *self.broken.call)))
 
     @property
@@ -59,8 +59,11 @@ def check_call(call: Call, chips: ChipTable, hccl: Hccl) -> CheckedCall:
     if (ranks := call.ranks) is None:
         raise TkError("it gives no number of devices; set rank_size or ranks, such as 8, or pass --ranks")
     soc, platform = look_up(chips, chip)
-    if platform is Platform.A5 and call.op.name in V2_OF and (call.via_torch or "comm_mode" in call.attrs):
-        call = call._replace(op=V2_OF[call.op.name], attr_count=len(V2_OF[call.op.name].attributes))  # As torch does.
+    if platform is Platform.A5 and (v2 := V2_OF.get(call.op.name)):
+        if not call.via_torch and "comm_mode" not in call.attrs:
+            reason = f"{call.op.name} on 950 is not covered, so nothing was checked; torch_npu calls {v2.name} there"
+            return CheckedCall(call, soc, "not_covered", notes=(reason,))
+        call = call._replace(op=v2, attr_count=len(v2.attributes))
     # Tiling takes an A3 for an A2 and goes ahead; only the entry point refuses.
     if platform is None or (platform not in call.op.ranks and platform is not Platform.A3):
         missing = (Violation("C1", str(exists_on(call.op, platform, soc))),)

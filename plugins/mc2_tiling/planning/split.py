@@ -7,7 +7,6 @@ The tables here are all that differs between them.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 from mc2_tiling.model.hardware import Platform
@@ -84,9 +83,7 @@ _ALL_REDUCE_WITH_950_FIT = _Steps(
 def split_rows(work: Workload, model: CostModel) -> Split:
     """Raises UndefinedSplit for a few calls on 950."""
     steps, cut = _steps_of(work), Cut(work, model)
-    for step in (regime.compare_stages, *steps.regime):
-        step(cut)
-    if cut.keep_whole or cut.m < 2 * cut.smallest:
+    if not _is_split(cut, steps):
         return Split(cut.m, 1)
     cut.short = cut.smallest
     for step in (*steps.balance, balance.align, *steps.repair, repair.merge_equal_tiles):
@@ -100,12 +97,22 @@ def first_m_that_splits(work: Workload, start: int = 1) -> int | None:
     """The least M, from `start` up, that gives several tiles. None where the smallest tile itself changes with M."""
     if work.collective != "all-reduce" or work.platform is Platform.A5:
         return None
-    model = cost_model(work)
-    smallest = model.matmul.smallest_tile
-    may_halve = work.int8_comm or regime.has_large_weight(work)
-    doubtful = range(max(start, smallest // 2 * 2), 2 * smallest) if may_halve else ()
-    found = (m for m in doubtful if split_rows(replace(work, m=m), model).tile_m < m)
-    return next(found, max(start, 2 * smallest))
+    steps, cut = _steps_of(work), Cut(work, cost_model(work))
+    smallest = cut.smallest
+    if work.int8_comm or regime.has_large_weight(work):  # The smallest tile may be halved.
+        for m in range(max(start, smallest // 2 * 2), 2 * smallest):
+            cut.m, cut.smallest = m, smallest
+            if _is_split(cut, steps):
+                return m
+    return max(start, 2 * smallest)
+
+
+def _is_split(cut: Cut, steps: _Steps) -> bool:
+    """Finds the regime."""
+    regime.compare_stages(cut)
+    for step in steps.regime:
+        step(cut)
+    return cut.m >= 2 * cut.smallest and not cut.keep_whole
 
 
 def _steps_of(work: Workload) -> _Steps:

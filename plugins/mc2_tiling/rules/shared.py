@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.prototypes import V2_OF, Prototype
+from mc2_tiling.model.prototypes import Prototype
 from mc2_tiling.model.workload import Workload
 from mc2_tiling.rules.checks import Message, either, has_shape
 
@@ -11,10 +11,8 @@ from mc2_tiling.rules.checks import Message, either, has_shape
 def exists_on(op: Prototype, platform: Platform | None, soc: str = "") -> Message:
     if platform in op.ranks:
         return None
-    message = f"{op.name} does not exist on {platform.value if platform else soc}"
-    if op.name in V2_OF and platform in V2_OF[op.name].ranks:
-        return f"{message}; use {V2_OF[op.name].name}"
-    return f"{message}; it needs {either(known.value for known in op.ranks)}"
+    needed = either(known.value for known in op.ranks)
+    return f"{op.name} does not exist on {platform.value if platform else soc}; it needs {needed}"
 
 
 def rank_count_is_allowed(work: Workload) -> Message:

@@ -17,7 +17,7 @@ _AGAINST_EMPTY_TENSORS = ("G5", "P10", "Q11", "W9", "W10", "S3")
 
 class Violations(NamedTuple):
     tiling: tuple[Violation, ...] = ()
-    """The first broken rule, where tiling stops. An empty call may have a second: see `tiling_is_skipped`."""
+    """The first broken rule, where tiling stops. An empty call may have a second, which is the one to fix."""
     call: tuple[Violation, ...] = ()
     torch: tuple[Violation, ...] = ()
     """Only for a call that does not name a torch function. For one that does, they are among `call`."""

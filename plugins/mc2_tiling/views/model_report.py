@@ -11,10 +11,11 @@ from mc2_tiling.planning.model_analysis import Layer, ModelAnalysis
 from mc2_tiling.planning.timeline import CAVEAT
 from mc2_tiling.views.csv_text import csv_text
 from mc2_tiling.views.gain_chart import Panel, gain_chart
-from mc2_tiling.views.plan_text import describe_gain
 from toolkit import format_table
 
-_HEADER = ("  projection", "SP", "op", "x1", "x2", "call", "best gain", "fusing gains, in tokens")
+_HEADER = ("  projection", "op", "M", "K", "N", "call", "gains from", "first", "best")
+_LEGEND = """T is the tokens of a batch, and SP is sequence parallelism. Fusing gains at every
+T from `gains from` up; `first` is the least T that gains."""
 
 
 def model_json(analysis: ModelAnalysis) -> dict[str, Any]:
@@ -33,10 +34,10 @@ def model_csv(analysis: ModelAnalysis) -> str:
 
 def model_text(analysis: ModelAnalysis) -> str:
     header, *rows = format_table(_HEADER, map(_cells, analysis.layers)).splitlines()
-    blocks = [f"{_title(analysis)}\nT is the tokens of a batch, and SP is sequence parallelism."]
-    for tp, group in groupby(zip(analysis.layers, rows, strict=True), key=lambda pair: pair[0].tp):
+    blocks = [f"{_title(analysis)}\n{_LEGEND}"]
+    for way, group in groupby(zip(analysis.layers, rows, strict=True), key=lambda pair: _way(pair[0])):
         layers, lines = zip(*group, strict=True)
-        blocks.append("\n".join([f"TP {tp}", header, *lines, *(f"  {line}" for line in _problems(layers))]))
+        blocks.append("\n".join([way, header, *lines, *(f"  {line}" for line in _problems(layers))]))
     tokens = analysis.tokens
     footer = [
         f"not covered: {'; '.join(analysis.model.not_covered)}",
@@ -72,10 +73,10 @@ def _fields(layer: Layer) -> dict[str, object]:
         "k": k,
         "n": n,
         "valid": None if _status(layer) in ("-", "not covered") else not layer.problem,
-        "verdict": gain and ("gains" if gain.steady_from else "sometimes" if gain.first else "never"),
+        "verdict": gain and gain.verdict,
         "gains_from_tokens": gain and gain.steady_from,
         "first_gain_tokens": gain and gain.first,
-        "best_gain": gain and round(max(gain.by_size.values()), 4),
+        "best_gain": gain and round(gain.best, 4),
         "problem": layer.problem,
     }
 
@@ -84,15 +85,17 @@ def _curve(gain: Gain | None) -> list[tuple[int, float]]:
     return [(tokens, round(saved, 4)) for tokens, saved in gain.by_size.items()] if gain else []
 
 
-def _cells(layer: Layer) -> tuple[str, ...]:
-    k, n = layer.projection.k_and_n(layer.tp)
-    shapes = ("-", "-") if layer.undivided else (f"[{_rows(layer)}, {k}]", f"[{k}, {n}]")
-    op = layer.checked.call.op.name if layer.checked else "-"
+def _way(layer: Layer) -> str:
+    return f"TP {layer.tp}, {'with' if layer.sequence_parallel else 'without'} SP"
+
+
+def _cells(layer: Layer) -> tuple[object, ...]:
+    op = layer.checked.call.op.name if layer.checked else "-" if layer.undivided else "nothing is sent"
+    sizes = ("-", "-", "-") if layer.undivided else (_rows(layer), *layer.projection.k_and_n(layer.tp))
+    gains: tuple[object, ...] = ("no model" if _status(layer) == "valid" else "-", "-", "-")
     if gain := layer.gain:
-        gains = (f"{max(gain.by_size.values()):.0%}" if gain.first else "-", describe_gain(gain))
-    else:
-        gains = ("-", "-" if layer.problem else "no modelled times" if layer.checked else "nothing is sent")
-    return f"  {layer.projection.name}", "yes" if layer.sequence_parallel else "no", op, *shapes, _status(layer), *gains
+        gains = (gain.steady_from or gain.verdict, gain.first or "-", f"{gain.best:.0%}" if gain.first else "-")
+    return f"  {layer.projection.name}", op, *sizes, _status(layer), *gains
 
 
 def _rows(layer: Layer) -> str:

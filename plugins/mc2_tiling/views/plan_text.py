@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from mc2_tiling.inputs.entries import Outcome
 from mc2_tiling.model.arithmetic import MIB
 from mc2_tiling.model.workload import Workload
-from mc2_tiling.planning.gain import Gain
 from mc2_tiling.planning.norm_tiling import NormTiling
 from mc2_tiling.planning.plan import Plan
 from mc2_tiling.planning.planner import CheckedCall
@@ -71,17 +70,6 @@ def describe_times(timeline: Timeline) -> str:
     if not timeline.overlaps and not timeline.change:
         return f"{timeline.time:,.0f} µs, with no overlap"
     return f"{timeline.time:,.0f} µs, against {timeline.unfused_time:,.0f} µs with no overlap ({timeline.change:+.0%})"
-
-
-def describe_gain(gain: Gain, prefix: str = "") -> str:
-    """At which sizes fusing gains. `prefix` goes before a size."""
-    if gain.first is None:
-        return "never"
-    if gain.steady_from is None:
-        return f"only sometimes, first at {prefix}{gain.first}"
-    return f"from {prefix}{gain.steady_from}" + (
-        f" (sometimes from {gain.first})" if gain.first < gain.steady_from else ""
-    )
 
 
 def _block(outcome: Outcome[CheckedCall], screen: Screen) -> str:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from mc2_tiling.planning.gain import SIZES
+from mc2_tiling.planning.gain import SIZES, Gain
 from mc2_tiling.planning.sweep import Series, sweep_notes
 from mc2_tiling.planning.timeline import CAVEAT
 from mc2_tiling.views.csv_text import csv_text
 from mc2_tiling.views.gain_chart import Panel, gain_chart
 from mc2_tiling.views.plan_json import call_json
-from mc2_tiling.views.plan_text import describe_gain, describe_split
+from mc2_tiling.views.plan_text import describe_split
 from toolkit import format_table, plural
 
 _PLAN_COLUMNS = ("tiles", "tile_m", "tile_cnt", "tail_m", "tail_cnt", "model_us", "no_overlap_us")
@@ -39,7 +39,7 @@ def sweep_csv(all_series: Sequence[Series], fields: Mapping[str, object]) -> str
     rows = []
     for series in all_series:
         shared = {"chip": series.soc, "ranks": series.ranks, **fields, "overlap_from_m": series.first_split}
-        shared["gains_from_m"] = series.gain and (series.gain.steady_from or ("" if series.gain.first else "never"))
+        shared["gains_from_m"] = series.gain and (series.gain.steady_from or series.gain.verdict)
         for m, point in series.points.items():
             row = {**shared, "m": m, "valid": point.valid, "problem": point.problem}
             if point.plan and (timeline := point.timeline):
@@ -70,11 +70,18 @@ def _notes(all_series: Sequence[Series]) -> list[str]:
     return list(dict.fromkeys(sweep_notes(all_series)))
 
 
+def _describe_gain(gain: Gain) -> str:
+    if gain.first is None:
+        return "fusing never gains"
+    if gain.steady_from is None:
+        return f"fusing gains only sometimes, first at M = {gain.first}"
+    earlier = f" (sometimes from {gain.first})" if gain.first < gain.steady_from else ""
+    return f"fusing gains from M = {gain.steady_from}{earlier}"
+
+
 def _series_lines(series: Series) -> Iterator[str]:
     heading = f"{series.soc}, {plural(series.ranks, 'rank')}"
-    if gain := series.gain:
-        heading += f": fusing gains {describe_gain(gain, 'M = ')}" if gain.first else ": fusing never gains"
-    yield heading
+    yield f"{heading}: {_describe_gain(series.gain)}" if series.gain else heading
     rows = []
     untimed: dict[str, list[int]] = {}
     for m, point in series.points.items():

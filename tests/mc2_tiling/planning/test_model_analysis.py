@@ -62,7 +62,8 @@ def test_each_threshold_is_what_planning_those_calls_gives(model):
 def test_the_table_says_never_and_whose_times_they_are(model):
     text = model("--chip", "A2", "--tp", "2,8", text=True).stdout
     rows = [line.split() for line in text.partition("TP 8")[2].splitlines()]
-    assert ["o_proj", "no", REDUCE, "[T,", "128]", "[128,", "2048]", "valid", "-", "never"] in rows
+    assert ["o_proj", REDUCE, "T", "128", "2048", "valid", "never", "-", "-"] in rows
+    assert "TP 8, with SP" in text and "o_proj: breaks C9" in text
     for words in ("nothing is sent", "not covered: the embedding", "ignores the rank count", "not measured"):
         assert words in text
 

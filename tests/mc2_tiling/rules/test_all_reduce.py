@@ -2,6 +2,7 @@ import pytest
 
 from mc2_tiling import plan_call
 from tests.mc2_tiling.calls import K, M, N, call, half, notes_of, short, tensor
+from tests.mc2_tiling.rules.refusals import refused_by_the_entry_point, refused_by_tiling
 from toolkit import TkError
 
 BIG = 1 << 31
@@ -122,17 +123,12 @@ CALL_FAULTS = [
 
 @pytest.mark.parametrize(("rule", "given", "words"), TILING_FAULTS, ids=[row[0] for row in TILING_FAULTS])
 def test_a_broken_tiling_rule(rule, given, words):
-    result = plan_call(given)
-    assert (result["status"], result["rule"], result["valid"]) == ("failed", rule, False)
-    assert words in result["violations"][0]["message"]
-    assert "tile_m" not in result
+    assert words in refused_by_tiling(given, rule)
 
 
 @pytest.mark.parametrize(("rules", "given", "words"), CALL_FAULTS, ids=[row[0][0] for row in CALL_FAULTS])
 def test_a_call_that_only_the_entry_point_refuses(rules, given, words):
-    result = plan_call(given)
-    assert (result["status"], result["call_rules_broken"], result["valid"]) == ("ok", rules, False)
-    assert words in result["violations"][0]["message"]
+    assert words in refused_by_the_entry_point(given, rules)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import pytest
 
 from mc2_tiling import plan_call
 from tests.mc2_tiling.calls import GATHER, SCATTER, K, M, N, gather, half, inferred, notes_of, scatter, short, tensor
+from tests.mc2_tiling.rules.refusals import refused_by_the_entry_point, refused_by_tiling
 
 INT8 = {"x1": tensor("int8", M, K), "x2": tensor("int8", K, N)}
 
@@ -28,7 +29,6 @@ TILING_FAULTS = [
     ("S9", short(op=SCATTER, m=1001), "pad it to a multiple of the 8 ranks"),
     ("S10", short(op=GATHER, dtype="int8"), "int8 needs comm_mode aiv"),
     ("C1", gather(soc="310P"), "does not exist on 310P; it needs A2 or A3"),
-    ("C1", scatter(soc="950"), "use MatmulReduceScatterV2"),
     # Both of these failed in vllm-ascend.
     ("V2.2", aiv(soc="A3", rank_size=16), "A3 needs 2, 4 or 8 with comm_mode aiv"),
     ("V2.1", aiv(soc="950"), "comm_mode is 'aiv'; on 950 it needs to be ai_cpu or ccu"),
@@ -62,16 +62,12 @@ CALL_FAULTS = [
 
 @pytest.mark.parametrize(("rule", "given", "words"), TILING_FAULTS, ids=[row[0] for row in TILING_FAULTS])
 def test_a_broken_tiling_rule(rule, given, words):
-    result = plan_call(given)
-    assert (result["status"], result["rule"], result["valid"], "tile_m" in result) == ("failed", rule, False, False)
-    assert words in result["violations"][0]["message"]
+    assert words in refused_by_tiling(given, rule)
 
 
 @pytest.mark.parametrize(("rules", "given", "words"), CALL_FAULTS, ids=[row[0][0] for row in CALL_FAULTS])
 def test_a_call_that_only_the_entry_point_refuses(rules, given, words):
-    result = plan_call(given)
-    assert (result["status"], result["call_rules_broken"], result["valid"]) == ("ok", rules, False)
-    assert words in result["violations"][0]["message"]
+    assert words in refused_by_the_entry_point(given, rules)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +112,8 @@ def test_the_default_comm_mode_keeps_the_first_op():
 
 
 @pytest.mark.parametrize(
-    "given", [short(op="npu_all_gather_base_mm"), short(op=SCATTER, comm_mode="ccu", dtype="float8_e5m2")]
+    "given",
+    [short(op=SCATTER), short(op="npu_all_gather_base_mm"), short(op=SCATTER, comm_mode="ccu", dtype="float8_e5m2")],
 )
 def test_what_is_not_covered_on_950_is_not_passed(given):
     result = plan_call(given | {"chip": "950"})
@@ -126,4 +123,4 @@ def test_what_is_not_covered_on_950_is_not_passed(given):
 @pytest.mark.parametrize(("op", "empty"), [(GATHER, "m"), (SCATTER, "m"), (SCATTER, "n")])
 def test_an_empty_call_is_valid_unless_more_is_wrong(op, empty):
     assert "nothing to run" in notes_of(result := plan_call(short(op=op, **{empty: 0}))) and result["valid"]
-    assert plan_call(short(op=op, ranks=3, **{empty: 0}))["violations"][-1]["rule"] == "S8"
+    assert plan_call(short(op=op, ranks=3, **{empty: 0}))["violations"][0]["rule"] == "S8"
