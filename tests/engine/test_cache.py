@@ -139,6 +139,8 @@ def test_a_read_only_cache_gives_hits_and_takes_nothing(repo, tmp_path):
     build("//:old", "--force", status=1)
     assert build("//:old", status=1)[0] == ["local"]  # The pass in the cache does not come back.
     assert "cannot prune" in other.run(*as_user, sys.executable, "-m", "toolkit", "cache", "prune", status=2).stderr
+    checks = other.run(*as_user, sys.executable, "-m", "toolkit", "--json", "doctor", status=None).json["checks"]
+    assert [check["ok"] for check in checks if "is read-only" in check["detail"]] == [True]
     assert sorted(repo.cache.rglob("*")) == before
 
 

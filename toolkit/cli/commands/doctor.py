@@ -41,7 +41,7 @@ def _host_checks(workspace: Workspace) -> Iterator[Check]:
     yield "tk", True, f"{__version__} on Python {platform.python_version()}"
     yield "plugins", True, ", ".join(name for name in workspace.plugins.enabled if name != HOST) or "none"
     yield _workspace_check(workspace)
-    yield _folder_check("cache", workspace.cache_dir, "TK_CACHE_DIR")
+    yield _cache_check(workspace.cache_dir)
     yield _folder_check("sandboxes", Path(temporary_folder()), "TMPDIR")
     bash = workspace.toolchain.which("bash")
     yield "bash", bool(bash), bash[0] if bash else "not on PATH; commands are run with it, so install it"
@@ -59,6 +59,12 @@ def _workspace_check(workspace: Workspace) -> Check:
     except TkError as error:
         return "workspace", False, str(error)
     return "workspace", True, f"{workspace.root}: {plural(len(targets), 'target')}, {plural(ops, 'op')}"
+
+
+def _cache_check(folder: Path) -> Check:
+    if folder.is_dir() and not os.access(folder, os.W_OK):
+        return "cache", True, f"{folder} is read-only; each checkout keeps its new results itself"
+    return _folder_check("cache", folder, "TK_CACHE_DIR")
 
 
 def _folder_check(name: str, folder: Path, variable: str) -> Check:
