@@ -1,4 +1,4 @@
-"""Describe one run of pytest, and read what came of it."""
+"""Describe one run of pytest."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ci_ut.python.fields import number, strings
@@ -17,13 +18,12 @@ from ci_ut.python.graph import PythonGraph
 from ci_ut.python.interpreter import Interpreter, find_interpreter, folder_in
 from ci_ut.python.modules import Modules
 from ci_ut.settings import Settings
-from toolkit import Pool, Report, TkError, pants_list
+from toolkit import Pool, TkError, pants_list
 
 if TYPE_CHECKING:
     from toolkit import Action, Result, Target, TestRequest
 
 _XDIST = Pool("pytest-xdist")  # One such run already fills every core.
-_SUMMARY = re.compile(rb"^[= ]*(\d+ \w+(?:, \d+ \w+)*) in [\d.]+s", re.MULTILINE)
 _NOTHING_COLLECTED = 5
 _REPORT = "tk-pytest.xml"
 
@@ -84,10 +84,10 @@ class PytestRuns:
             pool=_XDIST if spread else None,
         )
 
-    @staticmethod
-    def tallies(results: Sequence[Result]) -> Report:
-        """pytest's own tally of each run, so that no skip goes unseen."""
-        return Report("\n".join(f"{result.action.name}: {tally}" for result in results if (tally := _tally(result))))
+    @cached_property
+    def may_be_empty(self) -> bool:
+        allowed = self._request.options.allow_empty or self._workspace.host_settings.allow_empty_tests
+        return bool(allowed) or self._option("allow_empty_test_collection")
 
     @cached_property
     def _pythonpath(self) -> tuple[list[str], str]:
@@ -132,10 +132,12 @@ class PytestRuns:
     def _inspect(self, result: Result) -> Result:
         if result.exit_code != _NOTHING_COLLECTED:
             return result
-        if self._option("allow_empty_test_collection"):
-            return replace(result, status="built", error="", attempts=1, cacheable=False)
-        why = f"pytest ran no test ({_tally(result) or 'it found none'})"
-        return replace(result, error=f"{why}; to let that pass, set [pytest] allow_empty_test_collection = true")
+        report = Path(f"{result.action.dest}/{_REPORT}")
+        if not self.may_be_empty and report.exists() and b"<skipped" in report.read_bytes():
+            fix = "to let that pass, pass --allow-empty or set [pytest] allow_empty_test_collection"
+            return replace(result, error=f"pytest ran no test, as every file skipped itself on import; {fix}")
+        # The host judges a report with no case.
+        return replace(result, status="built", error="", exit_code=0, attempts=1, cacheable=False)
 
     def _option(self, name: str) -> bool:
         table = self._workspace.document.get("pytest", {})
@@ -149,11 +151,3 @@ def _holds_any(folder: str, sorted_paths: Sequence[str]) -> bool:
     return not folder or bisect_left(sorted_paths, f"{folder}/") < bisect_left(
         sorted_paths, f"{folder}0"
     )  # `0` follows `/`.
-
-
-def _tally(result: Result) -> str:
-    if not result.log:
-        return ""
-    with open(result.log, "rb") as log:
-        log.seek(max(0, os.fstat(log.fileno()).st_size - 4096))
-        return b"".join(_SUMMARY.findall(log.read())[-1:]).decode()

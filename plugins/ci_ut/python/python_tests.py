@@ -41,8 +41,8 @@ class PythonTests:
                 which = "" if skipped == wanted[target.address] else f" for {format_list(skipped)}"
                 notes.append(f"left out: {target.address} has skip_tests=True{which}")
             if kept := [file for file in files if file not in skipped]:
-                tests.append(Test(self._runs.action(target, kept), reason))
-        return TestPlan(tests, notes, conclude=self._runs.tallies)
+                tests.append(Test(self._runs.action(target, kept), reason, may_be_empty=self._runs.may_be_empty))
+        return TestPlan(tests, notes)
 
     def _reasons(self, targets: Sequence[Target], wanted: dict[str, list[str]]) -> dict[str, tuple[list[str], str]]:
         """For each affected target, its affected files and why."""

@@ -66,7 +66,7 @@ def test_a_deleted_module_selects_its_importers_even_if_they_do_not_parse(projec
 
 def test_pytest_runs_in_a_sandbox_and_its_passes_are_cached(project):
     text = project.tk("test", "-j1", text=True).stdout
-    assert "test cli:cli: 1 skipped\ntest tests:tests: 2 passed\n" in text
+    assert re.search(r"cli:cli .*1 skipped.*\n.*tests:tests .*2 passed", text)
 
     project.write({"src/lib/base.py": "VALUE = '2'"})
     tests = project.tk("test", "cli", "tests/test_core.py", "-j1", status=1).json["tests"]
@@ -106,7 +106,9 @@ def test_variables_and_overrides_as_pants_reads_them(repo):
 
 def test_a_run_that_collects_nothing_says_so_and_may_be_allowed(repo):
     repo.write({"t/BUILD": "python_tests()", "t/test_a.py": "import pytest\npytest.importorskip('torch_npu')"})
-    assert "pytest ran no test (1 skipped)" in repo.tk("test", status=1).json["tests"][0]["error"]
+    assert "every file skipped itself" in repo.tk("test", status=1).json["tests"][0]["error"]
+    repo.write({"u/BUILD": "python_tests()", "u/test_a.py": ""})
+    assert repo.tk("test", "u", status=1).json["tests"][0]["verdict"] == "empty"
     repo.write({"pants.toml": "[pytest]\nallow_empty_test_collection = true"})
     for _ in range(2):  # Never from the cache.
         assert re.search(r"^passed .*1 skipped", repo.tk("test", text=True).stdout, re.S)
