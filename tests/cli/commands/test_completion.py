@@ -99,6 +99,7 @@ def test_tab_completes(repo, shell):
         ("list 'ops/add:with $", ["ops/add:with $(touch x) space"]),
         ("completion bash --li", []),
         ("unknown ", []),
+        ("build --chip A2 --chi", ["--chip"]),
     ],
 )
 def test_offers(repo, line, expected):

@@ -1,11 +1,16 @@
-"""What may come next on a command line, read off the real parsers."""
+"""What may come next on a command line. argcomplete reads it off the real parsers."""
 
 from __future__ import annotations
 
-import argparse
 import os
+import shlex
+from argparse import Action
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+
+from argcomplete import CompletionFinder
+from argcomplete.completers import BaseCompleter
 
 from toolkit.cli.dispatch import command_parser
 from toolkit.cli.parser import Parser
@@ -20,69 +25,36 @@ def offers(workspace: Workspace, before: Sequence[str], current: str) -> Offers:
     """The words that begin with `current` and may follow `tk BEFORE...`. With none, the shell offers files."""
     if folders := [value for flag, value in pairwise(before) if flag == "-C"]:
         workspace = Workspace(os.path.expanduser(folders[-1]))
-    position = _Position(workspace)
-    for word in before:
-        position.advance(word)
-    found = position.offers(current)
+    parser = Parser(prog="tk")
+    parser.add_argument("--version", action="store_true", help="show tk's version")
+    commands, subparsers = workspace.plugins.commands(), parser.add_subparsers()
+    words = [word for word in before if word != "help"]
+    for name, command in commands.items():
+        if name in words or name == command.name:  # Only the one in hand is imported.
+            own = [command_parser(workspace, command)] if name in words else []
+            subparsers.add_parser(name, help=command.summary, parents=own, conflict_handler="resolve")
+    mistyped = set(words) if commands.keys().isdisjoint(words) else set()
+    for word in mistyped:  # After one of these, there is nothing to offer.
+        subparsers.add_parser(word)
+    finder = _Finder(parser, always_complete_options=False, default_completer=_Values(workspace))
+    finder.rl_complete(f"{shlex.join(words)} {current and shlex.quote(current)}", 0)
+    found = {word: about for word, about in finder.get_display_completions().items() if word not in mistyped}
     return {word: about for word, about in found.items() if word.startswith(current) and word.isprintable()}
 
 
-class _Position:
-    """Where the words so far have led."""
+class _Finder(CompletionFinder):
+    def quote_completions(self, completions: list[str], *_: object, **__: object) -> list[str]:
+        return completions  # `tk completion` quotes them for the shell that asks.
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._commands = workspace.plugins.commands()
-        self._parser: argparse.ArgumentParser = Parser(prog="tk")
-        self._parser.add_argument("--version", action="store_true", help="show tk's version")
-        self._positionals: list[argparse.Action] | None = None
-        """Those that are still open; None before the command."""
-        self._awaiting: argparse.Action | None = None
-        """The flag whose value comes next."""
 
-    def advance(self, word: str) -> None:
-        if self._awaiting:
-            self._awaiting = None
-        elif word.startswith("-") and word != "-":
-            flag = self._parser._option_string_actions.get(word)
-            self._awaiting = flag if flag and flag.nargs != 0 else None
-        elif self._positionals is None:
-            if command := self._commands.get(word):
-                self._enter(command_parser(self._workspace, command))
-            elif word != "help":
-                self._positionals = []
-        elif self._positionals:
-            first = self._positionals[0]
-            if isinstance(first, argparse._SubParsersAction) and word in first.choices:
-                self._enter(first.choices[word])
-            elif first.nargs not in ("*", "+"):
-                del self._positionals[0]
+@dataclass
+class _Values(BaseCompleter):
+    workspace: Workspace
 
-    def offers(self, current: str) -> Offers:
-        flags = self._parser._option_string_actions
-        name, equals, value = current.partition("=")
-        if self._awaiting:
-            return self._values(self._awaiting, current)
-        if equals and name in flags:
-            return {f"{name}={word}": about for word, about in self._values(flags[name], value).items()}
-        if current.startswith("-"):
-            return {name: flag.help or "" for name, flag in flags.items() if flag.help != argparse.SUPPRESS}
-        if self._positionals is None:
-            return {command.name: command.summary for command in self._commands.values()}
-        return self._values(self._positionals[0], current) if self._positionals else {}
-
-    def _enter(self, parser: argparse.ArgumentParser) -> None:
-        self._parser = parser
-        self._positionals = [action for action in parser._actions if not action.option_strings]
-
-    def _values(self, action: argparse.Action, current: str) -> Offers:
-        workspace = self._workspace
-        if isinstance(action, argparse._SubParsersAction):
-            return {choice.dest: choice.help or "" for choice in action._choices_actions}
-        if action.choices:
-            return dict.fromkeys(map(str, action.choices), "")
+    def __call__(self, *, prefix: str, action: Action, **_: object) -> Offers:
+        workspace = self.workspace
         if action.dest == "chip":
-            listed = current[: current.rfind(",") + 1]
+            listed = prefix[: prefix.rfind(",") + 1]
             return {listed + chip.name: chip.family for chip in workspace.chips}
         if action.dest == "disable_plugin":
             return {plugin.name: plugin.package for plugin in workspace.plugins.known if plugin.name != HOST}
