@@ -31,6 +31,7 @@ def tests(name, folder, drives, exclude=(), **fields):
 
 
 package("toolkit", "toolkit")
+python_sources(name="launcher", sources=["tk_launcher.py"])
 for plugin in PLUGINS:
     package(plugin, f"plugins/{plugin}")
     files(name=f"{plugin}-manual", sources=[f"docs/{plugin}.md"])

@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pants test-remote test-buildgrid bench
+.PHONY: demo test lint pants test-remote test-buildgrid test-pins bench
 
 demo: $(VENV)/.demo  ## All five plugins, on examples/.
 	@scripts/demo.sh
@@ -29,6 +29,9 @@ test-remote: $(VENV)/.dev  ## Against buildbox-casd, which needs bubblewrap to e
 test-buildgrid: $(VENV)/.dev  ## The cache tests against a second server.
 	PYTHON=$$(scripts/pants-python.sh 3.12) scripts/install-reapi-server buildgrid
 	REAPI_SERVER=buildgrid pytest tests/engine/remote -m server
+
+test-pins:  ## A wheel of tk, beside the numpy and protobuf that CANN pins.
+	scripts/check-cann-pins.sh
 
 bench: $(VENV)/.dev  ## tk beside its peers; see docs/performance.md.
 	scripts/bench.sh

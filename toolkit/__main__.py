@@ -1,5 +1,5 @@
 """`python -m toolkit` is `tk`."""
 
-from toolkit.cli.main import main
+from tk_launcher import main
 
 raise SystemExit(main())

@@ -137,7 +137,7 @@ def test_what_cannot_be_run_is_skipped_with_the_reason():
 
 def test_without_numpy_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "numpy", None)
-    with pytest.raises(TkError, match=r"ascend-tk\[verify\]"):
+    with pytest.raises(TkError, match="pip install numpy"):
         verdicts(optimise(bias_add()))
 
 

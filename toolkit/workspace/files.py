@@ -85,7 +85,7 @@ class WorkspaceFiles:
     def added_to(self, folder: str) -> list[str]:
         """The paths that have appeared in a folder since this run listed it, less what is ignored."""
         try:
-            new = set(names_in(f"{self._root}/{folder}")).difference(self.names(folder))
+            new = set(names_in(f"{self.root}/{folder}")).difference(self.names(folder))
         except (FileNotFoundError, NotADirectoryError):
             return []
         return [path.rstrip("/") for name in sorted(new) if not self._ignored(path := join(folder, name))]

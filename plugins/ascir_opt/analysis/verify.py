@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Literal
@@ -23,7 +25,7 @@ class VerifyResult:
 def verify(kernel: Kernel, tile: TileSizes) -> list[VerifyResult]:
     """Compare the base case and each template, run in its buffers, with the plain result."""
     if not find_spec("numpy"):
-        raise TkError("--verify needs numpy; install it with `pip install 'ascend-tk[verify]'`")
+        raise TkError(f"--verify needs numpy; run `{shlex.quote(sys.executable)} -m pip install numpy`")
     from ascir_opt.analysis.addressing import Addressing
     from ascir_opt.analysis.arithmetic import Unmodelled
     from ascir_opt.analysis.execution import BufferRun, PlainRun, wrong_values

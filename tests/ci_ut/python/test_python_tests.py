@@ -66,7 +66,7 @@ def test_a_deleted_module_selects_its_importers_even_if_they_do_not_parse(projec
 
 def test_pytest_runs_in_a_sandbox_and_its_passes_are_cached(project):
     text = project.tk("test", "-j1", text=True).stdout
-    assert re.search(r"cli:cli .*1 skipped.*\n.*tests:tests .*2 passed", text)
+    assert "cli:cli: 1 skipped" in text and "tests:tests: 2 passed" in text
 
     project.write({"src/lib/base.py": "VALUE = '2'"})
     tests = project.tk("test", "cli", "tests/test_core.py", "-j1", status=1).json["tests"]
