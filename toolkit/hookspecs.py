@@ -84,7 +84,7 @@ def tk_codegen(workspace: Workspace) -> Iterable[Generator] | None:
 
 
 @hookspec
-def tk_graph_readers() -> Iterable[GraphReader] | None:
+def tk_graph_readers(workspace: Workspace) -> Iterable[GraphReader] | None:
     """Offer file formats for graphs, to `load_graphs`. The first reader that knows a file reads it."""
 
 

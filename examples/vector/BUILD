@@ -4,3 +4,9 @@ fused_kernel(
     sources=["bias_relu.json"],
     chips=["A5"],
 )
+
+fused_kernel(
+    name="formulas",
+    sources=["*.formula"],
+    chips=["A5"],
+)

@@ -4,6 +4,7 @@ from toolkit import lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from micro_codegen.formula import parse_formula as parse_formula
     from micro_codegen.function import VectorFunction as VectorFunction
     from micro_codegen.function import generate as generate
     from micro_codegen.lowering.builder import Builder as Builder
@@ -17,6 +18,7 @@ else:
     __all__, __getattr__ = lazy_exports(
         __name__,
         {
+            "formula": "parse_formula",
             "function": "VectorFunction generate",
             "lowering.builder": "Builder Emitter",
             "lowering.memory": "emit_load",

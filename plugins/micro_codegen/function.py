@@ -70,7 +70,7 @@ def _surprises(graph: Graph, nodes: Sequence[Node], tile: Tile) -> Iterator[str]
 
 def _overflow(tile: Tile, chip: Chip | None) -> Iterator[str]:
     room = min((soc.ub_kib << 10 for soc in (chip.socs if chip else ()) if soc.ub_kib), default=None)
-    least = sum(span(tile.known_steps(buffer)) * buffer.node.dtype.size for buffer in tile.buffers)
+    least = sum(span(tile.known_steps(buffer)) * buffer.node.dtype.size for buffer in tile.tensors)
     if room and least > room:
         yield f"its tensors take {format_size(least)}, and the unified buffer has {format_size(room)}; tile the graph"
 

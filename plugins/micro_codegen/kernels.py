@@ -1,7 +1,8 @@
-"""What the plugin does for `fused_kernel` targets. Every `tk test` imports this, so it imports little."""
+"""What the plugin does for the host: graphs and `fused_kernel` targets. Every `tk test` loads it, so it is light."""
 
 from __future__ import annotations
 
+import os
 import posixpath
 import shlex
 from collections.abc import Iterator, Sequence
@@ -9,13 +10,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from toolkit import TkError, log
+from toolkit import TkError, located, log
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from micro_codegen import Emitter
-    from toolkit import Action, Chip, Target, TestPlan, TestRequest, Workspace
+    from toolkit import Action, Chip, GraphFile, GraphInput, Target, TestPlan, TestRequest, Workspace
     from toolkit.ir import Graph
 
 NPU_ARCHS = (3510, 5102)
@@ -30,6 +31,34 @@ def offered_emitters(workspace: Workspace) -> list[Emitter]:
         reference = emitter.reference and blamed(emitter.reference)
         emitters.append(replace(emitter, emit=blamed(emitter.emit), reference=reference))
     return emitters
+
+
+def formula_name(path: str) -> str | None:
+    """The name of the function in this file, if it holds a formula."""
+    stem, suffix = os.path.splitext(os.path.basename(path))
+    return stem if suffix.lower() == ".formula" else None
+
+
+def read_formula(workspace: Workspace, file: GraphFile) -> list[GraphInput] | None:
+    if (name := formula_name(file.name)) is None:
+        return None
+    from micro_codegen.formula import parse_formula
+    from toolkit import GraphInput
+
+    with located(file.name):
+        return [GraphInput(file.name, parse_formula(file.text, name, emitters=offered_emitters(workspace)))]
+
+
+def candidates(workspace: Workspace, found: GraphInput, chip: Chip, strict: bool = False) -> tuple[Graph, ...]:
+    """The graphs to generate code for, after the chip's passes."""
+    from toolkit import Kernel, run_passes
+
+    kernel = run_passes(workspace, Kernel(chip=chip, graph=found.graph, origin=found.origin, strict=strict))
+    if not kernel.candidates:
+        raise TkError("; ".join(("the passes left no graph to generate code for", *kernel.problems)))
+    for problem in kernel.problems:
+        log.warning(f"{found.source}: {problem}")
+    return kernel.candidates
 
 
 def sources(workspace: Workspace, graph: Graph, chip: Chip) -> dict[str, str]:
@@ -74,22 +103,18 @@ def _test(workspace: Workspace, target: Target, chip: Chip, strict: bool, graphs
     """Verify what `tk build` generates: every candidate that the passes leave."""
     from micro_codegen.function import generate
     from micro_codegen.verification import verify
-    from toolkit import Kernel, run_passes
-    from toolkit.ir import read_graph
+    from toolkit import load_graphs
 
     emitters = offered_emitters(workspace)
     passed: list[str] = []
     failed: list[str] = []
-    for path in graphs:
-        graph = read_graph(folder / posixpath.relpath(path, target.folder or "."), shown=path)
+    root = os.path.normpath(folder / posixpath.relpath(".", target.folder or "."))
+    for found in load_graphs(workspace, *graphs, root=root):
         try:
-            kernel = run_passes(workspace, Kernel(chip=chip, graph=graph, strict=strict))
-            if not kernel.candidates:
-                raise TkError("the passes left no graph to test; `tk build` says why")
-            for verdict in verify([generate(candidate, emitters) for candidate in kernel.candidates]):
-                (passed if verdict.ok else failed).append(f"{path}: {verdict}\n")
+            for verdict in verify([generate(graph, emitters) for graph in candidates(workspace, found, chip, strict)]):
+                (passed if verdict.ok else failed).append(f"{found.source}: {verdict}\n")
         except TkError as error:
-            failed.append(f"{path}: {error}\n")
+            failed.append(f"{found.source}: {error}\n")
     if failed:
         raise TkError("".join(failed + passed).rstrip())
     return "".join(passed)

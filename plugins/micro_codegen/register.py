@@ -9,7 +9,7 @@ from micro_codegen import hookspecs
 from toolkit import Command, hookimpl
 
 if TYPE_CHECKING:
-    from toolkit import Generator, TestPlan, TestRequest, Workspace
+    from toolkit import Generator, GraphReader, TestPlan, TestRequest, Workspace
 
 TK_API = 1
 TK_TRACKS_READS = True
@@ -23,9 +23,9 @@ def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
 
     command = Command.from_module(
         "vector",
-        "write the vector function of an elementwise graph, for Ascend 950",
+        "write the vector function of a formula or a graph, for Ascend 950",
         "micro_codegen.command",
-        example="tk codegen vector graph.json --verify -o graph.h",
+        example='tk codegen vector --expr "y = x * sigmoid(x)" --dtype float16 --verify -o silu.h',
     )
     yield Generator(
         "vector",
@@ -33,6 +33,14 @@ def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
         for_kernel=lambda graph, chip: kernels.sources(workspace, graph, chip),
         npu_archs=kernels.NPU_ARCHS,
     )
+
+
+@hookimpl
+def tk_graph_readers(workspace: Workspace) -> Iterator[GraphReader]:
+    from micro_codegen import kernels
+    from toolkit import GraphReader
+
+    yield GraphReader("a .formula file", lambda file: kernels.read_formula(workspace, file))
 
 
 @hookimpl

@@ -118,14 +118,17 @@ def _call(name: str, schedule: Schedule, sizes: SizeWriter) -> Iterator[str]:
     def address(buffer: Buffer) -> str:
         steps = ((axis, buffer.strides[axis]) for axis in schedule.outer_axes)
         shift = " + ".join(f"outer_{axis} * ({sizes.write(stride)})" for axis, stride in steps if stride != 0)
-        return f"({_pointer(buffer)}){buffer.name}[{shift or 0}].GetPhyAddr()"
+        pointer = f"({_pointer(buffer)}){buffer.tensor}[0].GetPhyAddr()"
+        return " + ".join(
+            filter(None, [pointer, "" if buffer.offset == 0 else f"({sizes.write(buffer.offset)})", shift])
+        )
 
     def inverse_count(axes: Iterable[int]) -> str:
         count = math.prod((tile.axes[axis].size for axis in axes), start=Expr(1))
         return f"1.0f / static_cast<float>({sizes.write(count)})"
 
     parameters = [
-        *(f"const AscendC::LocalTensor<{buffer.node.dtype.c_name}> &{buffer.name}" for buffer in tile.buffers),
+        *(f"const AscendC::LocalTensor<{buffer.node.dtype.c_name}> &{buffer.name}" for buffer in tile.tensors),
         *(f"{scalar.node.dtype.c_name} {scalar.name}" for scalar in program.scalars if scalar.literal is None),
         *(f"int64_t {symbol}" for symbol in symbols),
     ]
@@ -151,7 +154,7 @@ def _manual(program: Program) -> Iterator[str]:
     tile = program.tile
     shown = [index for index, axis in enumerate(tile.axes) if axis.size != 1]
     rows = [
-        (buffer.name, role, buffer.node.name, buffer.node.dtype, f"strides {_bracketed(buffer.strides, shown)}")
+        (buffer.tensor, role, buffer.node.name, buffer.node.dtype, _layout(buffer, shown))
         for role, buffers in (("out", tile.outputs), ("in", tile.inputs))
         for buffer in buffers
     ]
@@ -160,10 +163,14 @@ def _manual(program: Program) -> Iterator[str]:
     yield comment(f"Computes one tile of shape {_bracketed([axis.size for axis in tile.axes], shown)}.")
     yield from (f"//   {line}" for line in table.splitlines())
     yield "// Each tensor starts on a 32-byte boundary and overlaps no output. Loads read up to 256 bytes too far."
-    if unaligned := [buffer.name for buffer in tile.buffers if not is_aligned(buffer)]:
+    if unaligned := list(dict.fromkeys(buffer.tensor for buffer in tile.buffers if not is_aligned(buffer))):
         yield f"// Rows of {format_list(unaligned)} may start anywhere. Padded rows would take fewer instructions."
     for name, axes in tile.partial.items():
         yield comment(f"{name} is the result for this tile alone; combine the results along {', '.join(axes)}.")
+
+
+def _layout(buffer: Buffer, axes: Iterable[int]) -> str:
+    return f"strides {_bracketed(buffer.strides, axes)}" + ("" if buffer.offset == 0 else f", from {buffer.offset}")
 
 
 def _bracketed(sizes: Sequence[Expr], axes: Iterable[int]) -> str:

@@ -64,6 +64,65 @@ def test_refusals_name_the_file_or_the_chip(repo):
     assert "A2 has no vector register API; pass --chip with one of A5" in refused.stderr
 
 
+def test_a_formula_is_the_same_on_the_command_line_in_a_file_and_as_its_graph(repo):
+    def vector(*arguments, **options):
+        return repo.tk("codegen", "vector", *arguments, text=True, **options).stdout
+
+    repo.write({"激活.Formula": "\ufeffT = float16\r\nx: T[m, 8]\r\nbias: T[8]\r\ny = gelu(x + bias)\r\n"})
+    flags = ["--expr", "y = gelu(x + bias)", "--shape", "x=[m, 8]", "--shape", "bias = 8", "--name", "激活"]
+    assert vector(*flags, "--dtype", "fp16") == vector("激活.Formula")
+    assert vector(*flags, "--dtype", "x=bf16, bias=bf16") == vector("激活.Formula", "--dtype", "bfloat16")
+    assert vector("-", stdin=vector(*flags, "--print-graph")) == vector(*flags)
+    assert "high_precision" in vector("--expr", "y = a / b", "--precise-division")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["bad.formula"], "bad.formula: line 2: unknown function 'glu'"),
+        (["g.json", "--dtype", "half"], "--dtype is for --expr or a .formula file"),
+        (["--expr", "y = x", "--shape", "4,8"], "--shape 4,8: expected a name"),
+        (["--expr", "y = x", "--shape", "z=4"], "--expr: 'z' has a shape or a dtype, but the formula does not use it"),
+        (["--expr", "y = x", "--dtype", "half,float"], "--dtype is given twice"),
+        (["--expr", "x: half[n]; y = x", "--dtype", "float"], "no tensor has the dtype T"),
+    ],
+)
+def test_mistakes_with_formulas_are_named(repo, arguments, message):
+    repo.write({"bad.formula": "z = x\ny = glu(z)\n", "g.json": unary("Abs")})
+    assert message in repo.tk("codegen", "vector", *arguments, status=2, text=True).stderr
+
+
+def test_the_chips_passes_run_first_and_any_reader_serves(repo):
+    plugin = """
+        from dataclasses import replace
+        from toolkit import GraphInput, GraphReader, Pass, hookimpl
+        from toolkit.ir import parse_graph
+
+        def negate(kernel):
+            nodes = tuple(replace(node, op="Neg") if node.op == "Abs" else node for node in kernel.graph.nodes)
+            return replace(kernel, graph=replace(kernel.graph, nodes=nodes))
+
+        @hookimpl
+        def tk_optimise():
+            return [Pass("negate", "", negate, npu_archs=(3510,))]
+
+        @hookimpl
+        def tk_graph_readers():
+            def read(file):
+                return [GraphInput(file.name, parse_graph(file.text.removeprefix("graph"), file.name))]
+
+            return [GraphReader("a dump", read, in_folders=("*.dump",))]
+    """
+    with_plugins(repo, dumps=plugin)
+    repo.write({f"d/{name}.dump": "graph" + unary("Abs", name) for name in "ab"})
+    done = repo.tk("codegen", "vector", "d", "--verify").json
+    assert [(one["name"], one["verification"]["ok"]) for one in done["functions"]] == [("a", True), ("b", True)]
+    assert done["text"].count("::Neg(") == 2
+
+    repo.write({"d/c.dump": "graph" + unary("Exp", "a")})
+    assert "d/a.dump has another graph named a" in repo.tk("codegen", "vector", "d", status=2, text=True).stderr
+
+
 def test_a_tile_too_large_for_the_chip_is_warned_of(repo):
     sketch = Sketch(r=256, c=256)
     sketch.store(sketch.load())
@@ -114,11 +173,17 @@ def test_a_plugin_adds_an_op(repo):
     assert "'twin' (from twin.py) both define the vector emitter 'Softplus'" in clash
 
 
-def test_the_example_is_built_and_tested_once(repo):
+def test_the_examples_are_built_and_tested_once(repo):
     shutil.copytree(EXAMPLE, repo.root / "vector")
-    assert repo.tk("build").built == ["vector:bias_relu (A5)"]
+    assert repo.tk("build").built == ["vector:bias_relu (A5)", "vector:formulas (A5)"]
+    assert (
+        repo.read("dist/vector/formulas/A5/rope.h") == repo.tk("codegen", "vector", "vector/rope.formula").json["text"]
+    )
     assert "void VFCallbias_relu(" in repo.read("dist/vector/bias_relu/A5/bias_relu.h")
-    assert [[test["status"] for test in repo.tk("test").json["tests"]] for _ in range(2)] == [["built"], ["cached"]]
+    assert [[test["status"] for test in repo.tk("test").json["tests"]] for _ in range(2)] == [
+        ["built"] * 2,
+        ["cached"] * 2,
+    ]
 
 
 def test_a_wrong_emitter_fails_tk_test_and_other_chips_are_noted(repo):

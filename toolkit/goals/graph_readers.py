@@ -54,7 +54,8 @@ class GraphReader:
 
 def load_graphs(workspace: Workspace, *paths: str, root: str | os.PathLike[str] = "") -> list[GraphInput]:
     """The graphs in these files and folders, of which each has at least one. Paths start at `root`; `-` is stdin."""
-    readers = list(workspace.plugins.unique("tk_graph_readers", "graph reader", lambda reader: reader.name).values())
+    offered = workspace.plugins.unique("tk_graph_readers", "graph reader", lambda one: one.name, workspace=workspace)
+    readers = list(offered.values())
     files = []
     for path in _without_by_products(paths, readers):
         is_folder = path != "-" and os.path.isdir(os.path.join(root, path))

@@ -38,9 +38,10 @@ def scattered(tile: Tile) -> Buffer | None:
 
 def is_aligned(buffer: Buffer) -> bool:
     """Whether the aligned loads and stores can serve it, for any sizes. One element a row needs no alignment."""
-    if not buffer.strides or buffer.strides[-1] == 0:
+    if any(stride != 0 for stride in buffer.strides) and buffer.strides[-1] == 0:
         return True
-    return all(_is_multiple(pitch, BLOCK_BYTES // buffer.node.dtype.size) for pitch in buffer.strides[:-1])
+    block = BLOCK_BYTES // buffer.node.dtype.size
+    return all(_is_multiple(size, block) for size in (buffer.offset, *buffer.strides[:-1]))
 
 
 @lru_cache(maxsize=256)

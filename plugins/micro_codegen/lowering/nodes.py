@@ -14,7 +14,7 @@ LOADS = ("Load", "Nddma")
 
 STRUCTURAL_OPS = {
     **dict.fromkeys((*SOURCES, "ScalarData", "Output"), ("index",)),
-    **dict.fromkeys((*LOADS, "Store"), ("offset",)),
+    **dict.fromkeys((*LOADS, "Store"), ("offset", "ub_offset")),
     "Scalar": ("value", "index"),
 }
 """The ops that need no emitter, with their attrs. `index` and `offset` are about global memory, so for the kernel."""

@@ -93,9 +93,10 @@ class Scope:
 
     def _load(self, buffer: Buffer, register: str, varies: bool) -> tuple[str, list[str]]:
         dtype, offset = buffer.node.dtype, self._offset(buffer)
-        if not is_aligned(buffer):
-            return memory.emit_unaligned_load(dtype, self.widest, register, f"{buffer.name} + {offset}"), []
-        text = memory.emit_load(dtype, self.widest, buffer.strides, register, buffer.name, offset)
+        if is_aligned(buffer):
+            text = memory.emit_load(dtype, self.widest, buffer.strides, register, buffer.name, offset)
+        else:
+            text = memory.emit_unaligned_load(dtype, self.widest, register, f"{buffer.name} + {offset}")
         if not varies:  # The load brings element 0 and whatever lies behind it.
             return f"{text}{MICRO}Duplicate({register}, {register}, {ALL_LANES});", [ALL_LANES]
         return text, [ALL_LANES] if dtype.size == 8 and buffer.strides[-1] == 0 else []
@@ -103,7 +104,7 @@ class Scope:
     def _store(self, buffer: Buffer, register: str, varies: bool) -> tuple[str, list[str]]:
         dtype, offset = buffer.node.dtype, self._offset(buffer)
         if not is_aligned(buffer):
-            count = self.loops[self.vector_axis].count
+            count = self.loops[self.vector_axis].count if varies else "1"
             return memory.emit_unaligned_store(dtype, self.widest, register, f"{buffer.name} + {offset}", count), [
                 count
             ]

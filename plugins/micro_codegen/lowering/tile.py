@@ -24,6 +24,10 @@ class Buffer:
     node: Node
     strides: tuple[Expr, ...]
     """In elements, one for each axis of the tile. 0 where the tensor does not vary."""
+    tensor: str
+    """The parameter of `Call` that holds it: its own name, unless it is a part of a tensor."""
+    offset: Expr
+    """From the start of that tensor, in elements."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,11 @@ class Tile:
     @property
     def buffers(self) -> tuple[Buffer, ...]:
         return self.outputs + self.inputs
+
+    @property
+    def tensors(self) -> list[Buffer]:
+        """The first buffer of each parameter."""
+        return [buffer for buffer in self.buffers if buffer.tensor == buffer.name]
 
     def known_steps(self, buffer: Buffer) -> list[tuple[int, int]]:
         """The stride and the extent of each axis for which both are numbers."""
@@ -90,12 +99,17 @@ def tile_of(graph: Graph, nodes: Sequence[Node], reducing: Collection[str]) -> T
     if len(order) > _MAX_AXES:
         raise TkError(f"the graph has {len(order)} axes, above the limit of {_MAX_AXES}; merge some")
 
+    parts = {node.name: _part(graph, node) for node in tensors}
+    holders: dict[tuple[str, str], str] = {}
+
     def buffer(number: int, node: Node) -> Buffer:
         own = steps[node.name]
-        return Buffer(f"local_{number}", node, tuple(own[axis].stride if axis in own else _ZERO for axis in order))
+        strides = tuple(own[axis].stride if axis in own else _ZERO for axis in order)
+        memory, offset = parts[node.name]
+        return Buffer(f"local_{number}", node, strides, holders.setdefault(memory, f"local_{number}"), offset)
 
     used = {symbol for own in steps.values() for step in own.values() for size in step for symbol in size.symbols}
-    used.update(*(extent.symbols for extent in extents.values()))
+    used.update(*(size.symbols for size in [*extents.values(), *(offset for _, offset in parts.values())]))
     return Tile(
         symbols=tuple(symbol for symbol in dict.fromkeys([*graph.sizes, *sorted(used)]) if symbol in used),
         axes=tuple(Axis(name, extents[name]) for name in order),
@@ -104,6 +118,22 @@ def tile_of(graph: Graph, nodes: Sequence[Node], reducing: Collection[str]) -> T
         reductions={name: tuple(sorted(map(order.index, one.reduced))) for name, one in reductions.items()},
         partial={name: one.outside for name, one in reductions.items() if one.outside},
     )
+
+
+def _part(graph: Graph, node: Node) -> tuple[tuple[str, str], Expr]:
+    """What memory it lies in, and where. With `ub_offset`, it shares that of its Data or Output."""
+    if "ub_offset" not in node.attrs:
+        return (node.op, node.name), _ZERO
+    with at(node):
+        offset = Expr.parse(str(node.attrs["ub_offset"]))
+        owners = [one.name for one in graph.consumers[node.name]] if node.op == "Store" else node.inputs
+        if len(owners) != 1:
+            raise TkError("with ub_offset it is a part of a tensor, so it needs one Data or Output for that tensor")
+        if node.op == "Store" and {graph.by_name[name].dtype for name in graph.by_name[owners[0]].inputs} != {
+            node.dtype
+        }:
+            raise TkError(f"the parts of {owners[0]!r} have different dtypes; cast them to one")
+        return ("part", owners[0]), offset if offset == 0 else _checked(offset)
 
 
 def _common_extents(graph: Graph, shapes: Mapping[str, Mapping[str, Expr]]) -> dict[str, Expr]:

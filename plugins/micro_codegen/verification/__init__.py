@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toolkit import TkError, plural
+from toolkit import TkError, did_you_mean, plural
 
 if TYPE_CHECKING:
     from micro_codegen.function import VectorFunction
@@ -52,6 +52,9 @@ def verify(functions: Sequence[VectorFunction], *, sizes: Mapping[str, int] | No
     compiler = require_tools()
     if len({function.name for function in functions}) < len(functions):
         raise TkError("functions that are verified together need different names; rename a graph")
+    symbols = {symbol for function in functions for symbol in function._tile.symbols}
+    if unknown := [name for name in sizes or () if name not in symbols]:
+        raise TkError(f"--size names {unknown[0]!r}, which is not a size here; {did_you_mean(unknown[0], symbols)}")
     for function in functions:
         if (count := function._schedule.statements) > MAX_STATEMENTS:
             raise TkError(f"it has {count} statements, and at most {MAX_STATEMENTS} are verified; split the graph")

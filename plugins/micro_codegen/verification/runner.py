@@ -63,7 +63,7 @@ def _compile(functions: Sequence[VectorFunction], compiler: Sequence[str], folde
 def _call(function: VectorFunction) -> str:
     program = function._schedule.program
     parameters = [
-        *(f"Tensor<{buffer.node.dtype.c_name}>" for buffer in program.tile.buffers),
+        *(f"Tensor<{buffer.node.dtype.c_name}>" for buffer in program.tile.tensors),
         *(f"Scalar<{scalar.node.dtype.c_name}>" for scalar in program.scalars if scalar.literal is None),
         *("Scalar<int64_t>" for _ in program.tile.symbols),
     ]

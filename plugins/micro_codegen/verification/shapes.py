@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from micro_codegen.api import BLOCK_BYTES, MAX_ITERATIONS
 from micro_codegen.lowering.tile import Tile, rows_overlap, span
-from toolkit import TkError, did_you_mean, format_size
+from toolkit import TkError, format_size
 from toolkit.ir import Expr
 
 MAX_BYTES = 8 << 20
@@ -23,6 +23,7 @@ class Shape:
     extents: tuple[int, ...]
     strides: tuple[tuple[int, ...], ...]
     """For each buffer."""
+    offsets: tuple[int, ...]
 
     def extents_of(self, buffer: int) -> tuple[int, ...]:
         return tuple(n if stride else 1 for n, stride in zip(self.extents, self.strides[buffer], strict=True))
@@ -32,11 +33,7 @@ class Shape:
 
 
 def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int]) -> list[Shape]:
-    for name in fixed:
-        if name not in tile.symbols:
-            raise TkError(
-                f"--size names {name!r}, which is no size of this function; {did_you_mean(name, tile.symbols)}"
-            )
+    fixed = {name: value for name, value in fixed.items() if name in tile.symbols}
     found: dict[tuple[tuple[str, int], ...], Shape] = {}
     obstacle = None
     for rows in (3, 1):
@@ -74,7 +71,7 @@ def _shape(tile: Tile, sizes: Mapping[str, int]) -> Shape:
     sizes = _with_pitches(tile, extents, sizes)
     # A dense stride above empty rows is 0 without being a broadcast.
     strides = tuple(tuple(_whole(s, sizes) or int(s != 0) for s in buffer.strides) for buffer in tile.buffers)
-    shape = Shape(sizes, extents, strides)
+    shape = Shape(sizes, extents, strides, tuple(_whole(buffer.offset, sizes) for buffer in tile.buffers))
 
     total = sum(span(shape.steps_of(index)) * buffer.node.dtype.size for index, buffer in enumerate(tile.buffers))
     if total > MAX_BYTES:
@@ -86,7 +83,7 @@ def _shape(tile: Tile, sizes: Mapping[str, int]) -> Shape:
 
 
 def _with_pitches(tile: Tile, extents: tuple[int, ...], sizes: Mapping[str, int]) -> dict[str, int]:
-    """Give each symbol that occurs only in strides a value that leaves a little padding."""
+    """Give a value to each symbol that is in no extent. One in a stride leaves a little padding."""
     values = dict(sizes)
     inner = 1
     for axis in reversed(range(len(extents))):
@@ -94,7 +91,7 @@ def _with_pitches(tile: Tile, extents: tuple[int, ...], sizes: Mapping[str, int]
         for symbol in sorted({symbol for stride in strides for symbol in stride.symbols} - values.keys()):
             values[symbol] = inner + 1 + len(values) % 3
         inner = max(inner, extents[axis] * max(_whole(stride, values) for stride in strides))
-    return values
+    return dict.fromkeys(tile.symbols, 3) | values
 
 
 def _whole(size: Expr, sizes: Mapping[str, int]) -> int:

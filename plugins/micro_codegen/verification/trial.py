@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from collections import Counter
+from itertools import accumulate
 
 import numpy as np
 
@@ -33,19 +34,21 @@ class Trial:
         self.errors: list[float] = []
         """The largest of each output that is approximate."""
 
-        self._starts = [_GUARD_BYTES]
+        lengths: Counter[str] = Counter()
         for index, buffer in enumerate(self._buffers):
-            blocks = -(-span(shape.steps_of(index)) * buffer.node.dtype.size // BLOCK_BYTES)
-            self._starts.append(self._starts[-1] + blocks * BLOCK_BYTES + _GUARD_BYTES)
+            end = (shape.offsets[index] + span(shape.steps_of(index))) * buffer.node.dtype.size
+            lengths[buffer.tensor] = max(lengths[buffer.tensor], -(-end // BLOCK_BYTES) * BLOCK_BYTES)
+        *starts, size = accumulate((length + _GUARD_BYTES for length in lengths.values()), initial=_GUARD_BYTES)
+        self._starts = dict(zip(lengths, starts, strict=True))
         random = np.random.default_rng(seed)
-        self.image: Array = random.integers(0, 256, self._starts.pop(), dtype=np.uint8)
+        self.image: Array = random.integers(0, 256, size, dtype=np.uint8)
 
-        given: dict[str, Array] = {}
-        self._words = list(self._starts)
-        for index, buffer in enumerate(self._buffers[len(self._outputs) :], len(self._outputs)):
-            dtype, tensor = buffer.node.dtype, self._tensor(self.image, index)
-            tensor[...] = sample(random, tensor.shape, dtype, data)
-            given[buffer.node.name] = from_bits(tensor.copy(), dtype)
+        inputs = [(one.node, self._tensor(self.image, i)) for i, one in enumerate(self._buffers)][len(self._outputs) :]
+        for node, tensor in inputs:
+            tensor[...] = sample(random, tensor.shape, node.dtype, data)
+        # Only now, as the parts of one tensor may overlap.
+        given = {node.name: from_bits(tensor.copy(), node.dtype) for node, tensor in inputs}
+        self._words = starts
         for _, node, literal in function._schedule.program.scalars:
             if literal is None:
                 bits = sample(random, (), node.dtype, data)
@@ -74,8 +77,9 @@ class Trial:
                 return problem
             self._tensor(allowed, index)[...] = self._tensor(after, index)
         if (outside := np.flatnonzero(allowed != after)).size:
-            index = max(0, int(np.searchsorted(self._starts, outside[0], side="right")) - 1)
-            place = f"byte {outside[0] - self._starts[index]} of {self._buffers[index].node.name!r}"
+            before = [buffer for buffer in self._buffers if self._starts[buffer.tensor] <= outside[0]]
+            buffer = max(before, key=lambda buffer: self._starts[buffer.tensor], default=self._buffers[0])
+            place = f"byte {outside[0] - self._starts[buffer.tensor]} of {buffer.node.name!r}"
             return f"it writes {outside.size} bytes that belong to no output, the first at {place}"
         return ""
 
@@ -109,7 +113,8 @@ class Trial:
     def _tensor(self, image: Array, index: int) -> Array:
         size = self._buffers[index].node.dtype.size
         strides = [stride * size for stride in self._shape.strides[index]]
-        return np.ndarray(self._shape.extents_of(index), f"u{size}", image, self._starts[index], strides or None)
+        start = self._starts[self._buffers[index].tensor] + self._shape.offsets[index] * size
+        return np.ndarray(self._shape.extents_of(index), f"u{size}", image, start, strides or None)
 
 
 def _reduced(axes: tuple[int, ...], extents: tuple[int, ...], lanes: int) -> Reduced:
