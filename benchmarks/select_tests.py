@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import os
 import random
+import shutil
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -18,9 +19,17 @@ from pathlib import Path
 
 from measure import Cost, measure, median
 
-# Paths in the list, whether there is an index, and the most that tk may take of the script's time.
-CASES = ((500, False, 0.6), (500, True, 0.15), (3, True, 0.7), (3, False, None))
-MOST_MIB = 200
+# Paths in the list, the layers, where an index is, and the most that tk may take of the script's time.
+CASES = (
+    (500, "kernel", "nowhere", 0.6),
+    (500, "kernel", "checkout", 0.15),
+    (500, "all", "checkout", 0.25),
+    (3, "kernel", "checkout", 0.7),
+    (3, "kernel", "cache", 1.0),
+    (3, "kernel", "nowhere", None),
+)
+MOST_MIB = 250
+HOST_TESTS = "add_modules_ut_sources(HOSTNAME ${OP_TILING_MODULE_NAME} DIR ${CMAKE_CURRENT_SOURCE_DIR})\n"
 
 
 def generate(root: Path) -> None:
@@ -39,6 +48,8 @@ def generate(root: Path) -> None:
         if number < 400:
             files[f"{op}/tests/CMakeLists.txt"] = files[f"{op}/tests/ut/CMakeLists.txt"] = "add_subdirectory(${dir})\n"
             files[f"{op}/tests/ut/op_kernel/CMakeLists.txt"] = f'AddOpTestCase(op{number} "ascend910B1" "")\n'
+            files[f"{op}/tests/ut/op_host/CMakeLists.txt"] = HOST_TESTS
+            files[f"{op}/tests/ut/op_host/test_op_tiling.cpp"] = f'#include "../../../op_host/0.cpp"\n{filler}'
             files[f"{op}/tests/ut/op_kernel/test.cpp"] = f'#include <gtest/gtest.h>\n#include "part0.h"\n{filler}'
     for path, text in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +67,7 @@ def mirror(tree: Path, dest: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--tree", type=Path, help="a checkout of ops-nn; its .tk/ci_ut-index* is rebuilt")
+    parser.add_argument("--tree", type=Path, help="a checkout of ops-nn; its files are touched, and its index is rebuilt")
     parser.add_argument("--script", type=Path, help="by default TREE/scripts/ci/check_kernel_ut.sh")
     parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many")
     options = parser.parse_args()
@@ -74,12 +85,22 @@ def main() -> None:
         run_cases(tree, script if has_script else None, work, options.runs)
 
 
+def forget(index: str, tree: Path, cache: Path, paths: list[str]) -> None:
+    """Leave an index only where the case says."""
+    for file in () if index == "checkout" else tree.glob(".tk/ci_ut-index*"):
+        file.unlink()
+    if index == "nowhere":
+        shutil.rmtree(cache / "ci_ut", ignore_errors=True)
+    if index == "cache":  # As in a fresh checkout, no file or folder has the times that the index knows.
+        for path in {*paths, *map(os.path.dirname, paths)}:
+            os.utime(tree / path)
+
+
 def run_cases(tree: Path, script: Path | None, work: Path, runs: int) -> None:
     # An installed tk has its bytecode, so this one gets to write its own.
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     env |= {"TK_CACHE_DIR": str(work / "cache"), "PYTHONPYCACHEPREFIX": str(work / "bytecode")}
     listing = work / "pr_filelist.txt"
-    tk = [sys.executable, "-m", "toolkit", "test", "--dry-run", "--changed-files", str(listing)]
     paths = sorted(
         os.path.relpath(f"{folder}/{name}", tree)
         for top in tree.iterdir()
@@ -89,18 +110,18 @@ def run_cases(tree: Path, script: Path | None, work: Path, runs: int) -> None:
     )
     print(f"{len(paths)} files; medians of {runs} runs, wall (CPU) seconds")
     theirs: dict[int, Cost] = {}
-    for count, indexed, target in CASES:
+    for count, layers, index, target in CASES:
+        tk = [sys.executable, "-m", "toolkit", "test", "--dry-run", "--changed-files", str(listing), "--layer", layers]
         listing.write_text("".join(f"{path}\n" for path in random.Random(count).sample(paths, count)))
         measure(tk, tree, env)
         ours, peers = [], []
         for _ in range(runs):
-            for index in () if indexed else tree.glob(".tk/ci_ut-index*"):
-                index.unlink()
+            forget(index, tree, work / "cache", paths)
             ours.append(measure(tk, tree, env))
             if script and count not in theirs:
                 peers.append(measure(["bash", str(script), str(listing)], work / "mirror", env))
         cost = median(ours)
-        line = f"{count:3} paths, {'an' if indexed else 'no'} index: tk {cost.wall:.2f} ({cost.cpu:.2f})"
+        line = f"{count:3} paths, layer {layers:6}, index {index:8}: tk {cost.wall:.2f} ({cost.cpu:.2f})"
         line += f", {cost.mib:.0f} MiB (target: under {MOST_MIB})"
         if peers:
             theirs[count] = median(peers)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.op_ut.selection import impact_of, smoke_set
+from ci_ut.repo.include_graph import changes_that_count
 from ci_ut.repo.layers import IN_UTEST, KERNEL, UTEST, Layer
 from ci_ut.repo.script import Script
 from toolkit import format_list
@@ -47,7 +48,7 @@ class Picker:
             layers.append(UTEST)
         affected = {layer: self._affected(layer) for layer in layers}
         picks = [pick for layer in layers for pick in self._runnable(layer, affected[layer])]
-        owners = (self._repository.owner(path) for path in self._changed or () if not path.lower().endswith(".md"))
+        owners = map(self._repository.owner, changes_that_count(self._changed or ()))
         touched = [op.id for op in owners if op]
         reached = {name for reasons in affected.values() for name in reasons}
         if unaffected := [name for name in dict.fromkeys(touched) if name not in reached and self._in_scope(name)]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ci_ut.repo.include_graph import IncludeGraph
+from ci_ut.repo.include_graph import IncludeGraph, changes_that_count
 from ci_ut.repo.programs import staging_dir, ut_program
 from toolkit import matches_globs
 
@@ -40,7 +40,7 @@ def harness_globs(repository: Repository, layer: Layer) -> tuple[str, ...]:
 
 
 def impact_of(repository: Repository, layer: Layer, changed: Sequence[str], *, follow_deps: bool) -> Impact:
-    changed = [path for path in changed if not path.lower().endswith(".md")]
+    changed = changes_that_count(changed)
     if not changed:
         return Impact()
     harness = harness_globs(repository, layer)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ci_ut.repo.include_graph import IncludeGraph
+from ci_ut.repo.include_graph import IncludeGraph, changes_that_count
 from ci_ut.repo.programs import NOT_PACKAGED, package_programs, staging_dir
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def affected_ops(repository: Repository, changed: Sequence[str]) -> dict[str, list[str]]:
     """For the id of each op whose sources reach a changed file, the way from that file to it."""
-    changed = [path for path in changed if not path.lower().endswith(".md")]
+    changed = changes_that_count(changed)
     if not changed:
         return {}
     chains: dict[str, list[str]] = {}
@@ -33,6 +33,11 @@ def affected_ops(repository: Repository, changed: Sequence[str]) -> dict[str, li
         op = repository.owner(key) if key in suspects else None
         if op and op.id not in chains and (chain := graph.chain(program)):
             chains[op.id] = chain
+
+    removed = {name: path for path in changed if not repository.owner(path) for name in path.split("/")[1:-1]}
+    for op in repository.ops:
+        for name in removed.keys() & op.missing_needs:
+            chains.setdefault(op.id, [removed[name], f"declared by {op.id}"])
 
     reached = dict(chains)
     for op in repository.ops:

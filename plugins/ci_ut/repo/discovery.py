@@ -33,6 +33,8 @@ class OpDir(NamedTuple):
     """Those that its definition supports."""
     needs: tuple[str, ...]
     """Ids of the ops that it declares; these hand their own needs on."""
+    missing_needs: tuple[str, ...]
+    """Names that it declares, and that no op has."""
     units: dict[str, Unit]
     """By layer."""
 
@@ -65,15 +67,26 @@ class Discovery:
             for category in categories
             for directory in self._directories(op_id(tree, category))
         ]
-        known = {op.id for op in ops}
+        # A name stands for an op, or for all in a folder that groups them.
+        known = {op.id: [op.id] for op in ops}
+        for op in ops:
+            if (group := op.directory.split("/")[-2]) != op.category:
+                known.setdefault(op_id(op.tree, group), []).append(op.id)
+
+        def meant(op: OpDir, name: str) -> list[str]:
+            return known.get(op_id(op.tree, name)) or known.get(name, [])
 
         def ids(op: OpDir, names: Sequence[str]) -> tuple[str, ...]:
-            found = (next((i for i in (op_id(op.tree, name), name) if i in known), op.id) for name in names)
-            return tuple(other for other in dict.fromkeys(found) if other != op.id)
+            return tuple(dict.fromkeys(other for name in names for other in meant(op, name) if other != op.id))
 
-        for op in ops:
-            op.units.update({layer: unit._replace(needs=ids(op, unit.needs)) for layer, unit in op.units.items()})
-        return [op._replace(needs=ids(op, op.needs)) for op in ops]
+        return [
+            op._replace(
+                needs=ids(op, op.needs),
+                missing_needs=tuple(name for name in op.needs if not meant(op, name)),
+                units={layer: unit._replace(needs=ids(op, unit.needs)) for layer, unit in op.units.items()},
+            )
+            for op in ops
+        ]
 
     def _directories(self, category: str) -> Iterator[str]:
         for name in self._index.folders(category):
@@ -104,6 +117,7 @@ class Discovery:
             types=tuple(dict.fromkeys(op_type for types, _ in definitions for op_type in types)),
             chips=chips,
             needs=tuple(needs),
+            missing_needs=(),
             units=self._finder.units(directory, chips),
         )
 

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 FILE, FOLDER, LINK = "file", "folder", "link"
 
-_NAME = "ci_ut-index.3"  # Raise the number when a reader or a derived value changes.
+_NAME = "ci_ut-index.4"  # Raise the number when a reader or a derived value changes.
 _LARGEST_FILE = 64 << 20
 _NEVER_READ = (".md", ".swp", "~")
 _SOC_LIKE = re.compile(r"[A-Za-z]\w+\d\w*").fullmatch

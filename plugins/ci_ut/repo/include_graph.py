@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 from posixpath import basename, normpath
 from typing import TYPE_CHECKING, NamedTuple
@@ -49,12 +49,19 @@ class _Read(NamedTuple):
             read = read.includer
 
 
+def changes_that_count(changed: Sequence[str]) -> list[str]:
+    """Less documentation, and with `folder/*` for each folder whose former files are not known."""
+    folders: Sequence[str] = getattr(changed, "folders", ())
+    return [*(path for path in changed if not path.lower().endswith(".md")), *(f"{folder}/*" for folder in folders)]
+
+
 class IncludeGraph:
     def __init__(self, repository: Repository, index: Index, staging: str, changed: Collection[str] = ()) -> None:
         self._repository = repository
         self._index = index
         self._staging = staging
         self._changed = frozenset(changed)
+        self._changed_folders = tuple(path[:-1] for path in changed if path.endswith("/*"))
         self._search = Search(repository, index, staging, self._changed)
 
     def suspects(self, name: str, programs: Mapping[str, Program]) -> set[str]:
@@ -71,6 +78,8 @@ class IncludeGraph:
                     readers.setdefault(file_name, []).append(key)
             return readers
 
+        if self._changed_folders:
+            return set(programs)
         directories = [op.directory for op in self._repository.ops]  # They decide what is staged.
         readers = self._repository.derived(name, (directories, programs), readers_by_file_name)
         found = {key for path in self._changed for key in readers.get(basename(path), ())}
@@ -80,9 +89,9 @@ class IncludeGraph:
     def chain(self, program: Program) -> list[str] | None:
         """From a changed file, through its includers, to a root. A file that is gone counts where it would be found."""
         for tried, includer in self._walk(program):
-            if not self._changed.isdisjoint(tried):
-                cause = next(path for path in tried if path in self._changed)
-                return [cause, *(includer.chain() if includer else ())]
+            if self._changed_folders or not self._changed.isdisjoint(tried):
+                for cause in (p for p in tried if p in self._changed or p.startswith(self._changed_folders)):
+                    return [cause, *(includer.chain() if includer else ())]
         return None
 
     def tried(self, program: Program) -> set[str]:

@@ -86,6 +86,7 @@ class Search:
         kernels: dict[tuple[str, str], dict[str, None]] = {}
         directories = [op.directory for op in repository.ops]
         directories += [path.partition("/op_kernel/")[0] for path in self._changed if "/op_kernel/" in path]
+        directories += [path[:-2] for path in self._changed if path.endswith("/*") and not repository.owner(path)]
         for directory in directories:
             top, _, rest = directory.partition("/")
             tree, category = (top, rest.partition("/")[0]) if top in repository.settings.trees else ("", top)
