@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from unittest import mock
 
 from ci_ut.op_ut.selection import impact_of
-from ci_ut.repo.layers import LAYERS
+from ci_ut.repo.layers import LAYERS, UTEST
 from ci_ut.repo.repository import Repository
 from toolkit import Workspace
 from toolkit.testing import Repo
@@ -71,7 +71,8 @@ class OpsRepo(Repo):
         return workspace.shared(Repository)
 
     def unit(self, op, layer="kernel"):
-        return self.open().by_id[op].units.get(layer)
+        repository = self.open()
+        return repository.units(LAYERS.get(layer, UTEST)).get(repository.by_id[op])
 
     def module_tests(self, directory, files, folder="tests/ut/op_host", modules=("TILING", "INFERSHAPE", "API")):
         """Add host, API or graph tests to an op, with the CMake files that lead to them."""

@@ -65,7 +65,7 @@ class Inputs:
 
     def of(self, ops: Iterable[OpDir]) -> CallInputs:
         repository = self._repository
-        needed = [each for op in ops for each in (op, *(c[0] for c in repository.needed_by(op, self._layer.name)))]
+        needed = [each for op in ops for each in (op, *(c[0] for c in repository.needed_by(op, self._layer)))]
         parts = [self._shared, *map(self._own, needed)]
         files, absent, folders = (set().union(*sets) for sets in zip(*parts, strict=True))
         return CallInputs(repository.workspace, tuple(sorted(filter(_counts, files))), absent, folders, self._globs)

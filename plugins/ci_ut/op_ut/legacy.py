@@ -66,7 +66,9 @@ def legacy_plan(repository: Repository, request: TestRequest) -> TestPlan:
         log.warning(f"${THIRD_PARTY_VARIABLE} is not set; as the script did, --legacy passes build.sh an empty path")
 
     def conclude(results: Sequence[Result]) -> Report:
-        started = [result for result in results if options.dry_run or result.status != "skipped"]
+        # These lines have been streamed to stderr, so a log that holds both streams has them already.
+        repeated = [] if not options.dry_run and os.path.sameopenfile(1, 2) else results
+        started = [result for result in repeated if options.dry_run or result.status != "skipped"]
         lines = [line for r in started for line in echoes[r.action.name][: 2 if r.status == "failed" else 1]]
         socs: dict[str, list[str]] = {}
         for labels in (result.action.labels for result in results if "suite" not in result.action.labels):
@@ -74,7 +76,7 @@ def legacy_plan(repository: Repository, request: TestRequest) -> TestPlan:
         entries = [{"op": op, "socs": names, "reason": selected[op]} for op, names in socs.items()]
         return Report("\n".join(lines), {"selected": entries})
 
-    return TestPlan(tests, fail_fast=True, conclude=conclude)
+    return TestPlan(tests, fail_fast=True, stream=True, conclude=conclude)
 
 
 def _arguments(call: Call, soc: str) -> list[str]:
@@ -95,8 +97,7 @@ def comparison(repository: Repository, changed: Sequence[str], needed: dict[str,
     old = legacy_selection(repository, changed)
     missed = [op for op, socs in needed.items() if op not in old or not set(socs) <= set(SOCS)]
     needless = [op for op in old if op not in needed]
-    units = {op: repository.by_id[op].units.get(KERNEL.name) for op in old if op in repository.by_id}
-    live = {op: set(map(repository.soc, unit.chips)) for op, unit in units.items() if unit}
+    live = {op.id: set(map(repository.soc, unit.chips)) for op, unit in repository.units(KERNEL).items()}
     empty = sum(soc not in live.get(op, ()) for op in old for soc in SOCS)
     lines = [
         f"check_kernel_ut.sh would have run {len(needed) - len(missed)} of these {len(needed)} ops; "

@@ -81,7 +81,7 @@ class OpTests:
             self._groups[name] = group
             call = Call(tuple(each.name for each in ops), chip, () if layer is UTEST else (layer.name,), op.tree, cov)
             test = self._script.test(call, name, labels, reason, inputs[layer].of(ops) if inputs else None)
-            yield replace(test, may_be_empty=all(each.units[layer.name].dormant for each in ops))
+            yield replace(test, may_be_empty=all(self._repository.units(layer)[each].dormant for each in ops))
 
     def _wants_cov(self) -> bool:
         wanted = bool(self._options.coverage) or (self._settings.cov and not self._options.no_cov)

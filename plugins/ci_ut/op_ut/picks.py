@@ -43,8 +43,8 @@ class Picker:
         self.untested: dict[str, None] = {}
 
     def picks(self) -> list[Pick]:
-        layers, ops = list(self._layers), self._repository.ops
-        if any(layer in IN_UTEST for layer in layers) and any(UTEST.name in op.units for op in ops):
+        layers = list(self._layers)
+        if any(layer in IN_UTEST for layer in layers) and self._repository.units(UTEST):
             layers.append(UTEST)
         affected = {layer: self._affected(layer) for layer in layers}
         picks = [pick for layer in layers for pick in self._runnable(layer, affected[layer])]
@@ -58,19 +58,19 @@ class Picker:
 
     def _affected(self, layer: Layer) -> dict[str, str]:
         """Why each op is to be tested, if it can be. An empty reason marks a library, whose users' UTs run."""
-        repository = self._repository
+        repository, units = self._repository, self._repository.units(layer)
         if self._changed is None:
-            tested = [op.id for op in repository.ops if layer.name in op.units]
+            tested = [op.id for op in units]
             return dict.fromkeys(tested if self._named is None else self._named, "asked for")
         impact = impact_of(repository, layer, self._changed, follow_deps=self._follow_deps)
         used = {op.id for chain in impact.chains.values() if chain[1:] and (op := repository.owner(chain[0]))}
         reasons = {}
         for name, chain in impact.chains.items():
             op = repository.by_id[name]
-            tests = op.units[layer.name].folders if layer.name in op.units else ()
+            tests = units[op].folders if op in units else ()
             chain = chain if not tests or chain[-1].startswith(tests) else [*chain, tests[0]]
-            reasons[name] = " -> ".join(chain) if tests or op.chips or name not in used else ""
-        if impact.harness and any(layer.name in op.units for op in repository.ops):
+            reasons[name] = " -> ".join(chain) if tests or name not in used or repository.chips_of(op) else ""
+        if impact.harness and units:
             cause = impact.harness[0]
             reasons = dict.fromkeys(self._stand_ins(layer, impact.harness), f"{cause} -> the UT harness") | reasons
         return reasons
@@ -80,7 +80,7 @@ class Picker:
         opening = f"{format_list(changed)} could affect any op's {layer.name} UT, so"
         if self._repository.settings.on_harness_change == "all" or self._named is not None:
             self.notes.append(f"{opening} all are selected")
-            return [op.id for op in self._repository.ops if layer.name in op.units]
+            return [op.id for op in self._repository.units(layer)]
         names = [op.id for op in smoke_set(self._repository, layer, self.chips)]
         self.notes.append(
             f"{opening} a smoke set stands for them: {', '.join(names) or 'it is empty'} "
@@ -94,9 +94,9 @@ class Picker:
         for op in repository.by_id.values() if reasons else ():
             if not reasons.get(op.id) or not self._in_scope(op.id):
                 continue
-            unit = op.units.get(layer.name)
+            unit = repository.units(layer).get(op)
             if unit is None:
-                if layer is not UTEST and not (UTEST.name in op.units and layer in IN_UTEST):
+                if layer is not UTEST and not (op in repository.units(UTEST) and layer in IN_UTEST):
                     self.untested[op.id] = None
                     left_out.setdefault(f"untested: there is no {layer.name} UT for", []).append(op.id)
             elif not unit.chips:

@@ -54,7 +54,7 @@ def impact_of(repository: Repository, layer: Layer, changed: Sequence[str], *, f
             if not path.startswith(f"{op.directory}/tests/"):
                 changed_sources.setdefault(op.id, path)
 
-    tested = [op for op in repository.ops if layer.name in op.units]
+    tested = repository.units(layer)
     programs = {op.directory: ut_program(repository, op, layer) for op in tested}
     graph = IncludeGraph(repository, repository.index, staging_dir(repository), changed)
     suspects = graph.suspects(layer.name, programs) if programs else set()
@@ -62,7 +62,7 @@ def impact_of(repository: Repository, layer: Layer, changed: Sequence[str], *, f
         if op.id not in chains and op.directory in suspects and (chain := graph.chain(programs[op.directory])):
             chains[op.id] = chain
         if op.id not in chains and follow_deps:
-            for first, *rest in repository.needed_by(op, layer.name):
+            for first, *rest in repository.needed_by(op, layer):
                 if first.id in changed_sources:
                     chains[op.id] = [changed_sources[first.id], *(f"declared by {other.id}" for other in rest)]
                     break
@@ -74,7 +74,8 @@ def _is_own_file(repository: Repository, op: OpDir, layer: Layer, path: str) -> 
     if chosen is not None:
         return matches_globs(inside, chosen)
     # Tests may lie anywhere in the op, and each CMake file on the way to them decides whether they are built.
-    folders = [f"{folder}/" for folder in op.units[layer.name].folders] if layer.name in op.units else []
+    unit = repository.units(layer).get(op)
+    folders = [f"{folder}/" for folder in unit.folders] if unit else []
     on_the_way = path.endswith("/CMakeLists.txt") and any(f.startswith(path[: -len("CMakeLists.txt")]) for f in folders)
     elsewhere = path.startswith(tuple(f for f in folders if not f.endswith("/tests/ut/op_host/")))
     return on_the_way or elsewhere or matches_globs(inside, layer.files)
@@ -90,9 +91,8 @@ def smoke_set(repository: Repository, layer: Layer, wanted: Sequence[str]) -> li
 
     def firsts() -> Iterator[OpDir]:
         covered: set[object] = set()
-        for op in repository.by_id.values():
-            unit = op.units.get(layer.name)
-            chips = [chip for chip in unit.chips if chip in (wanted or unit.usual_chips)] if unit else []
+        for op, unit in repository.units(layer).items():
+            chips = [chip for chip in unit.chips if chip in (wanted or unit.usual_chips)]
             covers = {op.category, *((op.tree, chip) for chip in chips)}
             if chips and not covers <= covered:
                 covered |= covers

@@ -36,8 +36,9 @@ def affected_ops(repository: Repository, changed: Sequence[str]) -> dict[str, li
 
     removed = {name: path for path in changed if not repository.owner(path) for name in path.split("/")[1:-1]}
     for op in repository.ops:
-        for name in removed.keys() & op.missing_needs:
-            chains.setdefault(op.id, [removed[name], f"declared by {op.id}"])
+        for name in removed.keys() & repository.declarations[op.directory]:
+            if not repository.meant(op, [name]):
+                chains.setdefault(op.id, [removed[name], f"declared by {op.id}"])
 
     reached = dict(chains)
     for op in repository.ops:

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 FILE, FOLDER, LINK = "file", "folder", "link"
 
-_NAME = "ci_ut-index.4"  # Raise the number when a reader or a derived value changes.
+_NAME = "ci_ut-index.5"  # Raise the number when a reader or a derived value changes.
 _LARGEST_FILE = 64 << 20
 _NEVER_READ = (".md", ".swp", "~")
 _SOC_LIKE = re.compile(r"[A-Za-z]\w+\d\w*").fullmatch
@@ -106,7 +106,7 @@ class Facts:
         if not self._dirty:
             return
         facts = self._facts
-        if self._worth_sharing:  # Drop what nothing asks for any more.
+        if len(facts) > 2 * len(self._users):  # Drop what nothing seems to ask for any more.
             facts = {key: fact for key, fact in facts.items() if key in self._users or key in self._checked}
         state = (facts, self._users, self._bits, self._derived)
         with suppress(TkError):

@@ -80,8 +80,7 @@ class IncludeGraph:
 
         if self._changed_folders:
             return set(programs)
-        directories = [op.directory for op in self._repository.ops]  # They decide what is staged.
-        readers = self._repository.derived(name, (directories, programs), readers_by_file_name)
+        readers = self._repository.derived(name, programs, readers_by_file_name)
         found = {key for path in self._changed for key in readers.get(basename(path), ())}
         # A glob no longer shows a file that it has lost.
         return found | {key for key, program in programs.items() if any("*" in root for root, _ in program.roots)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from fnmatch import fnmatchcase
+from fnmatch import filter as matching
 from typing import TYPE_CHECKING
 
 from ci_ut.repo.facts import FILE, FOLDER, LINK
@@ -79,7 +79,7 @@ class Index:
         first, *names = pattern.split("/")
         paths = [first]
         for wanted in names:
-            paths = [f"{path}/{name}" for path in paths for name in self.listing(path) if fnmatchcase(name, wanted)]
+            paths = [f"{path}/{name}" for path in paths for name in _matching(self.listing(path), wanted)]
         return paths
 
     def locate(self, path: str) -> tuple[str, str | None]:
@@ -100,3 +100,7 @@ class Index:
                 real, kind = self._get("link", real, self._user)
             self._real[path] = real, kind
         return self._real[path]
+
+
+def _matching(names: Collection[str], wanted: str) -> list[str]:
+    return [wanted] if wanted in names else matching(names, wanted) if "*" in wanted else []

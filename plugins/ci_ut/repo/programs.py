@@ -27,7 +27,7 @@ def staging_dir(repository: Repository) -> str:
 
 def ut_program(repository: Repository, op: OpDir, layer: Layer) -> Program:
     """The tests come first, so that a chain of includes ends in one if it can."""
-    settings, unit = repository.settings, op.units.get(layer.name)
+    settings, unit = repository.settings, repository.units(layer).get(op)
     whole_folders = unit.folders if unit and (layer in (KERNEL, AICPU, UTEST) or unit.dormant) else ()
     roots = [(f"{folder}/", "") for folder in whole_folders]
     roots += [(source, "") for source in (unit.sources if unit else ())]

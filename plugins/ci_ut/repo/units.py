@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.repo import cmake
 from ci_ut.repo.cpp import CPP_SUFFIXES, SOURCE_SUFFIXES
+from ci_ut.repo.discovery import MODULE_KEYWORDS, OpDir
 from ci_ut.repo.layers import AICPU, API, GRAPH, HOST, KERNEL, UTEST, Layer
 
 if TYPE_CHECKING:
@@ -15,14 +16,11 @@ if TYPE_CHECKING:
     from ci_ut.settings import Settings
     from toolkit import Chip, ChipTable
 
-MODULE_KEYWORDS = ("HOSTNAME", "MODE", "DIR", "OPTYPE", "ACLNNTYPE", "COMPUTE_UNIT", "TILING_DIR", "DISABLE_IN_OPP")
-
 _KERNEL_TESTS = "tests/ut/op_kernel"
 _CASE_KEYWORDS = ("OP_NAME", "SOC_VERSION", "OTHER_COMPILE_OPTIONS", "TILING_SRC_FILES", "UT_SRC_FILES")
 _CASE_MACROS = ("addoptestcase", "addopstestcase")
 _MODULE_MACROS = ("add_modules_ut_sources", "add_modules_llt_sources")
 _KNOWN_WAYS = frozenset({*_CASE_MACROS, *_MODULE_MACROS, "add_subdirectory"})
-_HOLD_NO_TESTS = ("docs", "examples")
 # What a module's variable is called, its layer, the setting with its file names, and its usual folders.
 _MODULES = (
     ("TILING", HOST, "tiling_tests", ("tests/ut/op_host",)),
@@ -51,7 +49,16 @@ class Unit(NamedTuple):
 
 
 class UnitFinder:
-    def __init__(self, index: Index, settings: Settings, chips: ChipTable, host_chips: Sequence[str]) -> None:
+    def __init__(
+        self,
+        index: Index,
+        settings: Settings,
+        chips: ChipTable,
+        host_chips: Sequence[str],
+        supported: Callable[[OpDir], Sequence[str]],
+    ) -> None:
+        """`supported` gives the chips of an op's definition."""
+        self._supported = supported
         self._index = index
         self._settings = settings
         self._chips = {chip.name: chip for chip in chips if chip.family}
@@ -60,19 +67,19 @@ class UnitFinder:
         # ops-nn compares a case's SoC with these two names alone: Ascend910B3 matches neither.
         self._by_case_name = {name.lower(): c.name for c in chips for name in (c.family, c.default_soc) if name}
 
-    def units(self, directory: str, supported: Sequence[str]) -> dict[str, Unit]:
-        """By layer. `supported` are the chips of the op's definition."""
-        if any(name == "opstest_level2_addop" for name, _ in self._index.commands(f"{directory}/tests")):
-            return {UTEST.name: self._utest(directory, supported)}
-        folders = self._reached(directory)
-        found = {
-            KERNEL.name: self._kernel(directory, folders, supported),
-            **{layer.name: self._module(layer, directory, folders, supported) for layer in (HOST, API, GRAPH)},
-            AICPU.name: self._aicpu(directory, supported),
-        }
-        return {name: self._tried_anyway(unit, folders, supported) for name, unit in found.items() if unit}
+    def unit(self, op: OpDir, layer: Layer) -> Unit | None:
+        in_utest = self._settings.utest_include_dirs and any(
+            name == "opstest_level2_addop" for name, _ in self._index.commands(f"{op.directory}/tests")
+        )
+        if in_utest or layer is UTEST:
+            return self._utest(op) if in_utest and layer is UTEST else None
+        if layer is AICPU:
+            return self._aicpu(op)
+        folders = self._reached(op.directory, layer)
+        unit = self._kernel(op, folders) if layer is KERNEL else self._module(layer, op, folders)
+        return unit and self._tried_anyway(unit, folders, op)
 
-    def _tried_anyway(self, unit: Unit, folders: Sequence[str], supported: Sequence[str]) -> Unit:
+    def _tried_anyway(self, unit: Unit, folders: Sequence[str], op: OpDir) -> Unit:
         """Some ops build their tests with CMake code of their own, and only a run shows whether that works."""
         folder = unit.folders[0]
         is_read = folder in folders and "CMakeLists.txt" in self._index.listing(folder)
@@ -80,22 +87,31 @@ class UnitFinder:
             return unit
         if not _KNOWN_WAYS.isdisjoint(self._index.called(folder)):
             return unit
-        chip = self._one_chip(supported)
+        chip = self._one_chip(op)
         return self._with_named_paths(unit._replace(chips=chip, usual_chips=chip), [folder])
 
-    def _reached(self, directory: str) -> list[str]:
-        """The folders whose CMakeLists.txt is read."""
-        children = [f"{directory}/{name}" for name in self._index.folders(directory) if name not in _HOLD_NO_TESTS]
-        folders = [directory, *children, *self._added_folders(KERNEL, directory)]
+    def _reached(self, directory: str, layer: Layer) -> list[str]:
+        """The folders whose CMakeLists.txt is read, of those that may hold this layer's tests."""
+        kernel_tests = f"{directory}/{_KERNEL_TESTS}/"
+
+        def matters(folder: str) -> bool:
+            on_the_way, inside = kernel_tests.startswith(f"{folder}/"), f"{folder}/".startswith(kernel_tests)
+            return on_the_way or inside if layer is KERNEL else folder.startswith(f"{directory}/test") and not inside
+
+        starts = [
+            *(f"{directory}/{name}" for name in self._index.folders(directory)),
+            *self._added_folders(KERNEL, directory),
+        ]
+        folders = [directory, *filter(matters, starts)]
         seen = {self._index.locate(folder)[0] for folder in folders}  # A link may lead back.
         for folder in folders:
             added = [args[0] for name, args in self._index.commands(folder) if name == "add_subdirectory" and args]
             for path in map(cmake.here, added):
-                for name in self._index.folders(folder) if "$" in path else [path]:
-                    child = posixpath.normpath(f"{folder}/{name}")
-                    if name not in _HOLD_NO_TESTS and (real := self._index.locate(child)[0]) not in seen:
+                names = self._index.folders(folder) if "$" in path else [path]
+                for child in filter(matters, (posixpath.normpath(f"{folder}/{name}") for name in names)):
+                    if (real := self._index.locate(child)[0]) not in seen:
                         seen.add(real)
-                        folders += [child] if child.startswith(f"{directory}/") else []
+                        folders.append(child)
         return folders
 
     def _added_folders(self, layer: Layer, directory: str) -> dict[str, Sequence[str]]:
@@ -116,8 +132,8 @@ class UnitFinder:
                 else:
                     yield from ((folder, call, chips) for call in calls)
 
-    def _kernel(self, directory: str, folders: Sequence[str], supported: Sequence[str]) -> Unit | None:
-        settings, tests = self._settings, [f"{directory}/{_KERNEL_TESTS}"]
+    def _kernel(self, op: OpDir, folders: Sequence[str]) -> Unit | None:
+        settings, tests = self._settings, [f"{op.directory}/{_KERNEL_TESTS}"]
         socs: list[str] = []
         needs: list[str] = []
         named: set[str | None] = set()
@@ -127,17 +143,17 @@ class UnitFinder:
             commands = self._index.commands(folder)
             own, rest = self._case(call, commands)
             socs += own
-            named |= self._case_chips(own, reaching, supported)
+            named |= self._case_chips(own, reaching, op)
             tests += [posixpath.normpath(f"{folder}/{cmake.here(path)}") for path in _value("UT_SRC_DIR", rest)]
             needs += cmake.list_items(cmake.until(rest, ("UT_SRC_DIR",)), commands)
         if not (tests := [folder for folder in dict.fromkeys(tests) if self._index.is_folder(folder)]):
             return None
         chips = tuple(name for name in self._chips if name in named)
         if holders and KERNEL.name not in settings.soc_layers:
-            chips = chips or self._one_chip(supported)
+            chips = chips or self._one_chip(op)
         unit = Unit(tuple(tests), chips, chips if KERNEL.name in settings.soc_layers else chips[:1])
         if not chips:
-            unit = unit._replace(dormant=self._why_no_case(directory, folders, socs))
+            unit = unit._replace(dormant=self._why_no_case(op.directory, folders, socs))
         if settings.case_arguments == "ops":
             return unit._replace(needs=tuple(needs))
         return self._with_named_paths(unit, holders)
@@ -152,11 +168,11 @@ class UnitFinder:
             arguments = arguments[1:]  # The op's name, which may be left out.
         return cmake.list_items(arguments[:1], commands), arguments[2:]
 
-    def _case_chips(self, socs: Sequence[str], reaching: Sequence[Chip], supported: Sequence[str]) -> set[str | None]:
+    def _case_chips(self, socs: Sequence[str], reaching: Sequence[Chip], op: OpDir) -> set[str | None]:
         possible = {chip.name for chip in reaching}
         if any("$" in soc for soc in socs):  # Any SoC, or a list that is set elsewhere.
-            narrowed = len(possible) < len(self._chips)
-            return {*(possible.intersection(supported) or (possible if narrowed else self._host_chips[:1]))}
+            fallback = possible if len(possible) < len(self._chips) else self._host_chips[:1]
+            return {*(possible.intersection(self._supported(op)) or fallback)}
         if self._settings.case_socs == "literal":
             return {chip.name for chip in reaching if chip.family in socs}
         return {self._by_case_name.get(soc.lower()) for soc in socs} & {*possible}
@@ -171,18 +187,18 @@ class UnitFinder:
                 return f"no {directory}/{parent}/CMakeLists.txt adds the folder {child}"
         return f"no AddOpTestCase is live in {directory}/{_KERNEL_TESTS}/CMakeLists.txt"
 
-    def _module(self, layer: Layer, directory: str, folders: Sequence[str], supported: Sequence[str]) -> Unit | None:
+    def _module(self, layer: Layer, op: OpDir, folders: Sequence[str]) -> Unit | None:
         """A host, API or graph UT. Its files have set names, and some count only for one architecture."""
         compiled: dict[str, set[str]] = {name: set() for name in self._chips}
         places: dict[str, None] = {}
-        for place, patterns, arch_dirs in self._searches(layer, directory, folders):
+        for place, patterns, arch_dirs in self._searches(layer, op.directory, folders):
             found = {arch: self._tests_in(place, patterns, arch) for arch in set(arch_dirs.values())}
             for name, arch in arch_dirs.items():
                 compiled[name] |= found[arch]
             places |= dict.fromkeys([place] if any(found.values()) else [])
         if not any(compiled.values()):
-            return self._never_compiled(layer, directory)
-        able = [name for name in supported if compiled.get(name)]
+            return self._never_compiled(layer, op.directory)
+        able = [name for name in self._supported(op) if compiled.get(name)]
         usual = [name for name in able if name in self._host_chips]
         for name in (*self._host_chips, *able, *compiled):  # Each test must be in some call.
             if compiled.get(name, set()).difference(*(compiled[other] for other in usual)):
@@ -197,9 +213,9 @@ class UnitFinder:
         """Where CMake looks for tests, for which names, and for which chips, each with its `{arch}`."""
         modules = {f"_{word}_MODULE": getattr(self._settings, key) for word, of, key, _ in _MODULES if of is layer}
         for place, arguments in self._added_folders(layer, directory).items():
-            commands, ends = self._index.commands(directory), (*MODULE_KEYWORDS, "DEPENDENCIES")
-            socs = cmake.list_values(cmake.after("COMPUTE_UNIT", arguments, ends), commands)
-            arches = cmake.list_values(cmake.after("TILING_DIR", arguments, ends), commands)
+            commands = self._index.commands(directory)
+            socs = cmake.list_values(cmake.after("COMPUTE_UNIT", arguments, MODULE_KEYWORDS), commands)
+            arches = cmake.list_values(cmake.after("TILING_DIR", arguments, MODULE_KEYWORDS), commands)
             by_soc = self._arch_dirs or dict(zip(socs, arches, strict=False))
             by_chip = {name: by_soc.get(chip.family, "") for name, chip in self._chips.items()}
             yield from ((place, patterns, by_chip) for patterns in modules.values())
@@ -229,26 +245,25 @@ class UnitFinder:
                     return Unit((folder,), dormant=why)
         return None
 
-    def _aicpu(self, directory: str, supported: Sequence[str]) -> Unit | None:
-        folder = f"{directory}/tests/ut/op_kernel_aicpu"
+    def _aicpu(self, op: OpDir) -> Unit | None:
+        folder = f"{op.directory}/tests/ut/op_kernel_aicpu"
         if not self._index.glob(f"{folder}/test_*.cpp"):
             return None
-        if not self._index.glob(f"{folder}/test_{posixpath.basename(directory)}*.cpp"):
-            return Unit((folder,), dormant=f"no file in {folder} is named test_{posixpath.basename(directory)}*.cpp")
-        return Unit((folder,), self._any_chip(supported), (self._host_chips[0],))
+        if not self._index.glob(f"{folder}/test_{op.name}*.cpp"):
+            return Unit((folder,), dormant=f"no file in {folder} is named test_{op.name}*.cpp")
+        return Unit((folder,), self._any_chip(op), (self._host_chips[0],))
 
-    def _utest(self, directory: str, supported: Sequence[str]) -> Unit:
-        tests = f"{directory}/tests"
+    def _utest(self, op: OpDir) -> Unit:
+        tests = f"{op.directory}/tests"
         folders = [f"{tests}/{name}" for name in self._index.folders(tests) if name.startswith(("utest", "comm"))]
         folders.reverse()  # The tests before their helpers in comm/.
-        unit = Unit(tuple(folders or [tests]), self._any_chip(supported), self._one_chip(supported))
-        return self._with_named_paths(unit, [tests])
+        return self._with_named_paths(Unit(tuple(folders or [tests]), self._any_chip(op), self._one_chip(op)), [tests])
 
-    def _any_chip(self, supported: Sequence[str]) -> tuple[str, ...]:
-        return tuple(name for name in self._chips if name in (*supported, self._host_chips[0]))
+    def _any_chip(self, op: OpDir) -> tuple[str, ...]:
+        return tuple(name for name in self._chips if name in (*self._supported(op), self._host_chips[0]))
 
-    def _one_chip(self, supported: Sequence[str]) -> tuple[str, ...]:
-        return (next((name for name in self._host_chips if name in supported), self._host_chips[0]),)
+    def _one_chip(self, op: OpDir) -> tuple[str, ...]:
+        return (next((name for name in self._host_chips if name in self._supported(op)), self._host_chips[0]),)
 
     def _with_named_paths(self, unit: Unit, holders: Iterable[str]) -> Unit:
         sources, folders = named_paths(self._index, holders)

@@ -30,7 +30,7 @@ def test_without_a_category_list_the_layout_decides(ops):
     ops.op("mc2/common", None)
     ops.op("examples/add_example")
 
-    assert ops.open().by_id["matmul_all_reduce"].needs == ("mc2.common", "mat_mul")
+    assert ops.open().workspace.ops["matmul_all_reduce"].dependencies == ("mc2.common", "mat_mul")
     assert list(selected(ops.tk("test", "::", "--dry-run").json)) == ["mat_mul", "matmul_all_reduce"]
 
 

@@ -1,4 +1,3 @@
-import json
 import random
 import subprocess
 
@@ -41,5 +40,5 @@ def test_any_text_gives_ops_that_can_be_stored(ops):
     for number in range(150):
         text = "".join(rng.choice(pieces) + rng.choice(["", " "]) for _ in range(rng.randrange(40)))
         ops.op(f"norm/op{number}", kernel=text, case=text, files={"CMakeLists.txt": text})
-    assert len(json.loads(json.dumps(ops.open().ops))) == 150
+    assert len(list(ops.open().registry_entries())) == 150
     assert ops.affected("norm/op7/op_kernel/op7.h") == ["op7"]
