@@ -22,7 +22,11 @@ def along(function):
 
 NUMPY = {
     **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "abs", "tanh", "where", "floor", "maximum", "clip")},
-    "sum": along(np.sum), "mean": along(np.mean), "amax": along(np.max), "min": along(np.min), "inf": np.inf,
+    "sum": along(np.sum),
+    "mean": along(np.mean),
+    "amax": along(np.max),
+    "min": along(np.min),
+    "inf": np.inf,
     "softmax": lambda x, axis=-1: np.exp(x) / np.exp(x).sum(axis, keepdims=True),
     "silu": lambda x: x / (1 + np.exp(-x)),
     "rsqrt": lambda x: x**-0.5,
