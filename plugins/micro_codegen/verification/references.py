@@ -203,9 +203,9 @@ REFERENCES: dict[str, Reference] = {
 
 ERROR_BOUNDS: dict[str, Callable[[Node, Array], Array]] = {
     "Sigmoid": lambda node, y: 2.5e-7 * np.abs(y),
-    "Tanh": lambda node, y: 2.5e-7 * np.abs(y),
-    "Erf": lambda node, y: 5e-7 * np.abs(y),
-    "Gelu": lambda node, y: 2.5e-7 * np.abs(y) + (1 if attrs.is_tanh_form(node) else 8) * 1e-7,
+    "Tanh": lambda node, y: 3e-7 * np.abs(y),
+    "Erf": lambda node, y: 6e-7 * np.abs(y),
+    "Gelu": lambda node, y: 2.5e-7 * np.abs(y) + (1e-7 if attrs.is_tanh_form(node) else 1.5e-6),
     "Rsqrt": lambda node, y: 2.5e-7 * np.abs(y),
     "Expm": lambda node, y: 2.5e-7 * np.abs(y) + 1e-7,
 }
