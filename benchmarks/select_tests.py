@@ -67,7 +67,7 @@ def mirror(tree: Path, dest: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--tree", type=Path, help="a checkout of ops-nn; its files are touched, and its index is rebuilt")
+    parser.add_argument("--tree", type=Path, help="a checkout of ops-nn; all its files are touched")
     parser.add_argument("--script", type=Path, help="by default TREE/scripts/ci/check_kernel_ut.sh")
     parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many")
     options = parser.parse_args()
