@@ -88,7 +88,7 @@ class OpsRepo(Repo):
     def chains(self, *changed, layer="kernel", follow_deps=False, repository=None):
         """In process, but through the index on disk."""
         repository = repository or self.open()
-        chains = impact_of(repository, LAYERS[layer], changed, follow_deps=follow_deps).chains
+        chains = impact_of(repository, LAYERS.get(layer, UTEST), changed, follow_deps=follow_deps).chains
         repository.save()
         return chains
 

@@ -49,6 +49,16 @@ def test_it_echoes_each_call_and_stops_at_the_first_failure(ops):
     assert "1 failed, 4 skipped" in lines[-1]
 
 
+def test_a_log_of_both_streams_reads_as_the_scripts_did(ops):
+    ops.env["FAIL"] = "910b"
+    ops.write({"pr_filelist.txt": "norm/rms/op_kernel/rms.h\n"})
+    lines = ops.run("sh", "-c", "tk test --legacy 2>&1", status=1).stdout.splitlines()
+    echo = "[EXECUTE_COMMAND] bash build.sh -u --opkernel --ops=rms --cov --soc=ascend910b"
+    after = lines[lines.index(echo) + 1 :]
+    assert (after[0].split()[0], after[1]) == ("<broken>", "rms kernel ut fail")
+    assert lines.count(echo) == 1
+
+
 def test_an_image_refresh_adds_sixty_calls(ops):
     ops.env["FAIL"] = "conv3d_transpose_v2"
     outcome = ops.test(["scripts/ci/mirror_update_time.txt"], "--legacy", text=True, status=1)

@@ -111,6 +111,23 @@ def test_a_pass_is_cached_on_its_inputs_and_the_toolchain(ops, tmp_path):
     assert ran()
 
 
+@pytest.mark.parametrize(
+    "added", ["norm/b/op_kernel/fix.h", "norm/b/op_kernel/new/fix.h", "cmake/fix.cmake", "x.cmake"]
+)
+def test_a_pass_that_may_rest_on_a_file_added_during_the_run_is_not_cached(ops, added):
+    ops.append("build.sh", f"mkdir -p $(dirname {added}); touch {added}\n")
+    assert "appeared during the run" in ops.tk("test", "b", text=True).stdout
+    (ops.root / added).unlink()
+    assert verdicts(ops.tk("test", "b")) == ["passed"]
+
+
+def test_a_call_that_ran_no_case_fails_unless_allowed_and_is_never_cached(ops):
+    ops.env["NO_CASES"] = "1"
+    assert "empty: b kernel UT (ascend910b): it exited 0" in ops.tk("test", "b", text=True, status=1).stdout
+    ops.write({"pants.toml": "[tk]\nallow_empty_tests = true"})
+    assert [verdicts(ops.tk("test", "b")) for _ in range(2)] == [["empty"], ["empty"]]
+
+
 def test_shards_divide_the_calls_and_the_selected_ops(ops):
     plans = [ops.plan([SHARED], "--shard", f"{number}/2") for number in (1, 2)]
     assert sorted(argv for plan in plans for argv in plan["commands"]) == sorted(ops.plan([SHARED])["commands"])

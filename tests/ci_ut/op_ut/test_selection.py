@@ -1,10 +1,15 @@
 import os
+import random
 import shutil
 import time
 
 import pytest
 
-from tests.ci_ut.ops_repo import selected
+from ci_ut.op_ut.inputs import Inputs
+from ci_ut.op_ut.selection import impact_of
+from ci_ut.repo import facts
+from ci_ut.repo.layers import API, HOST, KERNEL
+from tests.ci_ut.ops_repo import OpsRepo, selected
 
 
 @pytest.mark.parametrize(
@@ -18,16 +23,16 @@ from tests.ci_ut.ops_repo import selected
         ("op_api/aclnn_x.cpp", "api"),
         ("op_graph/x_proto.h", "graph"),
         ("tests/ut/op_host/test_x.cpp", "host"),
-        ("tests/ut/CMakeLists.txt", "kernel host api graph"),
+        ("tests/ut/CMakeLists.txt", "kernel host api graph aicpu"),
         ("op_kernel/README.md", ""),
-        ("op_kernel_aicpu/x.cpp", ""),
+        ("op_kernel_aicpu/x.cpp", "aicpu"),
         ("examples/test_x.cpp", ""),
     ],
 )
 def test_own_files_select_their_layers(ops, path, layers):
     ops.op("norm/x")
     ops.op("experimental/norm/x")
-    for layer in ("kernel", "host", "api", "graph"):
+    for layer in ("kernel", "host", "api", "graph", "aicpu"):
         assert ops.affected(f"norm/x/{path}", layer=layer) == (["x"] if layer in layers else []), layer
 
 
@@ -106,6 +111,47 @@ def test_declared_dependencies_are_followed_only_on_request(ops):
     assert plan["selected"][-1]["reason"].startswith(f"{change} -> declared by b -> declared by top")
 
 
+def test_a_header_brings_in_the_source_beside_it_if_the_layer_compiles_that(ops):
+    ops.op("norm/mul", None, files={"op_api/mul.h": "", "op_api/mul.cpp": '#include "helper.h"', "op_api/helper.h": ""})
+    ops.op("norm/add")
+    include = '#include "norm/mul/op_api/mul.h"'
+    ops.module_tests("norm/add", {"test_aclnn_add.cpp": include, "test_add_tiling.cpp": include})
+    helper = "norm/mul/op_api/helper.h"
+    assert ops.chains(helper, layer="api")["add"][:3] == [helper, "norm/mul/op_api/mul.cpp", "norm/mul/op_api/mul.h"]
+    assert ops.affected(helper, layer="host") == []
+
+
+def test_host_code_sees_the_folders_of_the_ops_that_it_declares(ops):
+    ops.op("foreach/utils", None, files={"op_host/tiling_class.h": ""})
+    for name, declared in (("abs", "utils"), ("cos", "")):
+        ops.op(f"foreach/{name}", files={"CMakeLists.txt": f"add_modules_sources(DEPENDENCIES {declared})"})
+        ops.module_tests(f"foreach/{name}", {"test_x_tiling.cpp": '#include "tiling_class.h"'})
+    assert ops.affected("foreach/utils/op_host/tiling_class.h", layer="host") == ["abs", "utils"]
+
+
+@pytest.mark.parametrize("profile", ["nn", "math", "cv", "transformer"])
+def test_whatever_selects_a_test_is_in_its_key(ops, profile):
+    rng = random.Random(profile)
+    ops.profile(profile)
+    places = ["common/inc", "common/src", "common/stub/op_api", "scripts", "cmake", "tests/ut/common", "other"]
+    places += [f"norm/{op}/{folder}" for op in "abc" for folder in ("op_kernel", "op_host", "op_api", "op_graph", "x")]
+    paths = [f"{place}/{name}" for place in places for name in ("p.h", "p.cpp", "fallback_p.cpp")]
+    ops.write({path: f'#include "{rng.choice(paths)}"' * (rng.random() < 0.4) for path in paths})
+    ops.write({"pants.toml": "", "norm/CMakeLists.txt": "", "scripts/build_ut.sh": ""})
+    for op, other in ("ab", "bc", "cc"):
+        ops.op(f"norm/{op}", "ascend910b", files={"CMakeLists.txt": f"add_modules_sources(DEPENDENCIES {other})"})
+        ops.module_tests(f"norm/{op}", {"test_x_tiling.cpp": "", "test_aclnn_x.cpp": ""})
+
+    repository = ops.open()
+    files = [str(path.relative_to(ops.root)) for path in ops.root.rglob("*") if path.is_file()]
+    for layer in (KERNEL, HOST, API):
+        keys = {op.id: Inputs(repository, layer).of([op]).files for op in repository.units(layer)}
+        assert len(keys) == 3
+        for path in files:
+            impact = impact_of(repository, layer, [path], follow_deps=True)
+            assert all(path in keys[op] for op in (keys if impact.harness else impact.chains)), (layer.name, path)
+
+
 class TestIndex:
     HEADER = "common/inc/op_kernel/aa.h"
 
@@ -145,6 +191,23 @@ class TestIndex:
     def test_damage_is_a_miss(self, ops, keep):
         self.file.write_bytes(self.file.read_bytes()[:keep])
         assert ops.affected("common/inc/op_kernel/bb.h") == ["x"]
+
+    def test_serves_a_fresh_checkout_through_the_cache_but_not_for_a_file_that_differs(self, ops, monkeypatch):
+        fresh = OpsRepo(ops.root.with_name("fresh"), ops.cache)
+        shutil.copytree(ops.root, fresh.root, ignore=shutil.ignore_patterns(".tk"), dirs_exist_ok=True)
+        fresh.write({"norm/x/op_kernel/x.h": '#include "../inc/aa.h"\n'})
+        scanned, scan = [], facts.cpp_includes
+        monkeypatch.setattr(facts, "cpp_includes", lambda text: scanned.append(text) or scan(text))
+        assert fresh.affected(self.HEADER) == ["x"]
+        assert list(filter(None, scanned)) == ['#include "../inc/aa.h"\n']
+
+    def test_a_change_seen_for_one_layer_is_not_lost_on_another(self, ops):
+        ops.module_tests("norm/x", {"test_x_tiling.cpp": '#include "../../../op_kernel/x.h"'})
+        assert ops.affected(self.HEADER, layer="host") == []
+        ops.write({"norm/x/op_kernel/x.h": f'#include "../../../{self.HEADER}"\n'})
+        time.sleep(0.03)
+        assert ops.affected(self.HEADER) == ["x"]
+        assert ops.affected(self.HEADER, layer="host") == ["x"]
 
     def test_several_runs_may_build_it_at_once(self, ops):
         self.file.unlink()

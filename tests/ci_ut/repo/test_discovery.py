@@ -22,6 +22,11 @@ def test_ops_of_both_trees_join_the_registry_from_any_folder(ops):
     assert listed["experimental/rms"]["tests"][0]["chips"] == ["310P"]
 
 
+def test_an_op_is_found_by_its_type_too(ops):
+    ops.op("norm/rms", files={"op_host/rms_def.cpp": "OP_ADD(RootMeanSquare);"})
+    assert list(selected(ops.tk("test", "RootMeanSquare", "-n").json)) == ["rms"]
+
+
 def test_without_a_category_list_the_layout_decides(ops):
     (ops.root / "cmake/variables.cmake").unlink()
     depends = 'set(matmul_all_reduce_depends mc2/common mc2/3rd/mat_mul CACHE INTERNAL "why")'
