@@ -39,10 +39,11 @@ _OFFLINE_MODULES = {
 
 _BUILD = """[genrule(
     name = chip,
-    srcs = glob(["*.cpp"]) + ["run.sh", "//common:common.h"],
-    outs = [chip + "/out.o"],
-    cmd = "out=$$PWD/$@ && cd %s && sh run.sh %s $$out" % (package_name(), chip),
-) for chip in {chips}]
+    srcs = glob(["v220/**"]) + ["//common:common.h"],
+    outs = [chip + "/vendors/%s/out.o" % package_name().split("/")[-1]],
+    cmd = "export FBGEMM_ASCEND_INSTALL_PATH=$$PWD/$(RULEDIR)/" + chip +
+          " && cd %s/v220 && bash run.sh %s" % (package_name(), core),
+) for chip, core in {chips}.items()]
 """
 
 
@@ -91,7 +92,7 @@ def bazel_workspace(root: Path, count: int, *, jobs: int = 2) -> Iterator[Bazel]
     )
     (root / "common/BUILD").write_text('exports_files(["common.h"])\n')
     for folder in workload.op_folders(count):
-        (root / folder / "BUILD").write_text(_BUILD.format(chips=list(workload.CHIPS)))
+        (root / folder / "BUILD").write_text(_BUILD.format(chips=workload.CHIPS))
     bazel = Bazel(root)
     try:
         yield bazel

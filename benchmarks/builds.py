@@ -30,7 +30,9 @@ def tk_tool(root: Path, ops: int) -> Tool:
     env = {**os.environ, "TK_CACHE_DIR": str(cache)}
 
     def build(actions: int) -> Cost:
-        return measure([TK, "build", "-j2"], root, env, f": {actions} built" if actions else f": {3 * ops} up to date")
+        total = 3 * ops + workload.OTHER_ACTIONS
+        expected = f": {total if actions == 3 * ops else actions} built" if actions else f": {total} up to date"
+        return measure([TK, "build", "-j2"], root, env, expected)
 
     return Tool(
         root, build, lambda: [shutil.rmtree(p, ignore_errors=True) for p in (cache, root / "dist", root / ".tk")]
@@ -64,11 +66,21 @@ def compare(tools: dict[str, Tool], ops: int, cold_runs: int, runs: int) -> dict
         os.sync()
         return tool.build(3 * ops)
 
-    def edit(tool: Tool) -> Cost:
-        workload.edit_one_source(tool.root)
-        return tool.build(3)
+    def after(change: Callable[[Path], None]) -> Callable[[Tool], Cost]:
+        def once(tool: Tool) -> Cost:
+            # The peers have no globs or BUILD files here, so their nearest change is the edit.
+            (change if (tool.root / "pants.toml").exists() else workload.edit_one_source)(tool.root)
+            return tool.build(3)
 
-    cases = {"cold": (cold, cold_runs), "no-op": (lambda tool: tool.build(0), runs), "one edit": (edit, runs)}
+        return once
+
+    cases = {
+        "cold": (cold, cold_runs),
+        "no-op": (lambda tool: tool.build(0), runs),
+        "one edit": (after(workload.edit_one_source), runs),
+        "new file": (after(workload.add_one_source), runs),
+        "BUILD": (after(workload.edit_one_declaration), runs),
+    }
     medians = {}
     for case, (once, count) in cases.items():
         rounds = [{name: once(tool) for name, tool in tools.items()} for _ in range(count)]

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -89,17 +90,17 @@ class Project:
 
     @cached_property
     def ops_by_chip(self) -> dict[str, list[AscendOp]]:
-        """Chips in table order, each with its ops in load order: as `order` lists them, then by name."""
+        """Chips in table order, each with its ops in load order."""
         declared = (self.workspace.targets.get(op.address) for op in self.workspace.ops.values() if op.address)
-        ops = sorted((op for op in declared if isinstance(op, AscendOp)), key=lambda op: op.name)
+        ops = [op for op in declared if isinstance(op, AscendOp)]
+        return {chip.name: own for chip in self.workspace.chips if (own := self.load_order(ops, chip.name))}
+
+    def load_order(self, ops: Sequence[AscendOp], chip: str) -> list[AscendOp]:
+        """Those of `ops` that are for `chip`: as the setting `order` lists them, then by name."""
         with located(f"{_SECTION} order"):
             order = {self.workspace.chips.get(name).name: names for name, names in self.settings.order.items()}
-        by_chip = {}
-        for chip in self.workspace.chips:
-            rank = {name: index for index, name in enumerate(order.get(chip.name, ()))}
-            if own := [op for op in ops if chip.name in op.chips]:
-                by_chip[chip.name] = sorted(own, key=lambda op: rank.get(op.name, len(rank)))
-        return by_chip
+        rank = {name: index for index, name in enumerate(order.get(chip, ()))}
+        return sorted((op for op in ops if chip in op.chips), key=lambda op: (rank.get(op.name, len(rank)), op.name))
 
     def wants(self, chip: Chip) -> bool:
         """Whether it is one of `variants`. With the usual settings, this does not look at other targets."""

@@ -47,7 +47,8 @@ def assemble(workspace: Workspace) -> Iterator[str]:
         _adopt_config(workspace, folder)
         found = set(os.listdir(folder)) - {CONFIG}
         ours = {name for name in found if outputs.owns(f"{folder}/{name}")}
-        rank = {op.vendor_name: n for n, op in enumerate(workspace.shared(Project).ops_by_chip.get(chip.name, ()))}
+        ops = workspace.shared(Project).load_order(workspace.targets.of_type(AscendOp), chip.name)
+        rank = {op.vendor_name: number for number, op in enumerate(ops)}
         if not ours:
             outputs.remove(f"{folder}/{CONFIG}")
             outputs.tidy([f"{folder}/{CONFIG}"])

@@ -20,7 +20,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
-    gc.set_threshold(200_000)  # A plan is many small objects and no garbage; the default would rescan them often.
+    gc.set_threshold(1_000_000)  # A plan is many small objects and no garbage; the default would rescan them often.
     _stop_on_signals()
     try:
         prepare_streams()
@@ -35,6 +35,7 @@ def main(argv: list[str] | None = None) -> int:
             from toolkit.cli.dispatch import dispatch
 
             status = dispatch(arguments, invocation)
+            gc.freeze()  # Or Python would search the whole plan for garbage as it exits.
         sys.stdout.flush()
         return status
     except BrokenPipeError:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from toolkit.engine.digests import Manifest
 from toolkit.engine.journal import Journal
-from toolkit.engine.key import ActionKey
 
 
 class Record(NamedTuple):
@@ -17,13 +16,10 @@ class Record(NamedTuple):
     dest: str | None
     signatures: dict[str, int]
     """Of the paths in `dest`, as installed."""
-    packed_key: bytes
+    key: bytes
+    """Packed."""
     reasons: tuple[str, ...]
     """Why that build was needed."""
-
-    @property
-    def key(self) -> ActionKey:
-        return ActionKey(*marshal.loads(self.packed_key))
 
 
 class BuildLog:

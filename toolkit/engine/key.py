@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import marshal
 import re
+import zlib
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from toolkit.engine.action import Action
 from toolkit.engine.digests import Manifest, digest_bytes
@@ -33,7 +34,8 @@ class ActionKey(NamedTuple):
         )
 
     def pack(self) -> bytes:
-        return marshal.dumps(tuple(self))
+        """Enough to tell later what has changed. It is small, and holds no value from the environment."""
+        return marshal.dumps(self._checksums())
 
     def digest(self) -> str:
         return digest_bytes(_encode(self).encode())
@@ -42,15 +44,27 @@ class ActionKey(NamedTuple):
         """Whether the checkout's path was taken out of it, and so may turn up in an output."""
         return any(ROOT_MARK in text for text in (*self.command, *self.env.values()))
 
-    def differences(self, old: ActionKey) -> tuple[str, ...]:
-        """What changed since `old`, in words."""
+    def differences(self, packed: bytes) -> tuple[str, ...]:
+        """What changed since the key that was packed, in words."""
+        old, new = marshal.loads(packed), self._checksums()
+        if not isinstance(old, dict):  # tk 0.1 packed the whole key.
+            old = ActionKey(*old)._checksums()
         return (
-            *_changes("", old.inputs, self.inputs),
-            *(["the command changed"] if self.command != old.command else []),
-            *(["the outputs or the working folder changed"] if self.layout != old.layout else []),
-            *_changes("the variable ", old.env, self.env),
-            *_changes("the toolchain's ", old.toolchain, self.toolchain),
+            *_changes("", old["inputs"], new["inputs"]),
+            *(["the command changed"] if old["command"] != new["command"] else []),
+            *(["the outputs or the working folder changed"] if old["layout"] != new["layout"] else []),
+            *_changes("the variable ", old["env"], new["env"]),
+            *_changes("the toolchain's ", old["toolchain"], new["toolchain"]),
         )
+
+    def _checksums(self) -> dict[str, Any]:
+        def checksum(value: object) -> int:
+            return zlib.crc32(ascii(value).encode())
+
+        return {
+            field: {name: checksum(item) for name, item in part.items()} if isinstance(part, dict) else checksum(part)
+            for field, part in zip(self._fields, self, strict=True)
+        }
 
 
 def without_root(text: str, root: str) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from toolkit.engine.action import is_inside
 from toolkit.engine.trees import remove_tree
@@ -22,11 +22,8 @@ class InTheWay(TkError):
     """Someone else's files lie where tk must write."""
 
 
-class Written(NamedTuple):
-    files: list[str]
-    """From the folder that was written; `""` if it is one file."""
-    owner: Any
-    """A JSON value that says what made it."""
+Row = list[Any]
+"""A path from the top, the files written in it (`""` if it is one file), and a JSON value that says what made them."""
 
 
 class OutputFolder:
@@ -81,21 +78,22 @@ class OutputFolder:
         if not path.startswith(self._start) or path.startswith(self._private):
             return
         name = self._name(path)
-        old = self._written.get(name)
-        new = Written(sorted(_files_in(path) if files is None else files), self.owners.get(path, old and old.owner))
+        _, _, owner = old = self._written.get(name, [name, None, None])
+        new = [name, sorted(_files_in(path) if files is None else files), self.owners.get(path, owner)]
         if new != old:
-            self._append([name, *new])
+            self._append(new)
             self._written[name] = new
 
-    def written(self) -> Mapping[str, Written]:
-        return {self._start + name: entry for name, entry in self._written.items()}
+    def written(self) -> dict[str, Any]:
+        """Each path that tk has written, with its owner."""
+        return {self._start + name: owner for name, _, owner in self._written.values()}
 
     def tidy(self, removed: Iterable[str] = ()) -> None:
         """When no action is running: shorten the record, and remove the empty folders above `removed`."""
         if not self._written:
             remove_tree(self.record_path)
         elif self._lines > 2 * len(self._written) + 100:
-            write_text(self.record_path, "".join(_line([name, *entry]) for name, entry in self._written.items()))
+            write_text(self.record_path, "".join(map(_line, self._written.values())))
             self._lines = len(self._written)
         for path in removed:
             with suppress(OSError):
@@ -108,7 +106,7 @@ class OutputFolder:
     def _split(self, path: str) -> tuple[list[str], list[str]]:
         """The files there that are tk's, and the others."""
         entry = self._written.get(self._name(path))
-        noted = set(entry.files if entry else ())
+        noted = set(entry[1] if entry else ())
         ours: list[str] = []
         foreign: list[str] = []
         for name in _files_in(path):
@@ -119,23 +117,18 @@ class OutputFolder:
         return ours, sorted(foreign)
 
     @cached_property
-    def _written(self) -> dict[str, Written]:
-        """The record has a JSON list a line: a path with its files and owner, or a path alone once it is gone."""
+    def _written(self) -> dict[str, Row]:
+        """The record has a row a line, as JSON; or a path alone once it is gone."""
         try:
             with open(self.record_path, errors="replace") as stream:
                 lines = stream.read().split("\n")
         except (FileNotFoundError, NotADirectoryError):
             lines = []
-        written: dict[str, Written] = {}
-        rows = list(_rows([line for line in lines if line]))
-        for row in rows:
-            match row:
-                case [str(name), list(files), owner] if is_inside(name):
-                    written[name] = Written(files, owner)
-                case [str(name)]:
-                    written.pop(name, None)
+        rows = _rows(list(filter(None, lines)))
         self._lines = len(rows)
-        return written
+        last = {row[0]: row for row in rows if type(row) is list and row and type(row[0]) is str}
+        # The record may have been damaged, and nothing in it may lead out of this folder.
+        return {n: row for n, row in last.items() if len(row) == 3 and type(row[1]) is list and is_inside(n)}
 
     def _append(self, row: list[object]) -> None:
         try:
@@ -154,12 +147,11 @@ def _line(row: list[object]) -> str:
     return f"\n{json.dumps(row)}"  # The newline comes first, so that a line cut short spoils no other.
 
 
-def _rows(lines: list[str]) -> Iterator[object]:
+def _rows(lines: list[str]) -> list[Any]:
     try:
-        yield from json.loads(f"[{','.join(lines)}]")
+        return list(json.loads(f"[{','.join(lines)}]"))
     except (ValueError, RecursionError):
-        for line in lines if len(lines) > 1 else ():
-            yield from _rows([line])
+        return [row for line in lines for row in _rows([line])] if len(lines) > 1 else []
 
 
 def _entries(path: str) -> Iterator[tuple[str, os.stat_result]]:

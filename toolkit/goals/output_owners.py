@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from toolkit.workspace.targets import ForeignTarget, chips_of
 
 if TYPE_CHECKING:
     from toolkit import Action, Workspace
-    from toolkit.goals.planner import Variant
+    from toolkit.goals.planner import Planner, Variant
 
 
 class OutputOwners:
@@ -29,12 +29,18 @@ class OutputOwners:
         self._here = os.path.relpath(workspace.root, workspace.dist_dir)
         """Several checkouts may share one output folder, and each looks after its own part."""
 
-    def claim(self, planned: Mapping[Variant, Sequence[Action]], *, dry_run: bool) -> None:
+    def claim(self, planner: Planner, *, dry_run: bool) -> None:
         """Remove what nothing makes any more, and say what this plan will make."""
+        planned, private = planner.planned, f"{self._workspace.state_dir}/"
         claims = [(a.dest, variant) for variant, actions in planned.items() for a in actions if a.dest]
-        claims = [(path, variant) for path, variant in claims if not path.startswith(f"{self._workspace.state_dir}/")]
+        claims = [(path, variant) for path, variant in claims if not path.startswith(private)]
         self._import_old_record()
         self._outputs.owners.update((path, [self._here, *variant]) for path, variant in claims)
+        if planner.partial:  # The targets are those of the last build, so only the planned ones can have changed.
+            addresses = {address for address, _ in planned}
+            written = self._outputs.written().items()
+            if self._outputs.owners == {p: o for p, o in written if type(o) is list and o[1:] and o[1] in addresses}:
+                return
         kept, orphans = [], []
         for path, variant in self._owned():
             if variant and path not in self._outputs.owners:
@@ -49,8 +55,8 @@ class OutputOwners:
     def finish(self, assembled: Iterable[str], actions: Iterable[Action]) -> None:
         """Note what `tk_build_finished` maintains, and the owners of folders that were up to date with no record."""
         written = self._outputs.written()
-        for path in assembled:
-            if os.path.lexists(path) and not any(other.startswith(f"{path}/") for other in written):
+        for path in filter(os.path.lexists, assembled):
+            if not (os.path.isdir(path) and any(other.startswith(f"{path}/") for other in written)):
                 self._outputs.note(path)
         for dest in (action.dest for action in actions):
             if dest and dest not in written and dest.startswith(self._dist) and self._outputs.owns(dest):
@@ -65,8 +71,8 @@ class OutputOwners:
         return present
 
     def _owned(self) -> Iterable[tuple[str, Variant | None]]:
-        for path, entry in self._outputs.written().items():
-            match entry.owner:
+        for path, owner in self._outputs.written().items():
+            match owner:
                 case [self._here, str(address), str() | None as chip]:
                     yield path, (address, chip)
                 case None:

@@ -34,6 +34,8 @@ class Planner:
         self._build = build
         self.workspace = build.workspace
         self.planned: dict[Variant, list[Action]] = {}
+        self.partial = False
+        """Whether this is only the stale part of a build whose targets are otherwise as they were."""
         self._offered: dict[Variant, Visible] = {}
         """What a target and all below it offer to one that is built for a chip."""
 

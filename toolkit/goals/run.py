@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toolkit.engine.action import Action, Result
 from toolkit.engine.action_logs import file_name
@@ -114,26 +115,25 @@ def execute(
     actions: Sequence[Action],
     flags: RunFlags,
     *,
-    all_results: Callable[[Run], Sequence[Result]] | None = None,
     finish: Callable[[Outcome], None] | None = None,
 ) -> list[Result]:
-    """Run `actions`, which include all that they need. If they are only part of the build, `all_results` has it all."""
+    """Run `actions`, which include all that they need."""
     from toolkit.engine.run import Run, workspace_lock  # `tk test --dry-run` does without the engine.
 
     workspace = build.workspace
     options = run_options(workspace, flags)
-    actions = [completed(workspace, action, flags) for action in actions]
+    actions = [_completed(workspace, action, flags) for action in actions]
     assembled: list[str] = []
     with workspace_lock(options.root, options.state_dir), workspace.reads.by(FINISH):
         run, owners = Run(options, workspace.digests), OutputOwners(workspace)
-        owners.claim(build._planner.planned, dry_run=flags.dry_run)
+        owners.claim(build._planner, dry_run=flags.dry_run)
         try:
             with progress_display(actions, options, stream=flags.stream) as listener:
                 run.execute(actions, listener)
         finally:
             shown = len(log.shown)
             if not flags.dry_run:
-                results = all_results(run) if all_results else run.results
+                results = _WholeBuild(build, flags, run.results) if build._planner.partial else run.results
                 assembled = workspace.plugins.collect("tk_build_finished", build=build, results=results)
                 owners.finish(assembled, actions)
             if flags.trace:
@@ -145,7 +145,38 @@ def execute(
     return [result for result in run.results if result.action.listed or result.status == "failed"]
 
 
-def completed(workspace: Workspace, action: Action, flags: RunFlags) -> Action:
+class _WholeBuild(Sequence[Result]):
+    """The results of a build of which only the stale part has run. The rest is checked if a plugin looks at them."""
+
+    def __init__(self, part: Build, flags: RunFlags, results: Sequence[Result]) -> None:
+        self._part = part
+        self._flags = flags
+        self._ran = {result.action.name: result for result in results}
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._results[index]
+
+    @cached_property
+    def _results(self) -> list[Result]:
+        from toolkit.engine.run import Run
+
+        part, workspace = self._part, self._part.workspace
+        whole = Build(workspace, chips=part.chips, jobs=part.jobs, specs=part.specs, options=part.options)
+        actions = [_completed(workspace, action, self._flags) for action in plan_build(whole)]
+        tried = {action.name for action in part._planner.actions()}
+        needed = {name for action in actions if action.name not in tried for name, _ in action.needs}
+        rest = [action for action in actions if action.name not in tried or action.name in needed]
+        run = Run(options := run_options(workspace, self._flags), workspace.digests)
+        with progress_display(rest, options) as listener:
+            run.execute(rest, listener)
+        results = {result.action.name: result for result in run.results} | self._ran
+        return [results[action.name] for action in actions if action.name in results]
+
+
+def _completed(workspace: Workspace, action: Action, flags: RunFlags) -> Action:
     """With what the host adds to every action, even to one that a plugin made by hand."""
     if action.function and CODE not in action.toolchain:
         action = replace(action, toolchain={**action.toolchain, CODE: workspace.toolchain.code})

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
+from toolkit.engine.signatures import EVERYTHING
 from toolkit.errors import did_you_mean
 from toolkit.logs import log
 from toolkit.workspace import globs
@@ -59,6 +60,7 @@ class TargetGraph:
 
     def sources(self, target: Target) -> list[str]:
         """The files that its `sources` match, from the root."""
+        self._note_use(target)
         with self._reads.by(target.address):
             return self._files.glob(target.sources, target.folder)
 
@@ -68,6 +70,7 @@ class TargetGraph:
 
     def inputs(self, target: Target) -> list[str]:
         """Its sources, which must exist, and what plugins say it also reads."""
+        self._note_use(target)
         if target.address not in self._inputs:
             answers = self.extra_globs(target)
             with self._reads.by(target.address):
@@ -136,6 +139,10 @@ class TargetGraph:
 
     def _note_search(self) -> None:
         self._reads.whole_graph |= self._plugins.calling != HOST
+
+    def _note_use(self, target: Target) -> None:
+        if self._reads.reader != EVERYTHING:  # While targets are planned, the dependencies say who uses whom.
+            self._reads.note(target.address)
 
     def _named(self, folder: str, name: str) -> list[Target]:
         if name[:1] in ("", "@"):

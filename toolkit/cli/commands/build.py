@@ -34,7 +34,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     repeatable = not one_off and tracks_reads(workspace)
     plan = Plan(build, options.invocation if repeatable else None)
     finish = partial(record_build, options.invocation, plan, as_json=options.json) if repeatable else None
-    results = execute(build, plan.actions, flags, all_results=plan.all_results, finish=finish)
+    results = execute(build, plan.actions, flags, finish=finish)
 
     ok = all(result.status != "failed" for result in results)
     if options.json:

@@ -5,14 +5,11 @@ from __future__ import annotations
 import marshal
 import pickle
 import posixpath
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from toolkit.engine.action import Action, Result
 from toolkit.engine.signatures import EVERYTHING
-from toolkit.goals.build import Build, finish_plan, plan_build, plan_targets
+from toolkit.goals.build import Build, finish_plan, plan_targets
 from toolkit.goals.planner import OPS
 from toolkit.logs import log
 from toolkit.workspace.buildfiles import DECLARATIONS, SEARCH, Package
@@ -20,7 +17,6 @@ from toolkit.workspace.targets import chips_of
 
 if TYPE_CHECKING:
     from toolkit.cli.fast_path.stamp import Invocation, Stamp
-    from toolkit.engine.run import Run
 
 Entry = tuple[str, str, tuple[str, ...]]
 """An action's name, and its JSON and notes when it is up to date."""
@@ -53,7 +49,7 @@ class Plan:
         self.stale: set[str] = set()
         """The units that were planned anew."""
         if invocation and invocation.last and self._narrow(invocation.last, invocation.changed):
-            self.last = invocation.last
+            self.last, build._planner.partial = invocation.last, True
             for level, message in (old for old in self.map.messages if old not in log.shown):
                 getattr(log, level)(message)
         else:
@@ -70,9 +66,6 @@ class Plan:
         units = self.map.entries.items()
         listed = ((unit, entry) for unit, chips in units for entries in chips.values() for entry in entries)
         return [entry for unit, entry in listed if unit not in self.stale or entry[0] in names]
-
-    def all_results(self, run: Run) -> Sequence[Result]:
-        return _AllResults(self.build, run) if self.last else run.results
 
     def _narrow(self, stamp: Stamp, changed: set[str]) -> bool:
         """Plan the stale units; or say that there is no telling which they are."""
@@ -94,7 +87,7 @@ class Plan:
         self.stale = {target.address for target in targets}
         plan_targets(build, targets, [(unit, chip) for unit in self.stale for chip in known.entries.get(unit, ())])
         known.whole_graph |= workspace.reads.whole_graph
-        if OPS in reached or known.entries.get(OPS) or not only_content:
+        if OPS in reached or known.entries.get(OPS) or DECLARATIONS in reached:
             self.stale.add(OPS)
             build._planner.plan_ops()
         actions = build._planner.actions()
@@ -133,32 +126,3 @@ class Plan:
         """What decides which targets are built. Under `--chip`, their chips and dependencies do too."""
         chosen = [(chips_of(target), target.dependencies) for target in package.targets if self.build.chips]
         return package.defaults, [(target.address, target.type_name) for target in package.targets], chosen
-
-
-class _AllResults(Sequence[Result]):
-    """The results of the whole build, which is planned only if a plugin looks at them."""
-
-    def __init__(self, build: Build, run: Run) -> None:
-        self._build = build
-        self._run = run
-
-    def __len__(self) -> int:
-        return len(self._results)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._results[index]
-
-    @cached_property
-    def _results(self) -> list[Result]:
-        part, ran = self._build, {result.action.name: result for result in self._run.results}
-        unfinished = {action.name for action in part._planner.actions()} - ran.keys()
-        actions = plan_build(
-            Build(part.workspace, chips=part.chips, jobs=part.jobs, specs=part.specs, options=part.options)
-        )
-        return [ran.get(a.name) or up_to_date(a, self._run) for a in actions if a.name not in unfinished]
-
-
-def up_to_date(action: Action, run: Run) -> Result:
-    record = run.build_log.get(action.name)
-    result = Result(action=action, status="cached", source="up-to-date", outputs=record.outputs if record else {})
-    return action.inspect(result) if action.inspect else result

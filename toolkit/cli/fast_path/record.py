@@ -14,7 +14,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from toolkit.cli.fast_path.stamp import Invocation, Stamp
+from toolkit.cli.views.summary import result_json
+from toolkit.engine.action import Result
 from toolkit.engine.signatures import EVERYTHING, settled_signature, signature
+from toolkit.goals.planner import OPS
+from toolkit.goals.run import FINISH
 from toolkit.locations import CONFIG_FILE, STATE_DIR
 
 if TYPE_CHECKING:
@@ -90,14 +94,11 @@ def _note_reads(stamp: Stamp, workspace: Workspace) -> None:
 
 
 def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
-    from toolkit.cli.fast_path.narrowing import up_to_date
-    from toolkit.cli.views.summary import result_json
-    from toolkit.goals.planner import OPS
-    from toolkit.goals.run import FINISH
 
     workspace, run = plan.build.workspace, outcome.run
     readers, seen, start = workspace.reads.readers, workspace.digests.signatures, f"{workspace.root}/"
-    actions = {result.action.name: result.action for result in run.results}
+    ran = {result.action.name: result for result in run.results}
+    actions = [result.action for result in run.results]
     units: dict[str, str] = {}
     entries: defaultdict[str, dict[str | None, list[Entry]]] = defaultdict(dict)
     always = set()
@@ -109,13 +110,15 @@ def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
     for (address, chip), planned in plan.build._planner.planned.items():
         unit = OPS if address.startswith(OPS) else address
         listed = entries[unit].setdefault(None if unit == OPS else chip, [])
-        for action in (actions[action.name] for action in planned):
+        for action in (ran[action.name].action for action in planned):
             units[action.name] = unit
             watch(action.inputs, unit)
             for path, real in run.followed_links.get(action.name, {}).items():
                 stamp.read.setdefault(path, seen[real])
                 readers[path].add(unit)
-            record, result = run.build_log.get(action.name), up_to_date(action, run)
+            record = run.build_log.get(action.name)
+            result = Result(action=action, status="cached", source="up-to-date", outputs=ran[action.name].outputs)
+            result = action.inspect(result) if action.inspect else result
             if record and record.digest and result.ok and (action.dest or not action.outputs):
                 dest = (action.dest or "").removeprefix(start)
                 outputs = {f"{dest}/{path}": value for path, value in record.signatures.items()}
@@ -125,9 +128,9 @@ def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
                 always.add(unit)
             if action.listed:
                 listed.append((action.name, json.dumps(result_json(result)), result.notes))
-    for action in actions.values():
+    for action in actions:
         watch({units[name] for name, _ in action.needs}, units[action.name])
-    watch(seen.keys() - {path for action in actions.values() for path in action.inputs}, EVERYTHING)
+    watch(seen.keys() - {path for action in actions for path in action.inputs}, EVERYTHING)
     stamp.files = seen | stamp.files
     stamp.files |= {path: signature(path) for path in outcome.assembled}
     watch(outcome.assembled, FINISH)
