@@ -11,6 +11,8 @@ from dataclasses import asdict
 
 from micro_codegen.function import VectorFunction, generate
 from micro_codegen.kernels import NPU_ARCHS, candidates, formula_name, offered_emitters
+from micro_codegen.lowering.nodes import LOADS
+from micro_codegen.lowering.tile import is_padded
 from micro_codegen.ops import with_builtin
 from micro_codegen.verification import include_dir, verify
 from toolkit import (
@@ -19,6 +21,7 @@ from toolkit import (
     Report,
     TkError,
     Workspace,
+    format_list,
     format_table,
     input_name,
     load_graphs,
@@ -27,7 +30,7 @@ from toolkit import (
     read_text,
     split_list,
 )
-from toolkit.ir import graph_to_json, parse_sizes
+from toolkit.ir import Graph, graph_to_json, parse_sizes
 
 _FORMULA_FLAGS = ("shape", "dtype", "pad_rows", "name", "print_graph")
 
@@ -76,6 +79,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     for found in inputs:
         with located(found.source):
             for candidate in candidates(workspace, found, chip):
+                _warn_of_padding(found, candidate)
                 function = generate(candidate, emitters, chip=chip, precise_division=options.precise_division)
                 if functions.setdefault(function.name, function).text != function.text:
                     raise TkError(f"{sources[function.name]} has another graph named {function.name}; give one file")
@@ -84,6 +88,18 @@ def run(workspace: Workspace, options: Namespace) -> Report:
                     log.warning(f"{found.source}: {warning}")
     with located("--expr" if options.expr else input_name(options.graph)):
         return _report(list(functions.values()), sources, options)
+
+
+def _warn_of_padding(found: GraphInput, candidate: Graph) -> None:
+    """The kernel must lay out its tensors as the function expects, and the graph did not say so."""
+    left_open = {
+        node.name for node in found.graph.nodes if node.op in (*LOADS, "Store") and not node.vectorized_strides
+    }
+    if padded := [repr(node.name) for node in candidate.nodes if node.name in left_open and is_padded(node)]:
+        log.warning(
+            f"{found.source}: the passes padded {format_list(padded)}, as the comment above Call shows; "
+            "to choose the layout yourself, write vectorized_strides"
+        )
 
 
 def _report(functions: Sequence[VectorFunction], sources: dict[str, str], options: Namespace) -> Report:

@@ -42,7 +42,7 @@ def render(name: str, schedule: Schedule) -> str:
 def _function(name: str, schedule: Schedule) -> Iterator[str]:
     program, widest = schedule.program, schedule.widest.c_name
     parameters = [
-        *(f"{_pointer(buffer)}{buffer.name}_addr" for buffer in program.tile.buffers),
+        *(f"{_pointer(buffer)}{buffer.name}_addr" for buffer in schedule.buffers),
         *(f"{scalar.node.dtype.c_name} {scalar.name}" for scalar in program.scalars),
         *(f"float {parameter}" for parameter in program.counts),
         *(f"uint32_t {parameter}" for parameter, _ in _shape_parameters(schedule)),
@@ -50,7 +50,7 @@ def _function(name: str, schedule: Schedule) -> Iterator[str]:
     used = {read for item in walk(schedule.body) if isinstance(item, Statement) for read in item.reads}
     yield from _listed(f"inline __simd_vf__ void VFCall{name}(", parameters, ") {")
     paragraphs = [
-        [f"{_pointer(buffer)}{buffer.name} = {buffer.name}_addr;" for buffer in program.tile.buffers],
+        [f"{_pointer(buffer)}{buffer.name} = {buffer.name}_addr;" for buffer in schedule.buffers],
         list(_bounds(schedule)),
         [
             *(f"{MICRO}RegTensor<{dtype.c_name}> {register};" for register, dtype in schedule.registers.items()),
@@ -103,9 +103,9 @@ def _shape_parameters(schedule: Schedule) -> Iterator[tuple[str, Expr]]:
     tile = schedule.program.tile
     for index, axis in enumerate(schedule.inner_axes):
         yield f"output_dims_{index}", tile.axes[axis].size
-    for buffer in tile.buffers:
+    for buffer in schedule.buffers:
         for index, axis in enumerate(schedule.inner_axes):
-            if buffer.strides[axis] not in (0, 1):
+            if buffer.strides[axis] not in (0, 1) and axis != schedule.program.vector_axis:
                 yield f"{buffer.name}_stride_{index}", buffer.strides[axis]
 
 
@@ -133,7 +133,7 @@ def _call(name: str, schedule: Schedule, sizes: SizeWriter) -> Iterator[str]:
         *(f"int64_t {symbol}" for symbol in symbols),
     ]
     arguments = [
-        *map(address, tile.buffers),
+        *map(address, schedule.buffers),
         *(scalar.literal or scalar.name for scalar in program.scalars),
         *map(inverse_count, program.counts.values()),
         *(f"/*{key}=*/static_cast<uint32_t>({sizes.write(size)})" for key, size in _shape_parameters(schedule)),
@@ -164,7 +164,7 @@ def _manual(program: Program) -> Iterator[str]:
     yield from (f"//   {line}" for line in table.splitlines())
     yield "// Each tensor starts on a 32-byte boundary and overlaps no output. Loads read up to 256 bytes too far."
     if unaligned := list(dict.fromkeys(buffer.tensor for buffer in tile.buffers if not is_aligned(buffer))):
-        yield f"// Rows of {format_list(unaligned)} may start anywhere. Padded rows would take fewer instructions."
+        yield f"// Rows of {format_list(unaligned)} may start at any address; aligned rows take fewer instructions."
     for name, axes in tile.partial.items():
         yield comment(f"{name} is the result for this tile alone; combine the results along {', '.join(axes)}.")
 

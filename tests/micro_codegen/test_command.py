@@ -96,10 +96,14 @@ def test_the_chips_passes_run_first_and_any_reader_serves(repo):
     plugin = """
         from dataclasses import replace
         from toolkit import GraphInput, GraphReader, Pass, hookimpl
-        from toolkit.ir import parse_graph
+        from toolkit.ir import Expr, parse_graph
 
         def negate(kernel):
-            nodes = tuple(replace(node, op="Neg") if node.op == "Abs" else node for node in kernel.graph.nodes)
+            sizes = tuple(axis.size for axis in kernel.graph.axes)
+            strides = (sizes[1].align(8), Expr(1))
+            padded = {"repeats": sizes, "vectorized_axis": ("r", "c"), "vectorized_strides": strides}
+            changes = {"Abs": {"op": "Neg"}, "Store": padded}
+            nodes = tuple(replace(node, **changes.get(node.op, {})) for node in kernel.graph.nodes)
             return replace(kernel, graph=replace(kernel.graph, nodes=nodes))
 
         @hookimpl
@@ -115,7 +119,9 @@ def test_the_chips_passes_run_first_and_any_reader_serves(repo):
     """
     with_plugins(repo, dumps=plugin)
     repo.write({f"d/{name}.dump": "graph" + unary("Abs", name) for name in "ab"})
-    done = repo.tk("codegen", "vector", "d", "--verify").json
+    outcome = repo.tk("codegen", "vector", "d", "--verify")
+    done = outcome.json
+    assert "d/a.dump: the passes padded 'store3'" in outcome.stderr
     assert [(one["name"], one["verification"]["ok"]) for one in done["functions"]] == [("a", True), ("b", True)]
     assert done["text"].count("::Neg(") == 2
 

@@ -137,8 +137,8 @@ def test_what_may_surprise_is_warned_of():
     sketch.store(sketch.op("Scalar", dtype="float32", name="blank"))
     function = sketch.generate()
     assert [re.search(r"'\w+'", warning)[0] for warning in function.warnings] == ["'forgotten'", "'blank'"]
-    (warning,) = sum_of({"c": 8}, [2], None).generate().warnings
-    assert "'load1' has a stride of 2 along the innermost axis, c, so the function takes one element at a" in warning
+    (warning,) = sum_of({"c": 8}, [3], None).generate().warnings
+    assert "'load1' has a stride of 3 along the innermost axis, c, so the function takes one element at a" in warning
 
 
 def test_an_outputs_dtype_is_ignored_and_nddma_is_a_load():

@@ -50,7 +50,7 @@ class Evaluator:
         self._writer = writer
         self._declarations = declarations
         self._values: dict[str, Operand] = {}
-        self._inputs: dict[str, Tensor] = {}
+        self._inputs: dict[tuple[str, Part | None], Tensor] = {}
         self._outputs: dict[str, list[tuple[ast.expr, Operand]]] = {}
         """The names that nothing has read since they were assigned, with their value or those of their slices."""
         self._assigned: dict[str, list[tuple[ast.expr, Operand]]] = {}
@@ -146,12 +146,12 @@ class Evaluator:
         return name in self._declarations.inputs and name not in self._values
 
     def _input(self, name: str, node: ast.expr) -> Tensor:
-        label, declared = ast.unparse(node), self._declared(name)
-        if label not in self._inputs:
-            dtype, shape = declared.dtype or self._declarations.default_dtype, declared.shape or ()
-            part = part_of(node, shape, self._writer.rank) if isinstance(node, ast.Subscript) else None
-            self._inputs[label] = self._writer.load(name, label, dtype, shape, part)
-        return self._inputs[label]
+        declared = self._declared(name)
+        dtype, shape = declared.dtype or self._declarations.default_dtype, declared.shape or ()
+        part = part_of(node, shape, self._writer.rank) if isinstance(node, ast.Subscript) else None
+        if (name, part) not in self._inputs:
+            self._inputs[name, part] = self._writer.load(name, ast.unparse(node), dtype, shape, part)
+        return self._inputs[name, part]
 
     def _operator(self, node: ast.expr, symbol: ast.AST, *operands: Operand) -> Operand:
         if type(symbol) not in _OPERATORS:

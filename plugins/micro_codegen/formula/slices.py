@@ -13,6 +13,8 @@ from toolkit.ir import Expr
 def part_of(node: ast.Subscript, shape: Shape, rank: int) -> Part:
     """The part that `node` takes of a tensor of `shape`, with axes of one element put before it up to `rank`."""
     with located(shown(node)):
+        if not shape:
+            raise TkError("it slices a scalar; declare a shape for it")
         given = list(items(node.slice))
         dots = next((i for i, item in enumerate(given) if isinstance(item, ast.Constant) and item.value is ...), None)
         before, after = (given, []) if dots is None else (given[:dots], given[dots + 1 :])

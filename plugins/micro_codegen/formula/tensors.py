@@ -192,10 +192,11 @@ def broadcast(shapes: Sequence[Shape]) -> Shape:
     for shape in filter(None, shapes):
         pairs = list(zip(result or shape, shape, strict=True))
         if any(a != b and 1 not in (a, b) for a, b in pairs):
-            raise TkError(
-                f"the shapes {bracketed(result)} and {bracketed(shape)} do not broadcast; "
-                "on each axis, counted from the last, make the sizes the same, or one of them 1"
-            )
+            both = f"{bracketed(result)} and {bracketed(shape)}"
+            fix = "on each axis, counted from the last, make the sizes the same, or one of them 1"
+            if "Floor(" in both or "Ceiling(" in both:
+                fix = "to split an axis evenly, declare its size as a product, such as 2 * half"
+            raise TkError(f"the shapes {both} do not broadcast; {fix}")
         result = tuple(b if a == 1 else a for a, b in pairs)
     return result
 

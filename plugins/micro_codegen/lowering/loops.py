@@ -26,14 +26,36 @@ def loop_axes(tile: Tile) -> Tile:
             with at(buffer.node):
                 strides = ", ".join(map(str, buffer.strides))
                 raise TkError(f"with the strides [{strides}] its rows overlap; make each at least a row long")
-    if scattered(tile):  # A register moves neighbouring elements only, so it takes one at a time.
+    if scattered(tile):  # One more axis, of one element, so that a register holds just that one.
         return _with_axes(tile, (*tile.axes, Axis("", Expr(1))), lambda strides: (*strides, Expr(0)))
     return tile
 
 
 def scattered(tile: Tile) -> Buffer | None:
-    """The first tensor whose elements are not neighbours along the innermost axis."""
-    return next((buffer for buffer in tile.buffers if tile.axes and buffer.strides[-1] not in (0, 1)), None)
+    """The first tensor that cannot be moved a register at a time.
+
+    Every other element can be loaded, as if in slots of twice the width. It can be stored with those in between.
+    """
+    paired = {buffer.name for pair in interleaved(tile) for buffer in pair}
+    for buffer in tile.buffers if tile.axes else ():
+        is_every_other = takes_every_other(buffer) and (buffer.node.op != "Store" or buffer.name in paired)
+        if buffer.strides[-1] not in (0, 1) and not is_every_other:
+            return buffer
+    return None
+
+
+def takes_every_other(buffer: Buffer) -> bool:
+    return bool(buffer.strides) and buffer.strides[-1] == 2 and buffer.node.dtype.size < 8
+
+
+def interleaved(tile: Tile) -> list[tuple[Buffer, Buffer]]:
+    """The pairs of outputs that are the even and the odd elements of one tensor."""
+    unpaired = {(one.tensor, one.strides, one.offset): one for one in tile.outputs if takes_every_other(one)}
+    pairs = []
+    for tensor, strides, offset in list(unpaired):
+        if (tensor, strides, offset) in unpaired and (odd := unpaired.pop((tensor, strides, offset + 1), None)):
+            pairs.append((unpaired.pop((tensor, strides, offset)), odd))
+    return pairs
 
 
 def is_aligned(buffer: Buffer) -> bool:

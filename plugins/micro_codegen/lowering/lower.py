@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from micro_codegen.api import register_dtype
 from micro_codegen.cpp import literal
 from micro_codegen.lowering.builder import Builder, Emitter
+from micro_codegen.lowering.loops import interleaved
 from micro_codegen.lowering.nodes import LOADS, SCALARS, at
 from micro_codegen.lowering.program import Axes, Load, Program, Scalar, Store, Value
 from micro_codegen.lowering.tile import Buffer, Tile
@@ -21,6 +22,8 @@ def lower(graph: Graph, nodes: Sequence[Node], tile: Tile, emitters: Mapping[str
     buffers = {buffer.node.name: buffer for buffer in tile.buffers}
     needed = {node.name for node in nodes}
     values = {n.name: _scalar(program, n) for n in graph.nodes if n.op in SCALARS and n.name in needed}
+    stored: dict[str, Value] = {}
+    pairs = {buffer.name: pair for pair in interleaved(tile) for buffer in pair}
     for node in nodes:
         builder._node = node
         with at(node):
@@ -29,7 +32,11 @@ def lower(graph: Graph, nodes: Sequence[Node], tile: Tile, emitters: Mapping[str
                 buffer = buffers[node.name]
                 values[node.name] = program.add(Load(node, node.dtype, _axes_of(buffer), (), buffer)).result
             elif node.op == "Store":
-                _store(program, buffers[node.name], builder.vector(values[node.inputs[0]]))
+                buffer = buffers[node.name]
+                stored[buffer.name] = builder.vector(values[node.inputs[0]])
+                together = pairs.get(buffer.name, [buffer])
+                if all(one.name in stored for one in together):
+                    _store(program, together[0], tuple(stored[one.name] for one in together))
             elif node.op not in SCALARS:
                 result = values[node.name] = builder._apply(node, [values[name] for name in node.inputs])
                 if not isinstance(result, Value):
@@ -47,14 +54,14 @@ def _scalar(program: Program, node: Node) -> Value:
     return Value(node.dtype, "scalar", program.scalars[-1].name)
 
 
-def _store(program: Program, buffer: Buffer, value: Value) -> None:
+def _store(program: Program, buffer: Buffer, values: tuple[Value, ...]) -> None:
     axes = _axes_of(buffer)
-    if lost := value._axes - axes:
+    if lost := Axes().union(*(value._axes for value in values)) - axes:
         raise TkError(
             f"its value varies along {program.tile.axes[min(lost)].name}, where it has room for one element; "
             "give it that axis, or reduce the value first"
         )
-    program.add(Store(buffer.node, value.dtype, axes, (value,), buffer))
+    program.add(Store(buffer.node, buffer.node.dtype, axes, values, buffer))
 
 
 def _axes_of(buffer: Buffer) -> Axes:

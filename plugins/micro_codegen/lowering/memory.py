@@ -47,9 +47,9 @@ def emit_load(
     return _text(load, *_unpacking(reg, width, slot))
 
 
-def emit_unaligned_load(dtype: DType, max_dtype: DType, reg: str, address: str) -> str:
+def emit_unaligned_load(dtype: DType, max_dtype: DType, reg: str, address: str, stride: int) -> str:
     """The same for a row that may start anywhere. `Load` has no modes, so all the spreading is done after it."""
-    return _text(f"{MICRO}Load({reg}, {address});", *_unpacking(reg, dtype.size, max_dtype.size))
+    return _text(f"{MICRO}Load({reg}, {address});", *_unpacking(reg, stride * dtype.size, max_dtype.size))
 
 
 def emit_store(
@@ -84,15 +84,26 @@ def emit_unaligned_store(dtype: DType, max_dtype: DType, reg: str, address: str,
     return _in_braces(packing, f"{MICRO}Store({address}, {packed}, {count});")
 
 
+def emit_interleaved_store(dtype: DType, max_dtype: DType, regs: Sequence[str], address: str, count: str) -> str:
+    """Store two registers' elements by turns. Slots are at least two elements wide, so all fit in one register."""
+    even, odd = "even_pack_tmp", "odd_pack_tmp"
+    packing = [
+        *_packing(dtype, regs[0], max_dtype.size, dtype.size, even)[0],
+        *_packing(dtype, regs[1], max_dtype.size, dtype.size, odd)[0],
+        f"{MICRO}Interleave({even}, {odd}, {even}, {odd});",
+    ]
+    return _in_braces(packing, f"{MICRO}Store({address}, {even}, 2 * {count});")
+
+
 def _unpacking(reg: str, width: int, slot: int) -> list[str]:
     return [_resize("UnPack", reg, 2 * narrow, reg, narrow) for narrow in (1, 2, 4) if width <= narrow < slot]
 
 
-def _packing(dtype: DType, reg: str, slot: int, width: int) -> tuple[list[str], str]:
+def _packing(dtype: DType, reg: str, slot: int, width: int, packed: str = "") -> tuple[list[str], str]:
     """The statements that narrow the slots of `reg` to `width` bytes, and the register that then holds them."""
     if slot <= width:
         return [], reg
-    packed = f"{reg.rpartition(')')[2]}_pack_tmp"  # `reg` may be a cast of a register.
+    packed = packed or f"{reg.rpartition(')')[2]}_pack_tmp"  # `reg` may be a cast of a register.
     lines = [f"{REG}RegTensor<{dtype.c_name}> {packed};"]
     while slot > width:
         lines.append(_resize("Pack", packed, slot // 2, reg, slot))

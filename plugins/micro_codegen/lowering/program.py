@@ -61,6 +61,8 @@ class Load(Instruction):
 
 @dataclass(eq=False)
 class Store(Instruction):
+    """A second operand holds the elements that lie between those of `buffer`."""
+
     buffer: Buffer
 
 

@@ -11,10 +11,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from micro_codegen.api import MAX_ITERATIONS, MAX_NESTED_LOOPS, VECTOR_BYTES
-from micro_codegen.lowering.program import Accumulate, Axes, Fold, Instruction, Program, Store
+from micro_codegen.lowering.loops import takes_every_other
+from micro_codegen.lowering.program import Accumulate, Axes, Fold, Instruction, Load, Program, Store
 from micro_codegen.lowering.statements import Loop, Scope, Statement
+from micro_codegen.lowering.tile import Buffer
 from toolkit import TkError
-from toolkit.ir import DType
+from toolkit.ir import DType, get_dtype
 
 MAX_REPEATED = 50_000
 """Of statements that are there only because they are computed again."""
@@ -23,7 +25,10 @@ MAX_REPEATED = 50_000
 @dataclass
 class Schedule:
     program: Program
+    buffers: Sequence[Buffer]
+    """Those that the function takes a pointer to."""
     widest: DType
+    """As wide as the slots of a register."""
     outer_axes: Sequence[int]
     """Those that are left to the caller's loops."""
     inner_axes: Sequence[int]
@@ -46,13 +51,16 @@ class _TooDeep(Exception):
 def schedule(program: Program) -> Schedule:
     stores = [instruction for instruction in program.instructions if isinstance(instruction, Store)]
     live = _needed(stores, {}, Axes())
-    widest = max((one.dtype for one in live if one.kind == "vector"), key=lambda dtype: dtype.size)
+    accessed = {one.buffer.name for one in live if isinstance(one, (Load, Store))}
+    buffers = [buffer for buffer in program.tile.buffers if buffer.name in accessed]
+    doubled = [get_dtype(f"uint{2 * buffer.node.dtype.bits}") for buffer in buffers if takes_every_other(buffer)]
+    widest = max([*(one.dtype for one in live if one.kind == "vector"), *doubled], key=lambda dtype: dtype.size)
     reduced = Axes().union(*(one.reduced for one in live if isinstance(one, Fold)))
     axes = sorted(reduced.union(*(store.axes for store in stores)))
     spare = [axis for axis in axes if axis not in reduced and axis != program.vector_axis]
 
     for count in range(max(0, len(axes) - MAX_NESTED_LOOPS), len(spare) + 1):
-        result = Schedule(program, widest, spare[:count], [axis for axis in axes if axis not in spare[:count]])
+        result = Schedule(program, buffers, widest, spare[:count], [axis for axis in axes if axis not in spare[:count]])
         try:
             result.body = _Scheduler(result).block(stores, Scope(widest, program.vector_axis, {}, {}), 0)
         except _TooDeep:

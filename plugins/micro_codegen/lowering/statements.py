@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from micro_codegen.api import MICRO
 from micro_codegen.lowering import memory
-from micro_codegen.lowering.loops import is_aligned
+from micro_codegen.lowering.loops import is_aligned, takes_every_other
 from micro_codegen.lowering.memory import ALL_LANES, FIRST_LANE
 from micro_codegen.lowering.program import Accumulate, Call, Fold, Instruction, Load, Store, Value
 from micro_codegen.lowering.tile import Buffer
@@ -78,7 +78,7 @@ class Scope:
             case Load(buffer=buffer):
                 text, uses = self._load(buffer, result, varies=bool(instruction.axes))
             case Store(buffer=buffer):
-                text, uses = self._store(buffer, operands[0], varies=bool(instruction.axes))
+                text, uses = self._store(buffer, operands, varies=bool(instruction.axes))
         reads = (*(self.registers[source] for source in instruction.sources), *uses)
         return Statement(text, instruction.node, reads, result)
 
@@ -93,21 +93,22 @@ class Scope:
 
     def _load(self, buffer: Buffer, register: str, varies: bool) -> tuple[str, list[str]]:
         dtype, offset = buffer.node.dtype, self._offset(buffer)
-        if is_aligned(buffer):
+        stride = 2 if takes_every_other(buffer) else 1
+        if is_aligned(buffer) and stride == 1:
             text = memory.emit_load(dtype, self.widest, buffer.strides, register, buffer.name, offset)
         else:
-            text = memory.emit_unaligned_load(dtype, self.widest, register, f"{buffer.name} + {offset}")
+            text = memory.emit_unaligned_load(dtype, self.widest, register, f"{buffer.name} + {offset}", stride)
         if not varies:  # The load brings element 0 and whatever lies behind it.
             return f"{text}{MICRO}Duplicate({register}, {register}, {ALL_LANES});", [ALL_LANES]
         return text, [ALL_LANES] if dtype.size == 8 and buffer.strides[-1] == 0 else []
 
-    def _store(self, buffer: Buffer, register: str, varies: bool) -> tuple[str, list[str]]:
-        dtype, offset = buffer.node.dtype, self._offset(buffer)
-        if not is_aligned(buffer):
-            count = self.loops[self.vector_axis].count if varies else "1"
-            return memory.emit_unaligned_store(dtype, self.widest, register, f"{buffer.name} + {offset}", count), [
-                count
-            ]
+    def _store(self, buffer: Buffer, registers: Sequence[str], varies: bool) -> tuple[str, list[str]]:
+        dtype, offset, register = buffer.node.dtype, self._offset(buffer), registers[0]
+        if len(registers) == 2 or not is_aligned(buffer):
+            address, count = f"{buffer.name} + {offset}", self.loops[self.vector_axis].count if varies else "1"
+            if len(registers) == 2:
+                return memory.emit_interleaved_store(dtype, self.widest, registers, address, count), [count]
+            return memory.emit_unaligned_store(dtype, self.widest, register, address, count), [count]
         mask = self.loops[self.vector_axis].mask if varies and buffer.strides[-1] != 0 else FIRST_LANE
         text = memory.emit_store(dtype, self.widest, buffer.strides, register, buffer.name, offset, mask)
         return text, [] if mask == FIRST_LANE and varies and dtype.size == 8 else [mask]
@@ -118,7 +119,7 @@ class Scope:
             if (stride := buffer.strides[axis]) == 0:
                 continue
             if axis == self.vector_axis:
-                terms.append(f"{loop.counter} * ELEMENT_PER_VECTOR_LENGTH")
+                terms.append(f"{loop.counter} * ELEMENT_PER_VECTOR_LENGTH" + ("" if stride == 1 else f" * {stride}"))
             else:
                 terms.append(loop.counter if stride == 1 else f"{loop.counter} * {buffer.name}_stride_{loop.index}")
         return " + ".join(terms)

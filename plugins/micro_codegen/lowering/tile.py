@@ -180,6 +180,17 @@ def _steps(node: Node, declared: Mapping[str, Expr], vectorized: Collection[str]
     return dict(reversed(steps.items()))
 
 
+def is_padded(node: Node) -> bool:
+    """Whether a Load or a Store in full form leaves gaps between its elements."""
+    extents, dense = dict(zip(node.axis, node.repeats, strict=False)), Expr(1)
+    for name, stride in reversed(list(zip(node.vectorized_axis, node.vectorized_strides, strict=False))):
+        if stride != 0 and extents.get(name, 1) != 1:
+            if stride != dense:
+                return True
+            dense *= extents[name]
+    return False
+
+
 def _checked(size: Expr) -> Expr:
     if size.number is not None and (size.number.denominator != 1 or not 1 <= size.number <= _MAX_SIZE):
         raise TkError(f"{size!s:.40} cannot be a size or a stride; give a whole number from 1 to {_MAX_SIZE}")

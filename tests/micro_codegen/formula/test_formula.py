@@ -203,6 +203,7 @@ def test_an_op_of_a_plugin_can_be_called():
         ("x: T[m, n]; y: T[m, 1] = x", r"y has the shape \[m, 1\], and its value has \[m, n\]"),
         ("x: T[m, n]; y = x / n", "'n' is a size"),
         ("x: T[4, 8]; y = x[:, 4:9]", "goes outside the 8 elements"),
+        ("x: T[n]; y = x[: n // 2] * x[n // 2 :]", r"declare its size as a product, such as 2 \* half"),
         ("x: T[4, 8]; y = x[0]", "only slices can index"),
         ("x: T[4, 8]; z = -x; y = z[:, :4]", "slices a computed value"),
         ("x: T[4, 8]; y[:, :8] = x", "y is assigned in slices, so it needs a shape"),

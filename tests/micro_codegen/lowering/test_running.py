@@ -2,6 +2,7 @@
 
 import itertools
 
+from micro_codegen import generate, parse_formula, verify
 from tests.micro_codegen.graphs import (
     ALL_DTYPES,
     STRIDES,
@@ -67,6 +68,25 @@ def test_shapes_of_loops():
         difference("square", {"r": "n", "c": "n"}, "padded", "column", "padded"),
         difference("odd_size", odd_size, ["p", 1], "column", ["p", 1]),
     )
+
+
+def test_parts_of_tensors():
+    def function(name, text, **dtypes):
+        return generate(parse_formula(f"x: T[m, 2 * n]; y: T[m, 2 * n]; {text}", name, dtypes=dtypes))
+
+    swap = "y[:, 1::2] = x[:, ::2]; y[:, ::2] = x[:, 1::2]"
+    wide = f"k: int64[m, n]; {swap}; z = k + sum(x[:, ::2] > 0)"
+    functions = [
+        *(function(f"swap_{dtype}", swap, T=dtype) for dtype in ("bool", "int8", "bfloat16", "float32")),
+        *(function(f"wide_{dtype}", wide, T=dtype) for dtype in ("uint8", "float16")),
+        function("same_value", "y[:, ::2] = x[:, n:]; y[:, 1::2] = x[:, n:]"),
+        function("halves", "y[:, n:] = x[:, :n] - x[:, :1]; y[:, :n] = x[:, n:] + x[:1, 1:2]", T="int64"),
+        generate(parse_formula("x: int64[8]; y: int64[8]; y[3:4] = x[5:6]", "one_element")),
+    ]
+    assert [one.name for one in functions if one.warnings] == []
+    slow = [function("no_partner", "y[:, ::2] = x[:, :n]"), function("too_wide", swap, T="int64")]
+    assert all("one element at a time" in one.warnings[0] for one in slow)
+    assert [str(verdict) for verdict in verify([*functions, *slow]) if not verdict.ok] == []
 
 
 def test_constants_keep_their_value():

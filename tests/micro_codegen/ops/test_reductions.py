@@ -55,7 +55,7 @@ def test_shapes_of_reductions():
     assert "outer_1" in deep.generate().text
 
     strided = Sketch("strided")
-    strided.store(strided.op("Softmax", strided.load(strides=["2 * n", 2])))
+    strided.store(strided.op("Softmax", strided.load(strides=["3 * n", 3])))
 
     lone = Sketch("one_column", r="m", c=1)
     lone.store(lone.op("Softmax", lone.load()))
