@@ -60,13 +60,15 @@ def main() -> None:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = stack.enter_context(serve("casd", scratch / "server")).url
         workload.write_tk(scratch / "tk", options.ops)
-        time_tk(scratch / "tk", url, f"{actions} built")
+        time_tk(scratch / "tk", url, f"{actions + workload.OTHER_ACTIONS} built")
         peer = None
         if bazel.is_installed():
             peer = stack.enter_context(bazel.bazel_workspace(scratch / "bazel", options.ops))
             time_bazel(peer, url, "Build completed successfully", warm=True)
         for _ in range(options.runs):
-            costs.setdefault("tk", []).append(time_tk(scratch / "tk", url, f"{actions} from the remote cache"))
+            costs.setdefault("tk", []).append(
+                time_tk(scratch / "tk", url, f"{actions + workload.OTHER_ACTIONS} from the remote cache")
+            )
             if peer:
                 cost = time_bazel(peer, url, f"{actions} remote cache hit", warm=True)
                 costs.setdefault("Bazel, server kept", []).append(cost)

@@ -8,7 +8,8 @@ an iterable may be a generator, or return None. Three module attributes go with 
     The API version that the plugin was written for.
 `TK_TRACKS_READS = True`
     A promise that, in a build, its hooks read files only through `workspace.files` and variables only
-    through `workspace.getenv`. If every plugin promises, an unchanged plan is reused without calling them.
+    through `workspace.getenv`. If every plugin with a hook that a build calls promises, a build asks them
+    only about what may be stale, and one with nothing to do calls none of them.
 `TK_HOOKSPECS = module`
     Hooks of its own, marked `@hookspec`, which it calls through `workspace.plugins`. Others implement them
     with `@hookimpl(optionalhook=True)`, so that they still load when it is disabled.
@@ -138,7 +139,7 @@ def tk_ops(workspace: Workspace) -> Iterable[Op] | None:
 
 @hookspec
 def tk_build_finished(build: Build, results: Sequence[Result]) -> Iterable[str] | None:
-    """Assemble what spans several actions. Called after a build, even a failed or interrupted one.
+    """Assemble what spans several actions. Called after each build that is no no-op, even a failed one.
 
     Return the absolute paths of the files and folders that you maintain. `tk clean` removes them, and a
     change to one makes the next build call this hook again.

@@ -123,3 +123,16 @@ def test_a_checkout_is_left_untouched_once_the_state_folder_is_moved(repo, tmp_p
     for command in ("build", "why", "test"):
         repo.tk(command, "--dist", tmp_path / "out")
     assert sorted(os.listdir(repo.root)) == ["BUILD", "pants.toml"]
+
+
+def test_a_folder_with_no_record_and_no_target_goes_in_a_build_of_everything(repo):
+    tree = step("gen", "mkdir -p o; touch o/{1,2,3}", [], ["o"])
+    repo.write({"a/BUILD": tree, "b/BUILD": tree, "c/BUILD": tree})
+    repo.tk("build")
+    shutil.rmtree(repo.root / ".tk")
+    for path in ("dist/.tk-outputs", "b/BUILD"):
+        (repo.root / path).unlink()
+    repo.tk("build", "a")
+    assert sorted(os.listdir(repo.root / "dist")) == [".tk-outputs", "a", "b", "c"]
+    repo.tk("build")
+    assert sorted(os.listdir(repo.root / "dist")) == [".tk-outputs", "a", "c"]

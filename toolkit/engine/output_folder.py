@@ -8,6 +8,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from toolkit.engine.action import is_inside
@@ -16,6 +17,7 @@ from toolkit.errors import TkError
 from toolkit.text import format_list, write_text
 
 RECORD = ".tk-outputs"
+_MOST_SEARCHED = 20_000
 
 
 class InTheWay(TkError):
@@ -34,6 +36,7 @@ class OutputFolder:
         self._start = f"{os.fspath(root)}/"
         self._private = (f"{private}/",) if private else ()
         self.record_path = self._start + RECORD
+        self._had_record = os.path.exists(self.record_path)
         self._lines = 0
         self.owners: dict[str, object] = {}
         """What to note with each path that is about to be written."""
@@ -84,9 +87,26 @@ class OutputFolder:
             self._append(new)
             self._written[name] = new
 
+    def reassign(self, path: str) -> None:
+        """Give what tk has written there the owner that `owners` now names."""
+        if row := self._written.get(self._name(path)):
+            self.note(path, row[1])
+        elif _has_our_times(path):
+            self.note(path)
+
     def written(self) -> dict[str, Any]:
         """Each path that tk has written, with its owner."""
         return {self._start + name: owner for name, _, owner in self._written.values()}
+
+    def unrecorded(self) -> list[str]:
+        """The folders that bear the marks of an action's outputs, if there was no record at all."""
+        found: list[str] = []
+        pending = [] if self._had_record else [self._start[:-1]]
+        for folder in islice(pending, _MOST_SEARCHED):
+            with suppress(OSError), os.scandir(folder) as entries:
+                for path in (entry.path for entry in entries if entry.is_dir(follow_symlinks=False)):
+                    (found if _has_our_times(path) else pending).append(path)
+        return found
 
     def tidy(self, removed: Iterable[str] = ()) -> None:
         """When no action is running: shorten the record, and remove the empty folders above `removed`."""
@@ -176,6 +196,9 @@ def _has_our_times(path: str) -> bool:
     tk gives all that it installs an mtime from a finer clock than the kernel's, so a little ahead of the ctime.
     The kernel itself never does that, and it makes the two equal again when a folder gains or loses an entry.
     """
-    leads = [(status.st_mtime_ns - status.st_ctime_ns, stat.S_ISDIR(status.st_mode)) for _, status in _entries(path)]
-    untouched = all(0 < abs(lead) < 1e9 for lead, is_folder in leads if is_folder)
-    return untouched and len(leads) > 1 and 2 * sum(0 < lead < 2e7 for lead, _ in leads) >= len(leads)
+    leads = []
+    for _, status in _entries(path):
+        leads.append(status.st_mtime_ns - status.st_ctime_ns)
+        if stat.S_ISDIR(status.st_mode) and not 0 < abs(leads[-1]) < 1e9:
+            return False
+    return len(leads) > 1 and 2 * sum(0 < lead < 2e7 for lead in leads) >= len(leads)

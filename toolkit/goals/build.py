@@ -109,6 +109,9 @@ def finish_plan(build: Build) -> list[Action]:
     if not build._planner.plan_ops():
         _check_chips(build, list(_chosen(build)))
     actions = build._planner.actions()
+    build._planner.whole = (
+        not (build.specs or build.chips or build.workspace.disabled_plugins) and build.changed is None
+    )
     if not actions and build.changed is None:
         raise TkError(f"nothing to build: {_why_nothing(build)}")
     return actions

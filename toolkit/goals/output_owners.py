@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from toolkit import Action, Workspace
     from toolkit.goals.planner import Planner, Variant
 
+_UNKNOWN = ("?", None)
+"""The owner of a folder that tk wrote but has no record of. It goes once a build of everything does not claim it."""
+
 
 class OutputOwners:
     """Use it under the workspace's lock."""
@@ -44,24 +47,25 @@ class OutputOwners:
         kept, orphans = [], []
         for path, variant in self._owned():
             if variant and path not in self._outputs.owners:
-                if variant in planned or not self._is_declared(*variant):
+                if planner.whole if variant == _UNKNOWN else variant in planned or not self._is_declared(*variant):
                     orphans.append(path)
-                else:
+                elif variant != _UNKNOWN:
                     kept.append((path, variant))
         self._check(claims + kept)
         if not dry_run:
             self._remove(orphans)
 
     def finish(self, assembled: Iterable[str], actions: Iterable[Action]) -> None:
-        """Note what `tk_build_finished` maintains, and the owners of folders that were up to date with no record."""
+        """Note what `tk_build_finished` maintains, and the owners of folders that were up to date."""
         written = self._outputs.written()
         for path in filter(os.path.lexists, assembled):
             if not (os.path.isdir(path) and any(other.startswith(f"{path}/") for other in written)):
                 self._outputs.note(path)
-        for dest in (action.dest for action in actions):
-            if dest and dest not in written and dest.startswith(self._dist) and self._outputs.owns(dest):
-                self._outputs.note(dest)
-        self._outputs.tidy()
+        dests = [action.dest for action in actions if action.dest]
+        for dest in dests:
+            if written.get(dest) != self._outputs.owners.get(dest):
+                self._outputs.reassign(dest)
+        self._outputs.tidy(dest for dest in dests if dest not in written)
 
     def remove_all(self) -> list[str]:
         self._import_old_record()
@@ -107,6 +111,9 @@ class OutputOwners:
         """tk 0.1 kept the owners in `.tk/`, and the files in its build log."""
         state_dir, name = str(self._workspace.state_dir), f"products-{dist_id(self._workspace)}"
         if not os.path.exists(f"{state_dir}/{name}.{FORMAT}"):
+            inside = self._workspace.dist_dir.is_relative_to(self._workspace.root)  # Or it may be another checkout's.
+            for path in self._outputs.unrecorded() if inside else ():
+                self._adopt(path, _UNKNOWN, None)
             return
         from toolkit.engine.build_log import BuildLog
         from toolkit.engine.journal import Journal
@@ -115,10 +122,13 @@ class OutputOwners:
         for folder, owner in Journal(state_dir, name).entries.items():
             path = self._dist + folder
             if owner and (path in files or os.path.isfile(path)) and os.path.lexists(path):
-                self._outputs.owners[path] = [self._here, *owner] if owner[0] else None
-                self._outputs.note(path, files.get(path, [""]))
-                del self._outputs.owners[path]
+                self._adopt(path, owner if owner[0] else None, files.get(path, [""]))
         os.unlink(f"{state_dir}/{name}.{FORMAT}")
+
+    def _adopt(self, path: str, variant: Variant | None, files: list[str] | None) -> None:
+        self._outputs.owners[path] = variant and [self._here, *variant]
+        self._outputs.note(path, files)
+        del self._outputs.owners[path]
 
 
 def build_log_name(workspace: Workspace) -> str:

@@ -36,6 +36,8 @@ class Planner:
         self.planned: dict[Variant, list[Action]] = {}
         self.partial = False
         """Whether this is only the stale part of a build whose targets are otherwise as they were."""
+        self.whole = False
+        """Whether this is all that the workspace can build."""
         self._offered: dict[Variant, Visible] = {}
         """What a target and all below it offer to one that is built for a chip."""
 
