@@ -1,4 +1,4 @@
-"""Each fault is reported, and leaves a correct next build."""
+"""Each failure is reported, and leaves a correct next build."""
 
 import os
 import shutil
@@ -70,7 +70,7 @@ def test_an_interrupt_leaves_no_process_and_no_sandbox(repo, gate, number):
     assert repo.tk("build").built == ["//:t"]
 
 
-def test_after_sigkill_the_next_build_clears_up(repo, gate):
+def test_after_sigkill_the_next_build_cleans_up(repo, gate):
     build = repo.start("build")
     orphan = started(gate)
     build.kill()

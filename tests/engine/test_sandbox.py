@@ -23,7 +23,7 @@ def checkout(repo, name, files, tmpdir=None):
 def test_debug_objects_are_the_same_in_every_checkout(repo, tmp_path):
     files = {
         "k/a.cpp": "int f() { return 1; }\n",
-        "k/BUILD": step("a", f"g++ -g -c a.cpp # {tmp_path.parent}", ["a.cpp"], ["a.o"]),
+        "k/BUILD": step("a", f"g++ -g -c a.cpp # {tmp_path}", ["a.cpp"], ["a.o"]),
     }
     first, second = checkout(repo, "first", files), checkout(repo, "second", files, "tmp")
     second.append("k/a.cpp", "// Only a comment.\n")

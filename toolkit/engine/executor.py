@@ -78,7 +78,7 @@ class LocalExecutor:
         self._used = False
         self.processes = Processes()
         if os.path.exists(self._busy_flag):  # The last run was killed.
-            self._clear_up(after_kill=True)
+            self._clean_up(after_kill=True)
 
     def execute(self, job: Job, log: int) -> Attempt:
         if not self._used:
@@ -113,9 +113,9 @@ class LocalExecutor:
 
     def close(self) -> None:
         if self._used:
-            self._clear_up(after_kill=False)
+            self._clean_up(after_kill=False)
 
-    def _clear_up(self, *, after_kill: bool) -> None:
+    def _clean_up(self, *, after_kill: bool) -> None:
         kill_orphans(self._mark)
         self._sandboxes.close(after_kill=after_kill)
         if os.path.exists(self._busy_flag):

@@ -1,4 +1,4 @@
-"""The shared cache, when the server is well."""
+"""The shared cache, when the server works."""
 
 import filecmp
 import sys

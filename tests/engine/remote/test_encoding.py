@@ -118,8 +118,8 @@ BAD_TREES = {
 
 @pytest.mark.parametrize("name", BAD_TREES)
 def test_bad_tree_is_refused(name):
-    data, complaint = BAD_TREES[name]
-    with pytest.raises(Unusable, match=complaint):
+    data, message = BAD_TREES[name]
+    with pytest.raises(Unusable, match=message):
         decode_tree(data, "out")
 
 

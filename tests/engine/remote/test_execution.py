@@ -152,7 +152,7 @@ def test_interrupt_ends_the_command_on_the_worker(repo, relay, nap):
     wait_until(lambda: not is_sleeping(nap))
 
 
-def test_cut_stream_is_taken_up_again(repo, relay):
+def test_cut_stream_is_resumed(repo, relay):
     def cut_at_the_end(answer, context):
         if pb.Operation.FromString(answer).done and len(relay.requests["Execute"]) == 1:
             context.abort(StatusCode.UNAVAILABLE, "cut")

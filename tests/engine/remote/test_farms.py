@@ -88,7 +88,8 @@ def test_cache_that_is_full_is_not_tried_for_every_action(repo, relay):
     many_steps(repo, 20)
     repo.env["TK_REMOTE_JOBS"] = "5"
     relay.before["UpdateActionResult"] = refuse(StatusCode.RESOURCE_EXHAUSTED)
-    assert "adding nothing more" in warnings(repo.tk("build", "--remote", relay.url))[-1]
+    outcome = repo.tk("build", "--remote", relay.url)
+    assert "adding nothing more" in outcome.stderr and "3 more transfers failed too" in outcome.stderr
     assert len(set(relay.requests["UpdateActionResult"])) < 10
 
 

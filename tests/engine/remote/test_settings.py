@@ -38,7 +38,7 @@ def test_unknown_key_is_an_error_even_when_no_server_is_used(repo):
 
 
 @pytest.mark.parametrize(
-    ("table", "complaint"),
+    ("table", "message"),
     [
         ("execute = true", "remote execution needs a server"),
         ("jobs = 0", "jobs must be above 0"),
@@ -54,11 +54,11 @@ def test_unknown_key_is_an_error_even_when_no_server_is_used(repo):
         ("url = 'grpcs://ADDRESS'\nkey_file = 'BUILD'", "go together"),
     ],
 )
-def test_bad_setting(repo, dead_url, table, complaint):
+def test_bad_setting(repo, dead_url, table, message):
     one_step(repo)
     repo.write({"pants.toml": "[tk.remote]\n" + table.replace("ADDRESS", dead_url.removeprefix("grpc://"))})
     error = repo.tk("build", status=2).json["error"]
-    assert complaint in error and "hunter2" not in error
+    assert message in error and "hunter2" not in error
 
 
 def test_bad_header_is_not_repeated(repo, dead_url):

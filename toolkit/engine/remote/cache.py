@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -68,7 +69,8 @@ class SharedCache:
         self._budget = LatencyBudget(self._settings.timeout)
         self._errors_in_a_row = {True: 0, False: 0}
         """Of reading, and of writing."""
-        self._first_warning = {RpcError: threading.Lock(), Unusable: threading.Lock()}
+        self._warnings: Counter[type] = Counter()
+        self._lock = threading.Lock()
         self._uploader = ThreadPoolExecutor(self._settings.jobs)
         self._uploads: list[Future[None]] = []
         self.absent: set[str] = set()
@@ -98,13 +100,18 @@ class SharedCache:
             with suppress(Cancelled):
                 upload.result()
         self._uploader.shutdown()
+        if (more := self._warnings[Unusable] - 1) > 0:
+            log.info(f"{plural(more, 'more transfer')} failed too; -v shows why")
 
     def stop(self) -> None:
         self._reading = self._writing = False
 
     def warn(self, consequence: str, problem: Exception) -> None:
         """Once about the server and once about single results, so that neither hides the other."""
-        first = self._first_warning[RpcError if isinstance(problem, RpcError) else Unusable].acquire(blocking=False)
+        kind = RpcError if isinstance(problem, RpcError) else Unusable
+        with self._lock:
+            self._warnings[kind] += 1
+            first = self._warnings[kind] == 1
         (log.warning if first else log.debug)(f"{consequence}: {self._connection.describe(problem)}")
 
     def _is_usable(self) -> bool:
@@ -155,8 +162,10 @@ class SharedCache:
         except (Unusable, TkError) as problem:
             self.warn(consequence, problem)
         except RpcError as error:
-            self._errors_in_a_row[reading] += error.retryable
-            if error.code in _FOR_EVERY_ACTION or self._errors_in_a_row[reading] >= _MOST_ERRORS_IN_A_ROW:
+            with self._lock:
+                self._errors_in_a_row[reading] += error.retryable
+                too_many = self._errors_in_a_row[reading] >= _MOST_ERRORS_IN_A_ROW
+            if too_many or error.code in _FOR_EVERY_ACTION:
                 # One that is full, or that will not let us write, can still be read.
                 self._give_up(error, also_reading=reading or error.code == StatusCode.DEADLINE_EXCEEDED)
             else:

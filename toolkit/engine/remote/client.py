@@ -1,4 +1,4 @@
-"""One run's dealings with a server: what is shared, what goes to a worker, and what happens if that fails."""
+"""One run's use of a server: what is shared, what goes to a worker, and what happens if that fails."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Client:
         self._cache = SharedCache(self._connection, cas, store)
         self._workers = Workers(self._scheduler, cas, store, options.root)
         # The protocol cannot delete an entry, so note those that `--force` has shown to be wrong.
-        self._invalidated = Journal(options.state_dir, "disproved")
+        self._invalidated = Journal(options.state_dir, "invalidated")
         self._tried: set[str] = set()
         self._given_up: dict[str | None, RpcError] = {}
         """By the platform that has no workers; by None if the server is down."""

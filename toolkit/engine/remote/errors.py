@@ -56,7 +56,7 @@ class RpcError(Exception):
 
 
 class Unusable(Exception):
-    """One action or its result cannot cross the wire, though the server is well."""
+    """One action or its result cannot be sent or received, though the server works."""
 
 
 def retry_delay(status: pb.Status) -> float | None:

@@ -79,7 +79,7 @@ def _walk(tree: pb.Tree, top: str) -> Iterator[tuple[str, Entry]]:
         if encoded not in listings:
             listings[encoded] = _listing(folder, pb.Directory.FromString(encoded), children)
         count += len(listings[encoded])
-        if count > MOST_ENTRIES:  # A few folders that share their children can spell billions of paths.
+        if count > MOST_ENTRIES:  # A few folders that share their children can stand for billions of paths.
             raise Unusable(f"{top} holds more than {MOST_ENTRIES} entries")
         if not listings[encoded]:
             yield folder, EMPTY_FOLDER

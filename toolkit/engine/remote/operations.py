@@ -18,7 +18,7 @@ from toolkit.logs import log
 _SERVICE = f"{REAPI}.Execution"
 _CANCEL = "/google.longrunning.Operations/CancelOperation"
 _STEADY_SECONDS = 5
-"""A stream that lasted this long was cut, by a proxy's idle limit for one, rather than refused."""
+"""A stream that lasted this long was not refused but cut, for example by a proxy's idle limit."""
 
 
 class NoWorker(RpcError):
@@ -88,7 +88,7 @@ class Operations:
         backoff.pause(error, left)
 
     def _follow(self, operation: _Operation) -> pb.ExecuteResponse | None:
-        """The outcome; or None if the stream was cut, and should be taken up again."""
+        """The outcome; or None if the stream was cut, and should be resumed."""
         resumed, started, heard = bool(operation.name), time.monotonic(), False
         method = f"{_SERVICE}/{'WaitExecution' if resumed else 'Execute'}"
         request = pb.OperationRequest(name=operation.name) if resumed else operation.request

@@ -1,4 +1,4 @@
-"""A job as the protocol spells it. The cache and the workers are asked with the same Action."""
+"""A job in the protocol's messages. The cache and the workers are asked with the same Action."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A cache that is down, slow, forgetful or lying costs one warning, never the build."""
+"""A cache that is down or slow, or that loses or damages data, costs one warning, never the build."""
 
 import signal
 import time
@@ -114,27 +114,27 @@ def link_out(result):
     result.output_symlinks.add(path="tk-work/large", target="../../pants.toml")
 
 
-def lie(method, kind, change):
+def altered(method, kind, change):
     return lambda relay: relay.edit(method, kind, change)
 
 
 def in_batch(change):
-    return lie("BatchReadBlobs", pb.BatchReadBlobsResponse, lambda batch: change(batch.responses[0]))
+    return altered("BatchReadBlobs", pb.BatchReadBlobsResponse, lambda batch: change(batch.responses[0]))
 
 
 def in_result(change):
-    return lie("GetActionResult", pb.ActionResult, change)
+    return altered("GetActionResult", pb.ActionResult, change)
 
 
 def stall(relay):
     relay.before["Read"] = hang
 
 
-LIES = {
+BAD_ANSWERS = {
     "lost small blob": (in_batch(lose), "has lost a blob"),
     "lost large blob": (lambda relay: relay.before.update(Read=refuse(StatusCode.NOT_FOUND)), "has lost a blob"),
     "damaged small blob": (in_batch(flip_last_byte), "does not match"),
-    "damaged large blob": (lie("Read", pb.ReadResponse, flip_last_byte), "does not match"),
+    "damaged large blob": (altered("Read", pb.ReadResponse, flip_last_byte), "does not match"),
     "stalled download": (stall, "stalled"),
     "path outside": (in_result(lambda r: setattr(r.output_files[0], "path", "../../owned")), "no declared output"),
     "link outside": (in_result(link_out), "outside the outputs"),
@@ -144,17 +144,17 @@ LIES = {
 
 
 @needs_server
-@pytest.mark.parametrize("name", LIES)
+@pytest.mark.parametrize("name", BAD_ANSWERS)
 def test_bad_result_is_built_again(repo, relay, name):
     one_step(repo, "echo small > small; head -c 1500000 /dev/zero > large", outputs=["small", "large"])
     repo.tk("build", "--remote", relay.url)
-    misbehave, complaint = LIES[name]
+    misbehave, message = BAD_ANSWERS[name]
     misbehave(relay)
     other = clone(repo)
     other.env["TK_REMOTE_TIMEOUT"] = "2" if misbehave is stall else ""
     outcome = other.tk("build", "--remote", relay.url)
     assert sources(outcome) == {"local": 1}
-    assert complaint in only_warning(outcome)
+    assert message in only_warning(outcome)
     assert staged(other) == staged(repo)
     assert not (other.root / "owned").exists() and not list(other.cache.glob("*/drafts/*"))
 
