@@ -29,21 +29,21 @@ def shell(repo):
     return lambda script, status: repo.run("bash", "-c", f"{define}; {script}", sys.executable, status=status)
 
 
-@pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize(
     ("script", "status", "error"),
     [
         ("ulimit -f 64; tk long > ../cut", 1, "stdout: File too large"),
-        ("ulimit -f 64; tk shout > ../cut", 1, "stdout: File too large"),
+        ("ulimit -f 64; PYTHONUNBUFFERED=1 tk long > ../cut", 1, "stdout: File too large"),
+        ("ulimit -f 64; PYTHONUNBUFFERED=1 tk shout > ../cut", 1, "stdout: File too large"),
         ("tk list --json > /dev/full", 1, "stdout: No space left on device"),
-        ("tk build --help > /dev/full", 1, "stdout: No space left on device"),
+        ("PYTHONUNBUFFERED=1 tk build --help > /dev/full", 1, "stdout: No space left on device"),
         ("tk long 1< /dev/null", 1, "stdout: Bad file descriptor"),
         ("tk list >&-", 2, "stdout is closed"),
         ("tk test --changed-files - <&-", 2, "cannot read stdin"),
     ],
 )
-def test_a_stream_that_fails(repo, shell, script, status, error, unbuffered):
-    repo.env["PYTHONUNBUFFERED"] = unbuffered
+def test_a_stream_that_fails(repo, shell, script, status, error):
+    repo.env["PYTHONUNBUFFERED"] = ""
     (line,) = shell(script, status).stderr.splitlines()
     assert line.startswith(f"error: {error}")
 

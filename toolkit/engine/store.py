@@ -177,7 +177,7 @@ class Store:
     def _temp_file(self) -> Iterator[str]:
         temp = self.temp_path()
         try:
-            with writing(self._cache.top):
+            with writing(f"the cache {self._cache.top}"):
                 yield temp
         except BaseException:
             remove_tree(temp)
