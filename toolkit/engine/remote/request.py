@@ -30,7 +30,7 @@ class Request:
             script = add_blob(self.for_workers, launch_script(job.action, job.key.inputs).encode())
             folders = encode_directories(_input_root(job, script))
             self._root, *_ = [add_blob(self.for_workers, folder) for folder in folders]
-        except UnicodeError:
+        except ValueError:  # On protobuf 3.20 it is not a UnicodeError.
             raise Unusable("a file's name, the command or a variable is not UTF-8") from None
 
     def action(self, *, timeout: float | None = None, cacheable: bool = True) -> tuple[Digest, Blobs]:

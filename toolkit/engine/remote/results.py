@@ -41,7 +41,7 @@ def encode_result(action: Action, outputs: Manifest) -> tuple[pb.ActionResult, B
             else:
                 digest = Digest(content, size).message()
                 result.output_files.add(path=path_on_worker, digest=digest, is_executable=kind == EXECUTABLE)
-    except UnicodeError:
+    except ValueError:  # On protobuf 3.20 it is not a UnicodeError.
         raise Unusable("an output's name is not UTF-8") from None
     return result, trees
 
