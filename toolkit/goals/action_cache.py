@@ -65,6 +65,7 @@ class ActionCache:
                 force=flags.force,
                 remote=settings,
             )
+            stack.callback(store.keep_within, run_options.cache_limit)
             stack.enter_context(store.in_use())
             remote = None
             if settings:
@@ -72,7 +73,6 @@ class ActionCache:
 
                 remote = stack.enter_context(closing(Client(settings, run_options, store)))
             yield ActionCache(run_options, store, remote)
-        store.keep_within(run_options.cache_limit)
 
     def restore(self, action: Action, folder: Path) -> bool:
         """Copy the cached outputs into `folder`, less their `strip_prefix`; False on a miss."""

@@ -20,7 +20,8 @@ COMPILED = (".cpp", ".cc", ".cxx", ".c", ".asc", ".cce")
 CPP = (*COMPILED, ".h", ".hpp", ".hh", ".inc", ".inl", ".tpp", ".def")
 
 # git's ignore rules play no part: ops-nn ignores every `lib/` and `data/`, and its build would read them.
-_GENERATED = re.compile(rf"(?:build[^/]*|cmake-build-[^/]*|output|dist|{THIRD_PARTY})/")
+# In torch_extension/, its build.sh makes a wheel that is no part of the package.
+_GENERATED = re.compile(rf"(?:build[^/]*|cmake-build-[^/]*|output|dist|torch_extension|{THIRD_PARTY})/")
 _NOT_READ = re.compile(
     r"""
       (?:^|/) (?: \. | (?:tests|docs|examples|__pycache__|kernel_meta[^/]*|[^/]*\.egg-info) / )

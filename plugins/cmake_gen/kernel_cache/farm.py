@@ -57,6 +57,7 @@ def farm_job(
     path = [part for part in env["PATH"].split(":") if not (inside(part) or os.path.exists(f"{part}/{launcher.MARK}"))]
     action = Action(
         name=f"kernel {call.binaries[0]} ({chip})",
+        labels={"op": call.op, "chip": chip, "kind": "kernel"},
         argv=("bash", "-c", _SCRIPT, "kernel", placed(call.adapter).partition("/")[2], *map(checkout.relative, words)),
         env={"PATH": ":".join(dict.fromkeys(path))},
         outputs=(OUT,),

@@ -44,13 +44,13 @@ class TilingSources:
         return os.path.isdir(self._sources.files.observe(path))
 
     @cached_property
-    def _ops(self) -> list[OpFolder]:
+    def ops(self) -> list[OpFolder]:
         return [op for op in op_folders(self._sources) if op.tree in ("", self._tree)]
 
     @cached_property
     def _by_type(self) -> dict[str, list[OpFolder]]:
         found = defaultdict(list)
-        for op in self._ops:
+        for op in self.ops:
             for name in op.types if op.tree == self._tree else ():
                 found[name].append(op)
         return found
@@ -58,6 +58,6 @@ class TilingSources:
     @cached_property
     def _by_name(self) -> dict[str, list[OpFolder]]:
         found = defaultdict(list)
-        for op in self._ops:
+        for op in self.ops:
             found[op.name].append(op)
         return found

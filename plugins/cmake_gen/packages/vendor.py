@@ -17,8 +17,12 @@ def install(package: Path, folder: Path, name: str) -> Path:
     folder.mkdir()
     env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(folder), "TMPDIR": str(folder)}
     argv = ["bash", str(package), "--quiet", f"--install-path={folder}"]
-    done = subprocess.run(argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:
+    # Newer installers refuse a package for another machine type unless forced; older ones lack the flag.
+    for force in ([], ["--force"]):
+        done = subprocess.run([*argv, *force], cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode == 0:
+            break
+    else:
         output = (done.stdout + done.stderr).decode(errors="replace")
         raise TkError(f"{package.name} failed to install, with exit status {done.returncode}\n{output[-2000:]}")
     vendors = sorted(path.name for path in folder.glob("vendors/*") if path.is_dir())
