@@ -243,12 +243,15 @@ class Rebuilder:
         """A sandbox holds copies; in the checkout, an input may have been edited under the command."""
         if job.action.sandboxed:
             return True
-        for path in job.action.inputs:
-            before, absolute = self._digests.signatures[path], os.path.join(self._options.root, path)
-            if before == UNSETTLED and path in job.sources:
-                if not os.path.isfile(absolute) or stream_file(absolute) != job.sources[path][1:]:
-                    return False
-            elif signature(absolute) != before:
+        root, before = self._options.root, self._digests.signatures
+        touched = {path for path in job.action.inputs if signature(os.path.join(root, path)) != before[path]}
+        # Even an edit that was undone may have been read. But some builds copy one of their sources over another.
+        originals = {entry for path, entry in job.sources.items() if path not in touched}
+        for path in sorted(touched):
+            entry, absolute = job.sources.get(path), os.path.join(root, path)
+            may_be_same = entry and (before[path] == UNSETTLED or entry in originals) and os.path.isfile(absolute)
+            if not (entry and may_be_same and stream_file(absolute) == entry[1:]):
+                log.warning(f"{path} changed while {job.action.name} ran; build again to be sure")
                 return False
         return True
 

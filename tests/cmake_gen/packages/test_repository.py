@@ -60,6 +60,14 @@ def test_downloads_do_not_count_as_changes_but_edits_of_them_do(nn):
         assert all(f"from_{len(path)}" in text for name, text in nn.staged().items() if name.endswith(".o"))
 
 
+def test_a_script_that_copies_one_source_over_another_is_still_cached(nn):
+    copy = "activation/gelu/op_kernel/reduce.h"
+    nn.write({copy: nn.read(REDUCE)})
+    nn.replace("build.sh", "source scripts", f"rm {copy}; cp {REDUCE} {copy}\nsource scripts")
+    nn.build("gelu")
+    assert nn.build("gelu")["calls"] == (0, 0)
+
+
 def test_what_a_kernel_includes_counts_wherever_it_lies(nn):
     headers = ["activation/gelu/op_kernel/lib/ignored.h", "activation/gelu/tests/shared.h", "../cpath/far.h"]
     nn.write({**dict.fromkeys(headers, ""), ".gitignore": "lib/", "../options/unwatched.h": ""})
