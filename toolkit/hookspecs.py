@@ -175,3 +175,8 @@ def tk_doctor(workspace: Workspace) -> Iterable[tuple[str, bool, str]] | None:
 
     A false verdict makes the command exit 1, so give it only for what this workspace needs.
     """
+
+
+@hookspec
+def tk_next_steps(workspace: Workspace) -> Iterable[tuple[str, str]] | None:
+    """Name the commands that are most worth running in this workspace, each with what it does, for `tk doctor`."""

@@ -26,7 +26,7 @@ _COMMANDS = (
     ("plugins", "list plugins, or start a new one", "tk plugins\ntk plugins new lint"),
     ("cache", "show the cache's size, or prune it", "tk cache prune --max-size 2GiB"),
     ("clean", "remove what tk built in this workspace", "tk clean"),
-    ("doctor", "check this machine and this workspace", "tk doctor"),
+    ("doctor", "say what is here, what is missing and what to run", "tk doctor"),
     ("completion", "print the completion script of a shell", "source <(tk completion bash)"),
     ("pants", "answer the Pants backend, which `tk init --pants` installs", "tk pants schema --json"),
 )

@@ -81,3 +81,21 @@ def tk_test(request: TestRequest) -> Iterator[TestPlan]:
     from ci_ut.plan import plan_tests
 
     return plan_tests(request)
+
+
+@hookimpl
+def tk_doctor(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
+    from ci_ut.repo.layout import categories_of
+
+    if workspace.shared(categories_of):
+        from ci_ut.repo.repository import Repository
+
+        yield "op UTs", True, workspace.shared(Repository).describe()
+
+
+@hookimpl
+def tk_next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    from ci_ut.repo.layout import categories_of
+
+    if workspace.shared(categories_of):
+        yield "tk test --changed --layer all", "run the UTs that this branch affects; --dry-run needs no CANN"

@@ -11,7 +11,7 @@ from cmake_gen.packages.discovery import Packages
 from cmake_gen.project import Project
 from cmake_gen.pytorch.python import Python
 from cmake_gen.targets import AscendPackage
-from toolkit import TkError, Workspace
+from toolkit import TkError, Workspace, format_list
 
 
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
@@ -36,7 +36,37 @@ def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
         yield "ascend ops", True, f"{counts}; layout {project.layout_name}"
 
 
+def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    packages = workspace.shared(Packages)
+    if repository := packages.repository:
+        chip = repository.default_chip.name
+        yield f"tk build --chip {chip}", "package every op, compiling only the kernels that are not cached"
+        if repository.folder:
+            yield "tk wrap -- pip install -e .", "your usual build, with the same cache under it"
+        else:
+            yield f"tk build --changed --chip {chip}", "package only the ops that this branch reaches"
+    elif packages.projects:
+        yield "tk build", "package each project, and stage it in dist/custom_opp/"
+        yield f"tk install --chip {packages.projects[0].default_chips[0].name}", "put the vendors into CANN's OPP"
+    elif cmake_file := _not_imported(workspace):
+        yield "tk init", f"write BUILD files from {cmake_file}"
+        yield "tk build", "then build every op, in parallel, into dist/custom_opp/"
+
+
+def _not_imported(workspace: Workspace) -> str:
+    project = workspace.shared(Project)
+    file = project.layout.cmake_file
+    return file if file and workspace.files.exists(file) and not project.ops_by_chip else ""
+
+
 def _packages(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
+    packages = workspace.shared(Packages)
+    if repository := packages.repository:
+        yield "packages", True, f"{repository.sources.prefix}build.sh --pkg makes them; no BUILD file is needed"
+    elif packages.projects:
+        yield "packages", True, f"msopgen projects: {format_list([project.name for project in packages.projects])}"
+    elif cmake_file := _not_imported(workspace):
+        yield "ascend ops", False, f"{cmake_file} lists them, but no BUILD file does yet; run `tk init`"
     if workspace.shared(Packages).specs() and cann.is_sourced(workspace):
         found = [path for name in COMPILERS for path in workspace.toolchain.which(name)]
         yield "kernel compiler", bool(found), found[0] if found else f"no asc_opc or opc on PATH; {cann.ADVICE}"

@@ -172,3 +172,10 @@ def tk_doctor(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     from cmake_gen.doctor import checks
 
     return checks(workspace)
+
+
+@hookimpl
+def tk_next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    from cmake_gen.doctor import next_steps
+
+    return next_steps(workspace)

@@ -82,7 +82,7 @@ def _overview(commands: Iterable[Command]) -> str:
         formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100),  # It is saved, for any terminal.
         usage="tk [-C DIR] COMMAND [ARGUMENTS]",
         description=f"{_DESCRIPTION}\n\ncommands:\n{listing}",
-        epilog=epilog("tk init && tk build\ntk test --changed\ntk build --help"),
+        epilog=epilog("tk doctor   # what tk finds here, and what to run\ntk build --help"),
     )
     parser.add_argument("--version", action="store_true", help="show tk's version")
     return parser.format_help()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 import shutil
+import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,13 +29,30 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(workspace: Workspace, options: Namespace) -> Report:
     checks = list(_host_checks(workspace))
+    steps: list[tuple[str, str]] = []
     try:
         checks += workspace.plugins.collect("tk_doctor", workspace=workspace)
+        steps = _next_steps(workspace)
     except TkError as error:
         checks.append(("plugins' checks", False, str(error)))
-    rows = [("ok" if good else "FAIL", name, found) for name, good, found in checks]
-    data = [{"name": name, "ok": good, "detail": found} for name, good, found in checks]
-    return Report(format_table((), rows), {"checks": data}, all(good for _, good, _ in checks))
+    text = format_table((), [("ok" if good else "FAIL", name, found) for name, good, found in checks])
+    if steps:
+        text += "\n\nworth running here:\n" + textwrap.indent(format_table((), steps), "  ")
+    data = {
+        "checks": [{"name": name, "ok": good, "detail": found} for name, good, found in checks],
+        "next": [{"command": command, "summary": summary} for command, summary in steps],
+    }
+    return Report(text, data, all(good for _, good, _ in checks))
+
+
+def _next_steps(workspace: Workspace) -> list[tuple[str, str]]:
+    if not workspace.exists:
+        return [("tk init", "start a workspace here; in RecSDK, import the ops of cust_op/")]
+    steps = dict(workspace.plugins.collect("tk_next_steps", workspace=workspace))
+    if any(workspace.targets):
+        steps.setdefault("tk build", "build the targets of the BUILD files")
+        steps.setdefault("tk test --changed", "run the tests that this branch affects")
+    return list(steps.items())
 
 
 def _host_checks(workspace: Workspace) -> Iterator[Check]:
@@ -50,7 +68,7 @@ def _host_checks(workspace: Workspace) -> Iterator[Check]:
 
 def _workspace_check(workspace: Workspace) -> Check:
     if not workspace.exists:
-        return "workspace", True, "none here; `tk init` starts one"
+        return "workspace", True, "none here: no pants.toml, and no repository that a plugin knows"
     try:
         targets = workspace.targets.closure(workspace.targets)
         for target in targets:

@@ -27,7 +27,18 @@ if TYPE_CHECKING:
     from toolkit.goals.run import Outcome
 
 _MOST_STAMPS = 200  # The generated CMake file makes one call for each op and chip.
-_NO_SAY_IN_A_BUILD = frozenset({"tk_test", "tk_commands", "tk_doctor", "tk_init", "tk_affected_ops"})
+_NO_SAY_IN_A_BUILD = frozenset(
+    (
+        "tk_test",
+        "tk_wrap_test",
+        "tk_affected_ops",
+        "tk_inferred_dependencies",
+        "tk_commands",
+        "tk_init",
+        "tk_doctor",
+        "tk_next_steps",
+    )
+)
 
 
 def tracks_reads(workspace: Workspace) -> bool:

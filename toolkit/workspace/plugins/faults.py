@@ -25,6 +25,7 @@ _ITEMS = {
     "tk_inputs": "str",
     "tk_build_finished": "str",
     "tk_doctor": "tuple of three",
+    "tk_next_steps": "tuple of two",
 }
 """What each hook that answers with an iterable must put in it."""
 
@@ -81,6 +82,6 @@ def bad_answer(hook: str, answer: object) -> str | None:
 def _fits(hook: str, item: object) -> bool:
     if hook == "tk_target_types":
         return isinstance(item, type) and issubclass(item, toolkit.Target) and hasattr(item, "alias")
-    if hook == "tk_doctor":
-        return isinstance(item, tuple) and len(item) == 3
+    if hook in ("tk_doctor", "tk_next_steps"):
+        return isinstance(item, tuple) and len(item) == (3 if hook == "tk_doctor" else 2)
     return isinstance(item, str if _ITEMS[hook] == "str" else getattr(toolkit, _ITEMS[hook]))
