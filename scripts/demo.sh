@@ -2,12 +2,12 @@
 # Show all five plugins at work on a scratch copy of examples/.
 set -euo pipefail
 
-for tool in c++ git tar; do
+for tool in c++ g++ git tar; do
     command -v $tool > /dev/null || { echo "the demo needs $tool on PATH" >&2; exit 1; }
 done
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-tar -c -C "$(dirname "$0")/../examples" --exclude ./dist --exclude ./.tk --exclude ./plugin . | tar -x -C "$scratch"
+tar -c -C "$(dirname "$0")/../examples" --exclude dist --exclude .tk --exclude ./plugin . | tar -x -C "$scratch"
 cd "$scratch"
 export TK_CACHE_DIR=$scratch/.tk/cache
 git init --quiet
@@ -17,13 +17,23 @@ git -c user.name=demo -c user.email=demo@example.invalid -c commit.gpgsign=false
 heading() { printf '\n=== %s\n' "$1"; }
 show() { printf '\n$ %s\n' "$1"; eval "$1"; }
 
-heading "cmake_gen: ops build in parallel, and only what changed is built again"
-show 'tk build'
-show 'cat dist/smoke/smoke/A3/result.txt dist/custom_opp/A2/vendors/config.ini'
-show 'echo "// faster" >> ops/scale/v220/op_kernel/scale.cpp; tk build'
+heading "cmake_gen: an unmodified build.sh makes a package, and one edit recompiles one op's kernels"
+(
+    source packages/cann/set_env.sh
+    cd packages/ops
+    show 'tk build --chip A2'
+    show 'echo "int faster;" >> activation/gelu/op_kernel/gelu.cpp; tk build --chip A2'
+    show 'tk wrap -- bash build.sh --pkg --ops=gelu'
+    git checkout --quiet .
+)
 
 heading "ci_ut: a change runs the tests that it affects, and says why"
 show 'echo "// tidied" >> common/tiling.h; tk test --changed --since HEAD'
+
+heading "cmake_gen: ops with BUILD files build in parallel, and only what changed is built again"
+show 'tk build'
+show 'cat dist/smoke/smoke/A3/result.txt dist/custom_opp/A2/vendors/config.ini'
+show 'echo "// faster" >> ops/scale/v220/op_kernel/scale.cpp; tk build'
 
 heading "ascir_opt: why a template exists, and what its padding costs"
 show 'tk optimise fused/bias_add.json --chip A2 --size cols=5'

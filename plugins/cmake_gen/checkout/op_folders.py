@@ -35,7 +35,7 @@ class OpFolder:
     @cached_property
     def types(self) -> tuple[str, ...]:
         """Such as `RmsNorm`."""
-        return tuple(name for text in self._definitions for name in re.findall(r"^[ \t]*OP_ADD\(\s*(\w+)", text, re.M))
+        return tuple(name for text in self._definitions for name in re.findall(r"\bOP_ADD\s*\(\s*(\w+)", text))
 
     @cached_property
     def socs(self) -> list[str]:

@@ -99,5 +99,10 @@ def _bash_env(launchers: Path, users_own: str | None) -> str:
     return f"""\
 if [ -r {own} ]; then . {own}; fi
 case $PATH in {first}*) ;; *) PATH={first}$PATH ;; esac
-case $0 in {BUILD_SCRIPT} | */{BUILD_SCRIPT}) {_launch(BUILD_SCRIPT)} "$0" "$@" || exit ;; esac
+case $0 in {BUILD_SCRIPT} | */{BUILD_SCRIPT})
+    if [ ! "$0" -ef "${{TK_BUILD_SCRIPT-}}" ]; then  # Unless it has called itself.
+        {_launch(BUILD_SCRIPT)} "$0" "$@" || exit
+        case $0 in /*) export TK_BUILD_SCRIPT=$0 ;; *) export TK_BUILD_SCRIPT=$PWD/$0 ;; esac
+    fi
+esac
 """

@@ -17,7 +17,7 @@ MEMORY_PER_COMPILE = 2 << 30
 def slot(folder: Path, slots: int) -> Iterator[None]:
     """Each slot is a locked file, which a killed holder frees."""
     for attempt in count(1):
-        with (folder / f"slot-{os.uname().nodename}-{attempt % slots}").open("w") as file:
+        with (folder / f"slot-{os.uname().nodename}-{os.getuid()}-{attempt % slots}").open("w") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -20,7 +20,7 @@ from cmake_gen.packages.spec import PACKAGE, Outcome, Spec
 from toolkit import Action, Op, TkError, format_list
 
 if TYPE_CHECKING:
-    from toolkit import Build, Chip, Pool, Result
+    from toolkit import Build, Chip, Pool, Result, Workspace
 
 _START = "import json, sys; sys.path[:] = json.loads(sys.argv.pop()); from cmake_gen.packages.job import main; "
 _START += "sys.exit(main(*sys.argv[1:]))"
@@ -61,7 +61,8 @@ def package_actions(
         raise TkError(f"this shell has no CANN: $ASCEND_HOME_PATH names no folder; {cann.ADVICE}")
     report = workspace.state_dir / f"kernels-{digest(name)}.json"
     options = {flag: getattr(build.options, flag, None) for flag in _OPTIONS}
-    unkeyed = (json.dumps({**options, "jobs": build.jobs, "report": str(report)}), _python_path())
+    options |= {"jobs": build.jobs, "report": str(report), "disable_plugin": workspace.disabled_plugins}
+    unkeyed = (json.dumps(options), _python_path())
     own_settings = {name: value for name, value in os.environ.items() if name.startswith("TK_") and name != "TK_OUT"}
     package = build.action(
         Op(name, directory=spec.folder),
@@ -89,7 +90,7 @@ def package_actions(
         sandboxed=bool(spec.presets),
         cacheable=not options["verify_cache"],
         pool=pool,
-        inspect=partial(_inspect, report, str(workspace.root), sources, spec.vendor),
+        inspect=partial(_inspect, report, workspace, sources, spec.vendor),
     )
     staging = Action(
         name=f"stage {name}",
@@ -111,15 +112,16 @@ def _python_path() -> str:
     return json.dumps(list(map(os.path.abspath, sys.path)))
 
 
-def _inspect(report: Path, root: str, sources: Sources, installs: str, result: Result) -> Result:
+def _inspect(report: Path, workspace: Workspace, sources: Sources, installs: str, result: Result) -> Result:
     ran = result.status != "cached"
     outcome = Outcome(**json.loads(report.read_text())) if ran and report.exists() else Outcome()
     notes = [f"{result.action.name}: {line}" for line in outcome.notes[:1]] + outcome.notes[1:]
     doubt = ""
     if ran:
         report.unlink(missing_ok=True)
-        known = {f"{root}/{path}" for path in sources.inputs}
-        covered = tuple(f"{os.path.realpath(path)}/" for path in sources.places.values())
+        known = {f"{workspace.root}/{path}" for path in sources.inputs}
+        watched = filter(None, (*sources.places.values(), workspace.toolchain.cann().home))
+        covered = tuple(f"{os.path.realpath(path)}/" for path in watched)
         if changed := sources.changes():
             doubt = f"{format_list(changed)} changed during the build"
         elif unknown := [path for path in outcome.read if path not in known and not f"{path}/".startswith(covered)]:

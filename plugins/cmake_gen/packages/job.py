@@ -27,7 +27,8 @@ def main(root: str, spec_json: str, options_json: str) -> int:
     try:
         with tempfile.TemporaryDirectory(prefix="tk-", ignore_cleanup_errors=True) as scratch:
             private = _prepare_project(root, spec, Path(scratch)) if spec.presets else Path("build").resolve()
-            with Session.open(Workspace(root, nested=True), options, hide_installed=True) as session:
+            workspace = Workspace(root, disabled_plugins=options.disable_plugin, nested=True)
+            with Session.open(workspace, options, hide_installed=True) as session:
                 package = _build(session, spec, outcome, private)
                 out.mkdir(parents=True, exist_ok=True)
                 shutil.copy(package, out)

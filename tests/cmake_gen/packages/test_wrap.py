@@ -19,6 +19,13 @@ def test_it_mends_scripts_that_keep_an_old_binary_and_shares_with_tk_build(vllm)
     assert vllm.build("gelu")["calls"] == (1, 0)
 
 
+def test_a_script_that_calls_itself_keeps_its_files(nn):
+    nn.replace("build.sh", "set -eo pipefail", "set -eo pipefail; [[ $1 != --again ]] || exit 0")
+    nn.replace("build.sh", "pack ", "bash build.sh --again; pack ")
+    nn.wrap(*ONE_OP)
+    assert len(nn.packed()) == 4
+
+
 def test_streams_status_and_arguments_pass_through(empty):
     script = 'cat; echo "$@"; echo error >&2; exit 7'
     done = empty.wrap("sh", "-c", script, "sh", "--json", "-v", "--", "算子", stdin="in\n", status=7)
