@@ -65,6 +65,12 @@ def test_only_what_this_revision_accepts_is_passed(ops, options):
     assert "this revision lacks" in ops.tk("test", "--coverage", "cov", status=2).stderr
 
 
+def test_the_ai_cpu_layer_gets_its_test_flag_where_there_is_one(ops):
+    ops.op("norm/x", files={"tests/ut/op_kernel_aicpu/test_x.cpp": ""})
+    ops.append("build.sh", 'SUPPORTED_LONG_OPTS=("ops=" "soc=" "opkernel_aicpu" "opkernel_aicpu_test")')
+    assert flags(ops, "--layer", "aicpu") == ["bash build.sh -u --opkernel_aicpu_test --ops=x --soc=ascend910b"]
+
+
 @pytest.mark.parametrize(("body", "runs"), [('if("${ARGV0}" MATCHES "^ascend")\nendif()', False), ("", True)])
 def test_the_rule_for_names_that_start_with_ascend_is_read_from_the_branch(ops, body, runs):
     ops.op("norm/ascend_quant")
