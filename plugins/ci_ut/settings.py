@@ -74,7 +74,7 @@ class Settings:
     suites: Mapping[str, Suite] = field(default_factory=dict)
 
     # How build.sh is called.
-    layer_flag_suffix: str = ""
+    test_flag_layers: tuple[LayerName, ...] = ()
     refused_flags: tuple[str, ...] = ()
     pipefail: bool = False
     build_args: tuple[str, ...] = ()

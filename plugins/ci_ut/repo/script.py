@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ci_ut.repo.layers import AICPU, Layer
 from ci_ut.repo.repository import Repository
 from ci_ut.settings import Settings
 from toolkit import TkError
 
 if TYPE_CHECKING:
+    from ci_ut.repo.layers import Layer
     from toolkit import Workspace
 
 _PARTS = ("scripts/build*.sh",)
@@ -47,9 +47,9 @@ class Script:
 
     def flag(self, layer: Layer) -> str | None:
         """The flag that runs a layer's UT; None if this revision has none."""
-        if layer is AICPU and f"{layer.flag}_test" in (self._options or ()):
-            return f"{layer.flag}_test"  # With the plain flag, older revisions of ops-nn run every layer.
-        spellings = (layer.flag + self._settings.layer_flag_suffix, layer.flag, f"{layer.flag}_test")
+        spellings = [layer.flag, f"{layer.flag}_test"]
+        if layer.name in self._settings.test_flag_layers:
+            spellings.reverse()
         return next(filter(self.accepts, spellings), None)
 
     def soc(self, chip: str) -> str | None:

@@ -30,7 +30,7 @@ def test_transformer_gets_its_own_flags_unless_the_user_says_otherwise(ops):
     ops.op("norm/x")
     ops.env["ASCEND_3RD_LIB_PATH"] = "/libs"
     assert flags(ops) == ["bash -o pipefail build.sh -u --opkernel_test --ops=x --cov --soc=ascend910b"]
-    ops.configure('layer_flag_suffix = ""\nrefused_flags = ["--cov"]\npipefail = false')
+    ops.configure('test_flag_layers = []\nrefused_flags = ["--cov"]\npipefail = false')
     assert flags(ops) == ["bash build.sh -u --opkernel --ops=x --soc=ascend910b --cann_3rd_lib_path=/libs"]
 
 
