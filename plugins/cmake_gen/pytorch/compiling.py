@@ -51,9 +51,9 @@ class Compiler:
         return self.action(
             Action(
                 name=name,
-                labels={**labels, "source": source},
+                labels={**labels, "file": source},
                 argv=(command[0], *words, *_defines_first(flags), "-c", f"./{source}", "-o", OBJECT),
-                unkeyed_args=tuple(unkeyed),
+                unkeyed_args=(command[0], *unkeyed),
                 inputs=tuple(self._workspace.shared(Adapters).files(source, own)),
                 outputs=(OBJECT,),
                 dest=dest,
@@ -66,8 +66,15 @@ class Compiler:
         """With the environment and the compiler, but not the files of a whole target as `Build.action` has them."""
         workspace, compiler = self._workspace, action.argv[0]
         env, unkeyed_env = workspace.action_env
-        tools = workspace.toolchain.describe((compiler, os.path.basename(compiler)))
-        toolchain, timeout = {**tools, **action.toolchain}, workspace.host_settings.timeout
+        # By content, as `c++` and `g++` are one program. If it is a wrapper, its namesakes on PATH count too.
+        names = (compiler, os.path.basename(compiler))
+        identities = {part for name in names for part in workspace.toolchain.describe(names).get(name, "").split("+")}
+        toolchain = {
+            **workspace.toolchain.describe(),
+            "compiler": "+".join(sorted(identities - {""})),
+            **action.toolchain,
+        }
+        timeout = workspace.host_settings.timeout
         return replace(action, env=env, unkeyed_env=unkeyed_env, toolchain=toolchain, timeout=timeout)
 
     def digest(self, folder: str) -> str:
