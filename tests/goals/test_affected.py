@@ -115,6 +115,28 @@ def test_a_changed_local_plugin_selects_everything(repo):
     assert selected(repo.tk("test", "-n", "--changed-files", "-", stdin="p.py")) == ["other:other"]
 
 
+def test_a_plugin_that_is_installed_from_the_checkout_selects_everything(repo, tmp_path):
+    (info := tmp_path / "site/mine-1.dist-info").mkdir(parents=True)
+    (info / "entry_points.txt").write_text("[tk]\nmine = mine.register\n")
+    repo.env["PYTHONPATH"] = f"{info.parent}:{repo.root}/src:{repo.env.get('PYTHONPATH', '')}"
+    hook = "from toolkit import hookimpl\n@hookimpl\ndef tk_config(): pass"
+    apply(repo, {"src/mine/__init__.py": "", "src/mine/register.py": hook, **OTHER})
+    plans = [repo.tk("test", "-n", "--changed-files", "-", stdin=path) for path in ("src/mine/rules.py", "src/x.py")]
+    assert list(map(selected, plans)) == [["other:other"], []]
+
+
+def test_a_program_of_the_checkout_on_path_selects_those_that_run_it(repo):
+    repo.env["PATH"] = f"{repo.root}/bin:{repo.env['PATH']}"
+    apply(repo, {"a/BUILD": step("if check; then :; fi"), "bin/check": "#!/bin/sh", **OTHER})
+    assert selected(repo.tk("test", "--changed-files", "-", stdin="bin/check")) == ["a:a"]
+
+
+def test_chinese_names_in_an_ascii_locale(repo):
+    repo.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    apply(repo, {"核/BUILD": step("true", sources=["头.h"]), "核/头.h": ""})
+    assert selected(repo.tk("test", "--changed-files", "-", stdin="核/头.h")) == ["核:核"]
+
+
 @pytest.mark.parametrize("command", ["test", "build"])
 @pytest.mark.parametrize("gone", ["lib", "lib/BUILD"])
 def test_a_removed_dependency_is_an_error(repo, command, gone):

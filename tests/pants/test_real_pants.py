@@ -36,6 +36,9 @@ ADDED = {
         test_step(name="text", command="grep good *.txt", dependencies=[":data"], timeout=60)
         test_step(name="each", command="true", chips=parametrize(old=["A2"], new=["A5"]))
     """,
+    "probe/d/BUILD": '__defaults__({note: dict(tags=["parent"])}, all=dict(description="parent"))',
+    "probe/d/all/BUILD": '__defaults__(all=dict(tags=["child"]), extend=True)\nnote(words={})',
+    "probe/d/own/BUILD": '__defaults__({note: dict(words={})})\nnote(dependencies=["probe:data", "!probe/b.txt:data"])',
     "probe/a.txt": "good",
     "probe/b.txt": "other",
     "probe/py/BUILD": "python_sources()\npython_tests(name='tests', timeout=120)",
@@ -89,6 +92,8 @@ def test_both_tools_see_the_same_targets_and_dependencies(repo):
     in_pants = {address: (kind, others - {address}) for address, (kind, others) in in_pants.items()}
     in_tk = {t["address"]: (t["type"], set(t["dependencies"])) for t in repo.tk("list").json["targets"]}
     assert in_pants == in_tk
+    tags = {t["address"]: t["tags"] for t in repo.tk("list").json["targets"]}
+    assert {address: target["tags"] or [] for address, target in declared.items()} == tags
     assert {"note", "ascend_op", "test_step", "python_tests"} <= {kind for kind, _ in in_pants.values()}
 
 

@@ -5,6 +5,9 @@ Whatever can change an action's key must select its target. Where tk cannot know
 
 from __future__ import annotations
 
+import os
+import posixpath
+import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -51,7 +54,7 @@ class Impact:
             for target in self._graph.owners(path):
                 reach(target, self._changes.chain(path))
         for target in self._graph:
-            reach(target, self.on_declaration(target) or self._on_inputs(target))
+            reach(target, self.on_declaration(target) or self._on_inputs(target) or self._on_tools(target))
         if not self._are_sound(self._graph):
             for target in (target for target in self._graph if not self._are_sound([target])):
                 reach(target, ("an error",))
@@ -84,6 +87,20 @@ class Impact:
             if folder.startswith(start) and globs.matches_below(folder.removeprefix(start), target.sources):
                 return self._changes.chain(folder)
         return next(filter(None, map(self._changed_match, self._graph.extra_globs(target))), ())
+
+    def _on_tools(self, target: Target) -> Chain:
+        """A program that is kept in the workspace and found on PATH is in the key, but in no `sources`."""
+        if not self._programs:
+            return ()
+        named = {*self._workspace.host_settings.tools, *re.findall(r"[\w.+-]+", repr(target))}
+        return next((self._changes.chain(path) for path in self._programs if posixpath.basename(path) in named), ())
+
+    @cached_property
+    def _programs(self) -> list[str]:
+        keyed, unkeyed = self._workspace.action_env
+        on_path = filter(os.path.isabs, {**keyed, **unkeyed}.get("PATH", "").split(":"))
+        folders = {os.path.relpath(os.path.realpath(folder), self._workspace.root) for folder in on_path}
+        return [path for path in self._changes if (posixpath.dirname(path) or ".") in folders]
 
     def _first_match(self, patterns: tuple[str, ...]) -> Chain:
         files = (path for path in self._changes if globs.matches(path, patterns))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -79,7 +81,8 @@ class Redeclarations:
     def _setters(self) -> set[str]:
         """`__defaults__`, and the macros that lead to it."""
         files, setters = self._workspace.files, {"__defaults__"}
-        uses = [use for path in files.glob(_configuration(self._workspace)[0]) for use in _uses(files.read_text(path))]
+        preludes, _ = self._workspace.shared(_configuration)
+        uses = [use for path in files.glob(preludes) for use in _uses(files.read_text(path))]
         while more := {name for name, used in uses if name not in setters and not setters.isdisjoint(used)}:
             setters |= more
         return setters
@@ -95,8 +98,13 @@ def _configures(path: str, preludes: tuple[str, ...], plugins: tuple[str, ...]) 
 
 
 def _configuration(workspace: Workspace) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The globs of the preludes, and the paths of local plugins with a `/` added."""
-    plugins = tuple(f"{posixpath.normpath(plugin)}/" for plugin in workspace.host_settings.local_plugins)
+    """The globs of the preludes, and the paths of plugins with a `/` added: local ones, and editable installs."""
+    paths = list(workspace.host_settings.local_plugins)
+    for module in workspace.plugins.modules.values():
+        package = sys.modules.get(getattr(module, "__name__", "").partition(".")[0])
+        places = getattr(package, "__path__", None) or filter(None, [getattr(package, "__file__", None)])
+        paths += [os.path.relpath(os.path.realpath(place), workspace.root) for place in places]
+    plugins = tuple(f"{posixpath.normpath(path)}/" for path in paths)
     return tuple(pants_list(workspace.document, "build_file_prelude_globs")), plugins
 
 
