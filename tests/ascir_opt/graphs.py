@@ -4,6 +4,8 @@ import json
 import math
 import random
 
+from ascir_opt.analysis.sizes import TileSizes
+from ascir_opt.analysis.verify import verify
 from ascir_opt.formats.dump import format_dump
 from ascir_opt.passes.pipeline import PASSES
 from toolkit import ChipTable, Kernel
@@ -110,6 +112,14 @@ def optimise(graph, chip=A2, **fields):
         if chip.npu_arch in step.npu_archs:
             kernel = step.run(kernel)
     return kernel
+
+
+def verdicts(kernel, **given):
+    return verify(kernel, TileSizes([kernel.graph, *kernel.templates, *kernel.refused], given))
+
+
+def statuses(kernel, **given):
+    return [verdict.status for verdict in verdicts(kernel, **given)]
 
 
 def strides(graph):

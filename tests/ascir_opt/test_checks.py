@@ -10,17 +10,18 @@ from ascir_opt import align, find_conflicts
 from ascir_opt.analysis.execution import PlainRun
 from ascir_opt.analysis.footprint import footprint
 from ascir_opt.analysis.sizes import TileSizes
-from ascir_opt.analysis.verify import verify
-from tests.ascir_opt.graphs import Sketch, bias_add, concat, optimise, random_graph, shared_load, sizes
+from tests.ascir_opt.graphs import (
+    Sketch,
+    bias_add,
+    concat,
+    optimise,
+    random_graph,
+    shared_load,
+    sizes,
+    statuses,
+    verdicts,
+)
 from toolkit import ChipTable, TkError
-
-
-def verdicts(kernel, **given):
-    return verify(kernel, TileSizes([kernel.graph, *kernel.templates, *kernel.refused], given))
-
-
-def statuses(kernel, **given):
-    return [verdict.status for verdict in verdicts(kernel, **given)]
 
 
 def shared_broadcast_input():

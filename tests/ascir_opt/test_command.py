@@ -163,3 +163,19 @@ def test_another_plugins_pass_takes_its_place_and_is_checked(repo, optimise):
     assert report["seen"] == [True, 0]
     assert report["problems"][0].startswith("layout conflict in squeezed: x -> add")
     assert optimise("bias.json", "--strict").json["graphs"][0]["candidates"] == ["k", "k_unaligned"]
+
+
+@pytest.mark.parametrize("flag", ["--html", "--dot"])
+def test_a_report_replaces_only_an_earlier_report(repo, optimise, flag):
+    assert "no such report" in optimise("bias.json", flag, "shared.json", status=2, text=True).stderr
+    assert repo.read("shared.json") == as_json(shared_load(name="shared"))
+    for name in ("bias.json", "shared.json"):
+        optimise(name, flag, "report")
+    assert "shared" in repo.read("report")
+
+
+def test_a_check_that_could_be_made_on_no_graph_fails(repo, optimise):
+    k = Sketch("t", 5)
+    repo.write({"gather.json": as_json(k.store(k.op("pick", "Gather", k.load("x"))))})
+    assert "were not checked" in optimise("gather.json", "--verify", status=1).stderr
+    assert "were not checked" in optimise("gather.json", "bias.json", "--verify").stderr

@@ -6,10 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 import pytest
+from google.protobuf import descriptor_pb2, text_format
 
 from ascir_opt import align, read_graphs
 from ascir_opt.formats import textproto
 from ascir_opt.formats.ascgraph import format_ascgraph, parse_ascgraphs
+from ascir_opt.formats.attrs import decode_attr
 from ascir_opt.formats.dump import format_dump, parse_dump
 from tests.ascir_opt.graphs import Sketch, as_json, bias_add, optimise, random_graph, sizes, strides
 from toolkit import TkError
@@ -204,3 +206,23 @@ def test_mutated_files_raise_only_tk_errors(parse):
         with suppress(TkError):
             accepted += bool(parse(mutate(DUMP if parse is parse_dump else PROTO, rng), "f"))
     assert 0 < accepted < 600
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "negative_int_value: -010 identifier_value: '\\U0001F600 \\u52a0 \\x41\\101'",
+        "negative_int_value # why\n : # 'quoted'\n 0x1F; identifier_value: 'a' # 'b'\n \"#c\"",
+        "negative_int_value: 0, name # its name\n < name_part: 'mem' is_extension: false >",
+    ],
+)
+def test_hand_written_text_reads_as_protobuf_reads_it(text):
+    theirs, ours = text_format.Parse(text, descriptor_pb2.UninterpretedOption()), textproto.parse(text)
+    assert ours.integer("negative_int_value") == theirs.negative_int_value
+    assert ours.text("identifier_value") == theirs.identifier_value
+    assert [name.text("name_part") for name in ours.children("name")] == [name.name_part for name in theirs.name]
+
+
+def test_no_field_is_dropped_and_floats_may_have_a_suffix():
+    assert textproto.parse("mem { id: 1 }").child("mem").integer("id") == 1
+    assert decode_attr(textproto.parse("list { f: [1.5f, -inf] }")) == [1.5, float("-inf")]

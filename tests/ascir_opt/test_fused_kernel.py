@@ -1,8 +1,11 @@
 """The passes in `tk build`."""
 
 import json
+import re
 import shutil
 from pathlib import Path
+
+import pytest
 
 from ascir_opt import align
 from tests.ascir_opt.graphs import Sketch, as_json, bias_add, dumps, shared_load
@@ -53,3 +56,24 @@ def test_a_folder_of_dumps_builds_its_base_cases_only(repo):
     repo.write({"k/BUILD": 'fused_kernel(sources=["debug/*"], chips=["A2"])'})
     repo.tk("build")
     assert outputs(repo, "k/k/A2") == ["k_B0Y0.json", "k_B0Y0.report.json", "k_B0Y0_unaligned.json"]
+
+
+@pytest.mark.parametrize("chip", ["A2", "A5"])
+@pytest.mark.parametrize(("good", "bad"), [('"z1"]', '"z9"]'), ('["t", "n"], "strides"', '["t"], "strides"')])
+def test_a_malformed_graph_fails_the_build(repo, chip, good, bad):
+    for graph in (bias_add(), align(bias_add())):
+        text = as_json(graph).replace(good, bad, 1)
+        repo.write({"k/BUILD": f'fused_kernel(sources=["k.json"], chips=["{chip}"])', "k/k.json": text})
+        failed = repo.tk("build", status=1, text=True)
+        assert re.search("k.json: .*(is not declared|is malformed)", failed.stdout + failed.stderr)
+
+
+def test_a_950_dump_becomes_a_header(repo):
+    repo.write(dumps("k/debug", ("AfterDoTiling", align(bias_add(8, name="k_B0Y0", dtype="float32"), 3510))))
+    repo.write({"k/BUILD": 'fused_kernel(sources=["debug/*"], chips=["A5"])'})
+    repo.tk("build")
+    assert "__simd_vf__" in repo.read("dist/k/k/A5/k_B0Y0.h")
+    assert json.loads(repo.read("dist/k/k/A5/k_B0Y0.report.json"))["outside"] == {
+        "rows": "tensor_broadcast",
+        "add": "alone",
+    }

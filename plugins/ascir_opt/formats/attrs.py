@@ -37,6 +37,10 @@ def _typed(message: Message, key: str) -> list[object]:
     if key == "b":
         return [word.lower() in ("true", "t", "1") for word in words]
     try:
-        return [float(word) if key == "f" and isinstance(word, Word) else str(word) for word in words]
+        return [_float(word) if key == "f" and isinstance(word, Word) else str(word) for word in words]
     except ValueError:
         raise message.error(f"f must be a number, not {words!r:.80}") from None
+
+
+def _float(word: str) -> float:
+    return float(word if word.lower().endswith("inf") else word.lower().removesuffix("f"))  # As in C: 1.5f.

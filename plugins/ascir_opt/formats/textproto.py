@@ -18,17 +18,20 @@ Fields = Mapping[str, object]
 _T = TypeVar("_T")
 
 _STRING = "|".join(rf"{quote}[^{quote}\\\n]*(?:\\.[^{quote}\\\n]*)*{quote}" for quote in "\"'")
-# A third of an AscGraphDef is these small messages, which tk never reads.
-_UNREAD = r"(?:mem|que|buf|opt|api)[ ]\{ (?:\s+ \w+:[ ]-?\w+)* \s* \}"
+_COMMENT = r"\#[^\n]*(?![^\n])"
+_GAP = rf"\s*(?:{_COMMENT}\s*)*"
 _STEP = re.compile(
-    rf"""[\s,;]* (?: (?:\#.*$ | {_UNREAD}) [\s,;]*)*
-    (?: (?: ([A-Za-z_]\w*) \s* (?: :\s* | (?=[{{<]) ) )?            # a key, except in a list
-        (?: ([\w.+-]+ | (?:(?:{_STRING})\s*)+) | ([{{<[]) )         # its value, or the bracket that opens it
+    rf"""[\s,;]* (?:{_COMMENT}[\s,;]*)*
+    (?: (?: ([A-Za-z_]\w*) {_GAP} (?: :{_GAP} | (?=[{{<]) ) )?      # a key, except in a list
+        (?: ([\w.+-]+ | (?:(?:{_STRING}){_GAP})+) | ([{{<[]) )      # its value, or the bracket that opens it
       | (.|\Z) )                                                    # a closing bracket, or the end
     """,
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE,
 )
-_ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2}|[0-7]{1,2})|x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|(.))")
+_INTEGER = re.compile(r"-?(?:(?P<hex>0[xX][0-9a-fA-F]{1,16})|(?P<octal>0[0-7]{0,22})|[1-9][0-9]{0,19})")
+_ESCAPE = re.compile(
+    rb"\\(?:([0-3][0-7]{2}|[0-7]{1,2})|x([\da-fA-F]{1,2})|(u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|(.))"
+)
 _LETTERS = {b"a": b"\a", b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
 _CLOSERS = {"{": "}", "<": ">", "[": "]"}
 
@@ -63,11 +66,7 @@ class Message:
         return self._values(key, str, "a plain value, not a message")
 
     def integers(self, key: str) -> list[int]:
-        words = self.texts(key)
-        for word in words:
-            if not (word.removeprefix("-").isdecimal() and len(word) <= 20):
-                raise self.error(f"{key} must be a whole number, not {word!r:.80}")
-        return list(map(int, words))
+        return [self._integer(key, word) for word in self.texts(key)]
 
     def child(self, key: str) -> Message:
         return (self.children(key) or [Message(self.source, self.offset)])[-1]
@@ -80,6 +79,11 @@ class Message:
 
     def error(self, problem: str) -> LineError:
         return LineError(self.source, self.offset, problem)
+
+    def _integer(self, key: str, word: str) -> int:
+        if not (number := _INTEGER.fullmatch(word)):
+            raise self.error(f"{key} must be a whole number, not {word!r:.80}")
+        return int(word, 16 if number["hex"] else 8 if number["octal"] else 10)
 
     def _values(self, key: str, kind: type[_T], wanted: str) -> list[_T]:
         values = self.fields.get(key, [])
@@ -126,14 +130,14 @@ def _surprise(text: str, offset: int, closer: str) -> LineError:
 def _scalar(text: str) -> str:
     if text[0] not in "\"'":
         return Word(text)
-    quoted = "".join(piece[1:-1] for piece in re.findall(_STRING, text))
+    quoted = "".join(piece[1:-1] for piece in re.findall(f"{_COMMENT}|({_STRING})", text))
     return _ESCAPE.sub(_unescape, quoted.encode(errors="replace")).decode(errors="replace")
 
 
 def _unescape(escape: re.Match[bytes]) -> bytes:
     octal, hexadecimal, point, letter = escape.groups()
     if point:
-        return chr(int(point, 16)).encode(errors="replace")
+        return chr(int(point[1:], 16)).encode(errors="replace")
     return _LETTERS.get(letter, letter) if letter else bytes([int(octal, 8) if octal else int(hexadecimal, 16)])
 
 
