@@ -128,7 +128,7 @@ class Compiler:
         hit = self._cache.restore(kernel.action, folder / "cached" if self._verify else output)
         if hit and not self._verify:
             self.tally.add("cached", op)
-            return Reply(out=os.fsencode(f"tk: restored {kernel.name} from the cache\n"))
+            return Reply()
 
         (folder / OUT).mkdir()
         remote = self._compile_remotely(kernel, folder) if kernel.action.sandboxed else None
