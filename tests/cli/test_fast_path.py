@@ -111,6 +111,17 @@ def test_messages_are_repeated_while_they_hold(repo):
     assert "matches no file" not in repo.tk("build").stderr
 
 
+def test_a_build_file_in_an_ignored_folder_counts_once_git_tracks_it(repo):
+    repo.write({".gitignore": "/gen/\n/dist/\n", "gen/e/BUILD": step("e", "> out", [])})
+    spied = Spied(repo)
+    repo.commit()
+    settle(repo)
+    repo.git("rm", "--cached", "c/in")
+    assert spied.build() == ([], ["finished"])
+    repo.git("add", "--force", "gen")
+    assert spied.build()[0] == ["gen/e:e"]
+
+
 def test_a_link_is_watched_at_every_hop(repo):
     repo.write({"a/BUILD": step("a"), "one": "1", "two": "2"})
     (repo.root / "a/in").symlink_to("../current")

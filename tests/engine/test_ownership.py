@@ -2,10 +2,12 @@
 
 import os
 import shutil
+from hashlib import sha256
 
 import pytest
 
 from tests.engine.steps import step, tree_of
+from toolkit import save_state
 
 GEN = step("gen", "echo x > o", [], ["o"])
 
@@ -75,6 +77,16 @@ def test_a_folder_with_no_record_is_known_by_its_times_until_something_is_added(
     repo.write({"dist/b/gen/o/p/mine": ""})
     outcome = repo.tk("build", "-k", "--force", status=1)
     assert (outcome.built, outcome.actions("failed")) == (["a:gen"], ["b:gen"])
+
+
+def test_the_record_of_the_first_release_counts_in_a_copy_of_the_checkout(repo, tmp_path):
+    repo.write({"a/BUILD": GEN})
+    repo.tk("build")
+    (repo.root / "dist/.tk-outputs").unlink()
+    save_state(repo.root / f".tk/products-{sha256(b'dist').hexdigest()[:8]}", {"a/gen": ("a:gen", None)})
+    repo.root = shutil.copytree(repo.root, tmp_path / "copy", copy_function=shutil.copy)
+    repo.write({"a/BUILD": GEN.replace("echo x", "echo y")})
+    assert repo.tk("build").built == ["a:gen"]
 
 
 def test_a_damaged_record_loses_only_its_damaged_lines(repo):

@@ -106,7 +106,7 @@ class OutputFolder:
             with suppress(OSError), os.scandir(folder) as entries:
                 for path in (entry.path for entry in entries if entry.is_dir(follow_symlinks=False)):
                     (found if _has_our_times(path) else pending).append(path)
-        return found
+        return [path for path in found if self._name(path) not in self._written]
 
     def tidy(self, removed: Iterable[str] = ()) -> None:
         """When no action is running: shorten the record, and remove the empty folders above `removed`."""

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from toolkit.engine.trees import remove_tree
 from toolkit.errors import TkError
 from toolkit.goals.planner import OPS
+from toolkit.locations import state_dir_of
 from toolkit.logs import log
 from toolkit.state import FORMAT
 from toolkit.text import format_list
@@ -37,7 +40,7 @@ class OutputOwners:
         planned, private = planner.planned, f"{self._workspace.state_dir}/"
         claims = [(a.dest, variant) for variant, actions in planned.items() for a in actions if a.dest]
         claims = [(path, variant) for path, variant in claims if not path.startswith(private)]
-        self._import_old_record()
+        self._adopt_unrecorded()
         self._outputs.owners.update((path, [self._here, *variant]) for path, variant in claims)
         if planner.partial:  # The targets are those of the last build, so only the planned ones can have changed.
             addresses = {address for address, _ in planned}
@@ -68,7 +71,7 @@ class OutputOwners:
         self._outputs.tidy(dest for dest in dests if dest not in written)
 
     def remove_all(self) -> list[str]:
-        self._import_old_record()
+        self._adopt_unrecorded()
         paths = [path for path, _ in self._owned()]
         present = [path for path in paths if os.path.lexists(path)]
         self._remove(paths)
@@ -107,28 +110,39 @@ class OutputOwners:
             if inner.startswith(outer):
                 raise TkError(f"{first} and {second} would both write in {outer}; rename one of them")
 
-    def _import_old_record(self) -> None:
-        """tk 0.1 kept the owners in `.tk/`, and the files in its build log."""
-        state_dir, name = str(self._workspace.state_dir), f"products-{dist_id(self._workspace)}"
-        if not os.path.exists(f"{state_dir}/{name}.{FORMAT}"):
-            inside = self._workspace.dist_dir.is_relative_to(self._workspace.root)  # Or it may be another checkout's.
-            for path in self._outputs.unrecorded() if inside else ():
+    def _adopt_unrecorded(self) -> None:
+        if self._workspace.dist_dir.is_relative_to(self._workspace.root):  # Or it may be another checkout's.
+            for path in self._outputs.unrecorded():
                 self._adopt(path, _UNKNOWN, None)
-            return
+
+    def _import(self, state_dir: str, name: str) -> None:
         from toolkit.engine.build_log import BuildLog
         from toolkit.engine.journal import Journal
 
-        files = {r.dest: list(r.outputs) for r in BuildLog(state_dir, build_log_name(self._workspace)).records()}
+        # Its log has absolute paths, and the checkout may have been copied since.
+        dist = re.compile(f"(?<=/){re.escape(self._workspace.dist_dir.name)}/")
+        records = BuildLog(state_dir, build_log_name(self._workspace)).records()
+        files = {r.dest[at.end() :]: list(r.outputs) for r in records if r.dest for at in dist.finditer(r.dest)}
         for folder, owner in Journal(state_dir, name).entries.items():
             path = self._dist + folder
-            if owner and (path in files or os.path.isfile(path)) and os.path.lexists(path):
-                self._adopt(path, owner if owner[0] else None, files.get(path, [""]))
-        os.unlink(f"{state_dir}/{name}.{FORMAT}")
+            if owner and (folder in files or os.path.isfile(path)) and os.path.lexists(path):
+                self._adopt(path, owner if owner[0] else None, files.get(folder, [""]))
+        remove_tree(f"{state_dir}/{name}.{FORMAT}")
 
     def _adopt(self, path: str, variant: Variant | None, files: list[str] | None) -> None:
         self._outputs.owners[path] = variant and [self._here, *variant]
         self._outputs.note(path, files)
         del self._outputs.owners[path]
+
+
+def import_old_record(workspace: Workspace) -> None:
+    """tk 0.1 kept the owners in `.tk/`, and the files in its build log. Call it before a plugin asks who owns what."""
+    state_dir, name = state_dir_of(str(workspace.root)), f"products-{dist_id(workspace)}"
+    if os.path.exists(f"{state_dir}/{name}.{FORMAT}"):
+        from toolkit.engine.run import workspace_lock
+
+        with workspace_lock(str(workspace.root), state_dir):
+            OutputOwners(workspace)._import(state_dir, name)
 
 
 def build_log_name(workspace: Workspace) -> str:

@@ -15,7 +15,7 @@ from toolkit.engine.options import RunOptions
 from toolkit.errors import TkError
 from toolkit.goals.build import Build, plan_build
 from toolkit.goals.describe import CODE
-from toolkit.goals.output_owners import OutputOwners, build_log_name
+from toolkit.goals.output_owners import OutputOwners, build_log_name, import_old_record
 from toolkit.logs import log
 from toolkit.machine import default_jobs
 from toolkit.output_flags import check_output_file
@@ -75,6 +75,7 @@ def start_build(workspace: Workspace, options: Namespace | None, specs: Sequence
         workspace.dist_dir = Path(os.path.abspath(flags.dist))
     if workspace.root.is_relative_to(workspace.dist_dir.resolve()):
         raise TkError(f"the output folder {workspace.dist_dir} holds the workspace; choose another")
+    import_old_record(workspace)
     chosen = workspace.chips.select(chips)
     if chips and not chosen:
         raise TkError("--chip is empty; name a chip, or leave the flag out")

@@ -12,6 +12,7 @@ from toolkit.locations import CONFIG_FILE, STATE_DIR
 from toolkit.logs import log
 from toolkit.workspace import globs
 from toolkit.workspace.files import WorkspaceFiles, join
+from toolkit.workspace.reads import Reads
 from toolkit.workspace.settings import pants_list
 
 MARKS_OF_OTHER_TREES = frozenset({CONFIG_FILE, "CMakeCache.txt", "pyvenv.cfg"})
@@ -28,8 +29,9 @@ def build_file_matcher(document: Mapping[str, Any]) -> Callable[[str], bool]:
 class BuildSearch:
     """Git-ignored folders and generated trees hold copies and others' files, so there only what git tracks counts."""
 
-    def __init__(self, files: WorkspaceFiles, document: Mapping[str, Any]) -> None:
+    def __init__(self, files: WorkspaceFiles, reads: Reads, document: Mapping[str, Any]) -> None:
         self._files = files
+        self._reads = reads
         self._is_build_file = build_file_matcher(document)
         gitignore = files.read_text(".gitignore", errors="replace").split("\n") if files.exists(".gitignore") else []
         self._git_ignores = globs.Ignore(gitignore)
@@ -63,8 +65,7 @@ class BuildSearch:
     def _warn_of_hidden(self, folder: str, shown: list[str]) -> None:
         hidden = (name[:-1] for name in self._files.names(folder) if name[0] == "." and name[-1] == "/")
         for below in (join(folder, name) for name in hidden if name not in (*shown, ".git", STATE_DIR)):
-            paths = () if self._left_out(f"{below}/") else sorted(self._tracked_in(below))
-            if found := next((path for path in paths if self._is_build_file(path.rpartition("/")[2])), None):
+            if not self._left_out(f"{below}/") and (found := min(self._tracked_in(below), default=None)):
                 log.warning(
                     f"{below}/{found} is skipped, as its folder is hidden; in [GLOBAL], add '!/{below}/' to "
                     f"pants_ignore to read it, or '/{below}/' to build_ignore"
@@ -72,11 +73,18 @@ class BuildSearch:
 
     def _tracked_in(self, folder: str) -> set[str]:
         """The paths from there."""
-        first, last = (bisect_left(self._tracked, folder + mark) for mark in "/0")  # `0` follows `/`.
-        return {path[len(folder) + 1 :] for path in self._tracked[first:last]}
+        first, last = (bisect_left(self.tracked, folder + mark) for mark in "/0")  # `0` follows `/`.
+        return {path[len(folder) + 1 :] for path in self.tracked[first:last]}
 
     @cached_property
-    def _tracked(self) -> list[str]:
-        from toolkit.workspace.git import tracked_files
+    def tracked(self) -> list[str]:
+        """The BUILD files that git tracks, sorted."""
+        from toolkit.workspace.git import index_file, tracked_files
 
-        return tracked_files(Path(self._files.root))
+        root = Path(self._files.root)
+        if not (index := index_file(root)):
+            return []
+        self._files.observe(index)
+        found = [path for path in tracked_files(root) if self._is_build_file(path.rpartition("/")[2])]
+        self._reads.names[index] = found  # As a folder's listing: most changes to the index leave it the same.
+        return found

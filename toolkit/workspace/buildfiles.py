@@ -61,7 +61,7 @@ class BuildFiles:
         """Folders in order, and within a file the targets as written."""
         packages = []
         defaults_in: dict[str, Defaults] = {"": Defaults()}
-        search = BuildSearch(self._files, self._document)
+        search = BuildSearch(self._files, self._reads, self._document)
         with self._reads.by(SEARCH):
             found = list(search)
         for folder, names in found:
@@ -85,9 +85,15 @@ class BuildFiles:
                     raise target.error(f"this name is already taken at {first.location}; give one a new `name`")
         return Package(folder, names, inherited, defaults, list(targets.values()))
 
+    def searched(self, path: str) -> list[str]:
+        """What the search now finds in a folder that it listed, or in git's index."""
+        if path.endswith("/"):
+            return self._files.names("" if path == "./" else path[:-1])
+        return BuildSearch(self._files, self._reads, self._document).tracked
+
     def steers_search(self, name: str) -> bool:
         """Whether an entry of this name, by coming or going, could change which BUILD files count."""
-        return name.endswith("/") or name in MARKS_OF_OTHER_TREES or self._is_build_file(name)
+        return name.endswith("/") or name in MARKS_OF_OTHER_TREES or self._is_build_file(name.rpartition("/")[2])
 
     @cached_property
     def _dialect(self) -> Dialect:

@@ -66,9 +66,15 @@ def tracked_links(root: Path) -> list[str] | None:
     return list(map(os.fsdecode, re.findall(rb"\0%b [^\t]+\t([^\0]+)" % _LINK_MODE.encode(), b"\0" + listing)))
 
 
+def index_file(root: Path) -> str | None:
+    """Where git lists the files that it tracks; None if it cannot say."""
+    path = _Git(str(root)).answer("rev-parse", "--git-path", "index") if checkout_of(root) else None
+    return os.fsdecode(path).removesuffix("\n") if path else None
+
+
 def tracked_files(root: Path) -> list[str]:
     """The files below `root` that git tracks, sorted; none if it cannot say."""
-    listing = _Git(str(root)).answer("ls-files", "-z") if checkout_of(root) else None
+    listing = _Git(str(root)).answer("ls-files", "-z")
     return sorted(os.fsdecode(listing or b"").split("\0")[:-1])
 
 

@@ -18,7 +18,8 @@ class Reads:
         self.signatures: dict[str, int] = {}
         """Following links, and taken before the read."""
         self.names: dict[str, list[str]] = {}
-        """All that each listed folder held. These paths end in `/`, and so do the names of folders."""
+        """All that each listed folder held. These paths end in `/`, and so do the names of folders. Git's index is
+        here too, with the BUILD files that it lists."""
         self.existence: dict[str, bool] = {}
         self.readers: defaultdict[str, set[str]] = defaultdict(set)
         """Of each path, and of each part of the plan that another part uses."""

@@ -8,10 +8,10 @@ from functools import partial
 
 from toolkit.cli import running
 from toolkit.cli.changes import add_change_arguments, changed_paths
-from toolkit.cli.fast_path.narrowing import Plan
 from toolkit.cli.fast_path.record import record_build, tracks_reads
 from toolkit.cli.views.summary import result_json, summarise
 from toolkit.commands import Report
+from toolkit.goals.narrowing import Plan
 from toolkit.goals.run import RunFlags, execute, start_build
 from toolkit.logs import log
 from toolkit.text import plural

@@ -9,7 +9,7 @@ from pathlib import Path
 from toolkit.commands import Report
 from toolkit.engine.run import workspace_lock
 from toolkit.engine.trees import remove_tree
-from toolkit.goals.output_owners import OutputOwners
+from toolkit.goals.output_owners import OutputOwners, import_old_record
 from toolkit.goals.work_folders import prune_work
 from toolkit.progress import shown
 from toolkit.text import plural
@@ -24,6 +24,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     workspace.require()
     if options.dist:
         workspace.dist_dir = Path(os.path.abspath(options.dist))
+    import_old_record(workspace)
     with workspace_lock(str(workspace.root), str(workspace.state_dir)):
         removed = OutputOwners(workspace).remove_all()
         for name in ("logs", "reports"):

@@ -23,7 +23,7 @@ from toolkit.locations import CONFIG_FILE, STATE_DIR
 
 if TYPE_CHECKING:
     from toolkit import Workspace
-    from toolkit.cli.fast_path.narrowing import Entry, Plan
+    from toolkit.goals.narrowing import Entry, Plan
     from toolkit.goals.run import Outcome
 
 _MOST_STAMPS = 200  # The generated CMake file makes one call for each op and chip.
@@ -118,7 +118,7 @@ def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
         for path in paths:
             readers[path].add(reader)
 
-    for (address, chip), planned in plan.build._planner.planned.items():
+    for (address, chip), planned in plan.planned.items():
         unit = OPS if address.startswith(OPS) else address
         listed = entries[unit].setdefault(None if unit == OPS else chip, [])
         for action in (ran[action.name].action for action in planned):

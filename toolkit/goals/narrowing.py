@@ -58,7 +58,7 @@ class Plan:
             self.map.whole_graph = build.workspace.reads.whole_graph or bool(build.specs)
             finish_plan(build)
         self.map.messages = list(log.shown)
-        self.actions = build._planner.actions()
+        self.planned, self.actions = build._planner.planned, build._planner.actions()
 
     def entries(self) -> list[Entry]:
         """Of the whole build, in order, less the stale actions that are now gone."""
@@ -108,7 +108,7 @@ class Plan:
         workspace, readers = self.build.workspace, self.map.readers
         for path in (path for path in changed if SEARCH in readers.get(path, ())):
             with workspace.reads.by(SEARCH):
-                names = stamp.listing(path, workspace.files.names("" if path == "./" else path[:-1]))
+                names = stamp.listing(path, workspace.build_files.searched(path))
             difference = set(names.split("\0")) ^ set(stamp.listings[path].split("\0"))
             if any(map(workspace.build_files.steers_search, difference)):
                 return False
