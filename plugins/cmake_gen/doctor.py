@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 from cmake_gen import cann
 from cmake_gen.kernel_cache.server import COMPILERS
@@ -10,7 +11,8 @@ from cmake_gen.op_action import script_arguments
 from cmake_gen.packages.discovery import Packages
 from cmake_gen.project import Project
 from cmake_gen.pytorch.python import Python
-from cmake_gen.targets import AscendPackage
+from cmake_gen.targets import AscendPackage, AscendTests
+from cmake_gen.testing.device import UNKNOWN_CHIP, machine_chip
 from toolkit import TkError, Workspace, format_list
 
 
@@ -18,6 +20,11 @@ def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     project = workspace.shared(Project)
     yield "CANN", *_cann(project)
     yield from _packages(workspace)
+    if cmake_file := _not_imported(workspace):
+        yield "ascend ops", False, f"{cmake_file} lists them, but no BUILD file does yet; run `tk init`"
+    if workspace.targets.of_type(AscendTests):
+        chip = workspace.shared(machine_chip)
+        yield "op tests", True, f"run on this machine's {chip.name}" if chip else UNKNOWN_CHIP
     if workspace.targets.of_type(AscendPackage):
         python = workspace.shared(Python)
         lack = python.lack("torch", "torch_npu")
@@ -65,9 +72,7 @@ def _packages(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
         yield "packages", True, f"{repository.sources.prefix}build.sh --pkg makes them; no BUILD file is needed"
     elif packages.projects:
         yield "packages", True, f"msopgen projects: {format_list([project.name for project in packages.projects])}"
-    elif cmake_file := _not_imported(workspace):
-        yield "ascend ops", False, f"{cmake_file} lists them, but no BUILD file does yet; run `tk init`"
-    if workspace.shared(Packages).specs() and cann.is_sourced(workspace):
+    if packages.specs() and cann.is_sourced(workspace):
         found = [path for name in COMPILERS for path in workspace.toolchain.which(name)]
         yield "kernel compiler", bool(found), found[0] if found else f"no asc_opc or opc on PATH; {cann.ADVICE}"
 
@@ -80,6 +85,7 @@ def _cann(project: Project) -> tuple[bool, str]:
     if workspace.shared(Packages).specs():
         return False, f"not in this shell, but build.sh needs it; {cann.ADVICE}"
     ops = (op for ops in project.ops_by_chip.values() for op in ops)
-    if script := cann.first_user(workspace, (path for op in ops for path in workspace.targets.inputs(op))):
+    inputs = (path for op in ops for path in workspace.targets.inputs(op))
+    if script := cann.first_user(workspace, chain(workspace.files.glob(project.layout.shared), inputs)):
         return False, f"not in this shell, but {script} needs it; {cann.ADVICE}"
     return True, f"not in this shell; {cann.ADVICE} before building ops that use it"

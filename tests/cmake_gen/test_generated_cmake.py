@@ -139,6 +139,25 @@ def test_a_shell_without_cann_keeps_the_stage(ops, mode):
     assert kernel(project.stage, "gather", "A3").startswith("gather for")
 
 
+@MODES
+def test_it_deletes_only_the_vendors_that_it_built(ops, mode):
+    project = Project(ops, mode)
+    project.configure("-DRECSDK_BUILD_VERS=A2")
+    vendors = project.stage / "A2/vendors"
+    ops.write({str(vendors / f"{name}/lib.so"): "theirs" for name in ("acme", "norm")})
+    refused = ops.run("cmake", "--build", project.out, "--target", "ascendc_norm_A2", status=1)
+    assert "did not write" in refused.stdout + refused.stderr
+    (vendors / "norm").rename(project.out / "saved")
+    built = ops.run("cmake", "--build", project.out)
+    assert "also holds acme" in built.stdout + built.stderr
+
+    (ops.root / OPS_DIR / "relu/BUILD").unlink()
+    ops.tk("codegen", "cmake", *mode, "-o", "RecOps.cmake")
+    project.build()
+    assert sorted(os.listdir(vendors)) == ["acme", "config.ini", "gather", "norm"]
+    assert (vendors / "config.ini").read_text() == "load_priority=gather,norm\n"
+
+
 def test_standalone_refuses_any_dependency_that_has_actions(ops):
     plugin = """
         from toolkit import hookimpl

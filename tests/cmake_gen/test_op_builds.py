@@ -160,8 +160,10 @@ def test_the_serial_switch_overrides_the_job_count(ops):
 def test_install_adds_to_the_machines_vendors(ops):
     vendors = Path(ops.env["ASCEND_OPP_PATH"]) / "vendors"
     vendors.mkdir()
-    (vendors / "config.ini").write_text("load_priority=theirs,norm\n")
+    (vendors / "config.ini").write_text("[vendor]\nload_priority=theirs,gather\n")
+    assert ops.tk("install", "norm", "--chip", "A5").json["installed"] == ["norm"]
+    assert sorted(os.listdir(vendors)) == [".tk-outputs", "config.ini", "norm"]
     assert ops.tk("install", "--chip", "A5").json["installed"] == ["gather", "norm"]
-    assert (vendors / "config.ini").read_text() == "load_priority=gather,norm,theirs\n"
+    assert (vendors / "config.ini").read_text() == "[vendor]\nload_priority=gather,norm,theirs\n"
     assert (vendors / "norm/latest.o").read_text().startswith("norm for ai_core-Ascend950")
     assert str(vendors / "norm") in (vendors / "norm/bin/set_env.bash").read_text()

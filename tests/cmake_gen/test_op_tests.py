@@ -68,6 +68,7 @@ def test_files_run_against_what_was_just_built_one_at_a_time(suite):
 def test_the_chip_is_this_machines(suite, tmp_path):
     del suite.env["SOC_VERSION"]
     assert "name one with --chip" in suite.tk("test", SCALE, status=1, text=True).stdout
+    assert "name one with --chip" in suite.tk("test", "--dry-run").json["notes"][0]
     suite.write({"../bin/npu-smi": "#!/bin/sh\necho '0 0 0 Ascend 910B3'; echo '0 1 - Mcu'"})
     suite.env["PATH"] += f":{tmp_path}/bin"
     suite.write({"bench/unique/test_only_a5.py": "def test(): assert False"})
@@ -85,10 +86,15 @@ def test_the_chip_is_this_machines(suite, tmp_path):
 )
 def test_skipping_everything_is_no_pass_and_is_never_cached(suite, text):
     suite.write({"bench/scale/test_skips.py": text})
-    assert "every case was skipped" in suite.tk("test", "bench/scale", status=1, text=True).stdout
-    outcome = suite.tk("test", "bench/scale", SCALE, text=True)
-    assert "bench/scale/test_skips.py skipped 1/1 cases" in outcome.stdout
-    assert "cached" not in outcome.stdout
+    assert "no op test ran a case" in suite.tk("test", "bench/scale", status=1, text=True).stdout
+    suite.tk("test", "bench/scale", "--allow-empty")
+    skipping = suite.tk("test", "bench/scale", SCALE).json["tests"][1]
+    assert (skipping["verdict"], skipping["cases"]) == ("passed", {"skipped": 1})
+
+
+def test_a_helper_with_a_tests_name_is_reported_but_fails_nothing(suite):
+    suite.write({"bench/a/test_utils.py": "def make_data(): ..."})
+    assert verdicts(suite.tk("test", "bench/a")) == {SCALE: "passed", "bench/a/test_utils.py": "empty"}
 
 
 def test_without_torch_a_plain_build_leaves_the_package_out(fbgemm_tree):

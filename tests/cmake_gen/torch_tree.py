@@ -10,6 +10,8 @@ build() {
 }
 """
 
+HEADER = "using Kernel = void (*)(float *, long);\nKernel find_kernel(const char *);\nlong revision();\n"
+
 # As the real adapter does, it trusts a folder only if that has a config.ini. It includes no torch header,
 # which keeps this file quick to compile.
 LAUNCH = r"""
@@ -125,7 +127,7 @@ def files():
         KERNEL_PATH: kernel(2),
         "src/scripts/helper.sh": HELPER,
         "src/math/scale/scale.cpp": ADAPTER,
-        "src/common/launch.h": "using Kernel = void (*)(float *, long);\nKernel find_kernel(const char *);\nlong revision();",
+        "src/common/launch.h": HEADER,
         "src/common/launch.cpp": LAUNCH,
         "src/common/revision.cpp": "#include <demo/revision.h>\nlong revision() { return REVISION; }\n",
         "include/demo/revision.h": "#define REVISION 1\n",

@@ -15,6 +15,7 @@ POOL = Pool("Ascend device")
 """The repositories' tests all use device 0."""
 VARIABLES = ("ASCEND_RT_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES")
 """They choose the device, not the result."""
+UNKNOWN_CHIP = "npu-smi does not tell which chip this machine has; name one with --chip, or set SOC_VERSION"
 
 _NPU_SMI_SECONDS = 30
 

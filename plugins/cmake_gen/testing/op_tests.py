@@ -7,7 +7,6 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
-from xml.etree import ElementTree
 
 from cmake_gen.op_action import outside_globs
 from cmake_gen.op_files import OpFiles
@@ -41,7 +40,18 @@ class OpTests:
 
     def plan(self, targets: Sequence[Target]) -> TestPlan:
         tests = [test for target in targets if isinstance(target, AscendTests) for test in self._tests(target)]
-        return TestPlan(tests, self._notes, conclude=_conclude)
+        if tests and self._obstacle and self._request.options.dry_run:
+            self._notes.append(f"the op tests cannot run yet: {self._obstacle}")
+        return TestPlan(tests, self._notes, conclude=self._conclude)
+
+    def _conclude(self, results: Sequence[Result]) -> Report:
+        """The host does not cache a file in which no case passed. If that is every file, nothing was tested."""
+        allowed = self._request.options.allow_empty or self._workspace.host_settings.allow_empty_tests
+        if allowed or not results or not all(result.ok and not result.cacheable for result in results):
+            return Report("")
+        return Report(
+            "no op test ran a case; is there a device, and is CANN sourced? --allow-empty accepts that", ok=False
+        )
 
     def _tests(self, target: AscendTests) -> Iterator[Test]:
         modules, changed = Modules(self._workspace, target.folder), list(self._request.changed or ())
@@ -60,7 +70,8 @@ class OpTests:
             if self._chip and not (ops := [op for op in ops if self._chip.name in op.chips]):
                 elsewhere.append(file)
             else:
-                yield Test(self._action(target, present, ops), reason)
+                # A helper may have a test's name, as test_comm_utils.py has in fbgemm-ascend.
+                yield Test(self._action(target, present, ops), reason, may_be_empty=True)
         if elsewhere and self._chip:
             self._notes.append(f"left out, as their ops are not built for {self._chip.name}: {format_list(elsewhere)}")
 
@@ -126,7 +137,7 @@ class OpTests:
             env=workspace.variables(target.env),
             toolchain={"python": python.identity},
             reports=(_REPORT,),
-            inspect=_count_cases,
+            inspect=_accept_no_cases,
         )
         if reason := self._obstacle or python.lack("pytest"):
             return failing(action, reason)
@@ -140,24 +151,6 @@ class OpTests:
                 yield from graph.inputs(other)
 
 
-def _count_cases(result: Result) -> Result:
-    """A run in which every case was skipped says nothing about the ops, and is not cached."""
-    try:
-        cases = list(ElementTree.parse(f"{result.action.dest}/{_REPORT}").iter("testcase"))
-    except (OSError, ElementTree.ParseError):
-        return replace(result, status="failed", error=result.error or "pytest exited 0 but wrote no report")
-    skipped = sum(case.find("skipped") is not None for case in cases)
-    result = replace(result, details={"cases": len(cases), "skipped": skipped}, cacheable=not 0 < skipped == len(cases))
-    return replace(result, status="built", error="") if result.exit_code == _NOTHING_COLLECTED else result
-
-
-def _conclude(results: Sequence[Result]) -> Report:
-    counts = {r.action.labels["file"]: (r.details["skipped"], r.details["cases"]) for r in results if r.ok}
-    lines = [
-        f"{file} skipped {skipped}/{cases} cases" if cases else f"{file} has no case"
-        for file, (skipped, cases) in counts.items()
-        if skipped or not cases
-    ]
-    if none_ran := bool(counts) and len(counts) == len(results) and all(a == b for a, b in counts.values()):
-        lines.append("no op test ran: every case was skipped; is there a device, and is CANN sourced?")
-    return Report("\n".join(lines), ok=not none_ran)
+def _accept_no_cases(result: Result) -> Result:
+    """pytest fails if it collects nothing. The host judges that by the report."""
+    return replace(result, status="built", error="", exit_code=0) if result.exit_code == _NOTHING_COLLECTED else result

@@ -62,7 +62,7 @@ def device_chip(request: TestRequest, chip: Chip | None) -> Chip:
             raise CannotRun(f"this machine's chip is {here.name}, not {asked[0].name}; pass --chip {here.name}")
         return here
     if len(asked) != 1:
-        raise CannotRun("npu-smi does not tell which chip this machine has; name one with --chip, or set SOC_VERSION")
+        raise CannotRun(device.UNKNOWN_CHIP)
     return asked[0]
 
 

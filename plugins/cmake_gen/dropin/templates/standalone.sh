@@ -4,9 +4,12 @@ set -eo pipefail
 shopt -s globstar nullglob dotglob
 here=${BASH_SOURCE[0]%/*}
 source "$here/ops.sh"
-dest=$vendors/${arguments[4]} stamp=$here/${op}_$chip.stamp
+# A vendor's stamp is also the proof that this script wrote it. Files from tk 0.1 name it after the op.
+dest=$vendors/${arguments[4]} stamp=$here/${arguments[4]}_$chip.stamp
+[[ -e $stamp || ! -e $here/${op}_$chip.stamp || ! -d $dest ]] || mv "$here/${op}_$chip.stamp" "$stamp"
 [[ -z $core ]] || arguments[1]=$core arguments[5]=  # Which family that core has is not known here.
 
+fail() { echo "error: $*" >&2; exit 1; }
 remove() { [[ ! -e $1 && ! -L $1 ]] || { chmod -R u+rwX "$1" 2> /dev/null; rm -rf "$1"; }; }
 
 list_inputs() {
@@ -55,12 +58,18 @@ digest_stage() {
     [[ ! -d $dest ]] || find "$dest" -printf '%p %y %m %s %l %C@\n' | LC_ALL=C sort | sha256sum
 }
 
-# Leaves only declared vendors, and names those present in config.ini.
+# Removes the vendors of ops that are no longer declared, and names those present in config.ini.
 assemble() (
     flock 9
     present=()
     for path in "$vendors"/*; do
-        [[ " ${order[*]} config.ini " == *" ${path##*/} "* ]] || remove "$path"
+        [[ " ${order[*]} config.ini " != *" ${path##*/} "* ]] || continue
+        if [[ -e $here/${path##*/}_$chip.stamp ]]; then
+            remove "$path"
+            rm "$here/${path##*/}_$chip.stamp"
+        elif [[ ${arguments[4]} == "${order[0]}" ]]; then
+            echo "warning: $vendors also holds ${path##*/}, which this file did not build" >&2
+        fi
     done
     for vendor in "${order[@]}"; do [[ ! -d $vendors/$vendor ]] || present+=("$vendor"); done
     text=$(IFS=,; echo "load_priority=${present[*]}")
@@ -77,6 +86,9 @@ finish() {
     assemble
 }
 
+refuse() { fail "this build must replace $1, but did not write it; move that away, or use an empty build folder"; }
+[[ ! -e $dest || -e $stamp ]] || refuse "$dest"
+[[ ! -e $vendors/config.ini || -e $here/$chip.lock ]] || refuse "$vendors/config.ini"
 mkdir -p "$vendors"
 temp=
 trap finish EXIT
@@ -87,11 +99,11 @@ toolchain=$(describe_toolchain)
 if [[ -d $ASCEND_TOOLKIT_HOME || -d $ASCEND_HOME_PATH ]]; then
     touch "$stamp.cann"
 elif [[ -d $dest && -e $stamp.cann ]]; then
-    echo "error: this shell has no CANN, but $dest was built with one; source CANN's set_env.sh" >&2
-    exit 1
+    fail "this shell has no CANN, but $dest was built with one; source CANN's set_env.sh"
 fi
 ((slots == 0)) || wait_for_slot
 remove "$dest"
+rm -f "$stamp"
 [[ $TMPDIR =~ ^/[[:alnum:]/._-]+$ ]] || TMPDIR=/tmp  # The vendor's scripts break on a path with spaces.
 temp=$(realpath "$(mktemp -d -p "$TMPDIR" ascendc.XXXXXX)")
 sandbox=$temp/$(realpath --relative-to="$top" .)
@@ -113,5 +125,6 @@ if [[ -f $home/bin/set_env.bash ]]; then
     shopt -u patsub_replacement 2> /dev/null || true
     echo "${text//@TK_DEST@/$quoted}" > "$home/bin/set_env.bash"
 fi
+touch "$stamp"
 mv "$home" "$dest"
 echo "$built_from $(digest_stage)" > "$stamp"
