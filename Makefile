@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pants test-remote test-buildgrid test-pins bench
+.PHONY: demo test lint pants test-remote test-buildgrid test-pins test-torch bench
 
 demo: $(VENV)/.demo  ## All five plugins, on examples/.
 	@scripts/demo.sh
@@ -32,6 +32,10 @@ test-buildgrid: $(VENV)/.dev  ## The cache tests against a second server.
 
 test-pins:  ## A wheel of tk, beside the numpy and protobuf that CANN pins.
 	scripts/check-cann-pins.sh
+
+test-torch: $(VENV)/.dev  ## The adapter, its wheel and op tests, with real torch on the CPU.
+	scripts/install-torch
+	TORCH_VENV="$(CURDIR)/.servers/torch" pytest tests/cmake_gen/test_real_torch.py
 
 bench: $(VENV)/.dev  ## tk beside its peers; see docs/performance.md.
 	scripts/bench.sh
