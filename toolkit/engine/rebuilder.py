@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import count
 
 from toolkit.engine import outputs as output_files
 from toolkit.engine.action import Action, Result
@@ -178,24 +179,17 @@ class Rebuilder:
 
     def _run(self, job: Job, execute: Execute) -> Result:
         action = job.action
-        self._discard(job.action)
         log_file = self._logs.add(action)
-        attempt, attempts = self._attempt(job, execute, log_file)
-        delivers = not attempt.error or attempt.outputs
-        signatures = self._install(action, attempt.outputs) if delivers else {}
-        result = Result(
-            action=action,
-            status="failed" if attempt.error else "built",
-            source=attempt.source,
-            reasons=job.reasons,
-            error=attempt.error,
-            exit_code=attempt.exit_code,
-            attempts=attempts,
-            log=log_file,
-            kept_sandbox=attempt.kept_sandbox,
-            outputs=attempt.outputs,
-        )
-        result = action.inspect(result) if action.inspect else result
+        with open(log_file, "ab", buffering=0) as stream:
+            stream.truncate(0)
+            for attempts in count(1):
+                self._discard(action)
+                attempt = execute(job, stream.fileno())
+                signatures = self._install(action, attempt.outputs) if attempt.outputs or not attempt.error else {}
+                result = _inspected(job, attempt, attempts, log_file)
+                if result.ok or attempts > action.retries:
+                    break
+                stream.write(os.fsencode(f"\n[tk] {result.error}; attempt {attempts + 1} follows\n"))
         if not result.ok:
             self._invalidate(job)
             if not attempt.error and action.outputs:
@@ -210,7 +204,7 @@ class Rebuilder:
         if key.names_root() and self._holds_root(action, attempt.outputs):
             digest = self._local_digest(digest)
         # A flaky pass is no promise about the next run.
-        if action.cacheable and result.cacheable and attempts == 1 and self._ran_on_its_inputs(job):
+        if action.cacheable and result.cacheable and result.attempts == 1 and self._ran_on_its_inputs(job):
             self._store.put(digest, attempt.outputs)
             if self._remote and digest == job.digest:
                 self._remote.put(job, attempt)
@@ -227,17 +221,6 @@ class Rebuilder:
         reports = set(action.reports)
         blobs = (entry[1] for path, entry in outputs.items() if entry[2] and reports.isdisjoint(lineage(path)))
         return any(file_contains(self._store.blob_path(blob), os.fsencode(self._options.root)) for blob in blobs)
-
-    def _attempt(self, job: Job, execute: Execute, log_file: str) -> tuple[Attempt, int]:
-        descriptor = os.open(log_file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
-        try:
-            attempts = 1
-            while (attempt := execute(job, descriptor)).error and attempts <= job.action.retries:
-                attempts += 1
-                os.write(descriptor, os.fsencode(f"\n[tk] {attempt.error}; attempt {attempts} follows\n"))
-            return attempt, attempts
-        finally:
-            os.close(descriptor)
 
     def _ran_on_its_inputs(self, job: Job) -> bool:
         """A sandbox holds copies; in the checkout, an input may have been edited under the command."""
@@ -290,6 +273,23 @@ class Rebuilder:
         except (OSError, TkError) as stuck:
             message += f"; and the old outputs in {action.dest} cannot be removed: {stuck}"
         return Result(action=action, status="failed", reasons=reasons, error=message)
+
+
+def _inspected(job: Job, attempt: Attempt, attempts: int, log_file: str) -> Result:
+    """A command that exited 0 may still have failed, as its `inspect` sees it."""
+    result = Result(
+        action=job.action,
+        status="failed" if attempt.error else "built",
+        source=attempt.source,
+        reasons=job.reasons,
+        error=attempt.error,
+        exit_code=attempt.exit_code,
+        attempts=attempts,
+        log=log_file,
+        kept_sandbox=attempt.kept_sandbox,
+        outputs=attempt.outputs,
+    )
+    return job.action.inspect(result) if job.action.inspect else result
 
 
 def _outputs_of_needs(action: Action, done: Mapping[str, Result]) -> Manifest:

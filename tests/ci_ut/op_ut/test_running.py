@@ -128,6 +128,14 @@ def test_a_call_that_ran_no_case_fails_unless_allowed_and_is_never_cached(ops):
     assert [verdicts(ops.tk("test", "b")) for _ in range(2)] == [["empty"], ["empty"]]
 
 
+def test_a_case_that_fails_while_the_call_exits_0_is_retried(ops):
+    lines = "[ RUN      ] S.late\\n[  FAILED  ] S.late (1 ms)\\n"
+    ops.append("build.sh", f"[[ -e tried ]] || printf '{lines}'; touch tried\n")
+    (test,) = ops.tk("test", "b", "--retries", 3).json["tests"]
+    assert (test["verdict"], test["attempts"], test["cases"]) == ("flaky", 2, {"passed": 1})
+    assert verdicts(ops.tk("test", "b")) == ["passed"]
+
+
 def test_shards_divide_the_calls_and_the_selected_ops(ops):
     plans = [ops.plan([SHARED], "--shard", f"{number}/2") for number in (1, 2)]
     assert sorted(argv for plan in plans for argv in plan["commands"]) == sorted(ops.plan([SHARED])["commands"])
