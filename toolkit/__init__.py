@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from toolkit.workspace.graph import TargetGraph as TargetGraph
     from toolkit.workspace.ops import Op as Op, OpRegistry as OpRegistry, OpTest as OpTest
     from toolkit.workspace.plugins.manager import Plugins as Plugins
+    from toolkit.workspace.python import Python as Python
     from toolkit.workspace.settings import pants_list as pants_list
     from toolkit.workspace.specs import Selection as Selection
     from toolkit.workspace.targets import Target as Target
@@ -102,6 +103,7 @@ else:
             "workspace.graph": "TargetGraph",
             "workspace.ops": "Op OpRegistry OpTest",
             "workspace.plugins.manager": "Plugins",
+            "workspace.python": "Python",
             "workspace.settings": "pants_list",
             "workspace.specs": "Selection",
             "workspace.targets": "Target",

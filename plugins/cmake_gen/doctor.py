@@ -10,7 +10,7 @@ from cmake_gen.kernel_cache.server import COMPILERS
 from cmake_gen.op_action import script_arguments
 from cmake_gen.packages.discovery import Packages
 from cmake_gen.project import Project
-from cmake_gen.pytorch.python import Python
+from cmake_gen.pytorch.installed import Torch
 from cmake_gen.targets import AscendPackage, AscendTests
 from cmake_gen.testing.device import UNKNOWN_CHIP, machine_chip
 from toolkit import TkError, Workspace, format_list
@@ -26,9 +26,8 @@ def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
         chip = workspace.shared(machine_chip)
         yield "op tests", True, f"run on this machine's {chip.name}" if chip else UNKNOWN_CHIP
     if workspace.targets.of_type(AscendPackage):
-        python = workspace.shared(Python)
-        lack = python.lack("torch", "torch_npu")
-        yield "torch", not lack, lack or f"{python.program}: {python.torch_versions.replace('.dist-info', '')}"
+        torch = workspace.shared(Torch)
+        yield "torch", not torch.missing(), torch.missing() or f"{torch.python.program} {torch.versions}"
     if not project.ops_by_chip:
         return
     try:

@@ -7,7 +7,6 @@ import os
 import random
 import shutil
 from argparse import Namespace
-from functools import cache
 
 import pytest
 
@@ -112,7 +111,8 @@ def plan(root, *flags):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_selection_sees_all_that_the_key_sees(repo, monkeypatch, seed):
-    monkeypatch.setattr(pytest_runs, "find_interpreter", cache(pytest_runs.find_interpreter))
+    python = pytest_runs.find_interpreter(Workspace(repo.root), "", "")
+    monkeypatch.setattr(pytest_runs, "find_interpreter", lambda *_: python)
     for name in [name for name in os.environ if name.startswith("GIT_")]:
         monkeypatch.delenv(name)
     rng, root, before = random.Random(seed), repo.root, None

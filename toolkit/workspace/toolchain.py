@@ -13,6 +13,7 @@ from toolkit.workspace.files import WorkspaceFiles
 
 if TYPE_CHECKING:
     from toolkit.workspace.cann import Cann
+    from toolkit.workspace.python import Python
 
 
 class Toolchain:
@@ -66,6 +67,12 @@ class Toolchain:
     def cann(self) -> Cann:
         """The vendor's toolkit. `cann=True` gives an action its variables, and puts it in the key."""
         return self._cann
+
+    def python(self, program: str, modules: Sequence[str] = (), pythonpath: str = "") -> Python:
+        """Ask a Python, on PATH or at a path from the root, what it has and where these top-level `modules` are."""
+        from toolkit.workspace.python import find_python
+
+        return find_python(self._files, self._getenv, program, modules, pythonpath)
 
     @cached_property
     def code(self) -> str:

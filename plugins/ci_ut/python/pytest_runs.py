@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING
 
 from ci_ut.python.fields import number, strings
 from ci_ut.python.graph import PythonGraph
-from ci_ut.python.interpreter import Interpreter, find_interpreter, folder_in
+from ci_ut.python.interpreter import GUARD, find_interpreter, folder_in
 from ci_ut.python.modules import Modules
 from ci_ut.settings import Settings
 from toolkit import Pool, TkError, pants_list
 
 if TYPE_CHECKING:
-    from toolkit import Action, Result, Target, TestRequest
+    from toolkit import Action, Python, Result, Target, TestRequest
 
 _XDIST = Pool("pytest-xdist")  # One such run already fills every core.
 _NOTHING_COLLECTED = 5
@@ -34,12 +34,12 @@ class PytestRuns:
         self._workspace = request.workspace
         self._settings = request.workspace.settings(Settings)
         self._for_all = pants_list(request.workspace.document, "extra_env_vars", section="test")
-        self._interpreter = cache(lambda path: find_interpreter(self._settings.python, self._workspace.root, path))
+        self._interpreter = cache(lambda path: find_interpreter(self._workspace, self._settings.python, path))
         self._split = cache(self._split_pythonpath)
 
     @cached_property
     def graph(self) -> PythonGraph:
-        return PythonGraph(self._workspace, self._modules, self._python.plugins)
+        return PythonGraph(self._workspace, self._modules, self._python.pytest_plugins)
 
     def action(self, target: Target, files: Sequence[str]) -> Action:
         workspace, modules = self._workspace, self._modules
@@ -47,6 +47,7 @@ class PytestRuns:
         env = self._variables(entries)
         own_roots, outside = self._split(env["PYTHONPATH"]) if "PYTHONPATH" in env else self._pythonpath
         python = self._interpreter(outside)
+        guard = GUARD if python.editable else None
         needs = sorted(self.graph.closure(node for file in files for node in self.graph.starts(target, file)))
         inferred = [other for node in needs if (other := workspace.targets.get(node))]
         inputs = list(filter(modules.exists, needs))
@@ -74,10 +75,10 @@ class PytestRuns:
             reports=[_REPORT],
             inspect=self._inspect,
             cann=True,
-            env={**env, "PYTHONPATH": ":".join(dict.fromkeys(filter(None, (python.guard, *roots, outside))))},
+            env={**env, "PYTHONPATH": ":".join(dict.fromkeys(filter(None, (guard, *roots, outside))))},
             unkeyed_env={
                 "PYTHONUSERBASE": site.getuserbase(),  # For `pip install --user`: HOME is the sandbox's.
-                **({"TK_PYTEST_CHECKOUT": str(workspace.root)} if python.guard else {}),
+                **({"TK_PYTEST_CHECKOUT": str(workspace.root)} if guard else {}),
             },
             toolchain={"python": python.identity},
             timeout=sum(filter(None, timeouts)) if all(timeouts) else workspace.host_settings.timeout,
@@ -96,12 +97,13 @@ class PytestRuns:
         return self._split((self._workspace.variables(entries) | self._variables(())).get("PYTHONPATH", ""))
 
     @cached_property
-    def _python(self) -> Interpreter:
+    def _python(self) -> Python:
         return self._interpreter(self._pythonpath[1])
 
     @cached_property
     def _modules(self) -> Modules:
-        installed = (*self._pythonpath[0], *self._python.roots)
+        editable = (folder_in(self._workspace.root, path) for path in self._python.editable_roots)
+        installed = (*self._pythonpath[0], *(folder for folder in editable if folder is not None))
         return Modules(self._workspace, self._request.changed or (), installed)
 
     def _split_pythonpath(self, value: str) -> tuple[list[str], str]:
@@ -119,13 +121,13 @@ class PytestRuns:
             written += sorted(name for name in os.environ if fnmatchcase(name, entry)) if is_glob else [entry]
         return self._workspace.variables(written)
 
-    def _xdist_arguments(self, target: Target, files: Sequence[str], python: Interpreter) -> tuple[str, ...]:
+    def _xdist_arguments(self, target: Target, files: Sequence[str], python: Python) -> tuple[str, ...]:
         """Only on request, as in Pants: not every suite passes under it."""
         limits = [limit for file in files if (limit := number(target, file, "xdist_concurrency")) is not None]
         if not limits and not (self._option("xdist_enabled") and (files[1:] or self._request.options.jobs)):
             return ()
         workers = int(min([self._request.jobs, *limits]))
-        if workers > 1 and not python.has_xdist:
+        if workers > 1 and "xdist" not in python.modules:
             raise target.error(f"it asks for xdist, which {python.program} lacks; pip install pytest-xdist there")
         return (f"--numprocesses={workers}",) if workers > 1 else ()
 

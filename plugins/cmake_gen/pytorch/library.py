@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from cmake_gen.project import Project
 from cmake_gen.pytorch.adapter import Adapters
 from cmake_gen.pytorch.compiling import OBJECT, Compiler
-from cmake_gen.pytorch.python import Python
+from cmake_gen.pytorch.installed import Torch
 from cmake_gen.targets import AscendAdapter, AscendPackage
 from toolkit import Action, TkError
 
@@ -30,7 +30,7 @@ def link_name(package: AscendPackage, chip: str) -> str:
 def plan_library(build: Build, package: AscendPackage, chip: Chip) -> Iterator[Action]:
     """The last action writes `<library>.so`. It is the same for every chip that the library serves."""
     workspace, library = build.workspace, package.library(chip.name)
-    compiler, python, adapters = workspace.shared(Compiler), workspace.shared(Python), workspace.shared(Adapters)
+    compiler, torch, adapters = workspace.shared(Compiler), workspace.shared(Torch), workspace.shared(Adapters)
     served = {name for name in package.chips if package.library(name) == library}
     below = (target for target in workspace.targets.closure([package]) if isinstance(target, AscendAdapter))
     sources = adapters.sources(a for a in below if not a.chips or not served.isdisjoint(a.chips))
@@ -40,7 +40,7 @@ def plan_library(build: Build, package: AscendPackage, chip: Chip) -> Iterator[A
     driver, labels = workspace.shared(_driver_command), {"target": package.address, "library": library}
     defines = (
         f"-D{re.sub(r'[^A-Za-z0-9]', '_', library)}_EXPORTS",
-        f"-D_GLIBCXX_USE_CXX11_ABI={python.cxx11_abi}",
+        f"-D_GLIBCXX_USE_CXX11_ABI={torch.cxx11_abi}",
         f"-DNPU_CHIP_A5={int(chip.build_ver == 'c310')}",
         "-DNDEBUG",
     )
@@ -63,7 +63,7 @@ def plan_library(build: Build, package: AscendPackage, chip: Chip) -> Iterator[A
             needs=tuple(needs),
             outputs=(f"{library}.so",),
             dest=f"{dest}/lib",
-            toolchain={"torch": python.torch_versions},
+            toolchain={"torch": torch.versions},
         )
     )
 
@@ -101,8 +101,8 @@ def _driver_home(workspace: Workspace) -> str:
 
 
 def _system_includes(workspace: Workspace) -> Iterator[str]:
-    python, layout = workspace.shared(Python), workspace.shared(Project).layout
-    torch, npu = (f"{python.folders[name]}/include" for name in ("torch", "torch_npu"))
+    python, layout = workspace.shared(Torch).python, workspace.shared(Project).layout
+    torch, npu = (f"{python.modules[name]}/include" for name in ("torch", "torch_npu"))
     yield from (f"-I{npu}", f"-I{npu}/third_party/acl/inc", f"-I{torch}")
     yield from (f"-I{torch}/{folder}" for folder in ("torch/csrc/api/include", *layout.torch_includes))
     if home := workspace.getenv("ASCEND_HOME_PATH") or workspace.toolchain.cann().home:
@@ -113,7 +113,7 @@ def _system_includes(workspace: Workspace) -> Iterator[str]:
 
 def _libraries(workspace: Workspace) -> Iterator[str]:
     """libpython is not among them: the process that loads the adapter has it."""
-    torch, npu = (f"{workspace.shared(Python).folders[name]}/lib" for name in ("torch", "torch_npu"))
+    torch, npu = (f"{workspace.shared(Torch).python.modules[name]}/lib" for name in ("torch", "torch_npu"))
     for folder in (torch, npu):
         yield from (f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder)
     yield from ("-lc10", "-ltorch", "-ltorch_cpu", "-ltorch_npu")

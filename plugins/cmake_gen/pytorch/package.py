@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 
 from cmake_gen.op_action import action_name
 from cmake_gen.project import Project
+from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name, plan_library
-from cmake_gen.pytorch.python import Python
 from cmake_gen.stage import CONFIG, config_text
 from cmake_gen.targets import AscendOp, AscendPackage
 from toolkit import log
@@ -33,18 +33,13 @@ def loader_packages(workspace: Workspace) -> list[str]:
     return [posixpath.dirname(path) for path in loaders]
 
 
-def lack(workspace: Workspace) -> str:
-    """Why no adapter can be built here; empty if one can."""
-    return workspace.shared(Python).lack("torch", "torch_npu")
-
-
 def plan_package(build: Build, package: Target, chip: Chip) -> Iterator[Action]:
     assert isinstance(package, AscendPackage)
     workspace, project = build.workspace, build.workspace.shared(Project)
     if not (build.chips or project.wants(chip)):
         return
     planned = workspace.shared(_planned_libraries).setdefault(build, set())
-    if reason := lack(workspace):
+    if reason := workspace.shared(Torch).missing():
         if build.specs and package in build.selection.targets:
             raise package.error(reason)
         if package.address not in planned:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from cmake_gen.op_action import outside_globs
 from cmake_gen.op_files import OpFiles
 from cmake_gen.project import Project
-from cmake_gen.pytorch.python import Python
+from cmake_gen.pytorch.installed import Torch
 from cmake_gen.targets import AscendOp, AscendPackage, AscendTests
 from cmake_gen.testing.modules import Modules
 from cmake_gen.testing.staging import CannotRun, device_chip, failing
@@ -119,7 +119,7 @@ class OpTests:
 
     def _action(self, target: AscendTests, reads: Sequence[str], ops: Sequence[AscendOp]) -> Action:
         workspace, chip, file = self._workspace, self._chip, reads[0]
-        python = workspace.shared(Python)
+        torch = workspace.shared(Torch)
         # A target of this one file, so that the others are no inputs.
         single = replace(
             target,
@@ -132,14 +132,14 @@ class OpTests:
             chip,
             name=f"test {file}" + (f" ({chip.name})" if chip else ""),
             labels={"target": target.address, "file": file, **({"chip": chip.name} if chip else {})},
-            argv=(python.program, "-m", "pytest", "-ra", f"--junitxml={_REPORT}", *target.args, file),
+            argv=(torch.python.program, "-m", "pytest", "-ra", f"--junitxml={_REPORT}", *target.args, file),
             cwd="",
             env=workspace.variables(target.env),
-            toolchain={"python": python.identity},
+            toolchain={"python": torch.python.identity},
             reports=(_REPORT,),
             inspect=_accept_no_cases,
         )
-        if reason := self._obstacle or python.lack("pytest"):
+        if reason := self._obstacle or torch.missing(("pytest",)):
             return failing(action, reason)
         return action if action.function else replace(action, inputs=(*reads, *self._declared_inputs(target)))
 

@@ -12,8 +12,9 @@ from cmake_gen import cann
 from cmake_gen.op_action import action_name
 from cmake_gen.packaged import packaged_text
 from cmake_gen.project import Project
+from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name
-from cmake_gen.pytorch.package import lack, loader_packages, vendor_needs
+from cmake_gen.pytorch.package import loader_packages, vendor_needs
 from cmake_gen.targets import AscendOp, AscendPackage
 from cmake_gen.testing import device
 from toolkit import TkError
@@ -130,7 +131,7 @@ def _check_package(workspace: Workspace, package: AscendPackage, chip: Chip, ops
         raise CannotRun(f"{package.address} is not built for {chip.name}; add that to its chips")
     if not ops:
         raise CannotRun(f"it depends on no op for {chip.name}; add those that it uses, or make it an ascend_tests")
-    if reason := lack(workspace):
+    if reason := workspace.shared(Torch).missing():
         raise CannotRun(reason)
 
 

@@ -1,4 +1,4 @@
-"""Run by the tests' Python, which may be older than tk's, to describe itself: `probe.py CHECKOUT`."""
+"""Run by a user's Python, which may be older than tk's, to describe itself. Arguments: CHECKOUT MODULE..."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ import json
 import os
 import re
 import sys
+import sysconfig
 from collections.abc import Callable
 from urllib.parse import unquote
 
 
-def describe(checkout: str) -> dict[str, object]:
+def describe(checkout: str, *wanted: str) -> dict[str, object]:
     def own(path: str) -> bool:
         """Whether it is among the checkout's sources, and not in an environment that is kept there."""
         real = os.path.realpath(path) + "/"
@@ -35,12 +36,17 @@ def describe(checkout: str) -> dict[str, object]:
     modules += [entry.path for entry in entries if entry.is_symlink()]
     roots = [*filter(own, folders), *(os.path.dirname(os.path.realpath(path)) for path in modules if own(path))]
     sections = (re.search(r"^\[pytest11]$([^\[]*)", text_of(f"{p.path}/entry_points.txt"), re.M) for p in editable)
+    specs = filter(None, map(importlib.util.find_spec, wanted))
     return {
-        "has": [name for name in ("pytest", "xdist") if importlib.util.find_spec(name)],
-        "identity": [sys.version, sorted(package.name for package in packages)],
-        "roots": [os.path.realpath(root) for root in roots],
+        "program": sys.executable,
+        "version": sys.version,
+        "folders": folders,
+        "packages": sorted(package.name for package in packages),
+        "modules": {spec.name: os.path.dirname(spec.origin) for spec in specs if spec.origin},
+        "include": sysconfig.get_path("include"),
         "editable": bool(editable or roots),
-        "plugins": [name for section in sections if section for name in re.findall(r"=\s*([\w.]+)", section[1])],
+        "editable_roots": [os.path.realpath(root) for root in roots],
+        "pytest_plugins": [name for found in sections if found for name in re.findall(r"=\s*([\w.]+)", found[1])],
     }
 
 
@@ -51,4 +57,4 @@ def _is_editable(direct_url: str, own: Callable[[str], bool]) -> bool:
 
 if __name__ == "__main__":
     del sys.path[0]
-    print("\n" + json.dumps(describe(sys.argv[1])))
+    print("\n" + json.dumps(describe(*sys.argv[1:])))
