@@ -16,7 +16,8 @@ def check_output_file(flag: str, path: str, inputs: Iterable[str | None] = (), *
     """
     if not os.path.isfile(path) or path.startswith(("/dev/std", "/dev/fd/")):
         return
-    if any(name and os.path.isfile(name) and os.path.samefile(name, path) for name in inputs):
+    files = ("/dev/stdin" if name == "-" else name for name in inputs if name)
+    if any(os.path.isfile(file) and os.path.samefile(file, path) for file in files):
         raise TkError(f"{flag} {path} would replace an input of this command; name another file")
     if os.path.basename(os.path.realpath(path)) in ("BUILD", CONFIG_FILE):
         raise TkError(f"{flag} {path} would replace a file that declares the workspace; name another file")

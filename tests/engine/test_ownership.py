@@ -89,6 +89,17 @@ def test_the_record_of_the_first_release_counts_in_a_copy_of_the_checkout(repo, 
     assert repo.tk("build").built == ["a:gen"]
 
 
+@pytest.mark.parametrize("record", [".tk-outputs", "lost"])
+def test_a_change_of_mode_does_not_make_an_added_file_ours(repo, record):
+    repo.write({"BUILD": step("gen", "mkdir o; touch o/{1..9}", [], ["o"])})
+    repo.tk("build")
+    shutil.rmtree(repo.root / ".tk")
+    (repo.root / "dist/.tk-outputs").rename(repo.root / "dist" / record)
+    repo.run("sh", "-c", "echo mine > dist/gen/mine; sleep 0.02; chmod g+w dist/gen")
+    repo.tk("build", "--force", status=1)
+    assert repo.read("dist/gen/mine") == "mine\n"
+
+
 def test_a_damaged_record_loses_only_its_damaged_lines(repo):
     repo.write({"a/BUILD": GEN, "b/BUILD": GEN, "mine": ""})
     repo.tk("build")
@@ -120,6 +131,7 @@ def test_a_trace_replaces_only_a_trace(repo, victim):
 def test_a_generator_does_not_replace_its_input(repo):
     repo.write({"g.json": "{}"})
     assert "an input" in repo.tk("codegen", "vector", "g.json", "-o", "./g.json", status=2).stderr
+    assert "an input" in repo.run("sh", "-c", "tk codegen vector - -o g.json < g.json", status=2).stderr
     assert repo.read("g.json") == "{}"
 
 

@@ -132,7 +132,7 @@ class OutputFolder:
         for name in _files_in(path):
             disposable = name.endswith(".pyc") and "__pycache__/" in name and entry  # Python's, from our modules.
             (ours if name in noted or disposable else foreign).append(f"{path}/{name}" if name else path)
-        if foreign and (path.startswith(self._private) or _has_our_times(path)):
+        if foreign and (path.startswith(self._private) or (not entry and _has_our_times(path))):
             return ours + foreign, []
         return ours, sorted(foreign)
 
@@ -194,11 +194,11 @@ def _has_our_times(path: str) -> bool:
     """Recognise an action's folder that has no record, such as one from tk 0.1.
 
     tk gives all that it installs an mtime from a finer clock than the kernel's, so a little ahead of the ctime.
-    The kernel itself never does that, and it makes the two equal again when a folder gains or loses an entry.
+    The kernel itself never does that, and it makes the two equal again in whatever is written or added to.
     """
     leads = []
     for _, status in _entries(path):
         leads.append(status.st_mtime_ns - status.st_ctime_ns)
-        if stat.S_ISDIR(status.st_mode) and not 0 < abs(leads[-1]) < 1e9:
+        if not 0 < abs(leads[-1]) < 1e9:
             return False
     return len(leads) > 1 and 2 * sum(0 < lead < 2e7 for lead in leads) >= len(leads)
