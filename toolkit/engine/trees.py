@@ -38,9 +38,12 @@ def remove_tree(path: str) -> None:
         else:
             os.unlink(path)
     except OSError as error:
-        _retry_removal(path, error)
+        if error.errno == errno.EMFILE:
+            _remove_deep_tree(path)
+        else:
+            _retry_removal(path, error)
     except RecursionError:
-        raise OSError(errno.ENAMETOOLONG, "Its folders nest too deeply for tk to remove", path) from None
+        _remove_deep_tree(path)
 
 
 def make_folder(path: str) -> None:
@@ -63,6 +66,15 @@ def _retry_removal(path: str, error: BaseException) -> None:
         remove_tree(path)
     elif not isinstance(error, (FileNotFoundError, NotADirectoryError)):
         raise error
+
+
+def _remove_deep_tree(path: str) -> None:
+    """`shutil.rmtree` needs an open file for each level and, before Python 3.13, a call. `rm` has no such limit."""
+    import subprocess
+
+    script = 'command -p chmod -R u+rwX -- "$1"; command -p rm -rf -- "$1"'
+    if subprocess.run(["/bin/sh", "-c", script, "sh", path], capture_output=True).returncode:
+        raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), path)
 
 
 def _parent(path: str) -> str:
