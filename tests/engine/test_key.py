@@ -41,6 +41,15 @@ def test_a_program_counts_wherever_it_stands_and_on_the_targets_own_path(repo, t
         assert {path.read_text() for path in repo.root.glob("dist/**/out")} == {f"{word}\n"}
 
 
+@pytest.mark.parametrize(("config", "env"), [("", ["GEN"]), ('[tk]\nenv = ["GEN"]', [])])
+def test_a_program_counts_when_only_a_variable_names_it(repo, tmp_path, config, env):
+    repo.env["GEN"] = f"{tmp_path}/sdk/gen"
+    repo.write({"pants.toml": config, "BUILD": f"test_step(name='t', command='$GEN', env={env})"})
+    for word in ("old", "new"):
+        write_gen(tmp_path / "sdk", word)
+        assert repo.tk("test").json["tests"][0]["verdict"] == "passed"
+
+
 def test_a_program_that_comes_to_shadow_another_counts(repo, tmp_path):
     write_gen(tmp_path / "late", "late")
     repo.write({"BUILD": step("a", "gen > out", [], env=[f"PATH={tmp_path}/early:{tmp_path}/late:/usr/bin:/bin"])})

@@ -145,8 +145,10 @@ def _surroundings(
     keyed = _merged(keyed, {name: value for name, value in own.items() if name not in unkeyed})
     unkeyed = _merged(unkeyed, fields.get("unkeyed_env"))
     path = unkeyed.get("PATH") or keyed.get("PATH")
-    if fields.get("env") and tools:  # As in `$CC -c`.
-        tools = (*tools, *(word for value in fields["env"].values() for word in program_words(value)))
+    if tools:  # A variable may name one more, as in `$CC -c`.
+        named = re.findall(r"\$\{?(\w+)", " ".join(map(str, fields.get("argv", ()))))
+        values = (*fields.get("env", {}).values(), *(keyed[name] for name in named if name in keyed))
+        tools = (*tools, *(word for value in values for word in program_words(value)))
     toolchain = workspace.toolchain.describe(tools, path) if tools or not in_process else {}
     if in_process:
         toolchain = {**toolchain, CODE: workspace.toolchain.code, "chip": _digest(chip)}

@@ -49,7 +49,7 @@ class BuildStep(Target):
 
 def shell_fields(command: str) -> dict[str, tuple[str, ...]]:
     """The `argv` and `tools` of a bash command. A failure anywhere in it, even in a pipe, fails it."""
-    return {"argv": ("bash", "-e", "-o", "pipefail", "-c", command), "tools": program_words(command)}
+    return {"argv": ("bash", "-e", "-o", "pipefail", "-c", command), "tools": ("bash", *program_words(command))}
 
 
 def plan_step(build: Build, step: BuildStep, chip: Chip | None) -> Action:
