@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+
+from toolkit.logs import log
 
 SECONDS = 30.0
 
@@ -26,3 +30,14 @@ def repeating(work: Callable[[], object], seconds: float) -> Iterator[None]:
     finally:
         over.set()
         thread.join()
+
+
+def breaking_silence(command: str) -> AbstractContextManager[None]:
+    """For all the rest of a command, such as planning and hooks: speak when nothing else has for too long."""
+    started = time.monotonic()
+
+    def speak() -> None:
+        if (now := time.monotonic()) - log.last_written > 1.25 * SECONDS:  # So a line about an action comes first.
+            log.status(f"{command} is still working after {now - started:.0f} s")
+
+    return nullcontext() if sys.stderr.isatty() else repeating(speak, SECONDS / 4)

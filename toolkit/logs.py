@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ class Log:
         self.as_json = as_json
         self.shown: list[tuple[str, str]] = []
         """The level and text of each message, for a build that must say them again."""
+        self.last_written = time.monotonic()
 
     @property
     def structured(self) -> bool:
@@ -38,8 +40,13 @@ class Log:
     def error(self, event: str, **fields: object) -> None:
         self._emit("error", "error: ", event, fields)
 
+    def status(self, event: str) -> None:
+        """As `info`, for what holds only now. It is not kept in `shown`."""
+        self._write("info", "", event, {})
+
     def output(self, lines: list[str], prefix: str, **fields: object) -> None:
         """Pass on what a command wrote. It is not kept in `shown`, as there may be gigabytes of it."""
+        self.last_written = time.monotonic()
         if self.as_json:
             logger = self._logger()
             for line in lines:
@@ -49,6 +56,10 @@ class Log:
 
     def _emit(self, level: str, prefix: str, event: str, fields: dict[str, object]) -> None:
         self.shown.append((level, event))
+        self._write(level, prefix, event, fields)
+
+    def _write(self, level: str, prefix: str, event: str, fields: dict[str, object]) -> None:
+        self.last_written = time.monotonic()
         if self.structured:
             getattr(self._logger(), level)(event, **fields)
         else:

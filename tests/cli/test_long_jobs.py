@@ -70,7 +70,7 @@ def test_stream_shows_output_at_once_and_only_once(repo, watch, wait):
     repo.write({"BUILD": step("t", f"echo early; {wait}; printf late >&2; false", [])})
     with watch("build", "--stream") as said:
         wait_for(lambda: "\nearly\n" in said())
-    lines = [line for line in said().splitlines() if not line.startswith("[0/1]")]
+    lines = [line for line in said().splitlines() if not line.startswith(("[0/1]", "tk build is still"))]
     assert lines[:3] == ["early", "late", "error: //:t failed: exit status 1"] and len(lines) == 4
 
 
@@ -137,3 +137,12 @@ def test_log_finds_an_action_by_any_of_its_names(repo):
     assert "did you mean 'add'" in repo.tk("log", "addd", status=2).stderr
     repo.tk("clean")
     assert "no log of 'add'" in repo.tk("log", "add", status=2).stderr
+
+
+@pytest.mark.parametrize("hook", ["tk_build(target)", "tk_build_finished()"])
+def test_a_slow_hook_shows_life_and_the_next_build_does_not_repeat_that(repo, watch, wait, hook):
+    plugin = f"import os, toolkit\nTK_TRACKS_READS = True\n@toolkit.hookimpl\ndef {hook}: os.system({wait!r})"
+    repo.write({"pants.toml": '[tk]\nlocal_plugins = ["p.py"]', "p.py": plugin, "BUILD": step("a", "> out", [])})
+    with watch("build") as stderr:
+        wait_for(lambda: stderr().count("tk build is still working after") > 3)
+    assert "still working" not in repo.tk("build", text=True).stderr

@@ -13,6 +13,7 @@ from toolkit.cli.fast_path.stamp import Invocation
 from toolkit.cli.parser import Parser, epilog
 from toolkit.commands import Command, Report, add_arguments
 from toolkit.errors import TkError, did_you_mean
+from toolkit.heartbeat import breaking_silence
 from toolkit.logs import log
 from toolkit.workspace.workspace import Workspace
 
@@ -57,7 +58,9 @@ def dispatch(arguments: list[str], invocation: Invocation) -> int:
             options = _parse(parser, rest[1:], common)
         except SystemExit as done:  # argparse leaves this way after --help, which is no crash of the plugin.
             return int(done.code or 0)
-        return _show(command.run(workspace, options), common.json)
+        with breaking_silence(f"tk {command.name}"):
+            report = command.run(workspace, options)
+        return _show(report, common.json)
 
 
 def command_parser(workspace: Workspace, command: Command) -> Parser:
