@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 import stat
 from collections.abc import Callable
@@ -83,14 +84,15 @@ class DigestCache:
 
     @cached_property
     def _journal(self) -> Journal:
-        return Journal(self._state_dir(), "digests")
+        return Journal(self._state_dir(), "hashes")
 
     def _look(self, path: str) -> Entry | None:
         absolute = path if path[0] == "/" else f"{self.root}/{path}"
         try:
             status = os.lstat(absolute)
             signature = self.signatures[path] = signature_of(status)
-            known: tuple[int, Entry] | None = self._journal.entries.get(path)
+            packed = self._journal.entries.get(path)  # Packed, as most builds look at few of them.
+            known: tuple[int, Entry] | None = packed and marshal.loads(packed)
             if known and known[0] == signature:
                 return known[1]
             settled = is_settled(status)
@@ -102,7 +104,7 @@ class DigestCache:
         except OSError as error:
             raise TkError(f"cannot read {path}: {error.strerror}; fix it, or leave it out of `sources`") from None
         if settled:
-            self._journal.set(path, (signature, entry))
+            self._journal.set(path, marshal.dumps((signature, entry)))
         else:
             self.signatures[path] = UNSETTLED
         return entry

@@ -10,7 +10,8 @@ import sys
 import time
 import zlib
 
-from toolkit.engine.signatures import MISSING, identity, names_in
+from toolkit.cli.fast_path.scan import differing
+from toolkit.engine.signatures import names_in
 from toolkit.locations import default_cache_dir, find_root, state_dir_of
 from toolkit.state import load_state, save_state
 
@@ -92,8 +93,8 @@ class Stamp:
     def changes(self) -> set[str]:
         """Call it from the root. A path whose existence has changed comes after a `?`."""
         changed = {f"?{path}" for path, existed in self.existence.items() if os.path.exists(path) != existed}
-        changed.update(path for path in _differing(self.read, follow=True) if not self._lists_the_same(path))
-        return changed.union(_differing(self.files, follow=False), self.always)
+        changed.update(path for path in differing(self.read, follow=True) if not self._lists_the_same(path))
+        return changed.union(differing(self.files, follow=False), self.always)
 
     def save(self, path: str) -> None:
         save_state(path, vars(self))
@@ -106,16 +107,3 @@ class Stamp:
             return path in self.listings and self.listings[path] == self.listing(path, names_in(path))
         except OSError:
             return False
-
-
-def _differing(signatures: dict[str, int], *, follow: bool) -> list[str]:
-    paths, stat = iter(signatures), os.stat if follow else os.lstat
-    now: list[int] = []
-    while len(now) < len(signatures):
-        try:
-            now.extend(map(hash, map(identity, map(stat, paths))))  # No Python code runs for each file.
-        except (OSError, ValueError):
-            now.append(MISSING)
-    if now == list(signatures.values()):
-        return []
-    return [path for (path, old), new in zip(signatures.items(), now, strict=True) if new != old]
