@@ -12,7 +12,7 @@ from ascir_opt.analysis.result import Analysis, analyse
 from ascir_opt.analysis.sizes import symbols_of
 from ascir_opt.formats.writing import FORMATS, candidate_files
 from ascir_opt.layout import ARCHS_950
-from ascir_opt.passes.one_tile import as_one_tile
+from ascir_opt.passes.one_tile import as_one_tile, without_generator_layout
 from ascir_opt.views.data import as_data
 from ascir_opt.views.dot import render_dot
 from ascir_opt.views.terminal import render_text
@@ -34,6 +34,11 @@ from toolkit import (
     write_text,
 )
 from toolkit.ir import parse_sizes
+
+_FOR_950 = (
+    (without_generator_layout, "its own layout is set aside, as that covers only the Loads and Stores"),
+    (as_one_tile, "taken as one tile, as the graph is not tiled"),
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -84,9 +89,11 @@ def _read(workspace: Workspace, paths: Sequence[str], origin_path: str | None) -
 
 
 def _kernel(case: GraphInput, chip: Chip, strict: bool) -> Kernel:
-    graph = as_one_tile(case.graph) if chip.npu_arch in ARCHS_950 else case.graph
-    notes = () if graph is case.graph else ("taken as one tile, as the graph is not tiled",)
-    return Kernel(chip=chip, graph=graph, origin=case.origin, strict=strict, notes=notes)
+    kernel = Kernel(chip=chip, graph=case.graph, origin=case.origin, strict=strict)
+    for prepare, note in _FOR_950 if chip.npu_arch in ARCHS_950 else ():
+        if (graph := prepare(kernel.graph)) is not kernel.graph:
+            kernel = replace(kernel, graph=graph, notes=(*kernel.notes, note))
+    return kernel
 
 
 def _passed(analyses: Sequence[Analysis], options: Namespace) -> bool:

@@ -84,9 +84,16 @@ def is_aligned(graph: Graph) -> bool:
 
 
 def is_short_form(graph: Graph) -> bool:
-    """Whether it leaves out extents or strides. Autofuse's graphs never do, but one for a code generator may."""
+    """Whether it is written for tk's generator: it leaves out extents or strides, or has tensors that share a buffer.
+
+    Autofuse's graphs do neither.
+    """
     aligned = is_aligned(graph)
-    return not all(node.repeats and (aligned or node.strides) for node in graph.nodes if node.kind is not Kind.BUFFER)
+    return not all(
+        node.repeats and (node.vectorized_strides if aligned else node.strides) and "ub_offset" not in node.attrs
+        for node in graph.nodes
+        if node.kind is not Kind.BUFFER
+    )
 
 
 def vector_extents(node: Node) -> tuple[Expr, ...]:

@@ -15,7 +15,7 @@ TK_TRACKS_READS = True
 _EXAMPLE = """\
 tk optimise autofuse_compile_debug/ --chip A2 --check
 tk optimise bias_add.json --chip A2 --size s1=5 --verify --html report.html
-tk optimise softmax.json --chip A5 --check --dot functions.dot"""
+tk optimise softmax.formula --chip A5 --check --dot functions.dot"""
 
 
 @hookimpl

@@ -120,3 +120,10 @@ def test_a_graph_that_is_not_tiled_is_taken_as_one_tile(repo):
     assert report["vector_functions"] == [["add", "exp"]]
     assert report["outside"] == {"bias_broadcast": "tensor_broadcast", "sum": "library_op"}
     assert [report["vectorized_strides"][name] for name in ("x", "bias", "y")] == [["8", "1"], ["0", "1"], ["1", "0"]]
+
+
+def test_a_graph_that_is_laid_out_in_part_does_not_pass_the_check(repo):
+    repo.write({"k.json": as_json(with_strides(two_ops(), exp=()))})
+    outcome = repo.tk("optimise", "k.json", "--chip", "A5", "--check", status=1, text=True)
+    assert "no conflict" not in outcome.stdout
+    assert "were not checked" in outcome.stderr

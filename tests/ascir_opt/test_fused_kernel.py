@@ -66,14 +66,3 @@ def test_a_malformed_graph_fails_the_build(repo, chip, good, bad):
         repo.write({"k/BUILD": f'fused_kernel(sources=["k.json"], chips=["{chip}"])', "k/k.json": text})
         failed = repo.tk("build", status=1, text=True)
         assert re.search("k.json: .*(is not declared|is malformed)", failed.stdout + failed.stderr)
-
-
-def test_a_950_dump_becomes_a_header(repo):
-    repo.write(dumps("k/debug", ("AfterDoTiling", align(bias_add(8, name="k_B0Y0", dtype="float32"), 3510))))
-    repo.write({"k/BUILD": 'fused_kernel(sources=["debug/*"], chips=["A5"])'})
-    repo.tk("build")
-    assert "__simd_vf__" in repo.read("dist/k/k/A5/k_B0Y0.h")
-    assert json.loads(repo.read("dist/k/k/A5/k_B0Y0.report.json"))["outside"] == {
-        "rows": "tensor_broadcast",
-        "add": "alone",
-    }

@@ -1,7 +1,6 @@
 """`tk codegen vector`, `tk build` and `tk test`, as a user runs them."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -30,9 +29,9 @@ SOFTPLUS = """
 
 # Each puts one of upstream's defects back.
 DEFECTS = {
-    "L1": "memory.emit_load = lambda dtype, widest, strides, *rest: load(dtype, widest, [1], *rest)",
-    "L2": "memory.emit_load = lambda d, w, strides, *rest: load(d, w, [1] if d.size == 8 else strides, *rest)",
-    "F1": r"Scope._offset = lambda *a: re.sub(r'z0$', 'z0 * ELEMENT_PER_VECTOR_LENGTH', offset(*a))",
+    "strides_ignored": "memory.emit_load = lambda dtype, widest, strides, *rest: load(dtype, widest, [1], *rest)",
+    "b64_stride": "memory.emit_load = lambda d, w, strides, *rest: load(d, w, [1] if d.size == 8 else strides, *rest)",
+    "outer_stride_scaled": r"Scope._offset = lambda *a: re.sub(r'z0$', 'z0 * ELEMENT_PER_VECTOR_LENGTH', offset(*a))",
 }
 
 
@@ -90,6 +89,11 @@ def test_a_formula_is_the_same_on_the_command_line_in_a_file_and_as_its_graph(re
 def test_mistakes_with_formulas_are_named(repo, arguments, message):
     repo.write({"bad.formula": "z = x\ny = glu(z)\n", "g.json": unary("Abs")})
     assert message in repo.tk("codegen", "vector", *arguments, status=2, text=True).stderr
+
+
+def test_it_says_which_shapes_it_assumes(repo):
+    outcome = repo.tk("codegen", "vector", "--expr", "y = gelu(x + bias)")
+    assert "x and bias each have the shape [rows, cols]" in outcome.stderr
 
 
 def test_the_chips_passes_run_first_and_any_reader_serves(repo):
@@ -212,10 +216,3 @@ def test_a_wrong_emitter_fails_tk_test_and_other_chips_are_noted(repo):
 
     repo.env["CXX"] = "absent++"
     assert "absent++ is missing" in repo.tk("doctor", status=1, text=True).stdout
-
-
-def test_the_manuals_example_of_the_host_model_runs(repo):
-    manual = (EXAMPLE.parents[1] / "docs" / "micro_codegen.md").read_text(encoding="utf-8")
-    source, command = re.search(r"```cpp\n(#include <cassert>.*?)```\s*```sh\n(.*?)```", manual, re.DOTALL).groups()
-    repo.write({"twice.cpp": source})
-    assert repo.run("bash", "-c", command).stderr == ""

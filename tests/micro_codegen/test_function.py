@@ -169,6 +169,7 @@ def edited(index, **fields):
         (one("Max", "float32"), r"""'it'.*what it reduces.*"axis": \["r", "c"\], "repeats": \["m", "1"\]"""),
         (one("Sum", "float32", axis=["r", "c"]), "'it'.*reduces nothing"),
         (one("Concat", "float32"), "'it'.*split the graph"),
+        (edited(1, op="Gather"), "'load1'.*Gather cannot be in a vector function"),
         (one("Exp", "int8"), "'it'.*no Exp for int8; cast to one of float16"),
         (one("Abs", "float32", attrs={"alpha": 2}), "'it'.*unknown attribute 'alpha'; Abs has none"),
         (one("Cast", "float32", dtype="int8", attrs={"rounding": "rint"}), "'it'.*'rounding'.*round_mode"),

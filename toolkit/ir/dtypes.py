@@ -14,8 +14,8 @@ class DType(NamedTuple):
     c_name: str
     cann_name: str
     dump_name: str
-    number: int | None
-    """In CANN's `DataType` enumeration, where we know it."""
+    number: int
+    """In CANN's `DataType` enumeration."""
 
     @property
     def size(self) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from fractions import Fraction
 
-from toolkit.errors import TkError
+from toolkit.errors import TkError, located
 from toolkit.ir import algebra
 from toolkit.ir.algebra import Terms
 from toolkit.ir.expr import Expr, arity, from_terms
@@ -18,15 +18,13 @@ _TOKEN = re.compile(r"[0-9]{1,100}(?:\.[0-9]{1,100})?|[^\W\d_][\w:]*|\S")
 
 
 def parse(text: str) -> Expr:
-    try:
+    with located(f"bad expression {text!r:.80}"):
         if len(text) > MAX_LENGTH:
             raise TkError(f"it is longer than the limit of {MAX_LENGTH} characters")
         parser = _Parser(_TOKEN.findall(text))
         form = parser.sum(0)
         parser.expect("")
         return from_terms(form).spelt(" ".join(text.split()))
-    except TkError as error:
-        raise TkError(f"bad expression {text!r:.80}: {error}") from None
 
 
 class _Parser:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar
 
-from toolkit.errors import TkError, did_you_mean
+from toolkit.errors import TkError, did_you_mean, located
 from toolkit.ir.dtypes import get_dtype
 from toolkit.ir.expr import Expr
 from toolkit.ir.graph import AXIS_TYPES, Axis, Graph, Node, Schedule
@@ -29,10 +29,8 @@ def read_graph(path: str | os.PathLike[str], *, shown: str = "") -> Graph:
 def parse_graph(text: str, shown: str) -> Graph:
     """The graph in JSON text, which errors call `shown`."""
     data = parse_json(text, shown)
-    try:
+    with located(shown):
         return graph_from_json(data)
-    except TkError as error:
-        raise TkError(f"{shown}: {error}") from None
 
 
 def graph_from_json(data: object) -> Graph:

@@ -104,7 +104,7 @@ def _dtype(tensor: Message) -> DType:
     try:
         return get_dtype(word) if word[:1].isalpha() else _DTYPE_OF[tensor.integer("dtype")]
     except (KeyError, TkError):
-        known = ", ".join(f"{dtype.number} ({dtype})" for dtype in DTYPES if dtype.number is not None)
+        known = ", ".join(f"{dtype.number} ({dtype})" for dtype in DTYPES)
         raise tensor.error(f"unknown dtype {word!r:.40}; expected one of {known}") from None
 
 
@@ -179,8 +179,6 @@ class _Writer:
         )
 
     def _tensor(self, node: Node) -> Fields:
-        if node.dtype.number is None:
-            raise TkError(f"node {node.name!r}: tk has no AscGraphDef number for {node.dtype}; write JSON instead")
         return _set(
             dtype=node.dtype.number,
             axis_ids=self._numbers(node.axis),

@@ -11,7 +11,7 @@ from typing import Any
 from ascir_opt.formats import textproto
 from ascir_opt.formats.attrs import decode_attr, encode_attr
 from ascir_opt.formats.outputs import group_outputs, output_name
-from toolkit import TkError, did_you_mean
+from toolkit import TkError, did_you_mean, located
 from toolkit.ir import AXIS_TYPES, Axis, Expr, Graph, Node, Schedule, get_dtype
 
 _HEADING = "VIEW 2: Graph Structure"
@@ -54,14 +54,10 @@ def parse_dump(text: str, shown: str) -> Graph:
     for number, line in enumerate(lines[start:], start + 1):
         if line.lstrip().startswith(("VIEW ", _END)):
             break
-        try:
+        with located(f"{shown}:{number}"):
             reader.read(line)
-        except TkError as error:
-            raise TkError(f"{shown}:{number}: {error}") from None
-    try:
+    with located(shown):
         return reader.graph()
-    except TkError as error:
-        raise TkError(f"{shown}: {error}") from None
 
 
 @dataclass

@@ -14,7 +14,7 @@ from ascir_opt.formats.ascgraph import format_ascgraph
 from ascir_opt.formats.dump import format_dump
 from ascir_opt.formats.reading import DumpedCase
 from ascir_opt.passes.unaligned import SUFFIX
-from toolkit import GraphInput, TkError, log
+from toolkit import GraphInput, located, log
 from toolkit.ir import Graph, graph_to_json
 
 FORMATS: dict[str, tuple[str, Callable[[Graph, GraphInput], str]]] = {
@@ -31,10 +31,8 @@ def candidate_files(analyses: Sequence[Analysis], folder: Path, formats: Sequenc
     for suffix, write in (FORMATS[name] for name in formats):
         for analysis in analyses:
             for graph in analysis.kernel.candidates:
-                try:
+                with located(analysis.case.source):
                     text = write(graph, analysis.case)
-                except TkError as error:
-                    raise TkError(f"{analysis.case.source}: {error}") from None
                 files[next(path for path in _paths(folder, graph.name, suffix) if path not in files)] = text
             if not Path(analysis.case.source).resolve().is_relative_to(folder.resolve()):
                 rejected.append(next(_paths(folder, analysis.case.graph.name, suffix)))

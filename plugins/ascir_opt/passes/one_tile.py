@@ -1,4 +1,4 @@
-"""Take a graph that is not tiled as one tile, so that the passes have something to work on."""
+"""Put a formula's graph, or one that is not tiled, into the form that Autofuse's passes work on."""
 
 from __future__ import annotations
 
@@ -7,6 +7,18 @@ from dataclasses import replace
 from ascir_opt.layout import ONE, Layout, flaw, is_aligned, is_short_form, lay_out
 from ascir_opt.passes.repacking import free_name
 from toolkit.ir import Expr, Graph, Kind, Node
+
+
+def without_generator_layout(graph: Graph) -> Graph:
+    """tk's generator needs only Loads and Stores laid out. Autofuse lays out every tensor, and chooses how."""
+    laid_out = {node.kind for node in graph.nodes if node.vectorized_strides} - {Kind.BUFFER}
+    if not (laid_out and laid_out <= {Kind.LOAD, Kind.STORE} and is_short_form(graph)):
+        return graph
+    nodes = (
+        replace(node, vectorized_strides=(), attrs={k: v for k, v in node.attrs.items() if k != "ub_offset"})
+        for node in graph.nodes
+    )
+    return replace(graph, nodes=tuple(nodes))
 
 
 def as_one_tile(graph: Graph) -> Graph:

@@ -34,7 +34,7 @@ def run_promotion(kernel: Kernel) -> Kernel:
 def run_alignment(kernel: Kernel) -> Kernel:
     graph, arch = kernel.graph, kernel.chip.npu_arch or 0
     if arch in ARCHS_950 and is_short_form(graph):
-        return _record(kernel, "layouts stay as written, as not every node has repeats and strides", aligned=False)
+        return _record(kernel, "layouts stay as written, as the graph is in short form", aligned=False)
     if is_aligned(graph):
         return _record(kernel, aligned=False)
     if not any(node.vectorized_axis for node in graph.nodes):
@@ -119,7 +119,7 @@ def run_layout_check(kernel: Kernel) -> Kernel:
         kernel = _record(kernel, *(f"the dropped base case has a conflict: {c}" for c in conflicts[kernel.graph.name]))
 
     problems = [f"layout conflict in {g.name}: {c}" for g in kernel.candidates for c in conflicts[g.name]]
-    if malformed := _malformed(kernel.graph, arch):
+    if malformed := _malformed(kernel.graph):
         kernel = replace(kernel, templates=(), refused=(*kernel.refused, *kernel.templates), keep_base=False)
     return replace(kernel, problems=(*kernel.problems, *problems, *malformed))
 
@@ -143,8 +143,7 @@ def _strides(graph: Graph) -> dict[str, list[str]]:
     return {node.name: list(map(str, node.vectorized_strides)) for node in graph.nodes if node.vectorized_strides}
 
 
-def _malformed(graph: Graph, arch: int) -> list[str]:
-    """On Ascend 950 a tensor may leave its vectorized strides to the generator."""
-    tensors = [n for n in graph.nodes if n.kind is not Kind.BUFFER and (n.vectorized_strides or arch in ARCHS_910)]
+def _malformed(graph: Graph) -> list[str]:
+    tensors = [node for node in graph.nodes if node.kind is not Kind.BUFFER]
     flaws = {node.name: flaw(node, "vectorized_strides") for node in tensors} if is_aligned(graph) else {}
     return [f"cannot check {name}, which is malformed: {problem}" for name, problem in flaws.items() if problem]

@@ -22,11 +22,9 @@ def findings(analysis: Analysis) -> Iterator[tuple[str, str]]:
         yield "good", "the template agrees with Autofuse's own dump"
     yield from (("doubt", f"differs from Autofuse's dump: {text}") for text in analysis.differences or ())
     for verdict, candidate in zip(analysis.verdicts, analysis.candidates, strict=False):
-        tone = {"ok": "good", "skipped": "doubt", "wrong": "bad" if candidate.status == "kept" else "note"}[
-            verdict.status
-        ]
+        tones = {"ok": "good", "skipped": "doubt", "wrong": "bad" if candidate.status == "kept" else "note"}
         skipped = "skipped, as " if verdict.status == "skipped" else ""
-        yield tone, f"verify {label(analysis, candidate)}: {skipped}{verdict.detail}"
+        yield tones[verdict.status], f"verify {label(analysis, candidate)}: {skipped}{verdict.detail}"
     for candidate in analysis.candidates:
         size = total(candidate.buffers).bytes
         if analysis.ub_bytes and size > analysis.ub_bytes:

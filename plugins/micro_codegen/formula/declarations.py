@@ -10,7 +10,7 @@ from micro_codegen.api import FLOAT32, register_dtype
 from micro_codegen.formula.functions import CASTS, CONSTANTS, MODULES
 from micro_codegen.formula.syntax import assignment, items, parse, shown, size
 from micro_codegen.formula.tensors import Shape
-from toolkit import TkError, did_you_mean, located
+from toolkit import TkError, did_you_mean, format_list, located, log
 from toolkit.ir import DType, Expr
 
 _DEFAULT_SHAPE = (Expr.symbol("rows"), Expr.symbol("cols"))
@@ -91,13 +91,19 @@ class Declarations:
         for name, sizes in shapes.items():
             with located(f"the shape of {name}"):
                 shaped[name] = _shape([_expression(str(one)) for one in sizes])
-        if any(shaped.values()) and (missing := [name for name in self.inputs if name not in shaped]):
+        missing = [name for name in self.inputs if name not in shaped]
+        if missing and any(shaped.values()):
             if any(missing[0] in extent.symbols for shape in shaped.values() for extent in shape):
                 raise TkError(
                     f"{missing[0]!r} is a size, not a value; use mean(), or pass a scalar such as `k: float32`"
                 )
-            fix = f"declare it, as in `{missing[0]}: T[rows, cols]`, or pass --shape {missing[0]}=rows,cols"
-            raise TkError(f"{missing[0]!r:.80} has no shape; {fix}")
+            name = f"{missing[0]:.80}"
+            fix = (
+                f"declare `{name}: T[rows, cols]`, or `{name}: float32` for a scalar, or pass --shape {name}=rows,cols"
+            )
+            raise TkError(f"{name!r} has no shape; {fix}")
+        if len(missing) > 1:  # A name such as `bias` or `eps` suggests a smaller shape.
+            log.info(f"no shapes are given, so {format_list(missing)} each have the shape [rows, cols]")
         # What the formula declares keeps its order; the other inputs follow as they appear in it.
         for name in dict.fromkeys([*self.tensors, *self.inputs, *shapes, *(name for name in dtypes if name != "T")]):
             tensor = self.tensors.get(name, Declared())

@@ -38,7 +38,8 @@ def call(writer: GraphWriter, name: str, operands: Sequence[Operand], keywords: 
             raise TkError(f"{name} takes {plural(count, 'input')}, and nothing else")
         return function(writer, *operands)
     if (op := ops.get(key) or find_op(key)) is None:
-        raise TkError(f"unknown function {name!r:.80}; {did_you_mean(name, [*ops, *_COMPOSED])}")
+        hint = did_you_mean(name, [*ops, *_COMPOSED])
+        raise TkError(f"unknown function {name!r:.80}; {hint} (`tk codegen vector --list-ops` lists the ops)")
 
     attrs = dict(keywords)
     if op in ("Max", "Min") and len(operands) == 2 and key in ("max", "min") and not attrs:
@@ -49,6 +50,8 @@ def call(writer: GraphWriter, name: str, operands: Sequence[Operand], keywords: 
     extra = "axis" if isinstance(emitter, Reduction) else _ATTR_BY_POSITION.get(op)
     if emitter and extra and len(operands) == emitter.operands + 1 and not isinstance(operands[-1], Tensor):
         *operands, attrs[extra] = operands
+    if op == "LeakyRelu" and not attrs:
+        attrs["negative_slope"] = 0.01  # As in PyTorch.
     if op == "ClipByValue" and len(operands) == 1 and attrs.keys() in ({"min"}, {"max"}, {"min", "max"}):
         return _clip(writer, operands[0], attrs)
     if isinstance(emitter, Reduction) and len(operands) == 1:

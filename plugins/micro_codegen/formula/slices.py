@@ -16,6 +16,8 @@ def part_of(node: ast.Subscript, shape: Shape, rank: int) -> Part:
         if not shape:
             raise TkError("it slices a scalar; declare a shape for it")
         given = list(items(node.slice))
+        if any(isinstance(item, ast.Constant) and item.value is None for item in given):
+            raise TkError("None cannot add an axis; declare it with a size of 1, as in `b: T[rows, 1]`")
         dots = next((i for i, item in enumerate(given) if isinstance(item, ast.Constant) and item.value is ...), None)
         before, after = (given, []) if dots is None else (given[:dots], given[dots + 1 :])
         if len(before) + len(after) > len(shape):
@@ -42,7 +44,7 @@ def overlap(one: Part, other: Part) -> bool:
 def _range(item: ast.expr, extent: Expr) -> tuple[Expr, int, Expr]:
     """The start, the step and the number of elements."""
     if not isinstance(item, ast.Slice):
-        raise TkError("only slices can index, such as 0:1 or half:; to broadcast, declare a size of 1")
+        raise TkError("only slices can index, such as `0:1` or `half:`")
     start, stop = _place(item.lower, Expr(0), extent), _place(item.upper, extent, extent)
     step = size(item.step).number if item.step else 1
     if step is None or step < 1 or step % 1:

@@ -204,13 +204,13 @@ def broadcast(shapes: Sequence[Shape]) -> Shape:
 def promoted(operands: Sequence[Operand]) -> DType:
     """bool, then integers, then floats. Within one of these, a tensor decides before a scalar or a number does."""
 
-    def standing(operand: Operand) -> tuple[int, int]:
+    def priority(operand: Operand) -> tuple[int, int]:
         if isinstance(operand, Tensor):
             return (operand.dtype != BOOL) + (operand.dtype.name in FLOATS), 1 + bool(operand.shape)
         return (not isinstance(operand, bool)) + isinstance(operand, float), 0
 
-    highest = max(map(standing, operands), default=(0, 0))
-    dtypes = {one.dtype for one in operands if isinstance(one, Tensor) and standing(one) == highest}
+    highest = max(map(priority, operands), default=(0, 0))
+    dtypes = {one.dtype for one in operands if isinstance(one, Tensor) and priority(one) == highest}
     if len(dtypes) == 1:
         return dtypes.pop()
     if not dtypes or highest[0] == 2:

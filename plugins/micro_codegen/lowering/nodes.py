@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from toolkit import TkError, did_you_mean, located
-from toolkit.ir import Graph, Node
+from toolkit.ir import Graph, Kind, Node
 
 SOURCES = ("Data", "Workspace")
 SCALARS = ("Scalar", "ScalarData")
@@ -66,6 +66,8 @@ def _check_wiring(node: Node, producers: list[Node]) -> None:
         raise TkError("a scalar has no inputs; remove them")
     elif node.op == "Store" and len(producers) != 1:
         raise TkError(f"it takes 1 input, not {len(producers)}")
+    elif node.kind in (Kind.GATHER, Kind.CUBE):  # They do read memory, but no function can hold them.
+        return
     elif memory := next((other for other in producers if other.op in (*SOURCES, "Store", "Output")), None):
         fix = "put a Load between them" if memory.op in SOURCES else "read the value that was stored"
         raise TkError(f"it reads the {memory.op} {memory.name!r} directly; {fix}")

@@ -129,9 +129,7 @@ def _part(graph: Graph, node: Node) -> tuple[tuple[str, str], Expr]:
         owners = [one.name for one in graph.consumers[node.name]] if node.op == "Store" else node.inputs
         if len(owners) != 1:
             raise TkError("with ub_offset it is a part of a tensor, so it needs one Data or Output for that tensor")
-        if node.op == "Store" and {graph.by_name[name].dtype for name in graph.by_name[owners[0]].inputs} != {
-            node.dtype
-        }:
+        if any(graph.by_name[name].dtype != node.dtype for name in graph.by_name[owners[0]].inputs):
             raise TkError(f"the parts of {owners[0]!r} have different dtypes; cast them to one")
         return ("part", owners[0]), offset if offset == 0 else _checked(offset)
 
