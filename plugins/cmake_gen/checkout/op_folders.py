@@ -55,13 +55,16 @@ class OpFolder:
 
     @cached_property
     def needs(self) -> set[str]:
-        """Names among which are those of its dependencies, however many variables they pass through."""
+        """Names among which are those of its dependencies, and of the ops whose files its CMake names."""
         names = set()
         for path in self.build_files:
             for call in cmake_calls(self.sources.files.read_text(path, errors="replace")):
-                if call.name in ("set", "list") or "DEPENDENCIES" in call.arguments:
-                    names |= {posixpath.basename(word) for word in re.split(r"[;\s]", " ".join(call.arguments))}
-        return names
+                words = re.split(r"[;\s]", " ".join(call.arguments))
+                if call.name in ("set", "list") or "DEPENDENCIES" in call.arguments:  # A variable may pass them on.
+                    names.update(map(posixpath.basename, words))
+                if not call.name.endswith("include_directories"):
+                    names.update(posixpath.basename(op_folder_of(word) or "") for word in words)
+        return names - {""}
 
     @cached_property
     def _definitions(self) -> list[str]:

@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 EXPERIMENTAL = "experimental"
 THIRD_PARTY = "third_party"
 COMPILED = (".cpp", ".cc", ".cxx", ".c", ".asc", ".cce")
-CPP = (*COMPILED, ".h", ".hpp", ".hh", ".inc", ".inl", ".tpp", ".def")
+CPP = (*COMPILED, ".h", ".hpp", ".hh", ".hxx", ".inc", ".inl", ".tpp", ".def")
 
 # git's ignore rules play no part: ops-nn ignores every `lib/` and `data/`, and its build would read them.
 # In torch_extension/, its build.sh makes a wheel that is no part of the package.
-_GENERATED = re.compile(rf"(?:build[^/]*|cmake-build-[^/]*|output|dist|torch_extension|{THIRD_PARTY})/")
+_GENERATED = re.compile(rf"(?:build|build_out|output|dist|torch_extension|{THIRD_PARTY})/")
 _NOT_READ = re.compile(
     r"""
-      (?:^|/) (?: \. | (?:tests|docs|examples|__pycache__|kernel_meta[^/]*|[^/]*\.egg-info) / )
+      (?:^|/) (?: \. | (?:tests|test/ut|docs|examples|__pycache__|kernel_meta[^/]*|[^/]*\.egg-info) / )
     | (?: \.(?:md|rst|png|jpe?g|svg|pdf|log|pyc) | ~ ) $
     | ^ (?: pants\.toml | (?!CMakeLists)[^/]*\.(?:txt|out) ) $
     """,
