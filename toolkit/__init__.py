@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from toolkit.cpp import Include as Include, cpp_includes as cpp_includes, cpp_strings as cpp_strings
     from toolkit.engine.action import Action as Action, Pool as Pool, Result as Result
     from toolkit.engine.output_folder import OutputFolder as OutputFolder
+    from toolkit.engine.signatures import file_signature as file_signature
     from toolkit.engine.trees import remove_tree as remove_tree
     from toolkit.errors import TkError as TkError, did_you_mean as did_you_mean, located as located
     from toolkit.goals.action_cache import ActionCache as ActionCache
@@ -75,6 +76,7 @@ else:
             "cpp": "Include cpp_includes cpp_strings",
             "engine.action": "Action Pool Result",
             "engine.output_folder": "OutputFolder",
+            "engine.signatures": "file_signature",
             "engine.trees": "remove_tree",
             "errors": "TkError did_you_mean located",
             "goals.action_cache": "ActionCache",

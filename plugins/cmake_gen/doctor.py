@@ -46,7 +46,7 @@ def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
     packages = workspace.shared(Packages)
     if repository := packages.repository:
         chip = repository.default_chip.name
-        yield f"tk build --chip {chip}", "package every op, compiling only the kernels that are not cached"
+        yield f"tk build OP... --chip {chip}", "package these ops, or all; only uncached kernels are compiled"
         if repository.folder:
             yield "tk wrap -- pip install -e .", "your usual build, with the same cache under it"
         else:

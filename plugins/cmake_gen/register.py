@@ -10,6 +10,7 @@ from toolkit import Command, hookimpl
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
+    from collections import abc
     from pathlib import Path
 
     from cmake_gen.targets import AscendPackage
@@ -39,7 +40,15 @@ def tk_ops(workspace: Workspace) -> Iterator[Op]:
     from cmake_gen.targets import declared_ops
 
     yield from declared_ops(workspace)
-    yield from workspace.shared(Packages).ops()
+    yield from (project.op for project in workspace.shared(Packages).projects)
+
+
+@hookimpl(specname="tk_ops", wrapper=True)
+def tk_ops_of_repository(workspace: Workspace) -> abc.Generator[None, list[list[Op]], list[list[Op]]]:
+    from cmake_gen.packages.discovery import Packages
+
+    answers = yield
+    return [*answers, workspace.shared(Packages).unlisted_ops(op for answer in answers for op in answer)]
 
 
 @hookimpl

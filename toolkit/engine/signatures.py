@@ -1,6 +1,7 @@
 """Tell from `stat` alone that a file is as it was. A no-op build imports this and little else."""
 
 import os
+import stat
 import time
 from operator import attrgetter
 
@@ -24,8 +25,11 @@ def signature_of(status: os.stat_result) -> int:
 
 def is_settled(status: os.stat_result, read_at_ns: int | None = None) -> bool:
     """Whether any later change is sure to alter the signature. Ask before reading, or say when that was."""
-    tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
-    return (read_at_ns or time.time_ns()) - status.st_ctime_ns > tick
+    return (read_at_ns or time.time_ns()) - status.st_ctime_ns > _tick(status)
+
+
+def _tick(status: os.stat_result) -> int:
+    return _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
 
 
 def names_in(folder: str) -> list[str]:
@@ -47,3 +51,19 @@ def settled_signature(path: str, read_at_ns: int | None = None) -> int:
     except (OSError, ValueError):
         return MISSING
     return signature_of(status) if is_settled(status, read_at_ns) else UNSETTLED
+
+
+def file_signature(path: str) -> int:
+    """A number that any later change to this file alters; 0 if it is no file. Ask before reading it.
+
+    For a file that has only just changed, this waits until the file system's clock has moved on.
+    """
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return MISSING
+    if not stat.S_ISREG(status.st_mode):
+        return MISSING
+    if abs(time.time_ns() - status.st_ctime_ns) <= _tick(status):
+        time.sleep(_tick(status) / _SECOND_NS)
+    return signature_of(status)

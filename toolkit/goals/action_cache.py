@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -17,6 +16,7 @@ from toolkit.engine.options import RunOptions
 from toolkit.engine.output_folder import OutputFolder
 from toolkit.engine.outputs import collect, write_entry
 from toolkit.engine.remote.protocol import Remote, RunLocally
+from toolkit.engine.scratch import NAME_DIGITS, claim, remove_abandoned, temporary_folder
 from toolkit.engine.signatures import UNSETTLED, settled_signature
 from toolkit.engine.store import LostBlob, Store
 from toolkit.engine.trees import remove_tree
@@ -44,6 +44,9 @@ class ActionCache:
         self._stored: dict[tuple[Path, int], Entry] = {}
         self.remote_jobs = options.remote.jobs if options.remote and options.remote.execute else 0
         """How many actions to keep on the build farm at once; 0 if none is used."""
+        self.scratch = Path(options.root, "work")
+        """An empty, private folder whose path needs no quoting. Even after a kill, a later tk removes it."""
+        self.scratch.mkdir()
 
     @staticmethod
     @contextmanager
@@ -52,8 +55,12 @@ class ActionCache:
         flags = RunFlags.of(options)
         settings = remote_settings(workspace, flags.remote, flags.remote_exec, flags.remote_read_only)
         with ExitStack() as stack:
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="tk-"))
-            store = Store(str(workspace.cache_dir), scratch)
+            remove_abandoned(parent := temporary_folder())
+            claimed = claim(f"{parent}/tk-{os.urandom(NAME_DIGITS // 2).hex()}")
+            stack.callback(claimed.remove)
+            scratch = claimed.path
+            read_only = workspace.cache_dir.is_dir() and not os.access(workspace.cache_dir, os.W_OK)
+            store = Store(str(workspace.cache_dir), str(workspace.state_dir) if read_only else scratch)
             run_options = RunOptions(
                 root=scratch,
                 state_dir=scratch,

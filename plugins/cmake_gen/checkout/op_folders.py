@@ -56,7 +56,7 @@ class OpFolder:
     @cached_property
     def needs(self) -> set[str]:
         """Names among which are those of its dependencies, and of the ops whose files its CMake names."""
-        names = set()
+        names: set[str] = set()
         for path in self.build_files:
             for call in cmake_calls(self.sources.files.read_text(path, errors="replace")):
                 words = re.split(r"[;\s]", " ".join(call.arguments))

@@ -32,6 +32,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     with Session.open(workspace, options) as session:
         status = session.run(options.command, os.environ, status_seconds=_STATUS_SECONDS)
     tally = session.tally
-    sys.stderr.writelines(f"[tk] {line}\n" for line in (*tally.summary(), *tally.errors()))
+    errors = [*tally.failure_log, f"error: {tally.error()}"] if tally.error() else []
+    sys.stderr.writelines(f"[tk] {line}\n" for line in (*tally.summary(), *errors))
     status = status or int(bool(tally.mismatches))
     return Report(data={"exit_code": status, "kernels": tally.kernels}, ok=not status, status=status)

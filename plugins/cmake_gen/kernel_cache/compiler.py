@@ -54,7 +54,6 @@ class Compiler:
         run_of: Callable[[str], ScriptRun | None],
         *,
         state: Path,
-        scratch: Path,
         jobs: int,
         verify: bool,
         hide_installed: bool,
@@ -65,7 +64,6 @@ class Compiler:
         self._chips = chips
         self._run_of = run_of
         self._state = state
-        self._scratch = scratch
         self._jobs = jobs
         self._verify = verify
         self._hide_installed = hide_installed
@@ -81,7 +79,7 @@ class Compiler:
         argv, op, env, reads = [compilers[0], *request.arguments], request.name, request.env, Reads(self._files)
         if not any(word.endswith(".py") for word in request.arguments):  # Such as --help.
             return Reply(request.run(argv, request.cwd, env))
-        with TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
+        with TemporaryDirectory(dir=self._cache.scratch, ignore_cleanup_errors=True) as folder:
             try:
                 call = parse_call(request.arguments, request.cwd, reads)
                 op, run = call.op, self._run_of(call.adapter)
@@ -93,7 +91,7 @@ class Compiler:
             except (Uncacheable, TkError, OSError) as why:
                 reply = self._run(request, argv, request.cwd, env, Path(folder))
                 if reply.status:
-                    return self._failed(op, op, reply)
+                    return self._failed(op, reply)
                 self.tally.add("uncached", op, str(why))
                 return reply
 
@@ -135,7 +133,7 @@ class Compiler:
         reply = remote or self._compile(kernel, folder)
         shutil.copytree(folder / OUT, output, dirs_exist_ok=True, copy_function=shutil.copy)
         if reply.status or not any((folder / OUT).rglob("*.o")):
-            return self._failed(op, kernel.name, reply)
+            return self._failed(kernel.name, reply)
         if edited := next(filter(None, map(Reads.changed, kernel.reads)), None):
             self.tally.add("uncached", op, f"{os.path.basename(edited)} changed during the compile")
             return reply
@@ -176,9 +174,8 @@ class Compiler:
             status = request.run(argv, cwd, env, logs)
         return Reply(status, *(log.read_bytes() for log in logs))
 
-    def _failed(self, op: str, name: str, reply: Reply) -> Reply:
-        self.tally.add("failed", op)
-        self.tally.failures.append((name, reply.out + reply.errors))
+    def _failed(self, name: str, reply: Reply) -> Reply:
+        self.tally.fail(name, reply.out + reply.errors)
         return reply
 
 

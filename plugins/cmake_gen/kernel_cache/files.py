@@ -4,15 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
-import stat
-import time
 from typing import NamedTuple
 
-from toolkit import Include, cpp_includes
-
-_SECOND_NS = 10**9
-_TICK_NS = 15_000_000
-MISSING = 0
+from toolkit import Include, cpp_includes, file_signature
 
 
 def digest(*values: object) -> str:
@@ -25,21 +19,6 @@ def digest_file(path: str) -> str:
         while chunk := stream.read(1 << 20):
             hasher.update(chunk)
     return hasher.hexdigest()[:32]
-
-
-def signature(path: str) -> int:
-    """A number that any later change to the file alters. A folder counts as missing."""
-    try:
-        status = os.stat(path)
-        # A second edit within one tick of the file system's clock would leave the same times.
-        tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
-        if abs(time.time_ns() - status.st_ctime_ns) < tick:
-            time.sleep(tick / _SECOND_NS)
-    except (OSError, ValueError):
-        return MISSING
-    if not stat.S_ISREG(status.st_mode):
-        return MISSING
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
 
 
 class Source(NamedTuple):
@@ -66,8 +45,8 @@ class Reads:
 
     def exists(self, path: str) -> bool:
         if path not in self.seen:
-            self.seen[path] = signature(path)
-        return self.seen[path] != MISSING
+            self.seen[path] = file_signature(path)
+        return bool(self.seen[path])
 
     def data(self, path: str) -> bytes:
         self.exists(path)
@@ -101,4 +80,4 @@ class Reads:
 
     def changed(self) -> str | None:
         """A file that is no longer as it was read."""
-        return next((path for path, old in self.seen.items() if signature(path) != old), None)
+        return next((path for path, old in self.seen.items() if file_signature(path) != old), None)

@@ -6,11 +6,9 @@ import fcntl
 import os
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cmake_gen.checkout.family import BUILD_SCRIPT, family_of
@@ -30,14 +28,12 @@ _SENT_BY_TERMINAL = 0x80  # SI_KERNEL
 
 
 class Session:
-    def __init__(
-        self, workspace: Workspace, options: Namespace, cache: ActionCache, folder: Path, *, hide_installed: bool
-    ) -> None:
+    def __init__(self, workspace: Workspace, options: Namespace, cache: ActionCache, *, hide_installed: bool) -> None:
         most = os.environ.get("MAX_JOBS", "")
         self.jobs = options.jobs or (int(most) if most.isdecimal() else 0) or default_jobs(MEMORY_PER_COMPILE)
         """How many kernels compile on this machine at once."""
         self.remote_jobs = cache.remote_jobs
-        self._folder = folder
+        self._folder = cache.scratch
         self._runs: dict[str, ScriptRun] = {}
         self._locks = ExitStack()
         self._starting = threading.Lock()
@@ -48,8 +44,7 @@ class Session:
             cache,
             workspace.chips,
             self._run_of,
-            state=state if os.access(state, os.W_OK) else folder,
-            scratch=folder,
+            state=state if os.access(state, os.W_OK) else cache.scratch,
             jobs=self.jobs,
             verify=options.verify_cache,
             hide_installed=hide_installed,
@@ -63,11 +58,8 @@ class Session:
         # Threads inherit the mask, so it must be set before the first starts.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_STOP, signal.SIGCHLD})
         try:
-            with (
-                ActionCache.open(workspace, options) as cache,
-                tempfile.TemporaryDirectory(prefix="tk-kernels-", dir=_temp(), ignore_cleanup_errors=True) as folder,
-            ):
-                session = Session(workspace, options, cache, Path(folder), hide_installed=hide_installed)
+            with ActionCache.open(workspace, options) as cache:
+                session = Session(workspace, options, cache, hide_installed=hide_installed)
                 with session._locks:
                     yield session
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)  # Ctrl-C may end the wait for uploads.
@@ -141,9 +133,3 @@ class Session:
     def _run_of(self, path: str) -> ScriptRun | None:
         real = os.path.realpath(path)
         return next((run for run in list(self._runs.values()) if real.startswith(f"{run.build}/")), None)
-
-
-def _temp() -> str:
-    """The compiler splits its commands on spaces, and PATH on colons."""
-    chosen = tempfile.gettempdir()
-    return chosen if chosen.isascii() and set(" :$`\\'\"").isdisjoint(chosen) else "/tmp"

@@ -9,7 +9,7 @@ from typing import Literal
 
 from toolkit import format_list, plural
 
-Outcome = Literal["compiled", "cached", "uncached", "failed"]
+Outcome = Literal["compiled", "cached", "uncached"]
 NO_KERNELS = {"compiled": 0, "cached": 0, "uncached": 0}
 
 _MOST_CAUSES = 10
@@ -24,10 +24,11 @@ class Tally:
         self.read: set[str] = set()
         """The files that the kernels include."""
         self.warnings: dict[str, None] = {}
-        self.failures: list[tuple[str, bytes]] = []
-        """The name and log of each kernel that failed."""
+        self.failure_log: list[str] = []
+        """The end of the first failed kernel's log, which the scripts may have hidden."""
         self.mismatches: list[str] = []
         """The hits that differ from a fresh compile."""
+        self._failed: list[str] = []
         self._ops: dict[str, Counter[str]] = defaultdict(Counter)
         self._lock = threading.Lock()
 
@@ -37,6 +38,14 @@ class Tally:
             self.counts.update((outcome, *also))
             if cause:
                 self._ops[f"not cached, as {cause}" if outcome == "uncached" else cause][op] += 1
+
+    def fail(self, kernel: str, log: bytes) -> None:
+        with self._lock:
+            self.counts["failed"] += 1
+            self._failed.append(kernel)
+            if not self.failure_log:
+                end = log.decode(errors="replace").splitlines()[-_MOST_LOG_LINES:]
+                self.failure_log = [f"the log of {kernel}:", *end]
 
     @property
     def kernels(self) -> dict[str, int]:
@@ -61,16 +70,12 @@ class Tally:
             lines.append(f"  {plural(len(rest), 'other cause')}: {plural(sum(o.total() for _, o in rest), 'kernel')}")
         return lines + [f"warning: {warning}" for warning in self.warnings]
 
-    def errors(self) -> list[str]:
-        """The end of the first failed kernel's log, which the scripts may have hidden; and any wrong hits."""
-        lines = []
-        for name, log in self.failures[:1]:
-            lines += [f"the log of {name}:", *log.decode(errors="replace").splitlines()[-_MOST_LOG_LINES:]]
-        if self.failures:
-            lines.append(f"error: these kernels did not compile: {_names([name for name, _ in self.failures])}")
-        if self.mismatches:
-            lines.append(f"error: these cached kernels differ from a fresh compile: {_names(self.mismatches)}")
-        return lines
+    def error(self) -> str:
+        faults = {
+            "kernels did not compile": self._failed,
+            "cached kernels differ from a fresh compile": self.mismatches,
+        }
+        return "; ".join(f"these {fault}: {_names(names)}" for fault, names in faults.items() if names)
 
 
 def _names(names: Counter[str] | list[str]) -> str:

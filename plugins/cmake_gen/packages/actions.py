@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -28,6 +29,7 @@ _TOOLS = ("cmake", "make", "ninja", "gcc", "g++", "op_build", *toolchain.TOOLS)
 _KEYED = (*key.VARIABLES, "BASH_ENV", "CMAKE_PREFIX_PATH", "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "USE_NINJA")
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy", "grpc_proxy", "no_grpc_proxy")
 _UNKEYED = (*_PROXIES, *map(str.upper, _PROXIES), "SSH_AUTH_SOCK", "SSL_CERT_FILE", "CCACHE_DIR", "MAX_JOBS", "USER")
+_ERROR = re.compile(r"CMake Error|\berror: |\[ERROR\]|make\S*: \*\*\*")
 _OPTIONS = ("force", "verify_cache", "remote", "remote_exec", "remote_read_only")
 
 
@@ -116,6 +118,8 @@ def _inspect(report: Path, workspace: Workspace, sources: Sources, installs: str
     ran = result.status != "cached"
     outcome = Outcome(**json.loads(report.read_text())) if ran and report.exists() else Outcome()
     notes = [f"{result.action.name}: {line}" for line in outcome.notes[:1]] + outcome.notes[1:]
+    if outcome.script_failed and result.log and (first := _first_error(result.log)):
+        notes.append(f"{result.action.name}: the first error in the log: {first}")
     doubt = ""
     if ran:
         report.unlink(missing_ok=True)
@@ -133,3 +137,10 @@ def _inspect(report: Path, workspace: Workspace, sources: Sources, installs: str
         notes=(*notes, *([f"the package is not cached: {doubt}"] if doubt and result.ok else [])),
         cacheable=not doubt,
     )
+
+
+def _first_error(log: str) -> str:
+    """The end of the log seldom shows it: make goes on with other jobs, and scripts hold back their stdout."""
+    with open(log, encoding="utf-8", errors="replace") as lines:
+        first = next(filter(_ERROR.search, lines), "").strip()
+        return f"{first} {next(lines, '').strip()}" if first.endswith(":") else first

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,14 +56,18 @@ class Packages:
         """They name all that can be packaged."""
         return ["::"] if self.repository else [project.name for project in self.projects]
 
-    def ops(self) -> Iterator[Op]:
-        if repository := self._unknown_repository():
-            yield from repository.registry_entries()
-        yield from (project.op for project in self.projects)
+    def unlisted_ops(self, listed: Iterable[Op]) -> list[Op]:
+        """The repository's ops, unless a plugin has discovered them already."""
+        if not self.repository:
+            return []
+        discovered = (op.directory for op in listed if op.directory and not op.address)
+        if any(directory.startswith(self.repository.sources.prefix) for directory in discovered):
+            return []
+        return list(self.repository.registry_entries())
 
     def affected_ops(self, changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
-        if repository := self._unknown_repository():
-            ways = repository.reached(changed).items()
+        if self.repository:
+            ways = self.repository.reached(changed).items()
             return {op.id: way for directory, way in ways if directory and (op := self._workspace.ops.at(directory))}
         if self.projects:
             from cmake_gen.packages.projects import affected
@@ -80,11 +84,6 @@ class Packages:
             from cmake_gen.packages.projects import plan_projects
 
             yield from plan_projects(build, self.projects)
-
-    def _unknown_repository(self) -> Repository | None:
-        """ci_ut lists the ops of a repository that is the workspace itself, and knows more about them."""
-        known = "ci_ut" in self._workspace.plugins.enabled and family_of("", self._workspace.files.exists)
-        return None if known else self.repository
 
     def _project_folders(self) -> Iterator[str]:
         """Not in or below a folder that declares targets, other than the root."""

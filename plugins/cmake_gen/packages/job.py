@@ -35,7 +35,7 @@ def main(root: str, spec_json: str, options_json: str) -> int:
             _check(spec, vendor.install(out / package.name, Path(scratch, "installed"), spec.vendor), outcome)
     except (TkError, OSError) as error:
         outcome.error = str(error)
-        print(f"error: {error}", file=sys.stderr)
+        sys.stderr.write(outcome.error.partition("\n")[2])  # tk itself shows the first line.
     Path(options.report).write_text(json.dumps(asdict(outcome)))
     return int(bool(outcome.error))
 
@@ -60,11 +60,13 @@ def _build(session: Session, spec: Spec, outcome: Outcome, private: Path) -> Pat
     env = {name: value for name, value in os.environ.items() if not name.startswith("TK_REMOTE")}
     status = session.run(["bash", BUILD_SCRIPT, *jobs, *spec.arguments], env, status_seconds=_STATUS_SECONDS)
     tally = session.tally
-    outcome.kernels, outcome.notes = tally.kernels, tally.summary()
+    outcome.kernels, outcome.notes = tally.kernels, tally.summary() if tally.done or not status else []
     outcome.read = sorted(path for path in tally.read if not path.startswith(f"{private}/"))
-    print(*tally.summary(), *(errors := tally.errors()), sep="\n", file=sys.stderr)
-    if errors or status:  # Some scripts go on to pack after a kernel has failed.
-        raise TkError(errors[-1].removeprefix("error: ") if errors else f"{BUILD_SCRIPT} exited with status {status}")
+    if error := tally.error():  # Some scripts go on to pack after a kernel has failed.
+        raise TkError("\n".join([error, *tally.failure_log, ""]))
+    if status:
+        outcome.script_failed = True
+        raise TkError(f"{BUILD_SCRIPT} exited with status {status}")
     made = [path for path, written in _packages().items() if before.get(path) != written]
     if len(made) != 1:
         raise TkError(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -82,7 +82,23 @@ class Repository:
                 way = found.pop(EVERY_OP)
                 found |= {op.directory: way for op in self.ops.values() if op.tree}
             reached = found | reached
-        return reached
+        sources = filter(self.sources.is_source, changed)
+        removed = {folder: (path,) for path in sources if (folder := op_folder_of(path)) and folder not in self.ops}
+        return self._dependents({**removed, **reached}) | reached
+
+    def _dependents(self, reached: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        """The ops whose package holds one of these folders, as their CMake files name it."""
+        users = defaultdict(list)
+        for op in self.ops.values():
+            for name in op.needs:
+                users[name].append(op)
+        ways, pending = dict(reached), list(reached)
+        for directory in pending:
+            for op in users[posixpath.basename(directory)]:
+                if op.directory not in ways and (op.tree or not self.sources.is_experimental(directory)):
+                    ways[op.directory] = (*ways[directory], f"declared by {op.name}")
+                    pending.append(op.directory)
+        return {directory: ways[directory] for directory in pending[len(reached) :]}
 
     def _op_at(self, path: str) -> OpFolder | None:
         while path and path not in self.ops:

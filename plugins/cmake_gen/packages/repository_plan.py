@@ -47,8 +47,7 @@ def _chosen(build: Build, repository: Repository) -> tuple[list[OpFolder], bool]
     ops = [op for op in repository.ops.values() if op.directory in asked and not op.is_library]
     if build.changed is None:
         return [op for op in ops if not (everything and op.tree)], everything
-    relevant = [path for path in build.changed if repository.sources.is_source(path)]
-    reached = {*repository.reached(build.changed), *(op.directory for op, _ in build.ops(relevant))}
+    reached = repository.reached(build.changed)
     if EVERY_OP in reached or "pants.toml" in build.changed:
         return [op for op in ops if op.directory in reached or not (everything and op.tree)], everything
     return [op for op in ops if op.directory in reached], False

@@ -38,3 +38,5 @@ class Outcome:
     read: list[str] = field(default_factory=list)
     """The files that kernels included in place, by absolute paths."""
     error: str = ""
+    script_failed: bool = False
+    """Whether build.sh failed, and not for a kernel."""

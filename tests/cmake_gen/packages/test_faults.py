@@ -2,10 +2,12 @@
 
 import os
 import signal
+import sys
 
 import pytest
 
 from tests.cmake_gen.packages.trees import GELU, GELU_TILING, PLAIN, Checkout, wait_for
+from tests.engine.steps import in_namespace
 
 
 def test_a_failing_kernel_is_shown_and_never_cached(nn):
@@ -17,6 +19,16 @@ def test_a_failing_kernel_is_shown_and_never_cached(nn):
         assert "#error not today" in failed.stderr
         assert "these kernels did not compile: gelu (Gelu_float), gelu (Gelu_float16)" in failed.stdout
         assert nn.calls() == (1, 2)
+
+
+def test_the_first_error_of_a_failed_script_is_shown(nn):
+    noise = "echo 'CMake Error at ops.cmake:3 (message):'; echo '  no json'; seq 100; echo 'error: again'; exit 3\n"
+    nn.replace("build.sh", "source scripts", f"{noise}source scripts")
+    failed = nn.build(status=1)
+    assert failed["error"] == "build.sh exited with status 3"
+    assert failed["notes"] == [
+        "package (A2): the first error in the log: CMake Error at ops.cmake:3 (message): no json"
+    ]
 
 
 def test_a_package_without_the_kernel_fails(nn):
@@ -90,6 +102,17 @@ def test_a_damaged_cache_is_a_miss(nn):
     second = nn.clone("second")
     assert second.build("gelu")["calls"] == (1, 2)
     assert second.staged() == second.plain("--ops=gelu")
+
+
+def test_a_read_only_cache_gives_hits_and_new_kernels_stay_with_the_checkout(nn):
+    as_user = () if os.getuid() else in_namespace("--map-user=1000", "--map-group=1000")
+    nn.wrap(*PLAIN, "--ops=gelu")
+    nn.run("chmod", "-R", "a-w", nn.cache)
+    command = (*as_user, sys.executable, "-m", "toolkit", "wrap", "--", *PLAIN, "--ops=gelu,group_norm")
+    first = nn.run(*command).stderr
+    assert "2 compiled, 2 cached" in first
+    assert f"is read-only, so new results are kept in {nn.root}/.tk/cache" in first
+    assert "4 kernels: 4 cached" in nn.run(*command).stderr
 
 
 def test_an_older_installed_vendor_does_not_supply_its_tiling_struct(vllm):

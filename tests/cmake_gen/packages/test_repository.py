@@ -124,6 +124,34 @@ def test_changed_packages_the_ops_that_a_change_reaches(nn, changed, packages):
     assert [action["ops"] for action in planned] == [",".join(ops) for ops in packages]
 
 
+@pytest.mark.parametrize(
+    ("cmake", "changed", "ops"),
+    [
+        ("add_modules_sources(DEPENDENCIES group_norm)", REDUCE, "gelu,group_norm,layer_norm"),
+        ("set(gelu_depends norm/gone)", "norm/gone/op_kernel/gone.h", "gelu"),
+        ("add_sources(${UP}/layer_norm/op_host/x.cpp)", "norm/layer_norm/op_host/x.cpp", "gelu,layer_norm"),
+        ("include_directories(${UP}/layer_norm/op_host/)", "norm/layer_norm/op_host/x.cpp", "layer_norm"),
+    ],
+)
+def test_changed_follows_what_an_ops_cmake_names(nn, cmake, changed, ops):
+    nn.append("activation/gelu/op_host/CMakeLists.txt", cmake)
+    assert nn.build("--dry-run", "--changed-files", "-", stdin=changed)["ops"] == ops
+
+
+def test_every_folder_but_the_scripts_own_is_a_source(nn):
+    nn.write({"builtin/host.cpp": "", "build_debug/CMakeCache.txt": "", "../linked/op_host/host.cpp": ""})
+    (nn.root / "norm/linked").symlink_to(nn.root.parent / "linked")
+    nn.build("gelu")
+    for path, runs in (("builtin/host.cpp", 1), ("../linked/op_host/host.cpp", 1), ("build_debug/log.cpp", 0)):
+        nn.write({path: "int edit;"})
+        assert nn.build("gelu")["calls"] == (runs, 0), path
+
+
+def test_the_registry_has_each_op_once_whichever_plugin_finds_it(nn):
+    for flags in ((), ("--disable-plugin", "ci_ut")):
+        assert nn.build("Gelu", "layer_norm", "--dry-run", *flags)["ops"] == "gelu,layer_norm"
+
+
 def test_the_experimental_tree_has_its_own_tiling_structs(nn):
     shutil.copytree(nn.root / "activation", nn.root / "experimental/activation")
     nn.replace(f"experimental/{GELU_TILING}", "uint32_t", "uint8_t")
