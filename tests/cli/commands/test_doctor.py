@@ -17,7 +17,7 @@ def test_in_a_repository_that_builds_packages(tmp_path):
     checks, commands = advice(repo, 0)
     assert checks["packages"]["detail"].startswith("csrc/build.sh --pkg")
     assert commands == ["tk build OP... --chip A2", "tk wrap -- pip install -e ."]
-    assert "worth running here:\n  tk build --chip A2" in repo.tk("doctor", text=True).stdout
+    assert "worth running here:\n  tk build OP... --chip A2" in repo.tk("doctor", text=True).stdout
 
 
 def test_in_an_operator_repository(tmp_path):
