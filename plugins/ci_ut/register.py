@@ -88,9 +88,9 @@ def tk_doctor(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     from ci_ut.repo.layout import categories_of
 
     if workspace.shared(categories_of):
-        from ci_ut.repo.repository import Repository
+        from ci_ut.op_ut.doctor import checks
 
-        yield "op UTs", True, workspace.shared(Repository).describe()
+        yield from checks(workspace)
 
 
 @hookimpl

@@ -27,7 +27,7 @@ class Suite:
 
 @dataclass(frozen=True)
 class Settings:
-    profile: Literal["nn", "math", "cv", "transformer"] | None = None
+    profile: str = ""
 
     # Where ops are.
     build_script: str = "build.sh"

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
 Outcome = Literal["passed", "failed", "crashed", "timed out", "skipped"]
 
 _LARGEST_REPORT = 256 << 20
+_SECONDS = re.compile(r"\d{1,9}(?:\.\d*)?(?:e-\d+)?")
 _GTEST_LINE = re.compile(
-    r"\[ +(?P<word>RUN|OK|FAILED|SKIPPED) +\] (?P<name>\S+\.[^\s,]+)(?:.*\((?P<ms>\d+) ms\))?"
-    r"|TIMEOUT\b.*: (?P<late>\S+\.\S+)"  # From a runner that gives each case a process and a time limit.
+    r"\[ +(?P<word>RUN|OK|FAILED|SKIPPED) +\] (?P<name>[^\s.]+\.[^\s,]+)(?:.*\((?P<ms>\d{1,12}) ms\))?"
+    r"|TIMEOUT \(\w*\): (?P<late>\S+)"  # From a runner that gives each case a process and a time limit.
     r"|^\[tk\] .*; attempt \d+ follows"
 )
 _GTEST_OUTCOMES: dict[str, Outcome] = {"RUN": "crashed", "OK": "passed", "FAILED": "failed", "SKIPPED": "skipped"}
@@ -74,10 +75,7 @@ def _suites_in(file: str) -> list[Element]:
 
 
 def _case(element: Element, suite: str) -> Case:
-    try:
-        seconds = float(element.get("time", 0))
-    except ValueError:
-        seconds = 0.0
+    seconds = float(time) if _SECONDS.fullmatch(time := element.get("time", "")) else 0.0
     case = Case(element.get("classname", suite), element.get("name", ""), "passed", seconds)
     if problems := [child for child in element if child.tag in ("failure", "error")]:
         output = "\n".join(problem.text or "" for problem in problems)

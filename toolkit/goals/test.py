@@ -79,6 +79,10 @@ class TestRequest:
         """How many cores the run may fill."""
         self.options = options
         """The command line, with the flags that `tk_add_arguments` added."""
+        self.allow_empty: bool = (
+            getattr(options, "allow_empty", False) or self.workspace.host_settings.allow_empty_tests
+        )
+        """Whether the user accepts a run that tests nothing."""
         self.specs = tuple(specs)
         self.changed = changed
         """The changed paths, from the root, deleted ones included; None if the run is not by changes."""

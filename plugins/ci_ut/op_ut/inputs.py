@@ -16,7 +16,7 @@ from ci_ut.repo.facts import FILE
 from ci_ut.repo.include_graph import IncludeGraph
 from ci_ut.repo.layers import HOST, Layer
 from ci_ut.repo.programs import staging_dir, ut_program
-from toolkit import matches_globs
+from toolkit import WorkspaceFiles, matches_globs
 
 if TYPE_CHECKING:
     from ci_ut.repo.discovery import OpDir
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class CallInputs(NamedTuple):
-    workspace: Workspace
+    checkout: WorkspaceFiles
     files: tuple[str, ...]
     absent: set[str]
     """Paths at which a new file would be included."""
@@ -42,7 +42,7 @@ class CallInputs(NamedTuple):
         return result
 
     def _added(self) -> str | None:
-        files, root = self.workspace.files, self.workspace.root
+        files, root = self.checkout, self.checkout.root
         added = [path for folder in self.folders for path in files.added_to(folder)]
         added += [path for path in files.added_to("") if matches_globs(path, self.globs)]
         added += [path for path in self.absent if os.path.isfile(f"{root}/{path}")]
@@ -58,7 +58,7 @@ class _Reads(NamedTuple):
 class Inputs:
     def __init__(self, repository: Repository, layer: Layer) -> None:
         self._repository = repository
-        self._files = repository.workspace.files
+        self._files = repository.workspace.shared(_checkout)
         self._layer = layer
         self._graph = IncludeGraph(repository, repository.index, staging_dir(repository))
         self._of_op: dict[str, _Reads] = {}
@@ -68,7 +68,7 @@ class Inputs:
         needed = [each for op in ops for each in (op, *(c[0] for c in repository.needed_by(op, self._layer)))]
         parts = [self._shared, *map(self._own, needed)]
         files, absent, folders = (set().union(*sets) for sets in zip(*parts, strict=True))
-        return CallInputs(repository.workspace, tuple(sorted(filter(_counts, files))), absent, folders, self._globs)
+        return CallInputs(self._files, tuple(sorted(filter(_counts, files))), absent, folders, self._globs)
 
     def _own(self, op: OpDir) -> _Reads:
         if op.directory not in self._of_op:
@@ -97,6 +97,11 @@ class Inputs:
         folders = {folder for top in _folders_above_wildcards(self._globs) for folder, _ in self._files.walk(top)}
         self._files.listing("")
         return _Reads(set(self._files.glob(self._globs)), set(), folders)
+
+
+def _checkout(workspace: Workspace) -> WorkspaceFiles:
+    """What the user has told tk to ignore counts too: build.sh reads it, and a change to it selects tests."""
+    return WorkspaceFiles(str(workspace.root), (".*/", "__pycache__"))
 
 
 def _folders_above_wildcards(globs: Iterable[str]) -> set[str]:

@@ -115,6 +115,8 @@ class OpTests:
         commands = [shlex.join(self._commands[name]) for name in names] if self._options.dry_run else []
         entries = [{"op": op, "socs": socs, "reason": reasons[op]} for op, socs in selected.items()]
         parts = [Report("\n".join(commands), {"selected": entries})]
+        if self._picker.refused and not self._commands and not self._request.allow_empty:
+            parts.append(Report("this build.sh can run none of the selected UTs; --allow-empty accepts that", ok=False))
         if self._options.compare_legacy:
             from ci_ut.op_ut.legacy import comparison
 

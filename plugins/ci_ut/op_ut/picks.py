@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.op_ut.selection import impact_of, smoke_set
 from ci_ut.repo.include_graph import changes_that_count
-from ci_ut.repo.layers import IN_UTEST, KERNEL, UTEST, Layer
+from ci_ut.repo.layers import IN_UTEST, KERNEL, LAYERS, UTEST, Layer
 from ci_ut.repo.script import Script
 from toolkit import format_list
 
@@ -41,6 +41,8 @@ class Picker:
         self.dormant: list[str] = []
         """Ops whose kernel UT runs on no SoC."""
         self.untested: dict[str, None] = {}
+        self.refused = False
+        """Whether a UT is left out because this revision of build.sh cannot be asked for it."""
 
     def picks(self) -> list[Pick]:
         layers = list(self._layers)
@@ -53,7 +55,8 @@ class Picker:
         reached = {name for reasons in affected.values() for name in reasons}
         if unaffected := [name for name in dict.fromkeys(touched) if name not in reached and self._in_scope(name)]:
             names = " or ".join(layer.name for layer in self._layers)
-            self.notes.append(f"changed, but in no file that the {names} UT uses: {_listed(unaffected)}")
+            hint = "; --layer all tests the other layers too" if len(self._layers) < len(LAYERS) else ""
+            self.notes.append(f"changed, but in no file that the {names} UT uses: {_listed(unaffected)}{hint}")
         return picks
 
     def _affected(self, layer: Layer) -> dict[str, str]:
@@ -108,13 +111,14 @@ class Picker:
                     socs = ", ".join(map(repository.soc, self.chips))
                     left_out.setdefault(f"left out: there is no {layer.name} UT on {socs} for", []).append(op.id)
                 for chip in chips if layer.name in repository.settings.soc_layers else chips[:1]:
-                    if refused := self._refused(op, layer, chip):
-                        left_out.setdefault(f"left out: this build.sh has no {refused}, for", []).append(op.id)
+                    if lacking := self._lacking(op, layer, chip):
+                        self.refused = True
+                        left_out.setdefault(f"left out: this build.sh has no {lacking}, for", []).append(op.id)
                     else:
                         yield Pick(op, layer, chip, reasons[op.id])
         self.notes += [f"{opening} {_listed(names)}" for opening, names in left_out.items()]
 
-    def _refused(self, op: OpDir, layer: Layer, chip: str) -> str | None:
+    def _lacking(self, op: OpDir, layer: Layer, chip: str) -> str | None:
         """The argument that the call needs and this revision of build.sh lacks."""
         script = self._repository.workspace.shared(Script)
         if layer is not UTEST and not script.flag(layer):

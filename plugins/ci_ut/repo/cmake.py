@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import groupby
 
 from toolkit import cmake_calls
 
@@ -91,34 +93,39 @@ def paths(arguments: Iterable[str], commands: Sequence[Command], folder: str) ->
 
 def reached(commands: Sequence[Command], soc: str) -> Iterator[Command]:
     """The commands, less those under an `if` that surely rules out `soc`."""
-    branches: list[tuple[bool, bool]] = []  # Whether this branch may run, and whether an earlier one surely does.
+    items_of = cache(lambda variable: list_items([f"${{{variable}}}"], commands))
+    branches = [(True, False)]  # Whether this branch may run, and whether an earlier one surely does.
     for name, arguments in commands:
-        if name == "if" or (name in ("elseif", "else") and branches):
+        if name == "if" or (name in ("elseif", "else") and len(branches) > 1):
             taken = branches.pop()[1] if name != "if" else False
-            holds = True if name == "else" else _holds(arguments, commands, soc)
-            branches.append((not taken and holds is not False, taken or holds is True))
-        elif name == "endif":
-            del branches[-1:]
-        elif all(may_run for may_run, _ in branches):
+            holds = True if name == "else" else _holds(arguments, items_of, soc)
+            branches.append((branches[-1][0] and not taken and holds is not False, taken or holds is True))
+        elif name == "endif" and len(branches) > 1:
+            branches.pop()
+        elif branches[-1][0]:
             yield name, arguments
 
 
-def _holds(condition: Sequence[str], commands: Sequence[Command], soc: str) -> bool | None:
+def _holds(condition: Sequence[str], items_of: Callable[[str], list[str]], soc: str) -> bool | None:
     """None if the SoC does not decide it. Parentheses are lost in parsing, so a mix of operators is not judged."""
-    at = max((at for at, word in enumerate(condition) if word in ("AND", "OR")), default=0)
-    if at:
-        deciding = condition[at] == "OR"
-        if "NOT" in condition or {"AND", "OR"} <= set(condition):
-            return None
-        sides = {_holds(side, commands, soc) for side in (condition[:at], condition[at + 1 :])}
-        return deciding if deciding in sides else None if None in sides else not deciding
+    operators = {"AND", "OR"}.intersection(condition)
+    if not operators:
+        return _compares(condition, items_of, soc)
+    if "NOT" in condition or len(operators) > 1:
+        return None
+    terms = (list(words) for is_operator, words in groupby(condition, operators.__contains__) if not is_operator)
+    answers, deciding = {_compares(term, items_of, soc) for term in terms}, "OR" in operators
+    return deciding if deciding in answers else None if None in answers else not deciding
+
+
+def _compares(condition: Sequence[str], items_of: Callable[[str], list[str]], soc: str) -> bool | None:
     negated = bool(condition) and condition[0] == "NOT"
     words = [soc if word.strip("${}") == SOC_VARIABLE else word for word in condition[negated:]]
     if len(words) != 3 or words == list(condition[negated:]) or any("$" in word for word in words):
         return None
     left, operator, right = words
     if operator == "IN_LIST" and right != soc:
-        items = list_items([f"${{{right}}}"], commands)
+        items = items_of(right)
         return None if any("$" in item for item in items) else (left in items) != negated
     if operator == "MATCHES" and right.isalnum():
         return (right in left) != negated

@@ -10,13 +10,15 @@ from __future__ import annotations
 import marshal
 import os
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ci_ut.repo import cmake
-from toolkit import TkError, cpp_includes, cpp_strings, decode_text, format_size, load_state, save_state
+from toolkit import TkError, cmake_calls, cpp_includes, cpp_strings, decode_text, format_size, load_state, save_state
 
 if TYPE_CHECKING:
     from toolkit import Workspace
@@ -25,12 +27,12 @@ T = TypeVar("T")
 
 FILE, FOLDER, LINK = "file", "folder", "link"
 
-_NAME = "ci_ut-index.5"  # Raise the number when a reader or a derived value changes.
+_NAME = "ci_ut-index"
 _LARGEST_FILE = 64 << 20
 _NEVER_READ = (".md", ".swp", "~")
 _SOC_LIKE = re.compile(r"[A-Za-z]\w+\d\w*").fullmatch
 _CALLED = re.compile(r"\b(\w+)\s*\(")
-_OP_TYPE = re.compile(r"^\s*OP_ADD\s*\(\s*(\w+)", re.MULTILINE)
+_OP_TYPE = re.compile(r"^[ \t]*OP_ADD\s*\(\s*(\w+)", re.MULTILINE)
 
 _PARSERS: dict[str, Callable[[str], object]] = {
     "includes": lambda text: [
@@ -57,17 +59,20 @@ class Facts:
         """Checkouts with the same `repository` share their facts through the cache folder."""
         self._workspace = workspace
         self._root = str(workspace.root)
-        self._shared_file = workspace.cache_dir / "ci_ut" / f"{_NAME}.{sha256(repository.encode()).hexdigest()[:12]}"
         self._facts: dict[tuple[str, str], tuple[int | None, bytes, bytes]] = {}
         self._users: dict[tuple[str, str], int] = {}
         """For each fact, a bit for each derived value that used it."""
         self._bits: dict[str, int] = {}
         self._derived: dict[str, tuple[str, bytes]] = {}
-        saved = None
+        self._code = _digest_of_readers()
+        self._state_files = [workspace.cache_dir / f"ci_ut/{_NAME}.{sha256(repository.encode()).hexdigest()[:12]}"]
+        """The checkout's own, and last the shared one."""
         with suppress(TkError):  # A read-only checkout has no state folder.
-            saved = load_state(workspace.state_dir / _NAME)
-        if saved := saved or load_state(self._shared_file):
-            self._facts, self._users, self._bits, self._derived = saved
+            self._state_files.insert(0, workspace.state_dir / _NAME)
+        for saved in map(load_state, self._state_files):
+            if saved and saved[0] == self._code:
+                _, self._facts, self._users, self._bits, self._derived = saved
+                break
         self._checked: set[tuple[str, str]] = set()
         self._values: dict[tuple[str, str], Any] = {}
         self._dirty = self._worth_sharing = False
@@ -108,11 +113,8 @@ class Facts:
         facts = self._facts
         if len(facts) > 2 * len(self._users):  # Drop what nothing seems to ask for any more.
             facts = {key: fact for key, fact in facts.items() if key in self._users or key in self._checked}
-        state = (facts, self._users, self._bits, self._derived)
-        with suppress(TkError):
-            save_state(self._workspace.state_dir / _NAME, state)
-        if self._worth_sharing:
-            save_state(self._shared_file, state)
+        for file in self._state_files if self._worth_sharing else self._state_files[:-1]:
+            save_state(file, (self._code, facts, self._users, self._bits, self._derived))
         self._dirty = self._worth_sharing = False
 
     def _check(self, key: tuple[str, str]) -> None:
@@ -150,6 +152,13 @@ class Facts:
                 return digest, before.packed
             value = _PARSERS[reader](decode_text(data, path, errors="replace"))
         return digest, marshal.dumps(value)
+
+
+def _digest_of_readers() -> bytes:
+    """An index that other code has made is a miss."""
+    host = {sys.modules[reader.__module__].__file__ for reader in (cmake_calls, cpp_includes, cpp_strings, decode_text)}
+    files = (*sorted(Path(__file__).parent.glob("*.py")), *sorted(Path(file) for file in host if file))
+    return sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def _kind(absolute: str) -> str | None:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import tomli
 
 from ci_ut.settings import Settings
+from toolkit import TkError, did_you_mean
 
 if TYPE_CHECKING:
     from toolkit import Workspace
 
 _PROFILES = Path(__file__).with_name("profiles")
-_PACKAGE_NAME = re.compile(r'^\s*set\s*\(\s*PKG_NAME\s+"?(\w+)', re.IGNORECASE | re.MULTILINE)
+_PACKAGE_NAME = re.compile(r'^[ \t]*set\s*\(\s*PKG_NAME\s+"?(\w+)', re.IGNORECASE | re.MULTILINE)
 _UT_FUNCTIONS = "cmake/ut.cmake"
 
 
@@ -22,7 +23,10 @@ class Profile:
     def __init__(self, workspace: Workspace) -> None:
         self._files = workspace.files
         own = workspace.settings(Settings)
-        self.name = own.profile or self._recognise(own)
+        known = sorted(file.stem for file in _PROFILES.glob("*.toml"))
+        self.name = own.profile or self._recognise(own, known)
+        if self.name not in known:
+            raise TkError(f"[tk.plugins.ci_ut] profile: there is no {self.name!r}; {did_you_mean(self.name, known)}")
         defaults: dict[str, Any] = tomli.loads((_PROFILES / f"{self.name}.toml").read_text(encoding="utf-8"))
         self.suites: dict[str, Any] = defaults.pop("suites", {})
         """The user overrides these key by key."""
@@ -30,9 +34,9 @@ class Profile:
             defaults |= dict.fromkeys(("api_include_dirs", "graph_include_dirs"), own.host_include_dirs)
         self.settings = workspace.settings(Settings, defaults | self._rules_of_this_revision())
 
-    def _recognise(self, settings: Settings) -> str:
+    def _recognise(self, settings: Settings, known: list[str]) -> str:
         package = _PACKAGE_NAME.search(self._text("CMakeLists.txt"))
-        if package and (_PROFILES / f"{package[1].lower()}.toml").exists():
+        if package and package[1].lower() in known:
             return package[1].lower()
         lists = self._text(settings.category_file)
         return "math" if "OPS_CATEGORY_LIST" in lists and "OP_CATEGORY_LIST" not in lists else "nn"
@@ -54,5 +58,5 @@ class Profile:
 
 def _function(text: str, name: str) -> str:
     """The definition of a CMake function, without its comments."""
-    found = re.search(rf"function\s*\(\s*{name}\b.*?endfunction", text, re.IGNORECASE | re.DOTALL)
-    return re.sub(r"(?m)^\s*#.*", "", found[0]) if found else ""
+    found = re.search(rf"function\s*\(\s*{name}\b.*?(?:endfunction|\Z)", text, re.IGNORECASE | re.DOTALL)
+    return re.sub(r"(?m)^[ \t]*#.*", "", found[0]) if found else ""

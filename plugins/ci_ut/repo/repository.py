@@ -124,14 +124,6 @@ class Repository:
         """What the repositories call a chip."""
         return self.workspace.chips.get(chip).family or chip.lower()
 
-    def describe(self) -> str:
-        """Such as `profile nn; 203 kernel, 551 host`: the ops whose UTs can run."""
-        live = {
-            layer.name: sum(bool(u.chips) for u in self.units(layer).values()) for layer in (*LAYERS.values(), UTEST)
-        }
-        counts = ", ".join(f"{count} {name}" for name, count in live.items() if count)
-        return f"profile {self.profile.name}; {counts or 'none can run'}"
-
     def registry_entries(self) -> Iterator[Op]:
         for op in self.by_id.values():
             units = {layer.name: unit for layer in LAYERS.values() if (unit := self.units(layer).get(op))}

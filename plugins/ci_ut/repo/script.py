@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from toolkit import Workspace
 
 _PARTS = ("scripts/build*.sh",)
-_CASE_LABEL = re.compile(r"^\s*((?:[-\w=*]+\s*\|\s*)*[-\w=*]+)\s*\)", re.MULTILINE)
+_CASE_LABEL = re.compile(r"^[ \t]*([-\w=*][-\w=*| \t]*)\)", re.MULTILINE)
 _PIPED_WHOLE = re.compile(r"^(?:\}|\)|main\b)[^|\n]*\|(?!\|)", re.MULTILINE)
 _OWN_PIPEFAIL = re.compile(r"^set\s[^\n#]*pipefail", re.MULTILINE)
 
@@ -63,5 +63,5 @@ class Script:
 
 def _array(name: str, text: str) -> list[str]:
     """The words of a bash array's first definition."""
-    found = re.search(rf"^\s*{name}=\(([^()$]*)\)", text, re.MULTILINE)
+    found = re.search(rf"^[ \t]*{name}=\(([^()$]*)\)", text, re.MULTILINE)
     return re.findall(r"[\w=-]+", re.sub(r"#.*", "", found[1])) if found else []

@@ -2,6 +2,7 @@ import os
 import random
 import shutil
 import time
+from functools import wraps
 
 import pytest
 
@@ -137,7 +138,8 @@ def test_whatever_selects_a_test_is_in_its_key(ops, profile):
     places += [f"norm/{op}/{folder}" for op in "abc" for folder in ("op_kernel", "op_host", "op_api", "op_graph", "x")]
     paths = [f"{place}/{name}" for place in places for name in ("p.h", "p.cpp", "fallback_p.cpp")]
     ops.write({path: f'#include "{rng.choice(paths)}"' * (rng.random() < 0.4) for path in paths})
-    ops.write({"pants.toml": "", "norm/CMakeLists.txt": "", "scripts/build_ut.sh": ""})
+    ops.write({"norm/CMakeLists.txt": "", "scripts/build_ut.sh": "", "cmake/data/x.cmake": ""})
+    ops.write({"pants.toml": '[tk]\nignore = ["data/"]', "norm/a/tests/ut/op_kernel/data/gen.py": ""})
     for op, other in ("ab", "bc", "cc"):
         ops.op(f"norm/{op}", "ascend910b", files={"CMakeLists.txt": f"add_modules_sources(DEPENDENCIES {other})"})
         ops.module_tests(f"norm/{op}", {"test_x_tiling.cpp": "", "test_aclnn_x.cpp": ""})
@@ -192,12 +194,16 @@ class TestIndex:
         self.file.write_bytes(self.file.read_bytes()[:keep])
         assert ops.affected("common/inc/op_kernel/bb.h") == ["x"]
 
+    def test_is_a_miss_for_other_code(self, ops, monkeypatch):
+        monkeypatch.setattr(facts, "cpp_includes", lambda text: [("../inc/aa.h", "quoted")])
+        assert ops.affected(self.HEADER) == ["x"]
+
     def test_serves_a_fresh_checkout_through_the_cache_but_not_for_a_file_that_differs(self, ops, monkeypatch):
         fresh = OpsRepo(ops.root.with_name("fresh"), ops.cache)
         shutil.copytree(ops.root, fresh.root, ignore=shutil.ignore_patterns(".tk"), dirs_exist_ok=True)
         fresh.write({"norm/x/op_kernel/x.h": '#include "../inc/aa.h"\n'})
         scanned, scan = [], facts.cpp_includes
-        monkeypatch.setattr(facts, "cpp_includes", lambda text: scanned.append(text) or scan(text))
+        monkeypatch.setattr(facts, "cpp_includes", wraps(scan)(lambda text: scanned.append(text) or scan(text)))
         assert fresh.affected(self.HEADER) == ["x"]
         assert list(filter(None, scanned)) == ['#include "../inc/aa.h"\n']
 

@@ -30,6 +30,12 @@ def test_variables_that_refer_to_each_other_end():
     assert cmake.list_items(["${A}", "${C}"], commands) == ["x", "y", "${C}"]
 
 
+def test_a_condition_of_any_length_is_judged():
+    condition = " OR ".join(f"ASCEND_COMPUTE_UNIT STREQUAL soc{number}" for number in range(3000))
+    commands = cmake.parse_commands(f"if({condition})\nyes()\nelse()\nno()\nendif()")
+    assert [list(cmake.reached(commands, soc)) for soc in ("soc7", "other")] == [[("yes", ())], [("no", ())]]
+
+
 def test_any_text_gives_ops_that_can_be_stored(ops):
     rng = random.Random(2)
     pieces = [

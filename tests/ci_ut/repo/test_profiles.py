@@ -25,6 +25,18 @@ def test_the_checkout_chooses_the_profile(ops, files, profile):
     assert ops.open().profile.name == profile
 
 
+def test_doctor_names_the_profile_and_a_misspelt_one(ops):
+    def details(status):
+        return "\n".join(check["detail"] for check in ops.tk("doctor", status=status).json["checks"])
+
+    ops.op("norm/x")
+    assert "profile nn; ops with a UT that can run: 1 kernel\n" in details(0)
+    ops.env["PATH"] = str(ops.root)
+    assert "build.sh --cov needs it" in details(1)
+    ops.configure("profile = 'maths'")
+    assert "did you mean 'math'" in details(1)
+
+
 def test_transformer_gets_its_own_flags_unless_the_user_says_otherwise(ops):
     ops.profile("transformer")
     ops.op("norm/x")
@@ -62,6 +74,9 @@ def test_only_what_this_revision_accepts_is_passed(ops, options):
         "left out: this build.sh has no --experimental, for experimental/y",
         "left out: this build.sh has no --ophost, for x",
     ]
+    outcome = ops.test(["experimental/norm/y/op_kernel/y.h"], text=True, status=1)
+    assert "this build.sh can run none of the selected UTs" in outcome.stdout
+    ops.test(["experimental/norm/y/op_kernel/y.h"], "--allow-empty")
     assert "this revision lacks" in ops.tk("test", "--coverage", "cov", status=2).stderr
 
 

@@ -135,7 +135,9 @@ def test_cmake_code_of_an_ops_own_is_tried_and_may_turn_out_empty(ops):
     ops.profile("math")
     ops.op("norm/x", case="add_library(x_cases OBJECT test_x.cpp)", files={"CMakeLists.txt": VISIT})
     ops.env["NO_CASES"] = "1"
-    assert [test["verdict"] for test in ops.tk("test").json["tests"]] == ["empty"]
+    assert [test["verdict"] for test in ops.test(["norm/x/op_kernel/x.h"]).json["tests"]] == ["empty"]
+    assert "no test ran a case" in ops.tk("test", text=True, status=1).stdout
+    ops.tk("test", "--allow-empty")
 
 
 def test_no_command_that_cmake_runs_for_a_soc_is_ruled_out(tmp_path):

@@ -60,8 +60,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     planned = [test for plan in plans for test in plan.tests]
     tests = _share(planned, options.shard, durations) if options.shard else planned
 
-    allow_empty = options.allow_empty or workspace.host_settings.allow_empty_tests
-    judge = Judge(allow_empty=allow_empty)
+    judge = Judge(allow_empty=request.allow_empty)
     results = _execute(build, request, [judge.action(test) for test in tests], plans)
     by_name = {test.action.name: test for test in tests}
     tested = [judge.result(by_name[result.action.name], result) for result in results if result.action.name in by_name]
@@ -74,9 +73,12 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         summary = verdicts.tally(tested) + ("" if options.dry_run else f" ({time.monotonic() - started:.1f} s)")
     else:
         summary = f"no tests selected: {_why_none(request, len(planned))}"
+    ok = all(result.status != "failed" for result in results) and all(extra.ok for extra in extras)
     # A change may affect nothing, and a shard may be left without work. Otherwise the user asked for tests.
-    ok = bool(planned) or request.changed is not None or allow_empty
-    ok = ok and all(result.status != "failed" for result in results) and all(extra.ok for extra in extras)
+    may_test_nothing = request.allow_empty or request.changed is not None or len(tests) < len(planned)
+    if ok and not may_test_nothing and all(each.verdict == "empty" for each in tested):
+        ok = False
+        notes += ["no test ran a case; --allow-empty accepts that"] if tested else []
     report_files.write(options, summary, tested, broken, notes, ok)
 
     data = _joined([*(plan.report for plan in plans), *(extra.data for extra in extras)]) | {
