@@ -67,7 +67,9 @@ def test_files_run_against_what_was_just_built_one_at_a_time(suite):
 
 def test_the_chip_is_this_machines(suite, tmp_path):
     del suite.env["SOC_VERSION"]
-    assert "name one with --chip" in suite.tk("test", SCALE, status=1, text=True).stdout
+    refused = suite.tk("test", status=1).json["tests"]
+    assert [test["name"] for test in refused] == ["test bench:bench", "test test:test"]
+    assert "name one with --chip" in refused[0]["error"]
     assert "name one with --chip" in suite.tk("test", "--dry-run").json["notes"][0]
     suite.write({"../bin/npu-smi": "#!/bin/sh\necho '0 0 0 Ascend 910B3'; echo '0 1 - Mcu'"})
     suite.env["PATH"] += f":{tmp_path}/bin"

@@ -16,7 +16,7 @@ from cmake_gen.targets import AscendOp, AscendPackage, AscendTests
 from cmake_gen.testing.modules import Modules
 from cmake_gen.testing.staging import CannotRun, device_chip, failing
 from cmake_gen.testing.usage import Usage
-from toolkit import Report, Test, TestPlan, format_list
+from toolkit import Report, Test, TestPlan, format_list, plural
 
 if TYPE_CHECKING:
     from toolkit import Action, Chip, Result, Target, TestRequest
@@ -32,17 +32,31 @@ class OpTests:
         self._usage = request.workspace.shared(Usage)
         self._notes: list[str] = []
         self._chip: Chip | None = None
-        self._obstacle = ""
+        self._why_no_chip = ""
         try:
             self._chip = device_chip(request, None)
         except CannotRun as reason:
-            self._obstacle = str(reason)
+            self._why_no_chip = str(reason)
 
     def plan(self, targets: Sequence[Target]) -> TestPlan:
         tests = [test for target in targets if isinstance(target, AscendTests) for test in self._tests(target)]
-        if tests and self._obstacle and self._request.options.dry_run:
-            self._notes.append(f"the op tests cannot run yet: {self._obstacle}")
-        return TestPlan(tests, self._notes, conclude=self._conclude)
+        return TestPlan(tests, list(dict.fromkeys(self._notes)), conclude=self._conclude)
+
+    def _tests(self, target: AscendTests) -> list[Test]:
+        """One a file. If none of them can run here, one failure speaks for them all."""
+        tests = list(self._file_tests(target))
+        if not tests or not (obstacle := self._obstacle(target)):
+            return tests
+        if self._request.options.dry_run:
+            self._notes.append(f"the op tests cannot run yet: {obstacle}")
+            return tests
+        action = replace(tests[0].action, name=f"test {target.address}", labels={"target": target.address})
+        return [Test(failing(action, obstacle), f"{plural(len(tests), 'file')} to run")]
+
+    def _obstacle(self, target: AscendTests) -> str:
+        torch = self._workspace.shared(Torch)
+        has_package = any(isinstance(other, AscendPackage) for other in self._workspace.targets.closure([target]))
+        return self._why_no_chip or (has_package and torch.missing()) or torch.missing(("pytest",))
 
     def _conclude(self, results: Sequence[Result]) -> Report:
         """The host does not cache a file in which no case passed. If that is every file, nothing was tested."""
@@ -53,7 +67,7 @@ class OpTests:
             "no op test ran a case; is there a device, and is CANN sourced? --allow-empty accepts that", ok=False
         )
 
-    def _tests(self, target: AscendTests) -> Iterator[Test]:
+    def _file_tests(self, target: AscendTests) -> Iterator[Test]:
         modules, changed = Modules(self._workspace, target.folder), list(self._request.changed or ())
         elsewhere = []
         for file in self._files_of(target):
@@ -139,8 +153,6 @@ class OpTests:
             reports=(_REPORT,),
             inspect=_accept_no_cases,
         )
-        if reason := self._obstacle or torch.missing(("pytest",)):
-            return failing(action, reason)
         return action if action.function else replace(action, inputs=(*reads, *self._declared_inputs(target)))
 
     def _declared_inputs(self, target: AscendTests) -> Iterator[str]:
