@@ -25,3 +25,7 @@ def test_includes(text, found):
 
 def test_strings_leave_out_comments_and_headers():
     assert cpp_strings('#include "a.h"\nf("b"); // "c"\ng("b", "d\\"");') == ["b", 'd\\"']
+
+
+def test_a_name_ends_at_a_nul_which_no_path_can_hold():
+    assert [include.name for include in cpp_includes('#include "a\0b"\n#include <c\0>\n')] == ["a", "c"]

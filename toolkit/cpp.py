@@ -13,7 +13,7 @@ _TOKEN = re.compile(
     | "(?P<string>(?:[^"\\\n]+|\\.)*)"?
     | '(?:[^'\\\n]|\\.){{1,8}}'
     | (?:\#{_GAP}include(?P<next>_next)?|__has_include(?P<has_next>_next)?{_GAP}\(){_GAP}
-      (?:(?P<header>"[^"\n]+|<[^>\n]+)[">]?|(?P<macro>\w+))
+      (?:(?P<header>"[^"\n\0]+|<[^>\n\0]+)[">]?|(?P<macro>\w+))
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -40,7 +40,7 @@ def cpp_includes(text: str) -> list[Include]:
             found.append(Include(header[1:], "next") if token["next"] or token["has_next"] else _include(header))
         elif macro := token["macro"]:
             found.append(Include(macro, "macro"))
-            found += map(_include, re.findall(rf'#\s*define\s+{macro}\s+(["<][^">\n]+)', head))
+            found += map(_include, re.findall(rf'#\s*define\s+{macro}\s+(["<][^">\n\0]+)', head))
     return list(dict.fromkeys(found))
 
 

@@ -16,6 +16,7 @@ def suite(fbgemm_tree):
             SCALE: READS_THE_STAGE.format(calls="times", vendors="scale", vendor="scale"),
             "bench/a/common.py": "EXPECTED = 'bug'",
             UNIQUE: READS_THE_STAGE.format(calls="distinct", vendors="shift,count", vendor="count"),
+            "bench/b/__init__.py": "",  # pytest alone would then not find `common`.
             "bench/b/common.py": "EXPECTED = 'other bug'",
             ANY: "def test_nothing_can_be_told():\n    assert 'ASCEND_CUSTOM_OPP_PATH' in __import__('os').environ",
         }

@@ -134,6 +134,9 @@ class OpTests:
     def _action(self, target: AscendTests, reads: Sequence[str], ops: Sequence[AscendOp]) -> Action:
         workspace, chip, file = self._workspace, self._chip, reads[0]
         torch = workspace.shared(Torch)
+        env = workspace.variables(target.env)
+        # These tests are written to be run from their own folder, and import what lies there by its bare name.
+        env["PYTHONPATH"] = ":".join(filter(None, (posixpath.dirname(file) or ".", env.get("PYTHONPATH"))))
         # A target of this one file, so that the others are no inputs.
         single = replace(
             target,
@@ -148,7 +151,7 @@ class OpTests:
             labels={"target": target.address, "file": file, **({"chip": chip.name} if chip else {})},
             argv=(torch.python.program, "-m", "pytest", "-ra", f"--junitxml={_REPORT}", *target.args, file),
             cwd="",
-            env=workspace.variables(target.env),
+            env=env,
             toolchain={"python": torch.python.identity},
             reports=(_REPORT,),
             inspect=_accept_no_cases,
