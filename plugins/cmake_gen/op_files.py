@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _COMMENT = re.compile(rb"^[ \t]*(?://|#(?![ \t]*(?:include|define|if|elif))).*", re.MULTILINE)
 _COMPUTED_SIBLING = re.compile(rb"""(?<!\.\./)\.\./["']?\w*(?:\$|[*?\[])""")
-_CLIMB = re.compile(rb"(?:\.\./)+[\w+-][\w.+-]*(?:/[\w.+-]+)*")
+_CLIMB = re.compile(rb"(?<!\.\./)(?:\.\./)+[\w+-][\w.+-]*(?:/[\w.+-]+)*")
 _DOCUMENT = re.compile(rb"\.(?:md|png|jpe?g|svg)\b", re.IGNORECASE)
 _ADAPTER_SUFFIXES = (".cpp", ".cc", ".h", ".hpp", "CMakeLists.txt")
 

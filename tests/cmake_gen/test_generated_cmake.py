@@ -91,7 +91,9 @@ def test_check_fails_once_the_file_is_out_of_date(ops, mode):
     ops.tk("codegen", "cmake", "--check", cwd="torch")
     project.configure("-DRECSDK_BUILD_VERS=A3")
     shutil.rmtree(ops.root / OPS_DIR / "relu")
-    assert not ops.tk("codegen", "cmake", "--check", status=1).json["up_to_date"]
+    outcome = ops.tk("codegen", "cmake", "--check", status=1)
+    assert not outcome.json["up_to_date"]
+    assert ("give that flag" in outcome.stderr) == bool(mode)
     project.build(status=0 if mode else 1)
 
 

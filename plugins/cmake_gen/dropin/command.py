@@ -32,6 +32,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if not standalone and _is_current_in_format_1(old, text, options.output):
         log.warning(f"{options.output} is from an older tk; it still works, but write it again to get all that is new")
         return Report(old)
+    if standalone and not options.standalone and text != old:
+        log.warning(f"{options.output} was written with --standalone; give that flag when you write it again")
     return Report(text)
 
 

@@ -46,12 +46,12 @@ def read_lists(text: str, source: str) -> Lists:
 
 
 def _apply(lists: Lists, verb: str, name: str, items: list[str], line: int) -> None:
-    old = lists.values.get(name, [])
+    old, given = lists.values.get(name, []), set(items)
     changed = {
         "SET": lambda: items[: items.index("CACHE")] if "CACHE" in items else items,
         "APPEND": lambda: old + items,
         "PREPEND": lambda: items + old,
-        "REMOVE_ITEM": lambda: [item for item in old if item not in items],
+        "REMOVE_ITEM": lambda: [item for item in old if item not in given],
         "REMOVE_DUPLICATES": lambda: list(dict.fromkeys(old)),
         "SORT": lambda: sorted(old),
     }

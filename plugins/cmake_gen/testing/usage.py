@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _REGISTERED = re.compile(r'\.(?:impl|def)\(\s*(?:TORCH_SELECTIVE_\w+\(\s*)?"(?:\w+::)?(\w+)')
 _DISPATCHED = re.compile(r'"\w+::(\w+)')
-_DEFINED = re.compile(r"^(?!static\b|TORCH_)(?:[\w:<>,&*]+ ){0,8}[\w:]*?(\w+)\([^;{}]{0,4000}\)\s*\{", re.MULTILINE)
+_DEFINED = re.compile(r"^(?!static\b|TORCH_)(?:[\w:<>,&*]+ ){0,8}(?:\w*::)*(\w+)\([^;{}]{0,4000}\)\s*\{", re.MULTILINE)
 _OP_TYPE = re.compile(r'"op"\s*:\s*"(\w+)"')
 _HIDDEN_CALL = re.compile(
     r"""
