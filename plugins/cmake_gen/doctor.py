@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from cmake_gen import cann
+from cmake_gen.importer.drift import drift
 from cmake_gen.kernel_cache.server import COMPILERS
 from cmake_gen.op_action import script_arguments
 from cmake_gen.packages.discovery import Packages
@@ -30,6 +31,8 @@ def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
         yield "torch", not torch.missing(), torch.missing() or f"{torch.python.program} {torch.versions}"
     if not project.ops_by_chip:
         return
+    if message := drift(workspace):
+        yield "BUILD files", False, message
     try:
         for chip in map(workspace.chips.get, project.variants):
             project.check_transform(chip)

@@ -88,9 +88,14 @@ def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterator[Action
 def tk_build_ops(build: Build) -> Iterator[Action]:
     from cmake_gen import stage
     from cmake_gen.packages.discovery import Packages
+    from cmake_gen.project import Project
     from cmake_gen.settings import Settings
 
     stage.check(build)
+    if build.workspace.shared(Project).layout.cmake_file:
+        from cmake_gen.importer.drift import warn_of_drift
+
+        warn_of_drift(build.workspace)
     yield from build.workspace.shared(Packages).plan(build)
     if build.changed is not None:
         from cmake_gen.pytorch.package import plan_changed

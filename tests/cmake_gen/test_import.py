@@ -56,6 +56,19 @@ def test_fbgemm_builds_what_its_list_names_in_its_order(fbgemm_tree):
     assert repo.read("dist/custom_opp/A2/vendors/scale/kernel").startswith("ai_core-Ascend910B4\n")
 
 
+def test_what_the_cmake_file_gains_after_init_is_reported(fbgemm_ops):
+    repo = fbgemm_ops
+    assert "warning" not in repo.tk("build", "count").stderr
+    repo.write({"src/cache/old/old.cpp": ""})
+    repo.append("FbgemmAscend.cmake", 'list(APPEND _ASCENDC_OPS "old|src/cache/old")\n')
+    repo.append("FbgemmAscend.cmake", "list(APPEND FBGEMM_ASCEND_ADAPTER_SRCS src/cache/old/old.cpp)\n")
+    assert "builds old for A2, old for A5, src/cache/old/old.cpp, which no BUILD" in repo.tk("build", "count").stderr
+    repo.tk("init")
+    assert "builds src/cache/old/old.cpp, which" in repo.tk("doctor", status=1, text=True).stdout
+    repo.write({"src/BUILD": 'ascend_adapter(sources=["*/*/*.cpp"])'})
+    repo.tk("doctor")
+
+
 def test_a3_does_not_consult_the_a5_only_list_and_cores_come_from_the_file(fbgemm_tree):
     fbgemm_tree.append("FbgemmAscend.cmake", "list(APPEND ASCENDC_A5_ONLY_OPS shift)\n")
     core = 'function(f out_ai)\n set(${out_ai} "ai_core-Ascend910B3" PARENT_SCOPE)\nendfunction()\n'

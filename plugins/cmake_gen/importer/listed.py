@@ -12,9 +12,10 @@ from cmake_gen.layout import Layout
 from toolkit import TkError, located
 
 if TYPE_CHECKING:
-    from toolkit import Workspace
+    from toolkit import Chip, Workspace
 
 is_op_list = re.compile(r"RECSDK_CUSTOM_OPS_(\w+)|_ASCENDC_OPS|ASCENDC_(?:A5_ONLY|A3)_OPS").fullmatch
+is_adapter_list = re.compile(r"\w*ADAPTER_(?:SRCS|SOURCES)(?:_(\w+))?").fullmatch
 
 
 @dataclass
@@ -24,6 +25,15 @@ class Listed:
     folders: dict[str, str]
     """Of each name."""
     ops_dir: str
+
+    def script(self, name: str, chip: Chip) -> str:
+        """Without it, both CMake files skip the op for that chip."""
+        return f"{self.folders[name]}/{chip.build_ver}/run.sh"
+
+
+def is_generated(text: str) -> bool:
+    """Whether the CMake file was made from the BUILD files, not the other way round."""
+    return "tk codegen cmake" in text.partition("\n")[0]
 
 
 def read_recsdk(workspace: Workspace, layout: Layout, lists: Lists) -> Listed:
@@ -60,6 +70,10 @@ def read_fbgemm(workspace: Workspace, layout: Layout, lists: Lists) -> Listed:
         "A5": list(folders),
     }
     return Listed(ops, folders, layout.ops_dir)
+
+
+READERS = {"fbgemm": read_fbgemm, "recsdk": read_recsdk}
+"""By layout."""
 
 
 def op_folders(workspace: Workspace, layout: Layout, ops_dir: str) -> list[str]:

@@ -6,7 +6,7 @@ import posixpath
 import re
 
 from cmake_gen.importer.cmake_lists import Lists, from_root, read_lists
-from cmake_gen.importer.listed import Listed, is_op_list, op_folders, read_fbgemm, read_recsdk
+from cmake_gen.importer.listed import READERS, Listed, is_adapter_list, is_generated, is_op_list, op_folders
 from cmake_gen.importer.python_side import adapter_includes, add_package_and_tests
 from cmake_gen.layout import LAYOUTS, Layout
 from cmake_gen.project import Project
@@ -14,30 +14,27 @@ from cmake_gen.targets import AscendAdapter, is_plain_name
 from toolkit import Scaffold, TkError, Workspace, located, plural
 
 _SETTINGS = "tk.plugins.cmake_gen"
-_READERS = {"fbgemm": read_fbgemm, "recsdk": read_recsdk}
-_ADAPTER_LIST = re.compile(r"\w*ADAPTER_(?:SRCS|SOURCES)(?:_(\w+))?").fullmatch
 
 
 def import_project(workspace: Workspace, scaffold: Scaffold) -> None:
-    name = next((name for name in _READERS if workspace.files.exists(LAYOUTS[name].cmake_file)), None)
+    name = next((name for name in READERS if workspace.files.exists(LAYOUTS[name].cmake_file)), None)
     if not name:
         return
     layout = LAYOUTS[name]
     text = workspace.files.read_text(layout.cmake_file, errors="replace")  # Comments may be in GBK.
-    if "tk codegen cmake" in text.partition("\n")[0] and (chips := list(workspace.shared(Project).ops_by_chip)):
-        # The file was made from the BUILD files, not the other way round.
+    if is_generated(text) and (chips := list(workspace.shared(Project).ops_by_chip)):
         adapters = [adapter.address for adapter in workspace.targets.of_type(AscendAdapter)]
         add_package_and_tests(workspace, scaffold, chips, adapters)
         return
     lists = read_lists(text, layout.cmake_file)
     for variable, changes in lists.conditional.items():
-        if is_op_list(variable) or _ADAPTER_LIST(variable):
+        if is_op_list(variable) or is_adapter_list(variable):
             scaffold.notes += [
                 f"{layout.cmake_file}:{line}: this change to {variable} depends on running CMake and was not imported"
                 for line, _ in changes
             ]
     with located(layout.cmake_file):
-        listed = _READERS[name](workspace, layout, lists)
+        listed = READERS[name](workspace, layout, lists)
         buildable = _add_ops(workspace, layout, listed, scaffold)
         scaffold.add_settings(_SETTINGS, layout=name)
         _add_settings(workspace, layout, lists, buildable, scaffold)
@@ -56,7 +53,7 @@ def _add_ops(workspace: Workspace, layout: Layout, listed: Listed, scaffold: Sca
         for name in listed.ops[chip.name]:
             if not is_plain_name(name):
                 raise TkError(f"{name!r}, listed for {chip.name}, cannot be an op's name")
-            script = f"{listed.folders[name]}/{chip.build_ver}/run.sh"
+            script = listed.script(name, chip)
             if not workspace.files.exists(script):
                 scaffold.notes.append(f"{name} is listed for {chip.name} but was left out: there is no {script}")
                 continue
@@ -117,7 +114,7 @@ def _add_adapters(workspace: Workspace, layout: Layout, lists: Lists, scaffold: 
     addresses = []
     includes = adapter_includes(workspace)
     for variable, items in lists.values.items():
-        match = _ADAPTER_LIST(variable)
+        match = is_adapter_list(variable)
         if not match or not items:
             continue
         with located(variable):

@@ -54,7 +54,8 @@ class Usage:
         text = "\n".join(self._workspace.files.read_text(path, errors="replace") for path in (test, *helpers))
         if _HIDDEN_CALL.search(text):
             return None
-        named = [op for op in self.all_ops if _names(test, op)]
+        titles = {re.sub(r"^test_|_test$", "", part) for part in test.removesuffix(".py").split("/")}
+        named = [op for op in self.all_ops if op.name in titles or posixpath.basename(op.folder) in titles]
         called = set(re.findall(r"\w+", text))
         beside = tuple(f"{op.folder}/" for op in named)
         start = [path for path, source in self._sources.items() if path.startswith(beside) or source.offers & called]
@@ -93,12 +94,6 @@ class Usage:
             texts = (self._workspace.files.read_text(path, errors="replace") for path in definitions)
             types[op.address] = set(map(_folded, (op.name, *(name for t in texts for name in _OP_TYPE.findall(t)))))
         return types
-
-
-def _names(test: str, op: AscendOp) -> bool:
-    """Whether a folder of the test, or its file, is named after the op."""
-    parts = (re.sub(r"^test_|_test$", "", part) for part in test.removesuffix(".py").split("/"))
-    return not {op.name, posixpath.basename(op.folder)}.isdisjoint(parts)
 
 
 def _folded(name: str) -> str:
