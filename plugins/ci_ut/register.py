@@ -8,7 +8,7 @@ from toolkit import hookimpl
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Iterator
     from pathlib import Path
 
     from toolkit import Config, Op, Target, TestPlan, TestRequest, Workspace
@@ -47,18 +47,6 @@ def tk_ops(workspace: Workspace) -> Iterator[Op]:
         from ci_ut.repo.repository import Repository
 
         yield from workspace.shared(Repository).registry_entries()
-
-
-@hookimpl
-def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> Mapping[str, Sequence[str]]:
-    from ci_ut.repo.layout import categories_of
-
-    if not workspace.shared(categories_of):
-        return {}
-    from ci_ut.repo.affected import affected_ops
-    from ci_ut.repo.repository import Repository
-
-    return affected_ops(workspace.shared(Repository), changed)
 
 
 @hookimpl

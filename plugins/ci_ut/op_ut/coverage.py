@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ci_ut.op_ut.runner import COVERAGE
-from ci_ut.repo.programs import staging_dir
 from ci_ut.repo.search import Search
 from toolkit import OutputFolder, Report, TkError, format_list, located, plural
 
@@ -73,7 +72,7 @@ class Coverage:
     def _with_checkout_paths(self, data: str, tree: str) -> str:
         """Kernels that compiled from the staging folder count for their sources."""
         repository = self._repository
-        search = Search(repository, repository.index, staging_dir(repository), ())
+        search = Search(repository, repository.index)
 
         def in_checkout(line: re.Match[str]) -> str:
             hits = search.probe(tree, ("",), line[1]).hits

@@ -15,7 +15,7 @@ from ci_ut.op_ut.selection import harness_globs
 from ci_ut.repo.facts import FILE
 from ci_ut.repo.include_graph import IncludeGraph
 from ci_ut.repo.layers import HOST, Layer
-from ci_ut.repo.programs import staging_dir, ut_program
+from ci_ut.repo.programs import ut_program
 from toolkit import WorkspaceFiles, matches_globs
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Inputs:
         self._repository = repository
         self._files = repository.workspace.shared(_checkout)
         self._layer = layer
-        self._graph = IncludeGraph(repository, repository.index, staging_dir(repository))
+        self._graph = IncludeGraph(repository, repository.index)
         self._of_op: dict[str, _Reads] = {}
 
     def of(self, ops: Iterable[OpDir]) -> CallInputs:

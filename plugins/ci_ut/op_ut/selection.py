@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ci_ut.repo.include_graph import IncludeGraph, changes_that_count
-from ci_ut.repo.programs import staging_dir, ut_program
+from ci_ut.repo.programs import ut_program
 from toolkit import matches_globs
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def impact_of(repository: Repository, layer: Layer, changed: Sequence[str], *, f
 
     tested = repository.units(layer)
     programs = {op.directory: ut_program(repository, op, layer) for op in tested}
-    graph = IncludeGraph(repository, repository.index, staging_dir(repository), changed)
+    graph = IncludeGraph(repository, repository.index, changed)
     suspects = graph.suspects(layer.name, programs) if programs else set()
     for op in tested:
         if op.id not in chains and op.directory in suspects and (chain := graph.chain(programs[op.directory])):

@@ -56,13 +56,12 @@ def changes_that_count(changed: Sequence[str]) -> list[str]:
 
 
 class IncludeGraph:
-    def __init__(self, repository: Repository, index: Index, staging: str, changed: Collection[str] = ()) -> None:
+    def __init__(self, repository: Repository, index: Index, changed: Collection[str] = ()) -> None:
         self._repository = repository
         self._index = index
-        self._staging = staging
         self._changed = frozenset(changed)
         self._changed_folders = tuple(path[:-1] for path in changed if path.endswith("/*"))
-        self._search = Search(repository, index, staging, self._changed)
+        self._search = Search(repository, index, self._changed)
 
     def suspects(self, name: str, programs: Mapping[str, Program]) -> set[str]:
         """Those of `programs` that read, or look for, a file with the name of a changed one.
@@ -71,7 +70,7 @@ class IncludeGraph:
         """
 
         def readers_by_file_name(index: Index) -> dict[str, list[str]]:
-            graph = IncludeGraph(self._repository, index, self._staging)
+            graph = IncludeGraph(self._repository, index)
             readers: dict[str, list[str]] = {}
             for key, program in programs.items():
                 for file_name in {path[path.rfind("/") + 1 :] for path in graph.tried(program)}:

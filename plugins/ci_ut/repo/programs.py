@@ -1,4 +1,4 @@
-"""What the build compiles for an op: for one layer's UT, or for a package."""
+"""What the build compiles for one layer's UT of an op."""
 
 from __future__ import annotations
 
@@ -7,22 +7,11 @@ from posixpath import normpath
 from typing import TYPE_CHECKING
 
 from ci_ut.repo.include_graph import Program
-from ci_ut.repo.layers import AICPU, KERNEL, LAYERS, UTEST, Layer
-from ci_ut.repo.units import named_paths
+from ci_ut.repo.layers import AICPU, KERNEL, UTEST, Layer
 
 if TYPE_CHECKING:
     from ci_ut.repo.discovery import OpDir
     from ci_ut.repo.repository import Repository
-
-NOT_PACKAGED = ("tests", "test", "examples", "docs")
-"""Folders of an op that no package is built from."""
-
-_PACKAGE_STAGING = "build/tbe/ascendc"
-
-
-def staging_dir(repository: Repository) -> str:
-    """Packages flatten their kernels even where UTs compile them in place."""
-    return normpath(repository.settings.staging_dir or _PACKAGE_STAGING)
 
 
 def ut_program(repository: Repository, op: OpDir, layer: Layer) -> Program:
@@ -31,7 +20,7 @@ def ut_program(repository: Repository, op: OpDir, layer: Layer) -> Program:
     whole_folders = unit.folders if unit and (layer in (KERNEL, AICPU, UTEST) or unit.dormant) else ()
     roots = [(f"{folder}/", "") for folder in whole_folders]
     roots += [(source, "") for source in (unit.sources if unit else ())]
-    staged_at = f"{staging_dir(repository)}/{op.name}/" if layer is KERNEL and settings.staging_dir else ""
+    staged_at = f"{normpath(settings.staging_dir)}/{op.name}/" if layer is KERNEL and settings.staging_dir else ""
     roots += [(f"{op.directory}/{folder}/", staged_at) for folder in layer.sources]
     main = repository.by_id.get(op.name, op).directory
     for name, _, path in (entry.partition("=") for entry in settings.further_sources):
@@ -44,26 +33,6 @@ def ut_program(repository: Repository, op: OpDir, layer: Layer) -> Program:
     return Program(op.tree, tuple(roots), (*search, *own), layer.foreign, layer is not KERNEL, layer is UTEST)
 
 
-def package_programs(repository: Repository, op: OpDir) -> dict[str, Program]:
-    """The kernel, and all other code. It errs on the wide side: a header that may be included is."""
-    settings, staging = repository.settings, staging_dir(repository)
-    kernel_dirs = (*settings.kernel_include_dirs, "{staging}/{op}", "{staging}", "{staging}/common")
-    other_dirs = [each for name in LAYERS if name != KERNEL.name for each in getattr(settings, f"{name}_include_dirs")]
-    holders = [op.directory, *(f"{op.directory}/{name}" for layer in LAYERS.values() for name in layer.sources)]
-    sources, folders = named_paths(repository.index, holders)
-
-    def search(templates: Iterable[str]) -> tuple[tuple[bool, str], ...]:
-        real = [template for template in dict.fromkeys(templates) if not template.startswith("tests/")]
-        return (*_include_dirs(repository, op, real), *((True, folder) for folder in folders))
-
-    kernel_root = (f"{op.directory}/op_kernel/", f"{staging}/{op.name}/")
-    other_roots = ((f"{op.directory}/", ""), *((source, "") for source in sources if "/tests/" not in source))
-    return {
-        "kernel": Program(op.tree, (kernel_root,), search(kernel_dirs), guesses=True),
-        "host": Program(op.tree, other_roots, search(other_dirs), ("op_kernel", *NOT_PACKAGED), True, True),
-    }
-
-
 def _default_tiling_def(repository: Repository, op: OpDir) -> Iterator[str]:
     for category, _, header in (entry.partition("=") for entry in repository.settings.default_tiling_defs):
         own = f"{op.directory}/tests/ut/op_kernel/{op.name}_tiling_def.h"
@@ -73,7 +42,7 @@ def _default_tiling_def(repository: Repository, op: OpDir) -> Iterator[str]:
 
 def _include_dirs(repository: Repository, op: OpDir, templates: Iterable[str]) -> Iterator[tuple[bool, str]]:
     for template in templates:
-        folder = template.replace("{staging}", staging_dir(repository))
+        folder = template.replace("{staging}", normpath(repository.settings.staging_dir))
         if "{" not in folder:
             yield False, folder
             continue

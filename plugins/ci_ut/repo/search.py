@@ -29,11 +29,11 @@ class Probe(NamedTuple):
 
 
 class Search:
-    def __init__(self, repository: Repository, index: Index, staging: str, changed: Collection[str]) -> None:
+    def __init__(self, repository: Repository, index: Index, changed: Collection[str] = ()) -> None:
         """Ops and files that `changed` deletes still have their place."""
         self._repository = repository
         self._index = index
-        self._staging = f"{staging}/"
+        self._staging = f"{normpath(repository.settings.staging_dir)}/"  # With none, no normalised path starts so.
         self._changed = changed
         self._staged = [entry.split("=", 1) for entry in repository.settings.staged]
         self._probes: dict[tuple[str, tuple[str, ...], str], Probe] = {}

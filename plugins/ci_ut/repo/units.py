@@ -266,21 +266,18 @@ class UnitFinder:
         return (next((name for name in self._host_chips if name in self._supported(op)), self._host_chips[0]),)
 
     def _with_named_paths(self, unit: Unit, holders: Iterable[str]) -> Unit:
-        sources, folders = named_paths(self._index, holders)
-        return unit._replace(sources=sources, include_dirs=folders)
+        """Add the C++ files and the other folders that the CMake files of `holders` name, in any command."""
+        paths: dict[str, None] = {}
+        for holder in holders:
+            commands = self._index.commands(holder)
+            words = (word for _, arguments in commands for word in arguments if "${" in word and "/" in word)
+            paths |= dict.fromkeys(cmake.paths(words, commands, holder))
+        return unit._replace(
+            sources=tuple(path for path in paths if path.endswith(CPP_SUFFIXES)),
+            include_dirs=tuple(path for path in paths if "*" not in path and self._index.is_folder(path)),
+        )
 
 
 def _value(keyword: str, arguments: Sequence[str]) -> Sequence[str]:
     """The one value of a keyword, or none."""
     return cmake.after(keyword, arguments, ())[:1]
-
-
-def named_paths(index: Index, holders: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The C++ files and the other folders that the CMake files of some folders name, in any command."""
-    paths: dict[str, None] = {}
-    for holder in holders:
-        commands = index.commands(holder)
-        words = (word for _, arguments in commands for word in arguments if "${" in word and "/" in word)
-        paths |= dict.fromkeys(cmake.paths(words, commands, holder))
-    sources = tuple(path for path in paths if path.endswith(CPP_SUFFIXES))
-    return sources, tuple(path for path in paths if "*" not in path and index.is_folder(path))

@@ -130,6 +130,13 @@ def test_host_code_sees_the_folders_of_the_ops_that_it_declares(ops):
     assert ops.affected("foreach/utils/op_host/tiling_class.h", layer="host") == ["abs", "utils"]
 
 
+def test_a_removed_folder_in_a_list_selects_the_tests_that_included_from_it(ops):
+    ops.profile("cv")
+    ops.op("norm/x", files={"tests/ut/op_kernel/t.cpp": '#include "norm/gone/op_kernel/lib.h"'})
+    ops.op("norm/y")
+    assert [test["op"] for test in ops.plan(["norm/gone"])["tests"]] == ["x"]
+
+
 @pytest.mark.parametrize("profile", ["nn", "math", "cv", "transformer"])
 def test_whatever_selects_a_test_is_in_its_key(ops, profile):
     rng = random.Random(profile)
