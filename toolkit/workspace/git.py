@@ -41,7 +41,7 @@ def changed_since(root: str, ref: str | None) -> tuple[Changes, str]:
     if not base:
         fix = f"this is a shallow clone, so {_DEEPEN}" if shallow else "name a branch that this one started from"
         raise TkError(f"HEAD and {ref} have no common ancestor; {fix}")
-    found = sorted(set(_differences(git, base)))
+    found = sorted({*_differences(git, base), *_changed_behind_links(git, base)})
     if shallow and not found and ref != "HEAD":
         raise TkError(f"nothing differs from {ref}, but in a shallow clone that proves nothing; {_DEEPEN}")
     if git.output("config", "--bool", "core.sparseCheckout", or_none=True).strip() == "true":
@@ -63,7 +63,7 @@ def tracked_links(root: Path) -> list[str] | None:
     listing = _Git(str(root)).answer("ls-files", "-z", "--stage") if checkout_of(root) else None
     if not listing:
         return None
-    return list(map(os.fsdecode, re.findall(rb"\0%b [^\t]+\t([^\0]+)" % _LINK_MODE.encode(), b"\0" + listing)))
+    return list(map(os.fsdecode, re.findall(rb"\x00%b [^\t]+\t([^\0]+)" % _LINK_MODE.encode(), b"\0" + listing)))
 
 
 def index_file(root: Path) -> str | None:
@@ -151,6 +151,20 @@ def _differences(git: _Git, base: str) -> Iterator[tuple[str, bool]]:
         yield from [(f"{path}/{name}", was_folder) for name, was_folder in inside] or [(path, True)]
     untracked = git.output("ls-files", "-z", "--others", "--exclude-standard").split("\0")
     yield from ((path.rstrip("/"), False) for path in untracked if path)
+
+
+def _changed_behind_links(git: _Git, base: str) -> Iterator[tuple[str, bool]]:
+    """The links that lead out of a workspace to something changed in the same checkout."""
+    root = Path(git.folder)
+    top = checkout_of(root) or root
+    whole = _Git(str(top))
+    for link in (tracked_links(root) or ()) if top != root else ():
+        target = Path(os.path.realpath(root / link))
+        if target.is_relative_to(top) and not target.is_relative_to(root):
+            listings = (("diff", "--name-only", base), ("ls-files", "--others", "--exclude-standard"))
+            answers = (whole.answer("--literal-pathspecs", *listing, "--", str(target)) for listing in listings)
+            if any(answer != b"" for answer in answers):  # Or git cannot say.
+                yield link, not target.is_file()
 
 
 def _text_at(git: _Git, commit: str, path: str) -> str | None:
