@@ -97,6 +97,13 @@ def test_a_list_of_the_changes_needs_no_git(repo, name):
     assert [address[0] for address in selected(outcome)] == ["a"]
 
 
+def test_tracked_links_are_followed_where_there_is_no_build_file(repo):
+    apply(repo, {"op/x.h": "-> ../s/x.h", "s/x.h": "1"})
+    repo.commit()
+    repo.append("s/x.h")
+    assert repo.tk("test", "--changed").json["changed"] == ["s/x.h", "op/x.h"]
+
+
 def test_the_reason_starts_at_the_real_file(repo):
     apply(repo, CASES["a linked file"][0])
     tests = repo.tk("test", "-n", "--changed-files", "-", stdin="s/x.h").json["tests"]
@@ -125,10 +132,27 @@ def test_a_plugin_that_is_installed_from_the_checkout_selects_everything(repo, t
     assert list(map(selected, plans)) == [["other:other"], []]
 
 
-def test_a_program_of_the_checkout_on_path_selects_those_that_run_it(repo):
-    repo.env["PATH"] = f"{repo.root}/bin:{repo.env['PATH']}"
-    apply(repo, {"a/BUILD": step("if check; then :; fi"), "bin/check": "#!/bin/sh", **OTHER})
-    assert selected(repo.tk("test", "--changed-files", "-", stdin="bin/check")) == ["a:a"]
+def test_a_program_of_the_checkout_selects_those_that_run_it_however_they_find_it(repo):
+    repo.env |= {"PATH": f"{repo.root}/../links:{repo.root}/bin:{repo.env['PATH']}", "CHECK": f"{repo.root}/bin/check"}
+    ways = {
+        "a/BUILD": step("true\ncheck"),
+        "b/BUILD": step("mine", env=[f"PATH={repo.root}/own:/usr/bin:/bin"]),
+        "c/BUILD": step("$CHECK", env=["CHECK"]),
+        "d/BUILD": step("true", tools=["linked"]),
+        "e/BUILD": step("gone"),
+    }
+    apply(repo, {**ways, "bin/check": "#!", "own/mine": "#!", "../links/linked": f"-> {repo.root}/bin/check", **OTHER})
+    plan = repo.tk("test", "-n", "--changed-files", "-", stdin="bin/check\nown/mine\nbin/gone")
+    assert selected(plan) == ["a:a", "b:b", "c:c", "d:d", "e:e"]
+
+
+@pytest.mark.parametrize("change", [{"s/x.h": "2"}, {"s/x.h": None}, {"s/new.h": ""}])
+def test_a_link_may_lead_out_of_the_workspace_to_a_change_in_the_same_checkout(repo, change):
+    apply(repo, {"w/pants.toml": "", "s/x.h": "1", "w/a/BUILD": GREP_INC, "w/a/inc": "-> ../../s"})
+    apply(repo, {"w/b/BUILD": GREP, "w/b/x.h": "-> ../../same.h", "same.h": "1"})
+    repo.commit()
+    apply(repo, change)
+    assert selected(repo.tk("test", "--changed", "-n", cwd="w")) == ["a:a"]
 
 
 def test_chinese_names_in_an_ascii_locale(repo):

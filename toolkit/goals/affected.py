@@ -6,8 +6,6 @@ Whatever can change an action's key must select its target. Where tk cannot know
 from __future__ import annotations
 
 import os
-import posixpath
-import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -15,10 +13,10 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from toolkit.errors import TkError
+from toolkit.goals.describe import program_words
 from toolkit.goals.redeclared import Redeclarations, configures_everything
 from toolkit.workspace import globs
 from toolkit.workspace.changes import Changes
-from toolkit.workspace.dependencies import split_dependency
 from toolkit.workspace.targets import Target
 
 if TYPE_CHECKING:
@@ -38,6 +36,8 @@ class Impact:
         self._paths = frozenset(changed)
         self._redeclared = Redeclarations(workspace, self._changes)
         self._changed_match = cache(self._first_match)
+        self._changed_program = cache(self._program_at)
+        self._folders_on = cache(lambda path: [os.path.realpath(f) for f in path.split(":") if os.path.isabs(f)])
 
     @cached_property
     def targets(self) -> dict[str, Chain]:
@@ -70,7 +70,7 @@ class Impact:
         if cause := self._redeclared.of_target(target):
             return self._changes.chain(cause)
         for spec in (spec for spec in target.dependencies if not spec.startswith("!")):
-            path, name = split_dependency(target.folder, spec)
+            path, name = self._graph.parse(target, spec)
             # It names a file, whose owners may have changed, or a target that may have been removed.
             if not self._graph.named(path, name) and (chain := self.on_path(path)):
                 return chain
@@ -89,18 +89,24 @@ class Impact:
         return next(filter(None, map(self._changed_match, self._graph.extra_globs(target))), ())
 
     def _on_tools(self, target: Target) -> Chain:
-        """A program that is kept in the workspace and found on PATH is in the key, but in no `sources`."""
-        if not self._programs:
-            return ()
-        named = {*self._workspace.host_settings.tools, *re.findall(r"[\w.+-]+", repr(target))}
-        return next((self._changes.chain(path) for path in self._programs if posixpath.basename(path) in named), ())
+        """A program that is kept in the workspace is in the key of those that name it, but in no `sources`."""
+        workspace = self._workspace
+        keyed, unkeyed = workspace.action_env
+        entries = getattr(target, "env", ())
+        env = {**keyed, **workspace.variables(entries if isinstance(entries, tuple) else ()), **unkeyed}
+        texts = (str(getattr(target, "command", "")), *(value for name, value in env.items() if name != "PATH"))
+        words = [*workspace.host_settings.tools, *getattr(target, "tools", ())]
+        words += (word for text in texts for word in program_words(text))
+        return next(filter(None, (self._changed_program(word, env.get("PATH", "")) for word in words)), ())
 
-    @cached_property
-    def _programs(self) -> list[str]:
-        keyed, unkeyed = self._workspace.action_env
-        on_path = filter(os.path.isabs, {**keyed, **unkeyed}.get("PATH", "").split(":"))
-        folders = {os.path.relpath(os.path.realpath(folder), self._workspace.root) for folder in on_path}
-        return [path for path in self._changes if (posixpath.dirname(path) or ".") in folders]
+    def _program_at(self, word: str, path: str) -> Chain:
+        """It may be gone, or be reached through a link."""
+        for file in (os.path.join(folder, word) for folder in self._folders_on(path)):
+            real = os.path.realpath(file) if os.path.islink(file) or "/" in word else file
+            for changed in (name.removeprefix(f"{self._workspace.root}/") for name in (file, real)):
+                if changed in self._paths:
+                    return self._changes.chain(changed)
+        return ()
 
     def _first_match(self, patterns: tuple[str, ...]) -> Chain:
         files = (path for path in self._changes if globs.matches(path, patterns))

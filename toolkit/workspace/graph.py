@@ -95,16 +95,32 @@ class TargetGraph:
         if target.address not in self._dependencies:
             wanted: dict[str, Target] = {}
             for spec in sorted(target.dependencies, key=lambda spec: spec.startswith("!")):
-                found = self._resolve(target, spec)
+                found = self.resolve(target, spec)
                 if not spec.startswith("!"):
                     wanted.update((other.address, other) for other in found)
                 elif "#" not in spec:  # Leaving out one file or requirement must not leave out its siblings.
-                    for other in self._named(*split_dependency(target.folder, spec)):
+                    for other in self._named(*self.parse(target, spec)):
                         wanted.pop(other.address, None)
             self._dependencies[target.address] = list(wanted.values())
             for address in wanted:
                 self._reads.readers[address].add(target.address)
         return self._dependencies[target.address]
+
+    def parse(self, target: Target, spec: str) -> tuple[str, str]:
+        """The folder or file, from the root, in one entry of its `dependencies`; and the name, if it has one."""
+        return split_dependency(target.folder, spec)
+
+    def resolve(self, target: Target, spec: str) -> list[Target]:
+        """The targets that one entry of its `dependencies` names."""
+        path, name = self.parse(target, spec)
+        found = self._named(path, name)
+        if not found and self._files.glob([globs.escape(path)]):
+            owner = name.split("/")[-1].partition("@")[0]
+            found = [t for t in self.owners(path) if t is not target and (not owner or answers_to(t, owner))]
+        if not found and not isinstance(target, ForeignTarget):
+            hint = did_you_mean(f"{path or '//'}:{name or posixpath.basename(path)}", self._targets)
+            raise target.error(f"the dependency {spec.lstrip('!')!r} is no target; {hint}")
+        return found
 
     def dependents(self, target: Target) -> list[Target]:
         self._note_search()
@@ -148,17 +164,6 @@ class TargetGraph:
         if name[:1] in ("", "@"):
             name = posixpath.basename(folder) + name
         return [target for target in self._in_folder.get(folder, ()) if answers_to(target, name)]
-
-    def _resolve(self, target: Target, spec: str) -> list[Target]:
-        path, name = split_dependency(target.folder, spec)
-        found = self._named(path, name)
-        if not found and self._files.glob([globs.escape(path)]):
-            owner = name.split("/")[-1].partition("@")[0]
-            found = [t for t in self.owners(path) if t is not target and (not owner or answers_to(t, owner))]
-        if not found and not isinstance(target, ForeignTarget):
-            hint = did_you_mean(f"{path or '//'}:{name or posixpath.basename(path)}", self._targets)
-            raise target.error(f"the dependency {spec.lstrip('!')!r} is no target; {hint}")
-        return found
 
     def _check_sources(self, target: Target) -> None:
         for pattern in target.sources:
