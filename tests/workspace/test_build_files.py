@@ -176,9 +176,9 @@ def test_print_goes_to_stderr(repo):
 
 
 def test_an_unknown_type_is_passed_through_with_a_warning(repo):
-    repo.write({"BUILD": 'helm_chart(name="c")'})
-    assert "no enabled plugin defines helm_chart()" in repo.tk("list").stderr
-    repo.write({"pants.toml": '[tk]\nforeign_targets = ["helm_chart"]'})
+    repo.write({"BUILD": 'wiki_page(name="c")'})
+    assert "no enabled plugin defines wiki_page()" in repo.tk("list").stderr
+    repo.write({"pants.toml": '[tk]\nforeign_targets = ["wiki_page"]'})
     assert repo.tk("list").stderr == ""
 
 

@@ -21,7 +21,7 @@ _SOURCES = {
     "uv_requirements": ("pyproject.toml", ""),
     "shell_sources": ("*.sh", _SHELL_TESTS),
     "shunit2_tests": (_SHELL_TESTS, ""),
-    "cc_sources": ("*.c *.h *.cc *.cpp *.hpp", ""),
+    "cc_sources": ("*.c *.h *.cc *.hh *.cpp *.hpp *.cxx", ""),
     "docker_image": ("Dockerfile", ""),
     "protobuf_sources": ("*.proto", ""),
     "thrift_sources": ("*.thrift", ""),
@@ -35,6 +35,27 @@ _SOURCES = {
     "package_json": ("package.json", ""),
     "k8s_sources": ("*.yaml *.yml", ""),
     "terraform_module": ("*.tf", ""),
+    "terraform_var_files": ("*.tfvars", ""),
+    "avro_sources": ("*.avsc *.avpr *.avdl", ""),
+    "cue_package": ("*.cue", ""),
+    "helm_chart": ("Chart.y*ml values.* templates/** crds/**", ""),
+    "helm_deployment": ("*.yaml *.yml", ""),
+    "helm_unittest_tests": ("*_test.yaml *_test.yml", ""),
+    "javascript_sources": ("*.js *.cjs *.mjs", "*.test.*"),
+    "javascript_tests": ("*.test.js *.test.cjs *.test.mjs", ""),
+    "jsx_sources": ("*.jsx *.cjsx *.mjsx", "*.test.*"),
+    "jsx_tests": ("*.test.jsx *.test.cjsx *.test.mjsx", ""),
+    "typescript_sources": ("*.ts", "*.test.*"),
+    "typescript_tests": ("*.test.ts", ""),
+    "tsx_sources": ("*.tsx", "*.test.*"),
+    "tsx_tests": ("*.test.tsx", ""),
+    "jvm_artifacts": ("pom.xml", ""),
+    "kotlin_junit_tests": ("*Test.kt", ""),
+    "scala_junit_tests": ("*Test.scala", ""),
+    "scalatest_tests": ("*Spec.scala *Suite.scala", ""),
+    "openapi_sources": ("*.json *.yaml *.yml", ""),
+    "rust_package": ("src/**/*.rs tests/**/*.rs", ""),
+    "swift_sources": ("*.swift", ""),
 }
 
 DEFAULT_SOURCES: dict[str, tuple[str, ...]] = {
@@ -42,14 +63,20 @@ DEFAULT_SOURCES: dict[str, tuple[str, ...]] = {
 }
 
 _WITHOUT_DEFAULT_SOURCES = """
-    adhoc_tool archive cc_source debian_package deploy_jar docker_environment experimental_test_shell_command
-    experimental_workspace_environment experimental_wrap_as_python_sources experimental_wrap_as_resources file go_binary
-    java_source jvm_artifact local_environment makeself_archive nfpm_content_dir nfpm_content_dirs nfpm_content_file
-    nfpm_content_files nfpm_content_symlink nfpm_content_symlinks nfpm_deb_package nfpm_rpm_package
-    package_shell_command pants_requirements pex_binaries pex_binary protobuf_source python_distribution
-    python_requirement python_source python_test relocated_files remote_environment resource resources
-    run_shell_command scala_artifact scalac_plugin shell_command shell_source shunit2_test system_binary target
-    test_shell_command vcs_version
+    adhoc_tool archive avro_source cc_source code_quality_tool debian_package deploy_jar docker_environment
+    experimental_test_shell_command experimental_workspace_environment experimental_wrap_as_python_sources
+    experimental_wrap_as_resources file go_binary helm_artifact helm_unittest_test java_source javascript_source
+    javascript_test jsx_source jsx_test junit_test jvm_artifact jvm_war k8s_bundle k8s_source kotlin_junit_test
+    kotlin_source kotlinc_plugin local_environment makeself_archive nfpm_apk_package nfpm_archlinux_package
+    nfpm_content_dir nfpm_content_dirs nfpm_content_file nfpm_content_files nfpm_content_symlink nfpm_content_symlinks
+    nfpm_deb_package nfpm_rpm_package npm_distribution openapi_bundle openapi_document openapi_documents openapi_source
+    package_shell_command pants_requirements pex_binaries pex_binary protobuf_source pyoxidizer_binary
+    python_aws_lambda_function python_aws_lambda_layer python_distribution python_format_string python_format_strings
+    python_google_cloud_function python_requirement python_source python_test relocated_files remote_environment
+    resource resources run_shell_command scala_artifact scala_junit_test scala_source scalac_plugin scalatest_test
+    shell_command shell_source shunit2_test sql_source swift_source system_binary target terraform_backend
+    terraform_deployment test_shell_command thrift_source tsx_source tsx_test typescript_source typescript_test
+    vcs_version
 """
 
 PANTS_TYPES = frozenset(DEFAULT_SOURCES).union(_WITHOUT_DEFAULT_SOURCES.split())
