@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ci_ut.arguments import check_arguments
 from ci_ut.repo.layout import categories_of
 from ci_ut.steps import step_tests
-from toolkit import TestPlan
+from toolkit import TestPlan, format_list
 
 if TYPE_CHECKING:
     from toolkit import TestRequest
+
+_OF_PANTS = re.compile(r"(?!python_tests?$)\w+_tests?|(experimental_)?test_shell_command").fullmatch
+"""Whether a type that tk does not define is one of tests, such as `shunit2_tests`."""
 
 
 def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
@@ -36,3 +40,6 @@ def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
             from ci_ut.python.python_tests import PythonTests
 
             yield PythonTests(request).plan(targets)
+        theirs = [t for t in candidates if t.type_name not in workspace.target_types and _OF_PANTS(t.type_name)]
+        if left := [target.address for target in theirs if request.changed is None or request.chain(target)]:
+            yield TestPlan(notes=[f"left out: {format_list(left)}, which only Pants can run"])

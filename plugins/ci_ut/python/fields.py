@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from toolkit import matches_globs
@@ -17,13 +16,8 @@ _LARGEST = 10**9
 def fields_of(target: Target, file: str | None = None) -> Mapping[str, Any]:
     """With a `file`, what `overrides` says of it is laid over the target's own."""
     fields: Mapping[str, Any] = getattr(target, "fields", {})
-    overrides = fields.get("overrides", {}) if file else {}
-    if not isinstance(overrides, dict) or not all(isinstance(table, dict) for table in overrides.values()):
-        raise target.error(f"overrides must map files to their fields, not be {overrides!r:.200}")
-    for names, table in overrides.items():
-        globs = tuple(map(str, names if isinstance(names, tuple) else [names]))
-        if matches_globs(posixpath.relpath(str(file), target.folder or "."), globs):
-            fields = {**fields, **{name: value for name, value in table.items() if value is not None}}
+    for table in _overrides(target, file) if file else ():
+        fields = {**fields, **{name: value for name, value in table.items() if value is not None}}
     return fields
 
 
@@ -34,30 +28,47 @@ def number(target: Target, file: str, name: str) -> float | None:
     return value
 
 
-def strings(target: Target, file: str, name: str) -> Sequence[str]:
-    value = fields_of(target, file).get(name, ())
+def is_skipped(target: Target, file: str) -> bool:
+    value = fields_of(target, file).get("skip_tests", False)
+    if not isinstance(value, bool):
+        raise target.error(f"skip_tests must be True or False, not {value!r}")
+    return value
+
+
+def env_entries(target: Target, file: str | None = None) -> tuple[str, ...]:
+    fields = fields_of(target, file)
+    if any("extra_env_vars" in getattr(group, "fields", ()) for group in fields.values()):
+        raise target.error(f"tk cannot parametrize extra_env_vars in overrides; give {file} a target of its own")
+    value = fields.get("extra_env_vars", ())
     if not isinstance(value, (list, tuple, set)) or not all(isinstance(entry, str) for entry in value):
-        raise target.error(f"{name} must be a list of strings, not {value!r}")
-    return sorted(value) if isinstance(value, set) else value
+        raise target.error(f"extra_env_vars must be a list of strings, not {value!r}")
+    return tuple(sorted(value) if isinstance(value, set) else value)
 
 
-def declared_files(target: Target) -> Iterator[str]:
-    """The paths that its dependencies name, from the root."""
-    return (_address(target, spec)[0] for spec in target.dependencies if not spec.startswith("!"))
+def dependency_specs(target: Target, file: str | None = None) -> list[str]:
+    """With a `file`, less those that `overrides` gives only to other files."""
+    others = set(_specs_in(*_overrides(target))) if file else set()
+    if others:
+        others -= set(_specs_in(fields_of(target), *_overrides(target, file)))
+    return [spec for spec in target.dependencies if not spec.startswith("!") and spec not in others]
 
 
-def dropped_conftest(target: Target, file: str, path: str, owners: Sequence[Target]) -> bool:
-    """Whether `path` is a conftest.py that a `!` dependency keeps from the test `file`."""
-    if posixpath.basename(path) != "conftest.py":
-        return False
-    specs = fields_of(target, file).get("dependencies")
-    written = (*target.dependencies, *(specs if isinstance(specs, (list, tuple)) else ()))
-    excluded = [_address(target, spec) for spec in written if isinstance(spec, str) and spec.startswith("!")]
-    named = {(owner.folder, owner.name.partition("@")[0]) for owner in owners}
-    return any(place == path or (place, name or posixpath.basename(place)) in named for place, name in excluded)
+def excluded_specs(target: Target, file: str) -> list[str]:
+    return [spec for spec in _specs_in(fields_of(target), *_overrides(target, file)) if spec.startswith("!")]
 
 
-def _address(target: Target, spec: str) -> tuple[str, str]:
-    path, _, name = spec.lstrip("!").partition(":")
-    path = posixpath.normpath(posixpath.join(target.folder, path)) if path[:2] in ("", "./", "..") else path
-    return "" if path == "." else path.strip("/"), name
+def _overrides(target: Target, file: str | None = None) -> Iterator[Mapping[str, Any]]:
+    """The tables of `overrides`; with a `file`, those that are for it."""
+    overrides = fields_of(target).get("overrides", {})
+    if not isinstance(overrides, dict) or not all(isinstance(table, dict) for table in overrides.values()):
+        raise target.error(f"overrides must map files to their fields, not be {overrides!r:.200}")
+    name = file and file.removeprefix(f"{target.folder}/")
+    for names, table in overrides.items():
+        if not name or matches_globs(name, tuple(map(str, names if isinstance(names, tuple) else [names]))):
+            yield table
+
+
+def _specs_in(*tables: Mapping[str, Any]) -> Iterator[str]:
+    values = (table.get(name) for table in tables for name in ("dependencies", "runtime_package_dependencies"))
+    lists = (value for value in values if isinstance(value, (list, tuple, set)))
+    return (spec for specs in lists for spec in specs if isinstance(spec, str))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ci_ut.python.fields import declared_files, dropped_conftest, fields_of
+from ci_ut.python.fields import dependency_specs, excluded_specs, fields_of
 from ci_ut.python.modules import Modules, folders_above
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class PythonGraph:
         self._plugins = [path for name in pytest_plugins for path in modules.named(name)]
         self.edges = cache(lambda node: frozenset(self._next_to(node)))
         self.owners = cache(self._targets.owners)
+        self._named_by = cache(self._resolve)
 
     def starts(self, target: Target, file: str) -> list[Node]:
         """A test file, and what pytest reads around it."""
@@ -37,7 +38,8 @@ class PythonGraph:
             for name in ("conftest.py", *_READ_BY_PYTEST)
             if name in self._modules.names_in(folder)
         ]
-        kept = (path for path in around if not dropped_conftest(target, file, path, self.owners(path)))
+        excluded = [self._targets.parse(target, spec) for spec in excluded_specs(target, file)]
+        kept = (path for path in around if not (path.endswith("conftest.py") and self._is_among(path, excluded)))
         return [file, *kept, *self._plugins]
 
     def closure(self, starts: Iterable[Node]) -> set[Node]:
@@ -74,6 +76,13 @@ class PythonGraph:
 
         return chain_of
 
+    def _is_among(self, path: str, addresses: Iterable[tuple[str, str]]) -> bool:
+        """Whether one of them names the file, or a target that owns it."""
+        return any(
+            place == path or any(owner in self.owners(path) for owner in self._targets.named(place, name))
+            for place, name in addresses
+        )
+
     def _own_chain(self, request: TestRequest, node: Node) -> tuple[str, ...]:
         if target := self._targets.get(node):
             return request.chain(target)
@@ -95,12 +104,17 @@ class PythonGraph:
         elif node.endswith(".py"):
             yield from self._modules.needed_by(node)
             for owner in self.owners(node):
-                yield from self._declared_by(owner)
+                yield from self._declared_by(owner, node)
 
-    def _declared_by(self, target: Target) -> Iterator[Node]:
-        yield from (other.address for other in self._targets.dependencies(target))
+    def _declared_by(self, target: Target, file: str | None = None) -> Iterator[Node]:
+        for spec in dependency_specs(target, file):
+            yield from self._named_by(target, spec)
+
+    def _resolve(self, target: Target, spec: str) -> list[Node]:
+        kept = {other.address for other in self._targets.dependencies(target)}
+        nodes = [other.address for other in self._targets.resolve(target, spec) if other.address in kept]
         # No edge joins a target to itself, but one of its files may need another.
-        yield from (path for path in declared_files(target) if self._modules.exists(path))
+        return [*nodes, *filter(self._modules.exists, self._targets.parse(target, spec)[:1])]
 
 
 def inferred_dependencies(workspace: Workspace) -> dict[str, list[str]]:

@@ -6,14 +6,14 @@ import os
 import re
 import site
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ci_ut.python.fields import number, strings
+from ci_ut.python.fields import env_entries, number
 from ci_ut.python.graph import PythonGraph
 from ci_ut.python.interpreter import GUARD, find_interpreter, folder_in
 from ci_ut.python.modules import Modules
@@ -41,10 +41,17 @@ class PytestRuns:
     def graph(self) -> PythonGraph:
         return PythonGraph(self._workspace, self._modules, self._python.pytest_plugins)
 
-    def action(self, target: Target, files: Sequence[str]) -> Action:
+    def actions(self, target: Target, files: Sequence[str]) -> Iterator[Action]:
+        """One run; and one more for each other environment that `overrides` gives to some files."""
+        by_env: dict[tuple[str, ...], list[str]] = {}
+        for file in files:
+            by_env.setdefault(env_entries(target, file), []).append(file)
+        for entries, some in by_env.items():
+            action = self._action(target, some, self._variables(entries))
+            yield action if entries == env_entries(target) else replace(action, name=f"{action.name} {list(entries)}")
+
+    def _action(self, target: Target, files: Sequence[str], env: dict[str, str]) -> Action:
         workspace, modules = self._workspace, self._modules
-        entries = dict.fromkeys(entry for file in files for entry in strings(target, file, "extra_env_vars"))
-        env = self._variables(entries)
         own_roots, outside = self._split(env["PYTHONPATH"]) if "PYTHONPATH" in env else self._pythonpath
         python = self._interpreter(outside)
         guard = GUARD if python.editable else None
@@ -54,21 +61,14 @@ class PytestRuns:
         # Only the roots that it uses, so that a new one elsewhere leaves its key alone.
         roots = [root or "." for root in (*modules.source_roots, *own_roots) if _holds_any(root, inputs)]
         spread = self._xdist_arguments(target, files, python)
+        paths = [f"./{file}" if file[0] in "-@" else file for file in files]  # Or pytest takes it for an option.
+        arguments = ("-ra", f"--junitxml={_REPORT}", *spread, *self._settings.pytest_args, *paths)
         timeouts = [number(target, file, "timeout") for file in files]
         return self._request.action(
             target,
             None,
             inferred=inferred,
-            argv=(
-                python.program,
-                "-m",
-                "pytest",
-                "-ra",
-                f"--junitxml={_REPORT}",
-                *spread,
-                *self._settings.pytest_args,
-                *files,
-            ),
+            argv=(python.program, "-m", "pytest", *arguments),
             unkeyed_args=spread,
             cwd="",
             inputs=inputs,
@@ -132,9 +132,12 @@ class PytestRuns:
         return (f"--numprocesses={workers}",) if workers > 1 else ()
 
     def _inspect(self, result: Result) -> Result:
+        report = Path(f"{result.action.dest}/{_REPORT}")
+        moved = any(argument.startswith("--junit") for argument in self._settings.pytest_args)
+        if result.status == "built" and not (report.exists() or moved):
+            return replace(result, status="failed", error="pytest exited 0 before its end, as after os._exit(0)")
         if result.exit_code != _NOTHING_COLLECTED:
             return result
-        report = Path(f"{result.action.dest}/{_REPORT}")
         if not self.may_be_empty and report.exists() and b"<skipped" in report.read_bytes():
             fix = "to let that pass, pass --allow-empty or set [pytest] allow_empty_test_collection"
             return replace(result, error=f"pytest ran no test, as every file skipped itself on import; {fix}")
@@ -150,6 +153,5 @@ class PytestRuns:
 
 
 def _holds_any(folder: str, sorted_paths: Sequence[str]) -> bool:
-    return not folder or bisect_left(sorted_paths, f"{folder}/") < bisect_left(
-        sorted_paths, f"{folder}0"
-    )  # `0` follows `/`.
+    first, last = (bisect_left(sorted_paths, folder + mark) for mark in "/0")  # `0` follows `/`.
+    return not folder or first < last

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from ci_ut.python.fields import fields_of
+from ci_ut.python.fields import fields_of, is_skipped
 from ci_ut.python.pytest_runs import PytestRuns
 from toolkit import Test, TestPlan, format_list
 
 if TYPE_CHECKING:
     from toolkit import Target, TestRequest
-
-_REQUIREMENTS = ("python_requirement", "python_requirements", "poetry_requirements")
 
 
 class PythonTests:
@@ -34,14 +32,15 @@ class PythonTests:
                 if target.address not in reasons:
                     continue
                 files, reason = reasons[target.address]
-            skipped = [file for file in files if fields_of(target, file).get("skip_tests")]
+            skipped = [file for file in files if is_skipped(target, file)]
             if not files:
                 notes.append(f"left out: the sources of {target.address} match no test file")
             elif skipped:
                 which = "" if skipped == wanted[target.address] else f" for {format_list(skipped)}"
                 notes.append(f"left out: {target.address} has skip_tests=True{which}")
-            if kept := [file for file in files if file not in skipped]:
-                tests.append(Test(self._runs.action(target, kept), reason, may_be_empty=self._runs.may_be_empty))
+            notes += [f"left out: {target.address} names {path}, which does not exist" for path in self._lost(target)]
+            actions = self._runs.actions(target, [file for file in files if file not in skipped])
+            tests += [Test(action, reason, may_be_empty=self._runs.may_be_empty) for action in actions]
         return TestPlan(tests, notes)
 
     def _reasons(self, targets: Sequence[Target], wanted: dict[str, list[str]]) -> dict[str, tuple[list[str], str]]:
@@ -53,14 +52,15 @@ class PythonTests:
         reasons = {}
         for target in targets:
             files, chains = wanted[target.address], {}
+            beside = self._chain_beside(target)
             for file in files:
                 own, *around = map(chain_of, starts[target.address, file])
-                if other := next(filter(None, (*around, for_all)), None):
+                if other := next(filter(None, (*around, for_all, beside)), None):
                     chains[file] = [*other, file]
                 if own:
                     chains[file] = own
-            if all(fields_of(target, file).get("skip_tests") for file in chains) and files == self._all_files(target):
-                # A file that is deleted or skipped is not run, but the rest had it beside them.
+            if all(is_skipped(target, file) for file in chains) and files == self._all_files(target):
+                # What a skipped file depends on is in the sandbox of the others too.
                 chains = dict.fromkeys(files if (whole := list(request.chain(target))) else (), whole) | chains
             if chains:
                 more = f" (and {len(chains) - 1} more)" if len(chains) > 1 else ""
@@ -69,13 +69,33 @@ class PythonTests:
 
     def _requirements_chain(self) -> list[str]:
         """tk does not know which package an import is from, so every test needs them all."""
-        request, targets = self._request, self._workspace.targets
-        for target in (target for target in targets if target.type_name in _REQUIREMENTS):
-            own = (path for path in request.changed or () if target in targets.owners(path))
-            declared_in = target.location.rpartition(":")[0]
-            if chain := request.chain_to(declared_in) or (request.chain(target) and list(own)[:1]):
-                return list(chain)
+        for target in self._workspace.targets:
+            if target.type_name.endswith(("_requirement", "_requirements")):
+                paths = (target.location.rpartition(":")[0], *self._changed_in.get(target.address, ()))
+                if chain := next(filter(None, map(self._request.chain_to, paths)), None):
+                    return list(chain)
         return []
+
+    def _chain_beside(self, target: Target) -> list[str]:
+        """To a source that is not run, as it is data, deleted or skipped. Any of the others may read it."""
+        changed = self._changed_in.get(target.address, ())
+        run = {file for file in self._all_files(target) if not is_skipped(target, file)} if changed else ()
+        return next((list(self._request.chain_to(path)) for path in changed if path not in run), [])
+
+    @cached_property
+    def _changed_in(self) -> dict[str, list[str]]:
+        """By the address of their owner."""
+        paths: dict[str, list[str]] = {}
+        for path in self._request.changed or ():
+            for owner in self._runs.graph.owners(path):
+                paths.setdefault(owner.address, []).append(path)
+        return paths
+
+    def _lost(self, target: Target) -> list[str]:
+        fields = fields_of(target)  # As written: a default names nothing.
+        written = target.sources if "sources" in fields or "source" in fields else ()
+        named = (source for source in written if set(source).isdisjoint("!*?["))
+        return [source for source in named if not self._workspace.files.glob([source], target.folder)]
 
     def _all_files(self, target: Target) -> list[str]:
         return [path for path in self._workspace.targets.sources(target) if path.endswith(".py")]

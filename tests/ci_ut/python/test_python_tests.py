@@ -27,7 +27,7 @@ def project(repo):
             "tests/BUILD": "python_tests()\npython_test_utils(name='utils')",
             "tests/conftest.py": "pytest_plugins = ['fixtures']",
             "fixtures.py": "",
-            "third_party/BUILD": "python_requirements()",
+            "third_party/BUILD": "python_requirements()\npipenv_requirements(name='more')",
             "tests/helper.py": "",
             "tests/test_core.py": "from lib import core\ndef test(): assert core.base.VALUE == '1'\n",
             "tests/test_lazy.py": "import importlib, helper\ndef test(): assert importlib.import_module('lib.lazy')\n",
@@ -51,6 +51,7 @@ def project(repo):
         ("tests/BUILD", ["test_core", "test_lazy"]),
         ("tool/deleted.py", ["test_cli"]),
         ("third_party/requirements.txt", ["test_cli", "test_core", "test_lazy"]),
+        ("third_party/Pipfile.lock", ["test_cli", "test_core", "test_lazy"]),
         ("src/lib/unused.py", []),
     ],
 )
@@ -156,3 +157,42 @@ def test_the_examples(repo):
         ("tests:tiling", "passed"),
         ("tests:golden", "passed"),
     ]
+
+
+def test_what_overrides_gives_to_one_file_is_not_for_the_others(repo):
+    repo.write({"lib/BUILD": "python_sources(overrides={'main.py': dict(dependencies=['data'])})"})
+    repo.write({"data/BUILD": "files(sources=['x'])", "t/BUILD": "python_tests()"})
+    repo.write({"t/test_main.py": "import lib.main", "t/test_util.py": "import lib.util"})
+    repo.write(dict.fromkeys(["lib/main.py", "lib/util.py", "data/x"], ""))
+    assert chosen(repo, "data/x") == ["test_main"]
+
+
+@pytest.mark.parametrize("unrun", ["t/data.txt", "t/test_deleted.py"])
+def test_a_source_that_is_not_run_selects_all_the_others_whatever_else_changed(repo, unrun):
+    repo.write({"t/BUILD": "python_tests(sources=['*'])", "t/data.txt": "", "t/test_a.py": "", "t/test_b.py": ""})
+    assert chosen(repo, "t/test_b.py", unrun) == ["test_a", "test_b"]
+
+
+def test_each_file_gets_its_own_variables(repo):
+    test = "import os\ndef test(): assert os.environ['A'] == __file__[-4]"
+    build = "python_tests(extra_env_vars=['A=a'], overrides={'test_b.py': dict(%s)})"
+    repo.write({"t/BUILD": build % "extra_env_vars=['A=b']", "t/test_a.py": test, "t/test_b.py": test})
+    assert [test["name"] for test in repo.tk("test").json["tests"]] == ["test t:t", "test t:t ['A=b']"]
+    repo.write({"t/BUILD": build % "**parametrize('x', extra_env_vars=['A=b'])"})
+    assert "give t/test_b.py a target of its own" in repo.tk("test", status=2).stderr
+
+
+def test_a_pytest_that_exits_0_halfway_has_not_passed(repo):
+    repo.write({"BUILD": "python_tests(name='t')", "-k_test.py": "import os\ndef test(): os._exit(0)"})
+    for _ in range(2):  # Never from the cache.
+        assert "before its end" in repo.tk("test", status=1).json["tests"][0]["error"]
+
+
+def test_what_is_left_out_is_named(repo):
+    repo.write({"t/BUILD": "python_tests(sources=['test_a.py', 'test_b.py'])\nshunit2_tests(name='sh')"})
+    repo.write({"t/test_a.py": "", "t/a_test.sh": ""})
+    notes = ["left out: t:t names test_b.py, which does not exist", "left out: t:sh, which only Pants can run"]
+    assert repo.tk("test", "-n").json["notes"] == notes
+    assert repo.tk("test", "-n", "--changed-files", "-", stdin="t/a_test.sh").json["notes"] == notes[1:]
+    repo.write({"t/BUILD": "python_tests(skip_tests='no')"})
+    assert "skip_tests must be True or False" in repo.tk("test", status=2).stderr
