@@ -26,7 +26,7 @@ def plan_chain(length: int) -> Cost:
 def main() -> None:
     short, long = plan_chain(300), plan_chain(3000)
     print(f"300 steps: {short.cpu:.2f} CPU s, {short.mib:.0f} MiB")
-    print(f"3,000 steps: {long.cpu:.2f} CPU s, {long.mib:.0f} MiB; {long.cpu / short.cpu:.1f}x")
+    print(f"3,000 steps: {long.cpu:.2f} CPU s, {long.mib:.0f} MiB; {long.cpu / short.cpu:.1f}x (at most 15x)")
 
 
 if __name__ == "__main__":

@@ -43,3 +43,8 @@ def test_install_replaces_its_own_vendors_and_others_only_when_told(ops):
     assert not theirs.exists()
     ops.append(f"{OPS_DIR}/gather/v220/op_kernel/gather.cpp")
     assert ops.tk("install", "--chip", "A3").json["installed"] == ["gather"]
+
+
+def test_install_imports_nothing_from_the_current_folder(ops):
+    ops.write({"toolkit/__init__.py": "", "queue.py": "raise SystemExit(3)"})
+    assert "installed" in ops.run("tk", "install", "--chip", "A3").stdout
