@@ -223,6 +223,33 @@ void Unaligned() {
   assert(Starts(copy + 8, {15, 16, 17, 0}) && to == copy + 11);
 }
 
+void Squeezing() {
+  alignas(32) int32_t kept[16] = {};
+  RegTensor<int32_t> x;
+  MaskReg positive;
+  UnalignReg store;
+  ClearSpr<SpecialPurposeReg::AR>();
+  for (auto& row : {&Of<int32_t>({1, -2, 3}), &Of<int32_t>({-4}), &Of<int32_t>({-5, 6, 7})}) {
+    Compares<int32_t, CMPMODE::GT>(positive, *row, 0, all);
+    GatherMask<int32_t, GatherMaskMode::STORE_REG>(x, *row, positive);
+    DataCopyUnAlign(kept + 6, x, store);
+  }
+  assert(Starts(x.lanes, {6, 7, 0}) && Starts(kept + 5, {0, 1, 3, 0}));
+  StoreUnAlignPost(kept + 6, store);
+  assert(Starts(kept + 5, {0, 1, 3, 6, 7, 0}) && GetSpr<SpecialPurposeReg::AR>() == 16);
+  Unsqueeze(x, positive);
+  assert(Starts(x.lanes, {0, 0, 1, 2, 2}));
+}
+
+void Counting() {
+  MaskReg four = CreateMask<uint8_t, MaskPattern::VL4>();
+  RegTensor<uint8_t> bytes = Of<uint8_t>({1, 129, 1, 130, 1});
+  RegTensor<uint16_t> low = Of<uint16_t>({10}), high = Of<uint16_t>({});
+  Histograms<uint8_t, uint16_t, HistogramsBinType::BIN0, HistogramsType::FREQUENCY>(low, bytes, four);
+  Histograms<uint8_t, uint16_t, HistogramsBinType::BIN1, HistogramsType::ACCUMULATE>(high, bytes, four);
+  assert(Starts(low.lanes, {10, 2, 0}) && Starts(high.lanes, {2, 3, 4, 4}));
+}
+
 void TwoRegisters() {
   alignas(32) int64_t memory[64] = {-1, 0xffffffff};
   memory[63] = 5;
@@ -286,6 +313,8 @@ int main() {
   Reductions();
   Addressing();
   Unaligned();
+  Squeezing();
+  Counting();
   TwoRegisters();
   Conversions();
 }

@@ -10,6 +10,7 @@ import pytest
 
 from micro_codegen import include_dir
 from tests.micro_codegen.graphs import Sketch
+from tests.pages import blocks
 
 PRELUDE = """
     #include "kernel_operator.h"
@@ -34,6 +35,7 @@ VENDOR_REJECTS = {
     "Compare(m, b, b, m)": "view a bool register as uint8_t",
     "Duplicate<float, MaskMergeMode::MERGING>(f, f, m)": "this form of Duplicate takes a scalar",
     "Div<half, &precise>(h, h, h, m)": "for float only",
+    "Squeeze(i64, i64, m)": "Squeeze does not take this dtype",
     "ReduceSum(f, h, m)": "gives the dtype of its source",
     "Gather(f, p, i8, m)": "indexes are uint16_t",
     "LocalMemBar<MemType::VEC_LOAD, MemType::VEC_LOAD>()": "no barrier between",
@@ -48,6 +50,8 @@ STOPS_THE_PROGRAM = {
     "LoadAlign(f, p + 1)": "misaligned address, 4 bytes past a multiple of 32",
     "LoadUnAlignPre(u, p); LoadUnAlign(f, u, p + 9)": "call LoadUnAlignPre",
     "StoreUnAlign(p, f, u, 3); p += 8; StoreUnAlign(p, f, u, 3)": "call StoreUnAlignPost",
+    "StoreUnAlign(p, f, u)": "call Squeeze with STORE_REG first",
+    "for (int i = 2; i--;) Squeeze<float, GatherMaskMode::STORE_REG>(f, f, m)": "StoreUnAlign must follow each",
     "SetCtrlSpr<60, 60>(0); Duplicate(f, 1e9); Cast<half, float, narrow>(h, f, m)": "choose SAT or NO_SAT",
 }
 
@@ -66,6 +70,12 @@ def errors(repo, statements, *flags, status=1):
 def test_it_behaves_as_the_api_is_documented(repo):
     build(repo, Path(__file__).with_name("host_model_test.cpp"))
     assert repo.run("./test").stderr == ""
+
+
+def test_the_manuals_example_runs(repo):
+    (_, source), (_, command) = blocks("host_model.md")
+    repo.write({"twice.cpp": source})
+    assert repo.run("bash", "-c", command).stderr == ""
 
 
 def test_what_the_vendor_rejects_never_compiles(repo):

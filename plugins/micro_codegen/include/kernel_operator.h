@@ -23,4 +23,5 @@
 #include "host_model/masks.h"
 #include "host_model/old_names.h"
 #include "host_model/reduce.h"
+#include "host_model/squeeze.h"
 #include "host_model/unaligned.h"

@@ -19,7 +19,7 @@
 #define HOST_MODEL_CHECK_CASTS HOST_MODEL_STRICT
 #endif
 
-// An address must be aligned, and unaligned accesses must have their Pre and Post calls.
+// An address must be aligned, and unaligned accesses must have their Pre, Post or Squeeze calls.
 #ifndef HOST_MODEL_CHECK_ADDRESSES
 #define HOST_MODEL_CHECK_ADDRESSES HOST_MODEL_STRICT
 #endif

@@ -8,6 +8,7 @@ constexpr uint32_t VECTOR_REG_WIDTH = host_model::kVectorBytes;
 constexpr uint32_t VECTOR_REG_WIDTH_2XVL = 2 * host_model::kVectorBytes;
 constexpr uint32_t ONE_BLOCK_SIZE = host_model::kBlockBytes;
 constexpr uint16_t ONE_BLK_SIZE = host_model::kBlockBytes;
+constexpr int32_t BLOCK_CUBE = 16;
 
 constexpr uint32_t GetVecLen() { return host_model::kVectorBytes; }
 constexpr int16_t GetDataBlockSizeInBytes() { return host_model::kBlockBytes; }

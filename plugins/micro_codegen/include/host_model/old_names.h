@@ -6,6 +6,7 @@
 #include "lanes.h"
 #include "masks.h"
 #include "reduce.h"
+#include "squeeze.h"
 #include "unaligned.h"
 
 // One overload for each shape that a list of template arguments has: dtypes, then modes.
@@ -37,6 +38,7 @@ HOST_MODEL_ALIAS(DataCopyUnAlignPre, LoadUnAlignPre)
 HOST_MODEL_ALIAS(FusedAbsSub, AbsSub)
 HOST_MODEL_ALIAS(FusedExpSub, ExpSub)
 HOST_MODEL_ALIAS(FusedMulDstAdd, MulDstAdd)
+HOST_MODEL_ALIAS(GatherMask, Squeeze)
 HOST_MODEL_ALIAS(Mula, MulAddDst)
 HOST_MODEL_ALIAS_WITH(PairReduceSum, PairReduceElem<PairReduce::SUM,)
 HOST_MODEL_ALIAS_WITH(ReduceMaxWithDataBlock, ReduceDataBlock<ReduceType::MAX,)

@@ -10,6 +10,8 @@ enum class ReduceType { SUM, MAX, MIN };
 namespace Reg {
 using AscendC::ReduceType;
 enum class PairReduce { SUM };
+enum class HistogramsBinType { BIN0, BIN1 };
+enum class HistogramsType { FREQUENCY, ACCUMULATE };
 }  // namespace Reg
 }  // namespace AscendC
 
@@ -92,5 +94,22 @@ void PairReduceElem(Register& result, Register source, MaskReg mask) {
   CheckNamed<Named, Register>();
   static_assert(kFloat<DtypeOf<Register>>, "PairReduceElem does not take this dtype");
   ReduceRuns<ReduceType::SUM, merge>(result, source, mask, 2, 0);
+}
+
+// Lane i stands for the byte i, or 128 + i for BIN1. It grows by how many active bytes equal that, or are at most that.
+template <typename NamedSource = DefaultType, typename Named = DefaultType, HistogramsBinType bin, HistogramsType type,
+          typename Source, typename Register>
+void Histograms(Register& counts, Source& source, MaskReg& mask) {
+  using namespace host_model;
+  CheckNamed<Named, Register>(), CheckNamed<NamedSource, Source>();
+  static_assert(kOneOf<DtypeOf<Source>, uint8_t> && kOneOf<DtypeOf<Register>, uint16_t>,
+                "Histograms counts uint8_t in uint16_t");
+  SetLanes(counts, [&](uint32_t i) {
+    const uint32_t most = static_cast<uint32_t>(bin) * Register::kLanes + i;
+    const uint32_t least = type == HistogramsType::FREQUENCY ? most : 0;
+    uint16_t count = counts[i];
+    for (uint32_t j = 0; j < Source::kLanes; ++j) count += mask.bits[j] && least <= source[j] && source[j] <= most;
+    return count;
+  });
 }
 }  // namespace AscendC::Reg
