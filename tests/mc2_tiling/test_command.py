@@ -3,10 +3,17 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.checkout import ROOT
 from tests.mc2_tiling.calls import call, half, short, split_of
+from tests.pages import follow
 
 FLAGS = ("--m", 4096, "--k", 3584, "--n", 8192, "--dtype", "bf16", "--ranks", 8, "--chip", "910B2")
 SVG = "{http://www.w3.org/2000/svg}"
+
+
+def test_the_manual_shows_what_the_commands_print(repo):
+    repo.write({"examples/mc2/config.json": (ROOT / "examples/mc2/config.json").read_bytes()})
+    follow(repo, "mc2_tiling.md")
 
 
 def test_flags_alone_outside_any_workspace(repo):

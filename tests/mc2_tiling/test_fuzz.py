@@ -11,18 +11,22 @@ from xml.etree import ElementTree
 from mc2_tiling.environment import Hccl
 from mc2_tiling.inputs.call_files import parse_entries
 from mc2_tiling.inputs.entries import Entry, Outcome
+from mc2_tiling.inputs.hf_config import read_transformer
 from mc2_tiling.inputs.ranges import parse_numbers
 from mc2_tiling.inputs.short_form import OPTIONS
 from mc2_tiling.model.prototypes import PROTOTYPES
+from mc2_tiling.planning.model_analysis import analyse_model
 from mc2_tiling.planning.planner import check_call
 from mc2_tiling.planning.sweep import sweep
 from mc2_tiling.views.context_report import ContextReport
+from mc2_tiling.views.model_report import model_csv, model_json, model_svg, model_text
 from mc2_tiling.views.plan_json import call_json, outcomes_json
 from mc2_tiling.views.plan_svg import plans_svg
 from mc2_tiling.views.plan_text import plans_text
 from mc2_tiling.views.sweep_report import sweep_csv, sweep_svg, sweep_text
 from mc2_tiling.views.terminal import Screen
 from tests.mc2_tiling.calls import N, call, gather, half, inferred, scatter, short
+from tests.mc2_tiling.inputs.test_hf_config import DENSE, LATENT
 from toolkit import ChipTable, TkError
 
 ROUNDS = int(os.environ.get("MC2_FUZZ_ROUNDS", "600"))
@@ -36,6 +40,8 @@ SOUND = [call(path, fused=fused, bias=None) for path in ("plain", "quant", "weig
 SOUND += [call(soc="310P", rank_size=4, bias=half(N)), call() | {"outputs": None}, short(name="x")]
 SOUND += [gather(), scatter(soc="A3"), inferred(gather(soc="A3", comm_mode="aiv")), call(soc="950", bias=half(N))]
 SOUND += [inferred(scatter(op="npu_mm_reduce_scatter_base", soc="950", is_trans_b=True)), short(op="AllGatherMatmul")]
+EXPERTS = {"num_experts": 8, "moe_layer_freq": [0, 1], "n_shared_experts": 1, "moe_intermediate_size": 512}
+CONFIGS = [DENSE | {"head_dim": 64}, LATENT | EXPERTS, {"model_type": "x", "text_config": DENSE | EXPERTS}]
 FILES = {
     "a.json": json.dumps([call(), short()]),
     "a.toml": 'chip = "A2"\nranks = 8\n[[calls]]\nname = "a"\nm = 4096\nk = 512\nn = 512\ndtype = "fp16"\n',
@@ -61,18 +67,34 @@ def places(value):
         yield from places(value[key])
 
 
+def damaged(rng, choices):
+    given = copy.deepcopy(rng.choice(choices))
+    for _ in range(rng.randint(1, 2)):
+        holder, key = rng.choice(list(places(given)))
+        if rng.random() < 0.2:
+            del holder[key]
+        else:
+            holder[key] = copy.deepcopy(rng.choice(VALUES))
+    return given
+
+
 def test_damaged_calls():
-    rng, planned = random.Random(1), 0
-    for _ in range(3 * ROUNDS):
-        given = copy.deepcopy(rng.choice(SOUND))
-        for _ in range(rng.randint(1, 2)):
-            holder, key = rng.choice(list(places(given)))
-            if rng.random() < 0.2:
-                del holder[key]
-            else:
-                holder[key] = copy.deepcopy(rng.choice(VALUES))
-        planned += present([Entry("fuzz", given)])
+    rng = random.Random(1)
+    planned = sum(present([Entry("fuzz", damaged(rng, SOUND))]) for _ in range(3 * ROUNDS))
     assert 0 < planned < 3 * ROUNDS
+
+
+def test_damaged_configs(tmp_path):
+    rng, path, analysed = random.Random(4), tmp_path / "config.json", 0
+    for _ in range(ROUNDS // 3):
+        path.write_text(json.dumps(damaged(rng, CONFIGS)))
+        soc, tp_sizes = rng.choice(["A2", "A3", "950", "310P"]), rng.sample([1, 2, 3, 4, 8, 64], 2)
+        with contextlib.suppress(TkError):
+            analysis = analyse_model(read_transformer(str(path)), soc, tp_sizes, [1, rng.randint(2, 50000)], CHECK)
+            json.dumps(model_json(analysis), allow_nan=False)
+            ElementTree.fromstring(model_svg(analysis))
+            analysed += bool(model_text(analysis).encode() and model_csv(analysis))
+    assert 0 < analysed < ROUNDS // 3
 
 
 def test_damaged_files():

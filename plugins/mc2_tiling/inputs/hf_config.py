@@ -16,7 +16,7 @@ MOST_BYTES = 16 << 20
 
 _FAMILIES = ("llama", "qwen", "deepseek", "mistral", "mixtral", "kimi_k2")
 _NESTED_UNDER = ("thinker_config", "text_config", "llm_config", "language_config")
-_EXPERT_COUNTS = ("n_routed_experts", "num_experts", "num_local_experts")
+_EXPERT_COUNTS = ("n_routed_experts", "num_routed_experts", "num_experts", "num_local_experts", "moe_num_experts")
 _OTHER_LAYERS = {
     "linear_num_key_heads": "linear attention",
     "linear_attn_config": "linear attention",
@@ -83,12 +83,13 @@ class _Config:
             raise TkError(f"num_attention_heads = {heads} does not divide hidden_size = {self._hidden}; add head_dim")
         head_dim = self._size("head_dim", self._hidden // heads)
         has_gate = self._fields.get("attn_output_gate", self._type == "qwen3_next")
+        value_dim, key_heads = self._size("v_head_dim", head_dim), self._size("num_key_value_heads", heads)
         query = Units("num_attention_heads", heads, head_dim * (2 if has_gate else 1))
-        key_value = Units("num_key_value_heads", self._size("num_key_value_heads", heads), 2 * head_dim, True)
+        key_value = Units("num_key_value_heads", key_heads, head_dim + value_dim, may_repeat=True)
         if self._fields.get("attention_bias", self._type == "qwen" or self._type.startswith("qwen2")):
             self._notes.append("attention has a bias; AllGatherMatmul supports only zeros, so add it after the op")
         yield Projection("qkv_proj", "column", self._hidden, (query, key_value))
-        yield Projection("o_proj", "row", self._hidden, (query._replace(width=head_dim),))
+        yield Projection("o_proj", "row", self._hidden, (query._replace(width=value_dim),))
 
     def _latent_attention(self, heads: int) -> Iterator[Projection]:
         def per_head(*keys: str) -> tuple[Units]:
@@ -105,13 +106,14 @@ class _Config:
         yield Projection("o_proj", "row", self._hidden, per_head("v_head_dim"))
 
     def _feed_forward(self) -> Iterator[Projection]:
-        experts = next((self._size(key) for key in _EXPERT_COUNTS if self._fields.get(key)), 0)
+        count = self._first_of(*_EXPERT_COUNTS)
+        experts = count or self._first_of("num_experts_per_tok", "moe_intermediate_size")
         if not experts or self._has_dense_layers():
-            key = "intermediate_size_mlp" if self._fields.get("intermediate_size_mlp") else "intermediate_size"
+            key = self._first_of("intermediate_size_mlp", "dense_intermediate_size") or "intermediate_size"
             # The first Qwen counts both halves of the gated layer.
             yield from self._gated("", Units(key, self._size(key) // (2 if self._type == "qwen" else 1)))
         if experts:
-            self._not_covered.append(f"the {experts} routed experts")
+            self._not_covered.append(f"the {self._size(count)} routed experts" if count else "the routed experts")
             if shared := self._shared_experts():
                 yield from self._gated("shared_experts.", shared)
 
@@ -121,13 +123,12 @@ class _Config:
             self._fields.get(key) for key in ("moe_layer_freq", "decoder_sparse_step", "interleave_moe_layer_step")
         )
         skips_layers = any(0 in step if isinstance(step, list) else step not in (None, 1) for step in steps)
-        return skips_layers or bool(self._fields.get("first_k_dense_replace") or self._fields.get("mlp_only_layers"))
+        return skips_layers or bool(self._first_of("first_k_dense_replace", "mlp_only_layers"))
 
     def _shared_experts(self) -> Units | None:
-        for key in ("n_shared_experts", "num_shared_experts"):
-            if self._fields.get(key):
-                one = "moe_intermediate_size" if self._fields.get("moe_intermediate_size") else "intermediate_size"
-                return Units(f"{key} × {one}", self._size(key) * self._size(one))
+        if count := self._first_of("n_shared_experts", "num_shared_experts"):
+            one = self._first_of("moe_intermediate_size") or "intermediate_size"
+            return Units(f"{count} × {one}", self._size(count) * self._size(one))
         key = "intermediate_size" if self._type.startswith("llama4") else "shared_expert_intermediate_size"
         return Units(key, self._size(key)) if self._fields.get(key) else None
 
@@ -141,6 +142,10 @@ class _Config:
             return dtype.name
         self._notes.append("the config names no 16-bit dtype, so the calls are in bfloat16; --dtype sets another")
         return "bfloat16"
+
+    def _first_of(self, *keys: str) -> str | None:
+        """The first of these keys that the config sets."""
+        return next(filter(self._fields.get, keys), None)
 
     def _size(self, key: str, default: int | None = None) -> int:
         if (value := self._fields.get(key)) is None:

@@ -77,7 +77,7 @@ def _fields(layer: Layer) -> dict[str, object]:
         "gains_from_tokens": gain and gain.steady_from,
         "first_gain_tokens": gain and gain.first,
         "best_gain": gain and round(gain.best, 4),
-        "problem": layer.problem,
+        "problem": layer.problem or None,
     }
 
 

@@ -87,7 +87,7 @@ def _call_rows(checked: CheckedCall) -> Iterator[_Row]:
     if work:
         yield "path", work.path + (", with int8 communication" if work.int8_comm else "")
     if checked.status == "ok" and not checked.valid:
-        yield "tiling", "accepts it, but the entry point refuses it first"
+        yield "tiling", "accepts it, but the call is refused before it gets there"
     yield from (("breaks", f"{rule}: {message}") for rule, message in checked.violations)
     if work and plan and checked.valid:
         yield from _plan_rows(work, plan)

@@ -41,9 +41,15 @@ def shapes(model, tp=2):
         ({}, ATTENTION | MLP),
         ({"num_key_value_heads": None, "head_dim": None}, ATTENTION | MLP | {"qkv_proj": (1024, 1536)}),
         ({"head_dim": 128}, MLP | {"qkv_proj": (1024, 1536), "o_proj": (1024, 1024)}),
+        ({"v_head_dim": 32}, MLP | {"qkv_proj": (1024, 704), "o_proj": (256, 1024)}),
         ({"attn_output_gate": True}, ATTENTION | MLP | {"qkv_proj": (1024, 1280)}),
         ({"model_type": "qwen", "intermediate_size": 6144}, ATTENTION | MLP),
         ({"num_local_experts": 8}, ATTENTION),
+        ({"num_experts_per_tok": 2}, ATTENTION),
+        (
+            {"num_experts": 8, "mlp_only_layers": [0], "intermediate_size": 8, "dense_intermediate_size": 3072},
+            ATTENTION | MLP,
+        ),
         ({"num_experts": 8, "decoder_sparse_step": 1, "mlp_only_layers": []}, ATTENTION),
         ({"num_experts": 8, "mlp_only_layers": [0]}, ATTENTION | MLP),
         ({"num_experts": 8, "shared_expert_intermediate_size": 512}, ATTENTION | SHARED),
@@ -80,6 +86,10 @@ def test_layers_that_are_not_covered_are_named(read):
     named = "; ".join(read(LATENT | {"n_routed_experts": 64, "linear_num_key_heads": 4}).not_covered)
     for layer in ("q_a_proj", "the 64 routed experts", "linear attention", "lm_head"):
         assert layer in named
+
+
+def test_experts_are_named_even_if_their_count_is_under_an_unknown_key(read):
+    assert "the routed experts" in read(DENSE | {"experts": 64, "num_experts_per_tok": 8}).not_covered
 
 
 @pytest.mark.parametrize(
