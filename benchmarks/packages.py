@@ -72,15 +72,15 @@ def main() -> None:
         plain = measure(script, root, env)
         cold = measure(build, root, env, f"{calls} compiled")
         hits = measure([TK, "wrap", "--", *script], root, env, f"{calls} cached")
-        measure(build, root, env, "up to date")
+        settling = measure(build, root, env, "up to date")
         pairs = [(measure(build, root, env, "up to date"), measure(["git", "status"], root, env)) for _ in range(15)]
     no_op, status = (median(costs) for costs in zip(*pairs, strict=True))
     print(f"{calls:,} calls; build.sh alone takes {plain.cpu:.1f} s of CPU")
-    for label, cost in (("a miss", cold), ("a hit", hits)):
-        print(f"{label} adds {(cost.cpu - plain.cpu) / calls * 1000:.1f} ms of CPU; the peak is {cost.mib:.0f} MiB")
-    print(
-        f"no-op: {no_op.wall:.3f} s, {no_op.wall / status.wall:.1f}x git status; in CPU {no_op.cpu / status.cpu:.1f}x"
-    )
+    print(f"a miss adds {(cold.cpu - plain.cpu) / calls * 1000:.1f} ms of CPU")
+    print(f"a hit costs {hits.cpu / calls * 1000:.1f} ms of CPU, the script's share included (target: 50)")
+    print(f"the largest process: {max(cold.mib, hits.mib):.0f} MiB (target: 200)")
+    ratios = f"{no_op.wall / status.wall:.1f}x git status (target: 4); in CPU {no_op.cpu / status.cpu:.1f}x"
+    print(f"no-op: {no_op.wall:.3f} s, {ratios}; the first after a build takes {settling.cpu:.1f} s of CPU")
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def path_options(options: str) -> tuple[list[str], list[str]]:
 def parse_adapter(text: bytes) -> Adapter:
     try:
         nodes = list(ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError, RecursionError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # The last two mean that it nests too deeply.
         raise Uncacheable("the adapter is not Python") from None
     literals: dict[str, list[str]] = defaultdict(list)
     folders = []

@@ -58,7 +58,7 @@ def parse_call(arguments: Sequence[str], cwd: str, reads: Reads) -> Call:
     if len(adapters) != 1 or len(flags) != len(arguments) - 1 or not all(map(flags.get, _REQUIRED)):
         raise Uncacheable("the command line is not one adapter with --main_func, --input_param and the like")
     flags |= {name: os.path.join(cwd, flags[name]) for name in ("input_param", "output")}
-    parameters = reads.data(flags["input_param"])
+    parameters = reads.generated(flags["input_param"])
     try:
         document = json.loads(parameters)
         entries = document["op_list"]

@@ -15,7 +15,7 @@ from cmake_gen.kernel_cache.call import Call, Uncacheable, parse_call
 from cmake_gen.kernel_cache.farm import OUT
 from cmake_gen.kernel_cache.files import FileCache, Reads, digest
 from cmake_gen.kernel_cache.key import Checkout, KernelKey, kernel_key
-from cmake_gen.kernel_cache.misses import History
+from cmake_gen.kernel_cache.misses import History, Version
 from cmake_gen.kernel_cache.script_run import ScriptRun
 from cmake_gen.kernel_cache.server import Reply, Request
 from cmake_gen.kernel_cache.slots import slot
@@ -38,6 +38,7 @@ class _Kernel:
     checkout: Checkout
     key: KernelKey
     action: Action
+    version: Version
     cause: str
     reads: tuple[Reads, ...]
 
@@ -55,6 +56,7 @@ class Compiler:
         *,
         state: Path,
         jobs: int,
+        force: bool,
         verify: bool,
         hide_installed: bool,
     ) -> None:
@@ -65,6 +67,7 @@ class Compiler:
         self._run_of = run_of
         self._state = state
         self._jobs = jobs
+        self._force = force
         self._verify = verify
         self._hide_installed = hide_installed
         self._files = FileCache()
@@ -109,22 +112,24 @@ class Compiler:
         self.tally.read.update(key.sources.digests)
         for vendor in key.installed:
             self.tally.warnings[f"the compiler also loads the installed vendor {vendor}, which may be older"] = None
-        shared, chip = digest(soc, sorted(key.shared.items())), self._chips.find(soc)
+        version = Version(call.op_type, soc, key.shared, digest(soc, sorted(key.shared.items())))
+        chip = self._chips.find(soc)
         action = Action(
             name=f"kernel {call.op}",
-            argv=(request.name, _FORMAT, shared, key.own),
+            argv=(request.name, _FORMAT, version.digest, key.own),
             outputs=(OUT,),
             strip_prefix=OUT,
             platform=chip.name if chip else "",
             sandboxed=bool(self._cache.remote_jobs) and farm.can_send(call, key, checkout),
         )
-        cause = self._history.cause(f"{call.op_type} {soc}", key.shared, shared)
-        return _Kernel(request, compiler, call, env, checkout, key, action, cause, (reads, tools.reads))
+        cause = "--force" if self._force else self._history.cause(version)
+        return _Kernel(request, compiler, call, env, checkout, key, action, version, cause, (reads, tools.reads))
 
     def _provide(self, kernel: _Kernel, folder: Path) -> Reply:
         op, output = kernel.call.op, Path(kernel.call.flags["output"])
         hit = self._cache.restore(kernel.action, folder / "cached" if self._verify else output)
         if hit and not self._verify:
+            self._history.save(kernel.version)
             self.tally.add("cached", op)
             return Reply()
 
@@ -151,6 +156,7 @@ class Compiler:
     def _save(self, kernel: _Kernel, folder: Path) -> None:
         try:
             self._cache.save(kernel.action, folder)
+            self._history.save(kernel.version)
         except (TkError, OSError) as error:
             self.tally.warnings[f"kernels could not be cached: {getattr(error, 'strerror', error)}"] = None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 from toolkit import Include, cpp_includes, file_signature
@@ -42,16 +43,17 @@ class Reads:
     def __init__(self, cache: FileCache) -> None:
         self._cache = cache
         self.seen: dict[str, int] = {}
+        self._generated: dict[str, bytes] = {}
 
     def exists(self, path: str) -> bool:
         if path not in self.seen:
             self.seen[path] = file_signature(path)
         return bool(self.seen[path])
 
-    def data(self, path: str) -> bytes:
-        self.exists(path)
-        with open(path, "rb") as stream:
-            return stream.read()
+    def generated(self, path: str) -> bytes:
+        """A file that the build may write again, with the same text, while kernels compile. vllm-ascend's does."""
+        self._generated[path] = Path(path).read_bytes()
+        return self._generated[path]
 
     def digest(self, path: str) -> str:
         """Empty for a missing file."""
@@ -66,7 +68,7 @@ class Reads:
         self.exists(path)
         known = self._cache.sources.get(path)
         if not known or known.signature != self.seen[path]:
-            data = self.data(path)
+            data = Path(path).read_bytes()
             includes = tuple(cpp_includes(os.fsdecode(data).replace("\r\n", "\n")))
             known = self._cache.sources[path] = Source(self.seen[path], hashlib.sha256(data).hexdigest()[:32], includes)
         return known
@@ -80,4 +82,10 @@ class Reads:
 
     def changed(self) -> str | None:
         """A file that is no longer as it was read."""
-        return next((path for path, old in self.seen.items() if file_signature(path) != old), None)
+        edited = [path for path, old in self.seen.items() if file_signature(path) != old]
+        edited += [path for path, old in self._generated.items() if not _holds(path, old)]
+        return edited[0] if edited else None
+
+
+def _holds(path: str, data: bytes) -> bool:
+    return os.path.isfile(path) and Path(path).read_bytes() == data

@@ -52,7 +52,7 @@ def kernel_key(
     reads: Reads,
 ) -> KernelKey:
     """`tiling` holds the sources of the tiling struct; without them, the library's own bytes stand for it."""
-    adapter = parse_adapter(reads.data(call.adapter))
+    adapter = parse_adapter(reads.generated(call.adapter))
     options, home = adapter.options(env), os.path.dirname(os.path.realpath(call.adapter))
     sources = kernel_sources(adapter, home, env, reads, toolchain.folders)
     libraries, installed = opp_folders(env, checkout.build)

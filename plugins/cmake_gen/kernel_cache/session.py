@@ -46,6 +46,7 @@ class Session:
             self._run_of,
             state=state if os.access(state, os.W_OK) else cache.scratch,
             jobs=self.jobs,
+            force=options.force,
             verify=options.verify_cache,
             hide_installed=hide_installed,
         )
@@ -54,7 +55,7 @@ class Session:
     @staticmethod
     @contextmanager
     def open(workspace: Workspace, options: Namespace, *, hide_installed: bool = False) -> Iterator[Session]:
-        """`options` holds `jobs`, `verify_cache` and the remote flags. Each checkout that is built stays locked."""
+        """`options` holds `jobs`, `force`, `verify_cache` and the remote flags. Checkouts stay locked until it ends."""
         # Threads inherit the mask, so it must be set before the first starts.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_STOP, signal.SIGCHLD})
         try:

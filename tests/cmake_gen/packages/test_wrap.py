@@ -68,6 +68,16 @@ def test_what_is_not_understood_is_compiled_each_time_and_reported(nn, path, old
     assert nn.calls() == (1, 2)
 
 
+def test_a_parameter_file_may_be_written_again_while_its_kernel_compiles(nn):
+    rewrite = 'p=${3#*=}; sed "%s" $p > $p.new; mv $p.new $p'
+    nn.before_compile(rewrite % "s/-2/-1/")
+    assert "gelu_float.json changed during the compile" in nn.wrap(*ONE_OP).stderr
+    nn.before_compile(rewrite % "")
+    assert "first build: 2 kernels" in nn.wrap(*ONE_OP).stderr
+    assert "2 cached" in nn.wrap(*ONE_OP).stderr
+    assert "--force: 2 kernels" in nn.wrap(*ONE_OP, flags=["--force"]).stderr
+
+
 def test_a_debug_build_is_not_shared_between_checkouts(nn):
     nn.replace("activation/gelu/op_host/CMakeLists.txt", "gelu", "gelu OPTIONS -g")
     nn.wrap(*ONE_OP)
