@@ -35,12 +35,13 @@ def cpp_includes(text: str) -> list[Include]:
     end = text.find("\n", text.rfind("include"))  # Most of a file lies below its last include.
     head = text if end < 0 else text[:end]
     found: list[Include] = []
+    defined: dict[str, list[str]] | None = None
     for token in _TOKEN.finditer(head if "include" in head else ""):
         if header := token["header"]:
             found.append(Include(header[1:], "next") if token["next"] or token["has_next"] else _include(header))
         elif macro := token["macro"]:
-            found.append(Include(macro, "macro"))
-            found += map(_include, re.findall(rf'#\s*define\s+{macro}\s+(["<][^">\n\0]+)', head))
+            defined = _defined_headers(head) if defined is None else defined
+            found += [Include(macro, "macro"), *map(_include, defined.pop(macro, ()))]
     return list(dict.fromkeys(found))
 
 
@@ -48,6 +49,13 @@ def cpp_strings(text: str) -> list[str]:
     """The plain string literals, as they are spelt, in order and once."""
     tokens = _TOKEN.finditer(text[: text.rfind('"') + 1])
     return list(dict.fromkeys(token["string"] for token in tokens if token["string"]))
+
+
+def _defined_headers(text: str) -> dict[str, list[str]]:
+    headers: dict[str, list[str]] = {}
+    for macro, header in re.findall(r'#\s*define\s+(\w+)\s+(["<][^">\n\0]+)', text):
+        headers.setdefault(macro, []).append(header)
+    return headers
 
 
 def _include(header: str) -> Include:

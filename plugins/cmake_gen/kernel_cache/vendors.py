@@ -12,11 +12,11 @@ CUSTOM, OPP = "ASCEND_CUSTOM_OPP_PATH", "ASCEND_OPP_PATH"
 
 
 def opp_folders(env: Mapping[str, str], build: str) -> tuple[list[str], list[str]]:
-    """The folders that the build has prepared in `build`, and the installed vendors."""
+    """The folders that the build has prepared in or as `build`, and the installed vendors."""
     opp = env.get(OPP, "")
     listed = [f"{opp}/vendors/{name}" for name in read_config(f"{opp}/vendors/{CONFIG}")] if opp else []
     custom = list(filter(None, env.get(CUSTOM, "").split(":")))
-    own = [path for path in (*custom, opp) if path and os.path.realpath(path).startswith(f"{build}/")]
+    own = [path for path in (*custom, opp) if path and f"{os.path.realpath(path)}/".startswith(f"{build}/")]
     return own, [path for path in (*custom, *listed) if path not in own and os.path.isdir(path)]
 
 

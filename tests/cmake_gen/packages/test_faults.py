@@ -135,6 +135,12 @@ def test_nor_does_one_on_the_custom_path(nn):
     assert nn.staged() == nn.plain("--ops=gelu") != stale
 
 
+def test_the_build_folder_itself_is_no_installed_vendor(vllm):
+    vllm.replace("csrc/cmake/scripts/prepare.sh", "$PWD/build/custom", "$PWD/build")  # As in ops-math and ops-cv.
+    assert vllm.build("gelu")["notes"][0] == "package (A2): 2 kernels: 2 compiled"
+    assert vllm.wrap(*PLAIN, "--ops=gelu", cwd="csrc").stderr == "[tk] 2 kernels: 2 cached\n"
+
+
 def test_no_cann_in_the_shell(nn):
     bare = Checkout(nn.root, nn.cache, nn.root.parent / "nowhere")
     assert "source CANN's set_env.sh" in bare.tk("build", status=2).json["error"]
