@@ -6,7 +6,7 @@ It runs in the checkout, where nothing stops it reading other files, so this err
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,13 +24,18 @@ if TYPE_CHECKING:
     from toolkit import Result, Workspace
 
 
-class CallInputs(NamedTuple):
-    checkout: WorkspaceFiles
-    files: tuple[str, ...]
+class _Reads(NamedTuple):
+    files: set[str]
     absent: set[str]
     """Paths at which a new file would be included."""
     folders: set[str]
     """Those in which a new file would be an input."""
+
+
+class CallInputs(NamedTuple):
+    checkout: WorkspaceFiles
+    files: tuple[str, ...]
+    parts: Sequence[_Reads]
     globs: tuple[str, ...]
     """What would make a new file in the root an input."""
 
@@ -43,16 +48,10 @@ class CallInputs(NamedTuple):
 
     def _added(self) -> str | None:
         files, root = self.checkout, self.checkout.root
-        added = [path for folder in self.folders for path in files.added_to(folder)]
+        added = [path for part in self.parts for folder in part.folders for path in files.added_to(folder)]
         added += [path for path in files.added_to("") if matches_globs(path, self.globs)]
-        added += [path for path in self.absent if os.path.isfile(f"{root}/{path}")]
+        added += [path for part in self.parts for path in part.absent if os.path.isfile(f"{root}/{path}")]
         return min(filter(_counts, added), default=None)
-
-
-class _Reads(NamedTuple):
-    files: set[str]
-    absent: set[str]
-    folders: set[str]
 
 
 class Inputs:
@@ -66,9 +65,9 @@ class Inputs:
     def of(self, ops: Iterable[OpDir]) -> CallInputs:
         repository = self._repository
         needed = [each for op in ops for each in (op, *(c[0] for c in repository.needed_by(op, self._layer)))]
-        parts = [self._shared, *map(self._own, needed)]
-        files, absent, folders = (set().union(*sets) for sets in zip(*parts, strict=True))
-        return CallInputs(self._files, tuple(sorted(filter(_counts, files))), absent, folders, self._globs)
+        parts = [self._shared, *map(self._own, dict.fromkeys(needed))]
+        files = {path for part in parts for path in part.files}
+        return CallInputs(self._files, tuple(sorted(filter(_counts, files))), parts, self._globs)
 
     def _own(self, op: OpDir) -> _Reads:
         if op.directory not in self._of_op:
