@@ -11,6 +11,7 @@ run builds.py
 run chains.py
 if [[ -n ${RECSDK_TREE:-} ]]; then run recsdk.py "$RECSDK_TREE"; else echo "RecOps.cmake is NOT timed: set RECSDK_TREE"; fi
 run select_tests.py ${OPS_NN_TREE:+--tree "$OPS_NN_TREE"} ${OPS_NN_SCRIPT:+--script "$OPS_NN_SCRIPT"}
+run workers.py
 run select_python.py
 run packages.py
 if [[ -n ${OPS_NN_TREE:-} ]]; then run kernel_replay.py "$OPS_NN_TREE"; else echo "ops-nn is NOT replayed: set OPS_NN_TREE"; fi
