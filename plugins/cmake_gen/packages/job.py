@@ -1,4 +1,4 @@
-"""The process of a package's action: run build.sh over the kernel cache, then check what it made."""
+"""The process of a package's action: run build.sh over the kernel cache, then say what it made."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from cmake_gen.checkout.family import BUILD_SCRIPT
 from cmake_gen.kernel_cache.session import Session
 from cmake_gen.packages import presets, vendor
 from cmake_gen.packages.spec import PACKAGE, Outcome, Spec
-from toolkit import TkError, Workspace, format_list
+from toolkit import TkError, Workspace
 
 _STATUS_SECONDS = 1
 
@@ -32,7 +32,8 @@ def main(root: str, spec_json: str, options_json: str) -> int:
                 package = _build(session, spec, outcome, private)
                 out.mkdir(parents=True, exist_ok=True)
                 shutil.copy(package, out)
-            _check(spec, vendor.install(out / package.name, Path(scratch, "installed"), spec.vendor), outcome)
+            installed = vendor.install(out / package.name, Path(scratch, "installed"), spec.vendor)
+            outcome.packaged = vendor.with_kernels(installed, spec.soc)
     except (TkError, OSError) as error:
         outcome.error = str(error)
         sys.stderr.write(outcome.error.partition("\n")[2])  # tk itself shows the first line.
@@ -77,13 +78,3 @@ def _build(session: Session, spec: Spec, outcome: Outcome, private: Path) -> Pat
 
 def _packages() -> dict[Path, int]:
     return {path: path.stat().st_ctime_ns for path in Path("build_out").glob("*.run")}
-
-
-def _check(spec: Spec, installed: Path, outcome: Outcome) -> None:
-    missing = vendor.without_kernels(installed, spec.soc, spec.kernels)
-    if not missing:
-        return
-    message = f"the package has no {spec.soc} kernel for {format_list(missing)}"
-    if spec.ops_named or len(missing) == len(spec.kernels):
-        raise TkError(f"{message}; see the log")
-    outcome.notes.append(f"warning: {message}")

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING
 from cmake_gen.checkout.op_folders import OpFolder
 from cmake_gen.checkout.source_tree import THIRD_PARTY, SourceTree
 from cmake_gen.packages import outside, presets
-from cmake_gen.packages.actions import Sources, package_actions
+from cmake_gen.packages.actions import package_actions
+from cmake_gen.packages.result import Expected, Sources
 from cmake_gen.packages.settings import check_vendor
 from cmake_gen.packages.spec import Spec
 from cmake_gen.stage import vendors_folder
@@ -165,7 +166,6 @@ def _plan(build: Build, project: MsopgenProject, chip: Chip, vendor: str, *, alo
         folder=project.folder,
         soc=chip.family,
         vendor=vendor,
-        kernels={name: [name] for name in project.definition.types},
         presets={presets.SOCS: chip.family, presets.VENDOR: vendor, presets.CANN: workspace.toolchain.cann().home},
         above=[path for path in project.inputs if path.startswith("../")],
     )
@@ -174,6 +174,7 @@ def _plan(build: Build, project: MsopgenProject, chip: Chip, vendor: str, *, alo
         chip,
         spec,
         project.all_sources(),
+        Expected({name: [name] for name in project.definition.types}),
         name=f"{project.name} ({chip.name})",
         labels={"op": project.name},
         dest=f"{workspace.dist_dir}/packages/{chip.name}" + ("" if alone else f"/{project.name}"),

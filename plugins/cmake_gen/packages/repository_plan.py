@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from cmake_gen.checkout.op_folders import OpFolder
 from cmake_gen.checkout.source_tree import EXPERIMENTAL, THIRD_PARTY, SourceTree
 from cmake_gen.packages import outside
-from cmake_gen.packages.actions import Sources, package_actions
+from cmake_gen.packages.actions import package_actions
 from cmake_gen.packages.repository import EVERY_OP, Repository
+from cmake_gen.packages.result import Expected, Sources
 from cmake_gen.packages.spec import Spec
 from cmake_gen.settings import Settings
 from toolkit import Pool, TkError, Workspace, format_list, log
@@ -85,8 +86,6 @@ def _plan(
         arguments=[*arguments, *settings.arguments],
         soc=chip.family,
         vendor=settings.installs_as or f"{settings.vendor}_{repository.vendor_suffix}",
-        kernels={op.name: op.types for op in with_kernels},
-        ops_named=named,
     )
     env = {}
     if workspace.files.exists(f"{top}/{_CATLASS}"):  # As vllm-ascend's build_aclnn.sh does.
@@ -98,6 +97,7 @@ def _plan(
         chip,
         spec,
         _sources(repository, tree, settings.arguments),
+        Expected({op.name: op.types for op in with_kernels}, each=named),
         name=f"{title} ({chip.name})",
         labels={"target": title, "ops": ",".join(names)},
         dest=f"{dist}/packages/{chip.name}",

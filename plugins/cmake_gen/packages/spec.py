@@ -21,10 +21,6 @@ class Spec:
     soc: str
     vendor: str
     """The folder that the package must install."""
-    kernels: Mapping[str, Sequence[str]]
-    """The ops that should have a kernel, with their types."""
-    ops_named: bool = True
-    """If so, each of them must."""
     presets: Mapping[str, str] = field(default_factory=dict)
     """For a msopgen project: the values to set in CMakePresets.json."""
     above: Sequence[str] = ()
@@ -37,6 +33,8 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     read: list[str] = field(default_factory=list)
     """The files that kernels included in place, by absolute paths."""
+    packaged: list[str] = field(default_factory=list)
+    """The ops, and the op types, that have a binary in the package."""
     error: str = ""
     script_failed: bool = False
     """Whether build.sh failed, and not for a kernel."""

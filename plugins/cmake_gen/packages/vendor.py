@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from toolkit import TkError, format_list, read_text, write_text
@@ -44,8 +43,7 @@ def stage(name: str, sandbox: Path) -> None:
     home.rename(sandbox / "vendor")
 
 
-def without_kernels(home: Path, soc: str, ops: Mapping[str, Sequence[str]]) -> list[str]:
-    """Of `ops`, which map to their types, those that have no binary. A binary's name starts with its op's type."""
-    binaries = list((home / "op_impl/ai_core/tbe/kernel" / soc).rglob("*.o"))
-    present = {name for file in binaries for name in (file.parent.name, file.name.partition("_")[0])}
-    return [op for op, types in ops.items() if present.isdisjoint((op, *types))]
+def with_kernels(home: Path, soc: str) -> list[str]:
+    """The ops and op types that have a binary. Its name starts with the type."""
+    binaries = (home / "op_impl/ai_core/tbe/kernel" / soc).rglob("*.o")
+    return sorted({name for file in binaries for name in (file.parent.name, file.name.partition("_")[0])})
