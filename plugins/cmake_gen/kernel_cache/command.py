@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import REMAINDER, ArgumentParser, Namespace
 
 from toolkit import Report, TkError, Workspace, add_remote_arguments
 
@@ -17,7 +17,7 @@ def add_verify_argument(parser: ArgumentParser) -> None:
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "tk wrap [OPTIONS] -- COMMAND..."
-    parser.add_argument("command", nargs="+", metavar="COMMAND", help="such as: pip install -e .")
+    parser.add_argument("command", nargs=REMAINDER, metavar="COMMAND", help="such as: pip install -e .")
     parser.add_argument("-j", "--jobs", type=int, metavar="N", help="compile at most N kernels at a time")
     parser.add_argument("--force", action="store_true", help="compile even the kernels that are cached")
     add_verify_argument(parser)
@@ -27,10 +27,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(workspace: Workspace, options: Namespace) -> Report:
     from cmake_gen.kernel_cache.session import Session
 
+    # Without `--`, tk would take the command's -j, -v or -C for its own.
+    if options.command[:1] != ["--"] or not options.command[1:]:
+        raise TkError("expected `--` and then a command, as in: tk wrap -- bash build.sh --pkg")
     if options.jobs is not None and options.jobs < 1:
         raise TkError(f"-j {options.jobs}: expected a whole number above 0")
     with Session.open(workspace, options) as session:
-        status = session.run(options.command, os.environ, status_seconds=_STATUS_SECONDS)
+        status = session.run(options.command[1:], os.environ, status_seconds=_STATUS_SECONDS)
     tally = session.tally
     errors = [*tally.failure_log, f"error: {tally.error()}"] if tally.error() else []
     sys.stderr.writelines(f"[tk] {line}\n" for line in (*tally.summary(), *errors))

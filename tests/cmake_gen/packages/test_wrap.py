@@ -34,6 +34,11 @@ def test_streams_status_and_arguments_pass_through(empty):
     assert "no-such-program" in empty.wrap("no-such-program", status=127).stderr
 
 
+@pytest.mark.parametrize("words", [(), ("--",), ("make", "-j8")])
+def test_the_command_must_follow_two_dashes(empty, words):
+    assert "expected `--` and then a command" in empty.tk("wrap", *words, text=True, status=2).stderr
+
+
 def test_a_signal_reaches_the_command(empty):
     process = empty.start("wrap", "--", "bash", "-c", "trap 'exit 9' TERM; touch ready; while sleep 0.05; do :; done")
     wait_for(empty.root / "ready")
