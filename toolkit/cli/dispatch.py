@@ -73,7 +73,8 @@ def command_parser(workspace: Workspace, command: Command) -> Parser:
 
 
 def _parse(parser: Parser, arguments: list[str], common: argparse.Namespace) -> argparse.Namespace:
-    if parser._subparsers is None and "--" not in arguments:
+    takes_rest = any(action.nargs in (argparse.PARSER, argparse.REMAINDER) for action in parser._actions)
+    if not takes_rest and "--" not in arguments:
         return parser.parse_intermixed_args(arguments, common)
     return parser.parse_args(arguments, common)
 
