@@ -12,7 +12,7 @@ from pathlib import Path
 
 from cmake_gen.packages.discovery import Packages
 from cmake_gen.project import Project
-from cmake_gen.stage import CONFIG, put_first, vendors_folder
+from cmake_gen.stage import CONFIG, SET_ENV, put_first, vendors_folder
 from toolkit import (
     OutputFolder,
     Report,
@@ -26,8 +26,6 @@ from toolkit import (
     run_build,
     write_text,
 )
-
-_SET_ENV = Path("bin/set_env.bash")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -86,7 +84,7 @@ def _is_copy_of(source: Path, target: Path) -> bool:
     files = [path for path in target.rglob("*") if not path.is_dir()]
     return bool(files) and all(
         (twin := source / path.relative_to(target)).is_file()
-        and (path.relative_to(target) == _SET_ENV or filecmp.cmp(twin, path, shallow=False))
+        and (path.relative_to(target) == Path(SET_ENV) or filecmp.cmp(twin, path, shallow=False))
         for path in files
     )
 
@@ -95,7 +93,7 @@ def _copy_vendor(installed: OutputFolder, source: Path, target: Path) -> None:
     target.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".tk-", dir=target.parent) as temp:
         copy = shutil.copytree(source, Path(temp, "vendor"), symlinks=True)
-        script = copy / _SET_ENV
+        script = copy / SET_ENV
         if script.is_file():
             write_text(script, read_text(script).replace(shlex.quote(str(source)), shlex.quote(str(target))))
         files = (path for path in copy.rglob("*") if path.is_symlink() or not path.is_dir())

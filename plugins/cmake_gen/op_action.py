@@ -11,7 +11,7 @@ from cmake_gen import cann
 from cmake_gen.op_files import OpFiles
 from cmake_gen.packaged import packaged_text
 from cmake_gen.project import Project
-from cmake_gen.stage import vendors_folder
+from cmake_gen.stage import SET_ENV, vendors_folder
 from cmake_gen.targets import AscendOp
 from toolkit import Pool
 
@@ -45,7 +45,7 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
         outputs=(staged,),
         strip_prefix=staged,
         dest=f"{vendors_folder(workspace, chip.name)}/{op.vendor_name}",
-        relocate=("bin/set_env.bash",),
+        relocate=(SET_ENV,),
         pool=Pool("ascend_op", project.ops_at_once(build.jobs)),
     )
     files, work = workspace.shared(OpFiles), arguments[0]

@@ -52,6 +52,7 @@ def compiled(outcome):
 
 
 def test_the_package_imports_and_only_what_changed_is_compiled_again(demo):
+    assert {action.get("chip") for action in demo.tk("build", "--chip", "A3").json["actions"]} == {"A3", None}
     demo.tk("build")
     assert probe(demo, demo.root / "dist/python/A3", "A3") == ["6.0", "False", "1"]
     assert demo.read("dist/python/A5/demo/opp/A5/vendors/config.ini") == "load_priority=shift,scale\n"

@@ -12,7 +12,7 @@ from cmake_gen.op_action import action_name
 from cmake_gen.project import Project
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name, plan_library
-from cmake_gen.stage import CONFIG, config_text
+from cmake_gen.stage import CONFIG, SET_ENV, config_text
 from cmake_gen.targets import AscendOp, AscendPackage
 from toolkit import log
 
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from toolkit import Action, Build, Chip, Target, Workspace
-
-SET_ENV = "bin/set_env.bash"
 
 
 def loader_packages(workspace: Workspace) -> list[str]:
@@ -36,7 +34,9 @@ def loader_packages(workspace: Workspace) -> list[str]:
 def plan_package(build: Build, package: Target, chip: Chip) -> Iterator[Action]:
     assert isinstance(package, AscendPackage)
     workspace, project = build.workspace, build.workspace.shared(Project)
-    if not (build.chips or project.wants(chip)):
+    # A test that names no chip depends on the package of every chip. Only a step that makes something needs them all.
+    asked = chip in build.chips if build.chips else project.wants(chip)
+    if not asked and not any(getattr(other, "outputs", ()) for other in workspace.targets.dependents(package)):
         return
     planned = workspace.shared(_planned_libraries).setdefault(build, set())
     if reason := workspace.shared(Torch).missing():
