@@ -33,6 +33,9 @@ from toolkit import Report, TkError, Workspace, check_output_file, log, write_te
 T = TypeVar("T")
 
 _CALL_FLAGS = ("op", *(option.key for option in short_form.OPTIONS))
+# What shows that a file is an earlier report, which may be replaced.
+_SVG_MARK = "<title>Modelled "
+_CSV_MARKS = {"model": ",gains_from_tokens,", "sweep": ",overlap_from_m,"}
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
@@ -100,7 +103,7 @@ def _write_files(options: Namespace, inputs: Sequence[str], **renderers: Callabl
     if len(set(map(os.path.realpath, paths.values()))) < len(paths):
         raise TkError(f"--csv and --svg both name {options.svg}; give each a file of its own")
     for flag, path in paths.items():
-        check_output_file(f"--{flag}", path, inputs)
+        check_output_file(f"--{flag}", path, inputs, mark=_SVG_MARK if flag == "svg" else _CSV_MARKS[options.action])
     for flag, path in paths.items():
         write_text(path, renderers[flag]())
         log.info(f"wrote {path}")

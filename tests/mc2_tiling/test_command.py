@@ -88,6 +88,22 @@ def test_bad_usage(repo, arguments, message):
     assert json.loads(repo.read("calls.json")) == short()
 
 
+@pytest.mark.parametrize(("flag", "theirs"), [("--svg", "<svg><title>Logo</title></svg>"), ("--csv", "chip,ranks,m\n")])
+def test_a_report_replaces_only_an_earlier_report(repo, flag, theirs):
+    repo.write({"theirs": theirs})
+    assert "no such report" in repo.tk("mc2", "sweep", *FLAGS, flag, "theirs", status=2).json["error"]
+    assert repo.read("theirs") == theirs
+    for command in (("sweep", *FLAGS), ("model", ROOT / "examples/mc2", "--tokens", 4096)):
+        for chip in ("910B2", "910B3"):
+            repo.tk("mc2", *command, "--chip", chip, flag, command[0])
+        assert "910B3" in repo.read(command[0])
+
+
+def test_a_picture_of_many_calls_says_that_it_is_cut_short(repo):
+    repo.tk("mc2", "plan", "-", "--svg", "a.svg", stdin=json.dumps([short(m=1)] * 501))
+    assert repo.read("a.svg").count(": valid") == 500 and "first 500 of 501 calls" in repo.read("a.svg")
+
+
 def test_hccl_buffsize(repo):
     repo.env["HCCL_BUFFSIZE"] = "64"
     assert repo.tk("mc2", "plan", *FLAGS).json["calls"][0]["buffer"] == "output"

@@ -16,6 +16,8 @@ from mc2_tiling.planning.notes import note_on_ignored_settings, notes_on_the_evi
 from mc2_tiling.planning.planner import CheckedCall
 from toolkit import TkError
 
+MOST_TP_SIZES = 64
+
 # By the kind of layer and whether the sequence is parallel. If it is not, a column-parallel layer sends nothing.
 _OPS = {
     ("row", False): MATMUL_ALL_REDUCE,
@@ -56,6 +58,8 @@ class ModelAnalysis(NamedTuple):
 def analyse_model(
     model: Transformer, soc: str, tp_sizes: Sequence[int], tokens: Sequence[int], check: Callable[[Call], CheckedCall]
 ) -> ModelAnalysis:
+    if len(tp_sizes) > MOST_TP_SIZES:
+        raise TkError(f"--tp has {len(tp_sizes)} sizes, and the limit is {MOST_TP_SIZES}; a range such as 2:64 doubles")
     if (count := len(tokens) * len(tp_sizes)) > MOST_POINTS:
         raise TkError(f"--tp and --tokens give {count} points, and the limit is {MOST_POINTS}; take a larger step")
 

@@ -110,6 +110,9 @@ def _status(layer: Layer) -> str:
 
 def _problems(layers: Sequence[Layer]) -> Iterator[str]:
     """Each once, after the projections that have it."""
-    for problem in dict.fromkeys(layer.problem for layer in layers if layer.problem):
-        names = dict.fromkeys(layer.projection.name for layer in layers if layer.problem == problem)
-        yield f"{', '.join(names)}: {problem}"
+    names_by_problem: dict[str, list[str]] = {}
+    for layer in layers:
+        if problem := layer.problem:
+            names_by_problem.setdefault(problem, []).append(layer.projection.name)
+    for problem, names in names_by_problem.items():
+        yield f"{', '.join(dict.fromkeys(names))}: {problem}"

@@ -17,13 +17,16 @@ from mc2_tiling.views.plan_text import (
     whose_rows,
 )
 
+_MOST_CALLS = 500
 _PLOT_LEFT, _PLOT_WIDTH, _BAR, _LANE = 132, 780, 26, 34
 _MATMUL_SHADES, _COMM_SHADES, _ALARM = ("#1f5fa8", "#3f7fc4"), ("#a84b0c", "#c96a24"), "#b3261e"
 
 
 def plans_svg(outcomes: Sequence[Outcome[CheckedCall]]) -> str:
     picture = Picture("Modelled timelines of matmul and communication")
-    for outcome in outcomes:
+    if len(outcomes) > _MOST_CALLS:
+        picture.paragraph(f"Only the first {_MOST_CALLS} of {len(outcomes)} calls are drawn.", _ALARM)
+    for outcome in outcomes[:_MOST_CALLS]:
         _draw_call(picture, outcome)
     picture.paragraph(f"All {CAVEAT}. The number on a tile is its rows.", FAINT_INK)
     return picture.finish()

@@ -108,6 +108,7 @@ def test_csv_and_chart(repo, model):
         (("--csv", "模型/config.json"), "would replace an input"),
         (("--csv", "a.csv", "--svg", "模型/config.json"), "would replace an input"),
         (("--csv", "a.csv", "--svg", "./a.csv"), "a file of its own"),
+        (("--tp", "1:65:1"), "the limit is 64"),
         (("--tp", "0"), "--tp is '0'"),
         (("--tokens", "1:15000:1"), "the limit is 20000"),
         (("--dtype", "int8"), "write float16 or bfloat16"),
