@@ -48,7 +48,9 @@ def tk_ops_of_repository(workspace: Workspace) -> abc.Generator[None, list[list[
     from cmake_gen.packages.discovery import Packages
 
     answers = yield
-    return [*answers, workspace.shared(Packages).unlisted_ops(op for answer in answers for op in answer)]
+    if repository := workspace.shared(Packages).repository:
+        return [*answers, list(repository.unlisted_ops([op for answer in answers for op in answer]))]
+    return answers
 
 
 @hookimpl

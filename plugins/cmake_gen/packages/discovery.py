@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from cmake_gen.settings import Settings
 if TYPE_CHECKING:
     from cmake_gen.packages.projects import MsopgenProject
     from cmake_gen.packages.repository import Repository
-    from toolkit import Action, Build, Op, Workspace
+    from toolkit import Action, Build, Workspace
 
 _MOST_DEPTH = 6
 
@@ -55,15 +55,6 @@ class Packages:
     def specs(self) -> list[str]:
         """They name all that can be packaged."""
         return ["::"] if self.repository else [project.name for project in self.projects]
-
-    def unlisted_ops(self, listed: Iterable[Op]) -> list[Op]:
-        """The repository's ops, unless a plugin has discovered them already."""
-        if not self.repository:
-            return []
-        discovered = (op.directory for op in listed if op.directory and not op.address)
-        if any(directory.startswith(self.repository.sources.prefix) for directory in discovered):
-            return []
-        return list(self.repository.registry_entries())
 
     def affected_ops(self, changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
         if self.repository:

@@ -27,19 +27,27 @@ class Repository:
         self.folder = folder
         self.family = family
         self.sources = SourceTree(workspace.files, folder)
+        self.example_sources = SourceTree(workspace.files, posixpath.join(folder, "examples"))
 
     @cached_property
     def ops(self) -> dict[str, OpFolder]:
         """By directory."""
         return {op.directory: op for op in op_folders(self.sources) if op.directory != self.folder}
 
+    @cached_property
+    def examples(self) -> list[OpFolder]:
+        """Such as the `add_example` of upstream's tutorials. build.sh builds one only if `--ops` names it."""
+        return [op for op in op_folders(self.example_sources) if op.types]
+
     def chips_of(self, op: OpFolder) -> tuple[str, ...]:
         named = {chip.name for chip in map(self.workspace.chips.find, op.socs) if chip}
         return tuple(chip.name for chip in self.workspace.chips if chip.name in named)
 
-    def registry_entries(self) -> Iterator[Op]:
-        seen = set()
-        for op in self.ops.values():
+    def unlisted_ops(self, listed: Sequence[Op]) -> Iterator[Op]:
+        """For the registry. Another plugin may have discovered the ops already, and then knows more about them."""
+        known = any(op.directory and not op.address and op.directory.startswith(self.sources.prefix) for op in listed)
+        seen = {(op.tree, op.name) for op in listed if op.directory}
+        for op in self.examples if known else (*self.ops.values(), *self.examples):
             if not op.is_library and (op.tree, op.name) not in seen:
                 seen.add((op.tree, op.name))
                 yield Op(op.name, op.tree, op.directory, self.chips_of(op), aliases=op.types)
@@ -54,10 +62,12 @@ class Repository:
         values = self._cmake_values
         return values.get("PKG_NAME") or re.split(r"[-_]", values.get("PROJECT_NAME", ""))[-1]
 
-    def inputs(self, tree: str) -> list[str]:
-        paths = [path for path in self.sources.paths if tree or not self.sources.is_experimental(path)]
+    def inputs(self, ops: Sequence[OpFolder]) -> list[str]:
+        """Of a package of these ops, which are of one tree."""
+        paths = [path for path in self.sources.paths if ops[0].tree or not self.sources.is_experimental(path)]
+        paths += self.example_sources.paths if any(op in self.examples for op in ops) else ()
         with self._saved_index():
-            return [*paths, *self.sources.further_inputs(paths)]
+            return list(dict.fromkeys([*paths, *self.sources.further_inputs(paths)]))
 
     def reached(self, changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
         """For the directory of each op that a change reaches, or for EVERY_OP, the way from the changed file."""

@@ -46,9 +46,12 @@ def _chosen(build: Build, repository: Repository) -> tuple[list[OpFolder], bool]
     """The ops to package, and whether that is the whole main tree."""
     asked, everything = {op.directory for op in build.selection.ops}, build.specs in ((), ("::",))
     ops = [op for op in repository.ops.values() if op.directory in asked and not op.is_library]
+    ops += [] if everything else [op for op in repository.examples if op.directory in asked]
     if build.changed is None:
         return [op for op in ops if not (everything and op.tree)], everything
-    reached = repository.reached(build.changed)
+    reached = set(repository.reached(build.changed))
+    if any(map(repository.example_sources.is_source, build.changed)):
+        reached.update(op.directory for op in repository.examples)
     if EVERY_OP in reached or "pants.toml" in build.changed:
         return [op for op in ops if op.directory in reached or not (everything and op.tree)], everything
     return [op for op in ops if op.directory in reached], False
@@ -96,7 +99,7 @@ def _plan(
         build,
         chip,
         spec,
-        _sources(repository, tree, settings.arguments),
+        _sources(repository, ops, settings.arguments),
         Expected({op.name: op.types for op in with_kernels}, each=named),
         name=f"{title} ({chip.name})",
         labels={"target": title, "ops": ",".join(names)},
@@ -107,8 +110,8 @@ def _plan(
     )
 
 
-def _sources(repository: Repository, tree: str, arguments: Sequence[str]) -> Sources:
-    workspace, folder, paths = repository.workspace, repository.folder, repository.inputs(tree)
+def _sources(repository: Repository, ops: list[OpFolder], arguments: Sequence[str]) -> Sources:
+    workspace, folder, paths = repository.workspace, repository.folder, repository.inputs(ops)
     third_party = outside.ThirdParty(workspace, folder, arguments)
     fixed = outside.shell_places(workspace)
     fixed |= {path: os.path.normpath(workspace.root / path) for path in paths if path.startswith("../")}

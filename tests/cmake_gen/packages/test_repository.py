@@ -161,6 +161,15 @@ def test_the_experimental_tree_has_its_own_tiling_structs(nn):
     assert "uint8_t" in binary.read_text()
 
 
+def test_an_example_is_built_only_when_it_is_named(nn):
+    (nn.root / "activation").rename(nn.root / "examples")
+    assert nn.build("--dry-run")["ops"] == "group_norm,layer_norm"
+    nn.build("gelu")
+    nn.replace(GELU_TILING.replace("activation", "examples"), "uint32_t", "uint8_t")
+    assert nn.build("gelu", "--changed-files", "-", stdin="examples/gelu/op_host/gelu_tiling.h")["calls"] == (1, 2)
+    assert nn.staged() == nn.plain("--ops=gelu")
+
+
 def test_chips_settings_and_install(nn):
     nn.write({"pants.toml": "[tk.plugins.cmake_gen.package]\nvendor = 'team'\narguments = ['-O2']"})
     assert nn.tk("build", "layer_norm", "--chip", "A2,A5").built == ["package (A2)", "package (A5)"]
