@@ -55,8 +55,8 @@ def main() -> None:
             target = f"under {TARGET_SECONDS} s" if count == 1_000 else ""
             in_process = statistics.median(timeit.repeat(partial(generate, loaded), number=1, repeat=ROUNDS))
             whole = median(measure(command, path.parent, os.environ, "__simd_vf__") for _ in range(ROUNDS))
-            rows.append((len(loaded.nodes), f"{in_process:.3f} s", f"{whole.wall:.3f} s", target))
-    print(format_table(("nodes", "generate()", "tk codegen vector", "target"), rows))
+            rows.append((len(loaded.nodes), f"{in_process:.3f} s", f"{whole.wall:.3f} s", f"{whole.cpu:.3f} s", target))
+    print(format_table(("nodes", "generate()", "tk codegen vector", "its CPU time", "target"), rows))
 
 
 if __name__ == "__main__":

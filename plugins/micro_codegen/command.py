@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from micro_codegen.api import FLOATS, INTEGERS
 from micro_codegen.function import VectorFunction, generate
 from micro_codegen.kernels import NPU_ARCHS, candidates, formula_name, offered_emitters
 from micro_codegen.lowering.nodes import LOADS
@@ -44,7 +45,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     what.add_argument("--list-ops", action="store_true", help="list the ops that have an emitter")
     what.add_argument("--include-dir", action="store_true", help="print the folder of the host model's headers")
     parser.add_argument("--chip", default="A5", help="the chip, by any of its names (default: A5)")
-    parser.add_argument("--precise-division", action="store_true", help="divide with no error, in 39 instructions")
+    parser.add_argument(
+        "--precise-division", action="store_true", help="round each float `/` correctly, at 39 instructions for 1"
+    )
     parser.add_argument("--verify", action="store_true", help="run it on the host model and compare with numpy")
     parser.add_argument("--size", metavar="NAME=N", action="append", default=[], help="fix a symbol during --verify")
 
@@ -171,6 +174,10 @@ def _capable_chip(workspace: Workspace, name: str) -> Chip:
 
 def _list_ops(workspace: Workspace) -> Report:
     emitters = sorted(with_builtin(offered_emitters(workspace)).items())
-    rows = [(op, one.operands, " ".join(one.attrs or ()), " ".join(one.dtypes) or "any") for op, one in emitters]
+    rows = [(op, one.operands, " ".join(one.attrs or ()), _in_short(one.dtypes)) for op, one in emitters]
     ops = [{"op": op, "inputs": one.operands, "dtypes": one.dtypes, "attrs": one.attrs} for op, one in emitters]
     return Report(format_table(("op", "inputs", "attrs", "dtypes"), rows), {"ops": ops})
+
+
+def _in_short(dtypes: Sequence[str]) -> str:
+    return " ".join(dtypes).replace(" ".join(INTEGERS), "integers").replace(" ".join(FLOATS), "floats") or "any"

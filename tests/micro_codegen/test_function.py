@@ -113,6 +113,15 @@ def test_a_spill_is_warned_of_from_the_first_register_too_many():
     assert "9 mask registers" in chain(8, lambda sketch: sketch.load("bool"))[0]
 
 
+def test_the_operand_that_needs_most_registers_is_computed_first():
+    sketch = Sketch()
+    total = sketch.load()
+    for _ in range(40):
+        total = sketch.op("Sub", sketch.op("Exp", sketch.load()), total)
+    sketch.store(total)
+    assert sketch.generate().warnings == ()
+
+
 def test_the_temporaries_of_precise_division_count():
     def quotient(precise):
         return lambda sketch: sketch.op("Div", *[sketch.load()] * 2, attrs={"precise": precise})

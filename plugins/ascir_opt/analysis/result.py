@@ -63,7 +63,7 @@ class Analysis:
     ub_bytes: int | None
     differences: list[str] | None
     """From Autofuse's own template, if it is at hand."""
-    verdicts: list[VerifyResult]
+    verify_results: list[VerifyResult]
 
     @property
     def checked(self) -> bool:
@@ -71,13 +71,13 @@ class Analysis:
 
     @property
     def verified(self) -> bool:
-        return any(verdict.status != "skipped" for verdict in self.verdicts)
+        return any(result.status != "skipped" for result in self.verify_results)
 
     @property
     def wrong(self) -> list[VerifyResult]:
         """The candidates that computed wrong values."""
         kept = {graph.name for graph in self.kernel.candidates}
-        return [verdict for verdict in self.verdicts if verdict.status == "wrong" and verdict.graph in kept]
+        return [result for result in self.verify_results if result.status == "wrong" and result.graph in kept]
 
 
 def analyse(case: GraphInput, kernel: Kernel, sizes: Mapping[str, int], ub_bytes: int | None, *, run: bool) -> Analysis:
@@ -95,5 +95,5 @@ def analyse(case: GraphInput, kernel: Kernel, sizes: Mapping[str, int], ub_bytes
         *(Candidate(graph, "template", "kept", base, buffers[graph.name], arch) for graph in kernel.templates),
         *(Candidate(graph, "template", "refused", base, buffers[graph.name], arch) for graph in kernel.refused),
     )
-    verdicts = verify(kernel, tile) if run else []
-    return Analysis(case, kernel, candidates, tile, unmeasured, ub_bytes, compare(case, kernel), verdicts)
+    results = verify(kernel, tile) if run else []
+    return Analysis(case, kernel, candidates, tile, unmeasured, ub_bytes, compare(case, kernel), results)

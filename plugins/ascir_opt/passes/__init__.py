@@ -1,1 +1,1 @@
-"""The alignment pass, the unaligned template and the layout check, for NPU arch 2201."""
+"""Autofuse's passes and tk's layout check; pipeline.py gives their order and their chips."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -53,11 +54,16 @@ class _Partitioner:
         self._graph = graph
         self._position = {node.name: index for index, node in enumerate(graph.nodes)}
         self._cluster_of: dict[str, _Cluster] = {}
+        self._visited_consumers: dict[str, list[Node]] = defaultdict(list)
 
     def run(self) -> Partition:
         outside: dict[str, Reason] = {}
         refused: dict[tuple[str, str], Reason] = {}
-        for node in (node for node in self._graph.nodes if node.kind not in _MEMORY):
+        for node in self._graph.nodes:
+            for name in node.inputs:
+                self._visited_consumers[name].append(node)
+            if node.kind in _MEMORY:
+                continue
             if reason := ineligible(node, self._graph):
                 outside[node.name] = reason
                 continue
@@ -124,7 +130,8 @@ class _Partitioner:
         """The inputs and the outputs of their union."""
 
         def leaves(name: str) -> bool:
-            return any(self._cluster_of.get(c.name) not in (source, cluster) for c in reversed(self._consumers(name)))
+            consumers = reversed(self._graph.consumers[name])
+            return any(self._cluster_of.get(consumer.name) not in (source, cluster) for consumer in consumers)
 
         return source.inputs | (cluster.inputs - source.outputs), cluster.outputs | set(filter(leaves, source.outputs))
 
@@ -134,8 +141,6 @@ class _Partitioner:
         while stack:
             name = stack.pop()
             for consumer in self._consumers(name):
-                if self._position[consumer.name] > cluster.last:  # Nothing leads back from there.
-                    break
                 owner = self._cluster_of.get(consumer.name)
                 if owner is cluster and name not in source.outputs:
                     return True
@@ -146,7 +151,11 @@ class _Partitioner:
         return False
 
     def _consumers(self, name: str) -> list[Node]:
-        return self._graph.consumers[name]
+        """Those visited so far, outside its own cluster. Clusters only grow, so the others are dropped for good."""
+        consumers = self._visited_consumers[name]
+        if own := self._cluster_of.get(name):
+            consumers[:] = [consumer for consumer in consumers if self._cluster_of.get(consumer.name) is not own]
+        return consumers
 
     def _widening(self, node: Node) -> int:
         """The bits that a Cast adds to each element."""

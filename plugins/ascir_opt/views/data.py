@@ -30,7 +30,7 @@ def as_data(analysis: Analysis) -> dict[str, object]:
             },
         },
         "upstream": None if differences is None else {"agrees": not differences, "differences": differences},
-        "verify": [asdict(verdict) for verdict in analysis.verdicts],
+        "verify": [asdict(result) for result in analysis.verify_results],
     }
 
 

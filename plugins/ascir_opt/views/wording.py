@@ -21,10 +21,10 @@ def findings(analysis: Analysis) -> Iterator[tuple[str, str]]:
     if analysis.differences == []:
         yield "good", "the template agrees with Autofuse's own dump"
     yield from (("doubt", f"differs from Autofuse's dump: {text}") for text in analysis.differences or ())
-    for verdict, candidate in zip(analysis.verdicts, analysis.candidates, strict=False):
+    for result, candidate in zip(analysis.verify_results, analysis.candidates, strict=False):
         tones = {"ok": "good", "skipped": "doubt", "wrong": "bad" if candidate.status == "kept" else "note"}
-        skipped = "skipped, as " if verdict.status == "skipped" else ""
-        yield tones[verdict.status], f"verify {label(analysis, candidate)}: {skipped}{verdict.detail}"
+        skipped = "skipped, as " if result.status == "skipped" else ""
+        yield tones[result.status], f"verify {label(analysis, candidate)}: {skipped}{result.detail}"
     for candidate in analysis.candidates:
         size = total(candidate.buffers).bytes
         if analysis.ub_bytes and size > analysis.ub_bytes:
@@ -72,7 +72,7 @@ def summary(analyses: Sequence[Analysis]) -> str:
         "refused": sum(len(kernel.refused) for kernel in kernels),
         "with problems": sum(bool(kernel.problems) for kernel in kernels),
         "with wrong values": sum(bool(analysis.wrong) for analysis in analyses),
-        "not verified": sum(any(v.status == "skipped" for v in analysis.verdicts) for analysis in analyses),
+        "not verified": sum(any(v.status == "skipped" for v in analysis.verify_results) for analysis in analyses),
         "unlike Autofuse's dump": sum(bool(analysis.differences) for analysis in analyses),
     }
     parts = [plural(sum(len(kernel.templates) for kernel in kernels), "template")]

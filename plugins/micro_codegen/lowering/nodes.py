@@ -33,7 +33,7 @@ def check_attrs(node: Node, known: Collection[str]) -> None:
 
 
 def needed_nodes(graph: Graph) -> list[Node]:
-    """What the stores depend on. Depth first, which keeps few values alive at a time."""
+    """What the stores depend on. Depth first and the hardest operand first, which keeps few values alive at a time."""
     stores = [node for node in graph.nodes if node.op == "Store"]
     if not stores:
         raise TkError("the graph has no Store, so it computes nothing; add a Store for each result")
@@ -43,15 +43,26 @@ def needed_nodes(graph: Graph) -> list[Node]:
             if node.op in STRUCTURAL_OPS:
                 check_attrs(node, STRUCTURAL_OPS[node.op])
 
+    registers = _registers_needed(graph)
     done: dict[str, Node] = {}
     pending = stores[::-1]
     while pending:
         node = pending[-1]
         if missing := [graph.by_name[name] for name in reversed(node.inputs) if name not in done]:
-            pending += missing
+            pending += sorted(missing, key=lambda operand: registers[operand.name])
         else:
             done[node.name] = pending.pop()
     return [node for node in done.values() if node.op not in SOURCES]
+
+
+def _registers_needed(graph: Graph) -> dict[str, int]:
+    """Sethi-Ullman numbers: while an operand is computed, each earlier one waits in a register."""
+    needed: dict[str, int] = {}
+    for node in graph.in_dependency_order():
+        operands = sorted((needed[name] for name in set(node.inputs)), reverse=True)
+        least = int(node.op not in SCALARS)
+        needed[node.name] = max([least, *(count + waiting for waiting, count in enumerate(operands) if count)])
+    return needed
 
 
 def _check_wiring(node: Node, producers: list[Node]) -> None:

@@ -80,12 +80,29 @@ def computed(graph, arrays):
     ],
 )
 def test_it_computes_what_numpy_does(formula, python):
+    compare_with_numpy(formula, python)
+
+
+def test_random_formulas_compute_what_numpy_does():
+    dice = random.Random(0)
+    forms = ["({} + {})", "({} - {})", "({} * {})", "maximum({}, {})", "where(x > w, {}, {})", "tanh({})", "silu({})"]
+    forms += [f"{name}({{}}, axis={axis})" for name in ("sum", "mean", "amax", "softmax") for axis in (0, -1)]
+
+    def formula(depth):
+        leaves = [*SHAPES, "x[..., 2:3]", "w[1:2]"]
+        return dice.choice(forms).format(formula(depth - 1), formula(depth - 1)) if depth else dice.choice(leaves)
+
+    for _ in range(100):
+        compare_with_numpy(formula(dice.randint(1, 4)))
+
+
+def compare_with_numpy(formula, python=None):
     dice = np.random.default_rng(0)
     arrays = {name: dice.integers(-128, 128, shape) / 64 for name, shape in SHAPES.items()}
     want = eval(python or formula, NUMPY | arrays)
     shapes = {name: shape for name, shape in SHAPES.items() if re.search(rf"\b{name}\b", formula)}
     got = computed(parse_formula(f"y = {formula}", shapes=shapes), arrays | {"y": np.zeros(want.shape)})
-    np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-5)
+    np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-5, err_msg=formula)
 
 
 def test_slices_of_an_output_make_one_tensor():
