@@ -1,11 +1,16 @@
 """The passes of ascir_opt and the generator of micro_codegen, together."""
 
 import json
+import shutil
 from dataclasses import replace
+
+import pytest
 
 from ascir_opt import align
 from micro_codegen import generate, verify
 from tests.ascir_opt.graphs import A5, Sketch, bias_add, dumps, optimise, random_graph
+from tests.checkout import ROOT
+from tests.pages import follow
 
 
 def test_a_950_dump_becomes_a_header(repo):
@@ -43,3 +48,10 @@ def test_what_the_passes_make_is_generated_correctly():
     functions = [generate(optimise(graph, A5).graph) for graph in graphs if "cat" not in graph.by_name]
     assert len(functions) > 12
     assert [str(verdict) for verdict in verify(functions) if not verdict.ok] == []
+
+
+@pytest.mark.parametrize("page", ["ascir_opt.md", "micro_codegen.md"])
+def test_the_manuals_work_as_written(repo, page):
+    (repo.root / "pants.toml").unlink()
+    shutil.copytree(ROOT / "examples", repo.root / "examples", ignore=shutil.ignore_patterns(".*", "dist"))
+    follow(repo, page)

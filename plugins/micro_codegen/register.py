@@ -40,7 +40,7 @@ def tk_graph_readers(workspace: Workspace) -> Iterator[GraphReader]:
     from micro_codegen import kernels
     from toolkit import GraphReader
 
-    yield GraphReader("a .formula file", lambda file: kernels.read_formula(workspace, file))
+    yield GraphReader("a formula in a file named *.formula", lambda file: kernels.read_formula(workspace, file))
 
 
 @hookimpl
