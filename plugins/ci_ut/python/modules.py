@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
@@ -89,6 +90,9 @@ class Modules:
         """Importing `a.b` runs `a` as well."""
         for part in module.split("."):
             names, path = self.names_in(folder), f"{folder}/{part}" if folder else part
+            if part == "*" and "__init__.py" in names:  # It imports the submodules that `__all__` lists.
+                listed = re.findall(r"""["'](\w+)["']""", self._text(posixpath.join(folder, "__init__.py")))
+                yield from (file for name in listed for file in self._files_of(folder, name))
             if f"{part}.py" in names:
                 yield f"{path}.py"
             yield from self._extensions(folder).get(part, ())

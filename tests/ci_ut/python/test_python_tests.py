@@ -196,3 +196,9 @@ def test_what_is_left_out_is_named(repo):
     assert repo.tk("test", "-n", "--changed-files", "-", stdin="t/a_test.sh").json["notes"] == notes[1:]
     repo.write({"t/BUILD": "python_tests(skip_tests='no')"})
     assert "skip_tests must be True or False" in repo.tk("test", status=2).stderr
+
+
+def test_a_star_imports_the_submodules_that_the_package_lists(repo):
+    repo.write({"p/__init__.py": "__all__ = ['listed']", "p/listed.py": "", "p/other.py": ""})
+    repo.write({"t/BUILD": "python_tests()", "t/test_a.py": "from p import *"})
+    assert [chosen(repo, path) for path in ("p/listed.py", "p/other.py")] == [["test_a"], []]
