@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from toolkit.cli.views.verdicts import without_colour
 from toolkit.engine.action import Result
 from toolkit.goals.cases import Case
 from toolkit.goals.verdicts import TestResult
@@ -14,7 +15,6 @@ from toolkit.progress import log_tail
 from toolkit.text import write_text
 
 _LOG_LINES = 200
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -36,7 +36,7 @@ def write_junit(path: str, tests: Sequence[TestResult], broken: Sequence[Result]
     root = Element("testsuites", totals, time=f"{sum(float(suite.attrib['time']) for suite in suites):.3f}")
     root.extend(suites)
     indent(root)
-    text = _NOT_XML.sub("\ufffd", _COLOUR.sub("", tostring(root, encoding="unicode")))
+    text = _NOT_XML.sub("\ufffd", without_colour(tostring(root, encoding="unicode")))
     write_text(path, f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n')
 
 

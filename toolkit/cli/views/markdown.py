@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from toolkit.cli.views.verdicts import case_tally
+from toolkit.cli.views.verdicts import case_tally, without_colour
 from toolkit.engine.action import Result
 from toolkit.goals.cases import Case
 from toolkit.goals.verdicts import TestResult
@@ -16,7 +16,6 @@ MARK = "<!-- tk test -->"
 
 _MOST_CHARACTERS = 60_000  # GitHub refuses a comment above 65,536.
 _LOG_LINES, _LOG_CHARACTERS, _MOST_CASES = 20, 3000, 20
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def render(summary: str, tests: Sequence[TestResult], broken: Sequence[Result], notes: Sequence[str], ok: bool) -> str:
@@ -39,7 +38,7 @@ def _failure(result: Result, cases: Sequence[Case]) -> Iterator[str]:
     bad = [case for case in cases if case.is_bad]
     yield from (f"- {case.outcome}: {_code(case.id)}\n" for case in bad[:_MOST_CASES])
     yield f"- and {len(bad) - _MOST_CASES} more\n" if bad[_MOST_CASES:] else ""
-    if result.log and (tail := _COLOUR.sub("", log_tail(result.log, _LOG_LINES))[-_LOG_CHARACTERS:].strip("\n")):
+    if result.log and (tail := without_colour(log_tail(result.log, _LOG_LINES))[-_LOG_CHARACTERS:].strip("\n")):
         fence = _backticks(tail, 3)
         yield f"\n<details><summary>The end of its log</summary>\n\n{fence}\n{tail}\n{fence}\n\n</details>\n"
 
