@@ -15,6 +15,7 @@ from cmake_gen.kernel_cache.call import Uncacheable
 _OPTIONS = ("custom_compile_options", "custom_all_compile_options")
 _PATH_OPTION = re.compile(r"(?<!\S)-(I|isystem|iquote|idirafter|include|imacros)\s*(\S+)")
 _WRITES_FILES = re.compile(r"(?<!\S)--?(save-temp|MD|MF|MMD)\S*|(?<!\S)@\S+")
+_LISTED_TWICE = re.compile(rb"(custom_all_compile_options = \{'__ALLSOC__': \[)('[^]\n]{1,4000}'), \2\]")
 _YEAR = re.compile(rb"^(?:#|Copyright).*\b20\d\d\b.*$", re.MULTILINE)
 
 
@@ -55,6 +56,8 @@ def path_options(options: str) -> tuple[list[str], list[str]]:
 
 @lru_cache(maxsize=1024)
 def parse_adapter(text: bytes) -> Adapter:
+    # vllm-ascend writes each adapter twice, once with these options doubled, and a race decides which is compiled.
+    text = _LISTED_TWICE.sub(rb"\1\2]", text)
     try:
         nodes = list(ast.walk(ast.parse(text)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):  # The last two mean that it nests too deeply.

@@ -13,7 +13,7 @@ from cmake_gen.checkout.family import Family
 from cmake_gen.checkout.source_tree import CPP, EXPERIMENTAL, SourceTree
 from cmake_gen.kernel_cache.files import FileCache, Reads
 from cmake_gen.kernel_cache.tiling import TilingSources
-from toolkit import WorkspaceFiles, remove_tree
+from toolkit import WorkspaceFiles, load_state, remove_tree, save_state
 
 
 class ScriptRun:
@@ -38,16 +38,18 @@ class ScriptRun:
 
     def _clear_objects(self) -> None:
         """make goes by mtime, so it misses a source that `mv` or `rsync` has put back, or an edit during a build."""
-        stamp = Path(self.build, ".tk-started")
-        if stamp.exists():
-            last = stamp.stat().st_mtime_ns
-            statuses = (_stat(f"{self.root}/{path}") for path in self._sources.paths if path.endswith(CPP))
-            oldest = min((s.st_mtime_ns for s in statuses if s and s.st_ctime_ns >= last), default=None)
-            for file in Path(self.build).glob("**/CMakeFiles/**/*.o") if oldest is not None else ():
-                if file.stat().st_mtime_ns >= (oldest or 0):
+        record, cache = f"{self.build}/.tk-sources", FileCache()
+        last: dict[str, tuple[int, str]] = load_state(record) or {}
+        cache.digests, reads = dict(last), Reads(cache)
+        sources = (f"{self.root}/{path}" for path in self._sources.paths if path.endswith(CPP))
+        # By content: vllm-ascend's CMake copies some headers over themselves each time.
+        edited = [path for path in sources if reads.digest(path) != last.get(path, (0, ""))[1]]
+        if last and (times := [status.st_mtime_ns for status in map(_stat, edited) if status]):
+            oldest = min(times)
+            for file in Path(self.build).glob("**/CMakeFiles/**/*.o"):
+                if file.stat().st_mtime_ns >= oldest:
                     file.unlink()
-        stamp.parent.mkdir(exist_ok=True)
-        stamp.touch()
+        save_state(record, cache.digests)
 
     def tiling_sources(self, op_type: str, cache: FileCache) -> dict[str, str] | None:
         """The digests of the sources of an op's tiling struct; None if the library may have been built from others."""

@@ -99,6 +99,11 @@ def test_stale_files_go_but_tracked_ones_and_host_objects_stay(nn):
     assert nn.read("build/tbe/notes.txt") == "ours"
     assert (nn.root / "build/CMakeFiles/host.dir/tiling.cpp.o").exists()
 
+    shutil.copy2(nn.root / GELU, nn.root.parent / "same")
+    (nn.root.parent / "same").replace(nn.root / GELU)
+    nn.build("gelu")
+    assert (nn.root / "build/CMakeFiles/host.dir/tiling.cpp.o").exists()
+
     # make would take this object for newer than its source.
     shutil.copy2(nn.cann / "compiler/tikcpp/kernel_operator.h", nn.root / GELU_TILING.replace("gelu_tiling", "old"))
     nn.build("gelu")

@@ -1,0 +1,22 @@
+"""Reading the generated Python file that holds an op's options."""
+
+import pytest
+
+from cmake_gen.kernel_cache.adapter import parse_adapter
+from cmake_gen.kernel_cache.call import Uncacheable
+
+
+def adapter(*options, year=2025):
+    text = f"# Copyright {year}\ncustom_all_compile_options = {{'__ALLSOC__': {list(options)}}},\n"
+    return parse_adapter(text.encode())
+
+
+def test_neither_the_year_nor_a_doubled_list_makes_another_adapter():
+    assert adapter("-DA", "-DB") == adapter("-DA", "-DB", "-DA", "-DB", year=2026)
+    assert adapter("-DA", "-UA", "-DA").options({}) == "-DA -UA -DA"
+
+
+@pytest.mark.parametrize("text", [b"x = (", b"x = '\0'", b"x = " + b"-" * 100_000 + b"1"], ids=["cut", "nul", "deep"])
+def test_what_python_cannot_parse_is_not_cached(text):
+    with pytest.raises(Uncacheable, match="not Python"):
+        parse_adapter(text)
