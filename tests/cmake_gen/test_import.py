@@ -32,6 +32,18 @@ def test_init_reports_what_it_leaves_out_and_overwrites_nothing(tree):
     assert tree.tk("init").json["written"] == []
 
 
+def test_adapter_lists_for_each_chip_come_back_from_the_generated_file(tree):
+    lists = {"A5": ["torch/norm/norm.cpp", "torch/gather/gather.cpp"], "A3": ["torch/gather/gather.cpp"]}
+    tree.append("RecOps.cmake", "set(RECSDK_ADAPTER_SRCS)\n")
+    for chip, sources in lists.items():
+        tree.append("RecOps.cmake", f"set(RECSDK_ADAPTER_SRCS_{chip} {' '.join(sources)})\n")
+    tree.tk("init")
+    tree.tk("doctor")
+    tree.tk("codegen", "cmake", "-o", "RecOps.cmake")
+    written = read_lists(tree.read("RecOps.cmake"), "RecOps.cmake").values
+    assert {chip: written[f"RECSDK_ADAPTER_SRCS_{chip}"] for chip in lists} == lists
+
+
 def test_build_before_init_says_to_init(tree):
     assert "run `tk init`" in tree.tk("build", status=2).json["error"]
 
