@@ -48,7 +48,7 @@ class Coverage:
         lacking = [result.action.name for result in ran if COVERAGE not in result.outputs]
         lines = [f"no coverage data came from {format_list(lacking)}"] if lacking else []
         if not kept:
-            return Report("\n".join(lines), {"coverage": None}, ok=not ran)
+            return Report("\n".join(lines) or "no coverage: no op's UT ran", {"coverage": None}, ok=not ran)
         self._outputs.clear(str(self._calls), kept)
         self._calls.mkdir(parents=True)
         for name, result in kept.items():

@@ -105,4 +105,5 @@ def test_coverage_replaces_no_file_of_the_users_and_is_never_silently_missing(op
     ops.write({"mine/coverage.info": "mine", "build.sh": "printf '[ RUN      ] S.c\\n[       OK ] S.c (0 ms)\\n'"})
     assert "did not write" in ops.tk("test", "--coverage", "mine", status=2).stderr
     assert "name a folder" in ops.tk("test", "--coverage", "build.sh", status=2).stderr
+    assert "no coverage: no op's UT ran" in ops.test(["README.md"], "--coverage", "new", text=True).stdout
     assert "no coverage data came from a" in ops.tk("test", "a", "--coverage", "new", text=True, status=1).stdout
