@@ -42,7 +42,9 @@ class Test:
     gtest: bool = False
     """It runs googletest. Its cases are read from its log too, and it is `empty` if there are none."""
     may_be_empty: bool = False
-    """The verdict `empty` does not fail the run."""
+    """The plugin cannot tell whether it has cases, so `empty` is no failure. A run of only such tests still fails."""
+    allow_empty: bool = False
+    """The user accepts `empty` for it, as with `--allow-empty`."""
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ class Judge:
             return result
         if bad := sum(case.is_bad for case in cases):
             return replace(result, status="failed", error=f"it exited 0, but {plural(bad, 'case')} did not pass")
-        if not cases and not (self._allow_empty or test.may_be_empty):
+        if not cases and not (self._allow_empty or test.allow_empty or test.may_be_empty):
             return replace(result, status="failed", error="it exited 0, but ran no test case")
         return result if any(case.outcome == "passed" for case in cases) else replace(result, cacheable=False)
 

@@ -86,9 +86,8 @@ class PytestRuns:
         )
 
     @cached_property
-    def may_be_empty(self) -> bool:
-        allowed = self._request.options.allow_empty or self._workspace.host_settings.allow_empty_tests
-        return bool(allowed) or self._option("allow_empty_test_collection")
+    def allow_empty(self) -> bool:
+        return self._request.allow_empty or self._option("allow_empty_test_collection")
 
     @cached_property
     def _pythonpath(self) -> tuple[list[str], str]:
@@ -138,7 +137,7 @@ class PytestRuns:
             return replace(result, status="failed", error="pytest exited 0 before its end, as after os._exit(0)")
         if result.exit_code != _NOTHING_COLLECTED:
             return result
-        if not self.may_be_empty and report.exists() and b"<skipped" in report.read_bytes():
+        if not self.allow_empty and report.exists() and b"<skipped" in report.read_bytes():
             fix = "to let that pass, pass --allow-empty or set [pytest] allow_empty_test_collection"
             return replace(result, error=f"pytest ran no test, as every file skipped itself on import; {fix}")
         # The host judges a report with no case.

@@ -40,7 +40,7 @@ class PythonTests:
                 notes.append(f"left out: {target.address} has skip_tests=True{which}")
             notes += [f"left out: {target.address} names {path}, which does not exist" for path in self._lost(target)]
             actions = self._runs.actions(target, [file for file in files if file not in skipped])
-            tests += [Test(action, reason, may_be_empty=self._runs.may_be_empty) for action in actions]
+            tests += [Test(action, reason, allow_empty=self._runs.allow_empty) for action in actions]
         return TestPlan(tests, notes)
 
     def _reasons(self, targets: Sequence[Target], wanted: dict[str, list[str]]) -> dict[str, tuple[list[str], str]]:

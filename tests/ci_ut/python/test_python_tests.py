@@ -111,6 +111,7 @@ def test_a_run_that_collects_nothing_says_so_and_may_be_allowed(repo):
     repo.write({"u/BUILD": "python_tests()", "u/test_a.py": ""})
     assert repo.tk("test", "u", status=1).json["tests"][0]["verdict"] == "empty"
     repo.write({"pants.toml": "[pytest]\nallow_empty_test_collection = true"})
+    assert repo.tk("test", "u").json["tests"][0]["verdict"] == "empty"
     for _ in range(2):  # Never from the cache.
         assert re.search(r"^passed .*1 skipped", repo.tk("test", text=True).stdout, re.S)
 

@@ -76,7 +76,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     ok = all(result.status != "failed" for result in results) and all(extra.ok for extra in extras)
     # A change may affect nothing, and a shard may be left without work. Otherwise the user asked for tests.
     may_test_nothing = request.allow_empty or request.changed is not None or len(tests) < len(planned)
-    if ok and not may_test_nothing and all(each.verdict == "empty" for each in tested):
+    if ok and not may_test_nothing and all(each.verdict == "empty" and not each.test.allow_empty for each in tested):
         ok = False
         notes += ["no test ran a case; --allow-empty accepts that"] if tested else []
     report_files.write(options, summary, tested, broken, notes, ok)
