@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
-from toolkit.errors import TkError, did_you_mean
+from toolkit.errors import TkError, did_you_mean, located
 from toolkit.text import split_list
 from toolkit.workspace.records import make_record
 
@@ -72,10 +72,8 @@ class ChipTable:
         for source, name, fields in (*builtin, *layers):
             name = self._by_name.get(_normal(name), name)
             merged[name] = _overlay(merged.get(name, {}), fields)
-            try:
+            with located(source):
                 self._add(_make_chip(name, merged[name]))
-            except TkError as error:
-                raise TkError(f"{source}: {error}") from None
 
     def __iter__(self) -> Iterator[Chip]:
         return iter(self._chips.values())
