@@ -28,6 +28,14 @@ def test_why_and_dry_run_explain_and_change_nothing(chain):
     assert chain.tk("build", "a", "--force").built == ["a:a"]
 
 
+def test_why_counts_many_actions_that_are_up_to_date(chain):
+    chain.write({f"many{number}/BUILD": step("m", "> out", []) for number in range(10)})
+    chain.tk("build")
+    chain.append("b/in")
+    counted, *rest = chain.tk("why", text=True).stdout.splitlines()
+    assert (counted.partition(";")[0], rest) == ("11 actions are up to date", ["b:b will be built:", "  b/in changed"])
+
+
 def test_deps(chain):
     assert chain.tk("deps", "b").json["dependencies"] == ["a:a"]
     assert chain.tk("deps", "b", "--transitive").json["dependencies"] == ["a:a", "lib:lib"]

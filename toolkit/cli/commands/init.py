@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from toolkit.commands import Report
 from toolkit.goals.init import Scaffold
 from toolkit.locations import CONFIG_FILE
-from toolkit.text import plural, read_text, write_text
+from toolkit.text import format_list, read_text, write_text
 from toolkit.workspace.workspace import Workspace
 
 
@@ -44,7 +44,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if not created and (missing := scaffold.settings_missing_from(workspace.document)):
         lines.append(f"the settings in {CONFIG_FILE} were left as they are; add this to it:\n\n{missing}")
     if kept:
-        lines.append(f"left {plural(len(kept), 'existing file')} alone")
+        lines.append(f"did not touch what exists: {format_list(kept)}")
     if created and not any(path.endswith("BUILD") for path in files):
         lines.append("found nothing to import; declare targets in files named BUILD")
     return Report("\n".join(lines), {"written": written, "extended": extended, "kept": kept, "notes": scaffold.notes})

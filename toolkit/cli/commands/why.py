@@ -14,6 +14,7 @@ from toolkit.progress import brief
 from toolkit.workspace.workspace import Workspace
 
 _MOST_REASONS = 20
+_MOST_UP_TO_DATE = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,16 +29,18 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     settings = run_options(workspace, flags)
     build_log = BuildLog(settings.state_dir, settings.build_log)
 
-    lines, entries = [], []
+    lines, entries, current = [], [], []
     for result in results:
         name, last = result.action.name, build_log.get(result.action.name)
         entries.append(result_json(result) | {"last_reasons": last.reasons if last else ()})
         if result.source == "up-to-date" and last:
-            lines.append(f"{name} is up to date; the reason for its last build: {brief(last.reasons)}")
+            current.append(f"{name} is up to date; the reason for its last build: {brief(last.reasons)}")
             continue
         lines.append(f"{name} will be {'restored from the cache' if result.ok else 'built'}:")
         reasons = result.reasons or (result.error,)
         lines += [f"  {reason}" for reason in reasons[:_MOST_REASONS]]
         if reasons[_MOST_REASONS:]:
             lines.append(f"  and {len(reasons) - _MOST_REASONS} more, which --json lists")
-    return Report("\n".join(lines), {"actions": entries})
+    if current[_MOST_UP_TO_DATE:] and not options.specs:  # They would hide the few that are not.
+        current = [f"{len(current)} actions are up to date; name one to see the reason for its last build"]
+    return Report("\n".join([*current, *lines]), {"actions": entries})
