@@ -72,7 +72,8 @@ MARKS = ["CMakeCache.txt", "pants.toml"]
 
 def put(root, folder, name, entry):
     path = root / folder / name
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if entry is not None:  # An empty folder is no change to git.
+        path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     if isinstance(entry, tuple):
         path.symlink_to(entry[0])
