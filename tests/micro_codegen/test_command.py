@@ -93,7 +93,7 @@ def test_mistakes_with_formulas_are_named(repo, arguments, message):
 
 def test_it_says_which_shapes_it_assumes(repo):
     outcome = repo.tk("codegen", "vector", "--expr", "y = gelu(x + bias)")
-    assert "x and bias each have the shape [rows, cols]" in outcome.stderr
+    assert "these inputs all have the shape [rows, cols]: x, bias" in outcome.stderr
 
 
 def test_the_chips_passes_run_first_and_any_reader_serves(repo):
@@ -152,7 +152,7 @@ def test_any_name_stays_a_name(repo):
 @pytest.mark.parametrize("defect", DEFECTS)
 def test_verify_fails_with_a_defect_put_back_and_writes_nothing(repo, defect):
     sketch = Sketch()
-    column = sketch.load("int64" if defect == "L2" else "float32", "column")
+    column = sketch.load("int64" if defect == "b64_stride" else "float32", "column")
     sketch.store(sketch.op("Add", sketch.load(sketch.dtypes[column], "padded"), column), "padded")
     preamble = (
         "import re\nfrom micro_codegen.lowering import memory\nfrom micro_codegen.lowering.statements import Scope\n"
@@ -161,7 +161,8 @@ def test_verify_fails_with_a_defect_put_back_and_writes_nothing(repo, defect):
     repo.env["CXX"] += " -Wno-unused-but-set-variable"
     with_plugins(repo, defect=preamble + DEFECTS[defect])
     done = repo.tk("codegen", "vector", "-", "--verify", "-o", "k.h", stdin=json.dumps(sketch.json), status=1)
-    assert ("where numpy has" if defect == "F1" else "misaligned address") in done.json["verification"]["problem"]
+    symptom = "where numpy has" if defect == "outer_stride_scaled" else "misaligned address"
+    assert symptom in done.json["verification"]["problem"]
     assert not (repo.root / "k.h").exists()
 
 

@@ -103,7 +103,7 @@ class Declarations:
             )
             raise TkError(f"{name!r} has no shape; {fix}")
         if len(missing) > 1:  # A name such as `bias` or `eps` suggests a smaller shape.
-            log.info(f"no shapes are given, so {format_list(missing)} each have the shape [rows, cols]")
+            log.info(f"no shapes are given, so these inputs all have the shape [rows, cols]: {format_list(missing)}")
         # What the formula declares keeps its order; the other inputs follow as they appear in it.
         for name in dict.fromkeys([*self.tensors, *self.inputs, *shapes, *(name for name in dtypes if name != "T")]):
             tensor = self.tensors.get(name, Declared())
