@@ -60,7 +60,7 @@ class OpTests:
 
     def _conclude(self, results: Sequence[Result]) -> Report:
         """The host does not cache a file in which no case passed. If that is every file, nothing was tested."""
-        if self._request.allow_empty or not results or not all(result.ok and not result.cacheable for result in results):
+        if self._request.allow_empty or not results or any(result.cacheable or not result.ok for result in results):
             return Report("")
         return Report(
             "no op test ran a case; is there a device, and is CANN sourced? --allow-empty accepts that", ok=False

@@ -58,6 +58,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     request = TestRequest(build, options, options.specs, changed_paths(workspace, options))
     plans = plan_tests(request, [kind for kinds in options.kind or () for kind in split_list(kinds)])
     planned = [test for plan in plans for test in plan.tests]
+    if not planned and request.changed is not None and _has_no_tests(build, options):
+        request.changed = None  # No change could select a test, so a gate on this run could never fail.
     tests = _share(planned, options.shard, durations) if options.shard else planned
 
     judge = Judge(allow_empty=request.allow_empty)
@@ -92,6 +94,13 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     lines = [verdicts.table(tested), *(extra.text for extra in extras), *notes, *map(verdicts.failure, broken)]
     lines += [*(line for each in tested for line in verdicts.trouble(each)), summary]
     return Report("\n".join(filter(None, lines)), data, ok)
+
+
+def _has_no_tests(build: Build, options: Namespace) -> bool:
+    workspace = build.workspace
+    if any(workspace.targets) or any(op.tests for op in workspace.ops.values()):
+        return False
+    return not any(plan.tests for plan in plan_tests(TestRequest(build, options, (), None)))
 
 
 def _execute(build: Build, request: TestRequest, actions: Sequence[Action], plans: Sequence[TestPlan]) -> list[Result]:
