@@ -64,9 +64,9 @@ def _build(session: Session, spec: Spec, outcome: Outcome, private: Path) -> Pat
     outcome.kernels, outcome.notes = tally.kernels, tally.summary() if tally.done or not status else []
     outcome.read = sorted(path for path in tally.read if not path.startswith(f"{private}/"))
     if error := tally.error():  # Some scripts go on to pack after a kernel has failed.
+        outcome.kernel_failed = True
         raise TkError("\n".join([error, *tally.failure_log, ""]))
     if status:
-        outcome.script_failed = True
         raise TkError(f"{BUILD_SCRIPT} exited with status {status}")
     made = [path for path, written in _packages().items() if before.get(path) != written]
     if len(made) != 1:

@@ -52,8 +52,6 @@ def check_result(
     report.unlink(missing_ok=True)
     error, notes = outcome.error.partition("\n")[0] or result.error, outcome.notes
     doubt = _why_uncacheable(workspace, sources, outcome.read)  # Even after a failure, as it notes the downloads.
-    if outcome.script_failed and result.log and (first := _first_error(result.log)):
-        notes.append(f"the first error in the log: {first}")
     missing = [op for op, types in expected.types.items() if {op, *types}.isdisjoint(outcome.packaged)]
     if missing and not error:
         message = f"the package has no {spec.soc} kernel for {format_list(missing)}"
@@ -61,6 +59,8 @@ def check_result(
             error = f"{message}; see the log"
         else:
             notes.append(f"warning: {message}")
+    if error and not outcome.kernel_failed and result.log and (first := _first_error(result.log)):
+        notes.append(f"the first error in the log: {first}")
     if doubt and not error:
         notes.append(f"the package is not cached: {doubt}")
     return replace(

@@ -36,5 +36,5 @@ class Outcome:
     packaged: list[str] = field(default_factory=list)
     """The ops, and the op types, that have a binary in the package."""
     error: str = ""
-    script_failed: bool = False
-    """Whether build.sh failed, and not for a kernel."""
+    kernel_failed: bool = False
+    """If so, the log ends with that kernel's own."""

@@ -21,14 +21,13 @@ def test_a_failing_kernel_is_shown_and_never_cached(nn):
         assert nn.calls() == (1, 2)
 
 
-def test_the_first_error_of_a_failed_script_is_shown(nn):
-    noise = "echo 'CMake Error at ops.cmake:3 (message):'; echo '  no json'; seq 100; echo 'error: again'; exit 3\n"
-    nn.replace("build.sh", "source scripts", f"{noise}source scripts")
+@pytest.mark.parametrize(("status", "error"), [(3, "exited with status 3"), (0, "exited 0, but wrote 0 .run files")])
+def test_the_first_error_of_a_failed_script_is_shown(nn, status, error):
+    noise = "echo 'CMake Error at ops.cmake:3 (message):'; echo '  no json'; seq 100; echo 'error: again'"
+    nn.replace("build.sh", "source scripts", f"{noise}; exit {status}\nsource scripts")
     failed = nn.build(status=1)
-    assert failed["error"] == "build.sh exited with status 3"
-    assert failed["notes"] == [
-        "package (A2): the first error in the log: CMake Error at ops.cmake:3 (message): no json"
-    ]
+    assert error in failed["error"]
+    assert failed["notes"][-1].endswith("the first error in the log: CMake Error at ops.cmake:3 (message): no json")
 
 
 def test_a_package_without_the_kernel_fails(nn):
