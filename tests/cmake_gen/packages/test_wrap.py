@@ -9,7 +9,7 @@ from tests.cmake_gen.packages.trees import GELU, GELU_TILING, PLAIN, wait_for
 ONE_OP = (*PLAIN, "--ops=gelu")
 
 
-def test_it_mends_scripts_that_keep_an_old_binary_and_shares_with_tk_build(vllm):
+def test_it_fixes_scripts_that_keep_an_old_binary_and_shares_with_tk_build(vllm):
     command = ("bash", "csrc/build.sh", "--pkg", "--ops=gelu")
     assert "2 kernels: 2 compiled" in vllm.wrap(*command).stderr
     vllm.append(f"csrc/{GELU}", "int edit;\n")
