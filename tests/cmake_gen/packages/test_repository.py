@@ -54,6 +54,9 @@ def test_downloads_do_not_count_as_changes_but_edits_of_them_do(nn):
     nn.append(GELU, '#include "base.h"\n')
     assert nn.build("gelu")["calls"] == (1, 2)
     assert nn.build("gelu")["calls"] == (0, 0)
+    fresh = nn.clone("fresh")
+    shutil.rmtree(fresh.root / "third_party")
+    assert fresh.build("gelu")["calls"] == (0, 0)
     for path in ("third_party/base/base.h", "../ops-tensor/base.h"):
         nn.write({path: f"int from_{len(path)};"})
         assert nn.build("gelu")["calls"] == (1, 2)
@@ -183,6 +186,13 @@ def test_chips_settings_and_install(nn):
     assert nn.tk("install", "layer_norm", "--chip", "A5").json["installed"] == ["team_demo"]
     assert (nn.cann / "opp/vendors/config.ini").read_text() == "[vendor]\nload_priority=team_demo,other\n# ours\n"
     assert nn.calls() == (0, 0)
+
+
+def test_a_vendor_with_another_name_needs_a_setting(nn):
+    nn.replace("build.sh", "vendor=${1#*=}_demo", "vendor=odd")
+    assert "installs odd, not custom_demo; set installs_as" in nn.build("gelu", status=1)["error"]
+    nn.write({"pants.toml": "[tk.plugins.cmake_gen.package]\ninstalls_as = 'odd'"})
+    assert nn.build("gelu")["vendor"] == "odd"
 
 
 def test_vllm_ascend_builds_from_its_root_and_from_csrc(vllm):

@@ -110,6 +110,8 @@ def test_verify_finds_what_the_key_does_not_hold(nn):
     assert nn.packed() == nn.plain("--ops=gelu")
 
 
-def test_jobs_bound_the_compiles_whatever_the_script_starts(nn):
+@pytest.mark.parametrize(("flags", "most"), [(["-j1"], "7"), ([], "1")])
+def test_jobs_bound_the_compiles_whatever_the_script_starts(nn, flags, most):
+    nn.env["MAX_JOBS"] = most
     nn.before_compile(f"mkdir {nn.cann}/busy || exit 1; sleep 0.1; rmdir {nn.cann}/busy")
-    assert "7 compiled" in nn.wrap(*PLAIN, "-j7", flags=["-j1"]).stderr
+    assert "7 compiled" in nn.wrap(*PLAIN, "-j7", flags=flags).stderr
