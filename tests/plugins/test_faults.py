@@ -20,7 +20,7 @@ def install(repo, tmp_path):
     """Lay a package out as pip would."""
     site = tmp_path / "site"
     repo.env["PYTHONPATH"] = ":".join(filter(None, (str(site), repo.env.get("PYTHONPATH"))))
-    repo.write({"BUILD": 'build_step(name="f", command="touch f", outputs=["f"])\ntest_step(command="true")'})
+    repo.write({"BUILD": 'build_step(name="f", command="touch f", outputs=["f"])\ntest_step(name="t", command="true")'})
 
     def install(package, code, name=None):
         module = package.replace("-", "_")
