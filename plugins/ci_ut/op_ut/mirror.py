@@ -70,7 +70,10 @@ def _update(entry: os.DirEntry[str], copy: os.DirEntry[str] | None, dest: str, k
     if not (copy and copy.stat().st_mode == status.st_mode and filecmp.cmp(entry, dest, shallow=False)):
         if copy:
             os.unlink(dest)
-        shutil.copy(entry, dest)  # With a new mtime: make must notice even a return to older content.
+        # With a new mtime: make must notice even a return to older content. shutil.copy would be slower.
+        with open(entry, "rb", buffering=0) as original, open(dest, "xb") as new:
+            shutil.copyfileobj(original, new)
+            os.fchmod(new.fileno(), status.st_mode)
     return stamp, _stamp(os.stat(dest))
 
 
