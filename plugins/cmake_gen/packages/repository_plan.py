@@ -34,6 +34,9 @@ def plan_repository(build: Build, repository: Repository) -> Iterator[Action]:
     for chip in build.chips or [repository.default_chip]:
         supported = [op for op in ops if chip.name in (repository.chips_of(op) or [chip.name])]
         _check_supported(build, repository, chip, [op for op in ops if op not in supported], bool(supported))
+        if supported and build.changed is not None:
+            reached = "every op" if whole_tree else format_list([op.name for op in supported])
+            log.info(f"the changes reach {reached} on {chip.name}")
         trees = sorted({op.tree for op in supported})
         for tree in trees:
             chosen = [op for op in supported if op.tree == tree]

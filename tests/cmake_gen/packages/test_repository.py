@@ -128,8 +128,9 @@ def test_stale_files_go_but_tracked_ones_and_host_objects_stay(nn):
 def test_changed_packages_the_ops_that_a_change_reaches(nn, changed, packages):
     shutil.copytree(nn.root / "activation", nn.root / "experimental/activation")
     nn.append(GELU, '#include "../norm_common/deleted.h"\n')
-    planned = nn.tk("build", "--chip", "A2", "--dry-run", "--changed-files", "-", stdin=changed).json["actions"]
-    assert [action["ops"] for action in planned] == [",".join(ops) for ops in packages]
+    planned = nn.tk("build", "--chip", "A2", "--dry-run", "--changed-files", "-", stdin=changed)
+    assert [action["ops"] for action in planned.json["actions"]] == [",".join(ops) for ops in packages]
+    assert ("the changes reach gelu on A2" in planned.stderr) == (packages == [["gelu"]])
 
 
 @pytest.mark.parametrize(
