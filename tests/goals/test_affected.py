@@ -101,7 +101,7 @@ def test_tracked_links_are_followed_where_there_is_no_build_file(repo):
     apply(repo, {"op/x.h": "-> ../s/x.h", "s/x.h": "1"})
     repo.commit()
     repo.append("s/x.h")
-    assert repo.tk("test", "--changed").json["changed"] == ["s/x.h", "op/x.h"]
+    assert repo.tk("test", "--changed", "--allow-empty").json["changed"] == ["s/x.h", "op/x.h"]
 
 
 def test_the_reason_starts_at_the_real_file(repo):

@@ -85,7 +85,9 @@ def test_a_hook_of_a_linked_worktree_sees_only_the_change(repo):
     linked = repo.root.with_name("linked")
     repo.git("worktree", "add", "--quiet", linked)
     repo.write(
-        {".git/hooks/pre-commit": f"#!/bin/sh\n{sys.executable} -m toolkit -C sub test --changed --json > ../out"}
+        {
+            ".git/hooks/pre-commit": f"#!/bin/sh\n{sys.executable} -m toolkit -C sub test --changed --allow-empty --json > ../out"
+        }
     )
     (linked / "sub/inner").write_text("edited")
     repo.git("-C", linked, "commit", "--all", "--message", "edit")

@@ -58,8 +58,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     request = TestRequest(build, options, options.specs, changed_paths(workspace, options))
     plans = plan_tests(request, [kind for kinds in options.kind or () for kind in split_list(kinds)])
     planned = [test for plan in plans for test in plan.tests]
-    if not planned and request.changed is not None and _has_no_tests(build, options):
-        request.changed = None  # No change could select a test, so a gate on this run could never fail.
+    # Where there is no test at all, a gate on the changes could never fail.
+    by_changes = request.changed is not None and (bool(planned) or _has_tests(build, options))
     tests = _share(planned, options.shard, durations) if options.shard else planned
 
     judge = Judge(allow_empty=request.allow_empty)
@@ -74,10 +74,10 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if tested:
         summary = verdicts.tally(tested) + ("" if options.dry_run else f" ({time.monotonic() - started:.1f} s)")
     else:
-        summary = f"no tests selected: {_why_none(request, len(planned))}"
+        summary = f"no tests selected: {_why_none(request, len(planned), by_changes=by_changes)}"
     ok = all(result.status != "failed" for result in results) and all(extra.ok for extra in extras)
     # A change may affect nothing, and a shard may be left without work. Otherwise the user asked for tests.
-    may_test_nothing = request.allow_empty or request.changed is not None or len(tests) < len(planned)
+    may_test_nothing = request.allow_empty or by_changes or len(tests) < len(planned)
     if ok and not may_test_nothing and all(each.verdict == "empty" and not each.test.allow_empty for each in tested):
         ok = False
         notes += ["no test ran a case; --allow-empty accepts that"] if tested else []
@@ -96,11 +96,11 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     return Report("\n".join(filter(None, lines)), data, ok)
 
 
-def _has_no_tests(build: Build, options: Namespace) -> bool:
+def _has_tests(build: Build, options: Namespace) -> bool:
     workspace = build.workspace
     if any(workspace.targets) or any(op.tests for op in workspace.ops.values()):
-        return False
-    return not any(plan.tests for plan in plan_tests(TestRequest(build, options, (), None)))
+        return True
+    return any(plan.tests for plan in plan_tests(TestRequest(build, options, (), None)))
 
 
 def _execute(build: Build, request: TestRequest, actions: Sequence[Action], plans: Sequence[TestPlan]) -> list[Result]:
@@ -140,8 +140,8 @@ def _conclusions(plans: Sequence[TestPlan], results: Sequence[Result]) -> Iterat
             yield plan.conclude([result for result in results if result.action.name in own])
 
 
-def _why_none(request: TestRequest, planned: int) -> str:
-    changed = request.changed
+def _why_none(request: TestRequest, planned: int, *, by_changes: bool) -> str:
+    changed = request.changed if by_changes else None
     if planned:
         return f"the plan has {plural(planned, 'test')}, and none falls to shard {request.options.shard}"
     within = f" in {', '.join(request.specs)}" if request.specs else ""
