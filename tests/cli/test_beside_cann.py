@@ -33,5 +33,5 @@ def test_nothing_says_to_install_tk_by_name():
         *ROOT.glob("*.md"),
         *(file for folder in folders for file in folder.rglob("*") if file.suffix in (".py", ".md")),
     ]
-    by_name = re.compile(rf"install\W+{PROJECT['name']}|{PROJECT['name']}\[")
+    by_name = re.compile(rf"(install\W+{PROJECT['name']}|{PROJECT['name']}(?=\[))(?!\S* @ )")  # Unless a URL follows.
     assert [file.name for file in files if by_name.search(file.read_text("utf-8"))] == []

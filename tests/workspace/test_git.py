@@ -84,11 +84,8 @@ def test_a_hook_of_a_linked_worktree_sees_only_the_change(repo):
     repo.commit()
     linked = repo.root.with_name("linked")
     repo.git("worktree", "add", "--quiet", linked)
-    repo.write(
-        {
-            ".git/hooks/pre-commit": f"#!/bin/sh\n{sys.executable} -m toolkit -C sub test --changed --allow-empty --json > ../out"
-        }
-    )
+    hook = f"#!/bin/sh\n{sys.executable} -m toolkit -C sub test --changed --allow-empty --json > ../out"
+    repo.write({".git/hooks/pre-commit": hook})
     (linked / "sub/inner").write_text("edited")
     repo.git("-C", linked, "commit", "--all", "--message", "edit")
     assert json.loads(linked.with_name("out").read_text())["changed"] == ["inner"]
