@@ -68,7 +68,7 @@ def compare(tools: dict[str, Tool], ops: int, cold_runs: int, runs: int) -> dict
 
     def after(change: Callable[[Path], None]) -> Callable[[Tool], Cost]:
         def once(tool: Tool) -> Cost:
-            # The peers have no globs or BUILD files here, so their nearest change is the edit.
+            # The peers have no globs or BUILD files here, so their nearest change is an edit.
             (change if (tool.root / "pants.toml").exists() else workload.edit_one_source)(tool.root)
             return tool.build(3)
 
@@ -78,6 +78,7 @@ def compare(tools: dict[str, Tool], ops: int, cold_runs: int, runs: int) -> dict
         "cold": (cold, cold_runs),
         "no-op": (lambda tool: tool.build(0), runs),
         "one edit": (after(workload.edit_one_source), runs),
+        "other op": (after(workload.edit_another_op), runs),
         "new file": (after(workload.add_one_source), runs),
         "BUILD": (after(workload.edit_one_declaration), runs),
     }

@@ -81,6 +81,13 @@ def edit_one_source(root: Path) -> None:
         stream.write("// edit\n")
 
 
+def edit_another_op(root: Path) -> None:
+    """Each time in an op that the last build did not have to redo."""
+    folders = sorted(root.glob("group1/op*"), key=lambda folder: (folder / SOURCES[0]).stat().st_mtime_ns)
+    with (folders[0] / SOURCES[0]).open("a") as stream:
+        stream.write("// edit\n")
+
+
 def add_one_source(root: Path) -> None:
     (root / next(op_folders(1)) / SOURCES[0]).with_name(f"new{next(_numbers)}.cpp").write_text("// new\n")
 

@@ -31,11 +31,17 @@ def try_fast_path(invocation: Invocation) -> int | None:
         if stamp is None or os.path.exists(f"{state_dir}/{BUSY_FLAG}"):
             return None
         os.chdir(root)
-        invocation.last, invocation.changed = stamp, stamp.changes()
+        invocation.last, invocation.changed = stamp, stamp.changes(_import_the_build)
         return None if invocation.changed else _reply(invocation, stamp)
     finally:
         os.close(lock)
         os.chdir(start)
+
+
+def _import_the_build() -> None:
+    import toolkit.cli.commands.build
+    import toolkit.cli.dispatch
+    import toolkit.engine.run  # noqa: F401
 
 
 def _reply(invocation: Invocation, stamp: Stamp) -> int:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from toolkit.goals.run import Outcome
 
 _MOST_STAMPS = 200  # The generated CMake file makes one call for each op and chip.
+_MOST_EDITED = 100
 _NO_SAY_IN_A_BUILD = frozenset(
     (
         "tk_test",
@@ -64,6 +65,7 @@ def record_build(invocation: Invocation, plan: Plan, outcome: Outcome, *, as_jso
         return
     workspace = plan.build.workspace
     stamp = plan.last or Stamp(invocation.key)
+    stamp.edited = sorted(invocation.changed)[:_MOST_EDITED]
     readers: defaultdict[str, set[str]] = workspace.reads.readers
     for name in invocation.changed if plan.last else ():  # Whoever still rests on one has now read it again.
         for table in (stamp.read, stamp.listings, stamp.files):
@@ -105,7 +107,6 @@ def _note_reads(stamp: Stamp, workspace: Workspace) -> None:
 
 
 def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
-
     workspace, run = plan.build.workspace, outcome.run
     readers, seen, start = workspace.reads.readers, workspace.digests.signatures, f"{workspace.root}/"
     ran = {result.action.name: result for result in run.results}

@@ -10,13 +10,14 @@ import sys
 import time
 import zlib
 
-from toolkit.cli.fast_path.scan import differing
+from toolkit.cli.fast_path.scan import differing, in_child, processes_for
 from toolkit.engine.signatures import names_in
 from toolkit.locations import default_cache_dir, find_root, state_dir_of
 from toolkit.state import load_state, save_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _CACHE_VARIABLES = ("HOME", "XDG_CACHE_HOME")
@@ -73,6 +74,8 @@ class Stamp:
         """The signature of every action's inputs and outputs."""
         self.always: list[str] = []
         """Parts of the plan for which no signature can vouch."""
+        self.edited: list[str] = []
+        """A few of the paths that had changed before that build. They are the likeliest to change again."""
         self.messages: list[tuple[str, str]] = []
         self.reply = ""
         """What a build with nothing to do prints; or the help text."""
@@ -90,17 +93,32 @@ class Stamp:
         vars(stamp).update(fields)
         return stamp if all(os.environ.get(name) == value for name, value in stamp.variables.items()) else None
 
-    def changes(self) -> set[str]:
-        """Call it from the root. A path whose existence has changed comes after a `?`."""
-        changed = {f"?{path}" for path, existed in self.existence.items() if os.path.exists(path) != existed}
-        changed.update(path for path in differing(self.read, follow=True) if not self._lists_the_same(path))
-        return changed.union(differing(self.files, follow=False), self.always)
+    def changes(self, prepare: Callable[[], object] | None = None) -> set[str]:
+        """Call it from the root. A path whose existence has changed comes after a `?`.
+
+        If it is plain at once that there is work, `prepare` may run during the search for the rest.
+        """
+        if prepare and processes_for(len(self.files)) > 1 and self._is_edited_again():
+            answer = in_child(lambda: self._search(spare_cores=1))
+            prepare()
+            return set(answer())
+        return set(self._search())
 
     def save(self, path: str) -> None:
         save_state(path, vars(self))
 
     def listing(self, path: str, names: list[str]) -> str:
         return "\0".join(sorted(name for name in names if path != "./" or name not in self.own_names))
+
+    def _search(self, spare_cores: int = 0) -> list[str]:
+        appeared = [f"?{path}" for path, existed in self.existence.items() if os.path.exists(path) != existed]
+        read = differing(self.read, follow=True, spare_cores=spare_cores)
+        files = differing(self.files, follow=False, spare_cores=spare_cores)
+        return [*appeared, *(path for path in read if not self._lists_the_same(path)), *files, *self.always]
+
+    def _is_edited_again(self) -> bool:
+        tables = ((self.read, True), (self.files, False))
+        return any(differing({p: table[p] for p in self.edited if p in table}, follow=f) for table, f in tables)
 
     def _lists_the_same(self, path: str) -> bool:
         try:
