@@ -35,11 +35,12 @@ bash ./run.sh "${arguments[@]}" || {
 }
 
 shopt -s nullglob
+installed=("$stage"/vendors/*)
 if [[ $style == stage ]]; then
     for built in build/vendor/*/; do cp -a "${built%/}" "$stage/vendors/"; done
 elif [[ -n $extract ]]; then
     bash "$extract" "$project" "$stage"
-elif [[ -z $(ls "$stage/vendors") ]]; then
+elif ((!${#installed[@]})); then
     for package in "$project"/build_out/custom_opp*.run; do bash "$package" --quiet "--install-path=$stage"; done
 fi
 
