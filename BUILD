@@ -41,7 +41,7 @@ for plugin in PLUGINS:
 resources(name="pants-backend", sources=["pants-plugins/tk_pants/*.py"])
 files(name="examples", sources=["examples/*", "examples/*/**/*"])
 files(name="project", sources=["pyproject.toml"])
-files(name="docs", sources=["README.md", "docs/**/*"])
+files(name="docs", sources=["*.md", "docs/**/*"])
 files(name="scripts", sources=["scripts/*"])
 python_sources(name="benchmarks", sources=["benchmarks/**/*.py"])
 python_test_utils(name="test-support", sources=["conftest.py", "tests/**/*.py", "!tests/**/test_*.py"], dependencies=[":project"])
@@ -56,7 +56,7 @@ tests(
 tests(
     "toolkit-tests",
     "tests",
-    [*PLUGINS, "examples", "scripts"],
+    [*PLUGINS, "examples", "scripts", "docs"],
     exclude=[f"tests/{folder}/**" for folder in (*PLUGINS, "plugins", "pants")],
     overrides={"tests/workspace/test_globs.py": {"tags": ["quick"]}},
 )
