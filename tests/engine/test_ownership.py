@@ -160,3 +160,17 @@ def test_a_folder_with_no_record_and_no_target_goes_in_a_build_of_everything(rep
     assert sorted(os.listdir(repo.root / "dist")) == [".tk-outputs", "a", "b", "c"]
     repo.tk("build")
     assert sorted(os.listdir(repo.root / "dist")) == [".tk-outputs", "a", "c"]
+
+
+def test_a_link_does_not_make_a_users_folder_the_state_folder(repo):
+    mine = {"../disk/logs/train.log": "mine", "../disk/work/model.py": "mine"}
+    repo.write({"BUILD": GEN, **mine})
+    (repo.root / ".tk").symlink_to("../disk")
+    for command in ("build", "clean"):
+        assert "link it to an empty folder" in repo.tk(command, status=2).stderr
+    assert {name: repo.read(name) for name in mine} == mine
+
+    shutil.rmtree(repo.root / "../disk")
+    (repo.root / "../disk").mkdir()
+    repo.tk("build")
+    repo.tk("clean")

@@ -110,10 +110,15 @@ class Workspace:
     def state_dir(self) -> Path:
         """`.tk/`, made on first use: logs, and whatever a plugin keeps for this checkout. Git ignores it."""
         folder = Path(state_dir_of(str(self.root)))
-        if not (folder / ".gitignore").exists():
+        mark = folder / ".gitignore"
+        # tk deletes freely in this folder, so a link must not make someone else's its own.
+        is_linked = folder.is_symlink() and any(folder.glob("*"))
+        if is_linked and not (mark.is_file() and mark.read_bytes() == b"*\n"):
+            raise TkError(f"{folder} links to {folder.resolve()}, which holds other files; link it to an empty folder")
+        if not mark.exists():
             try:
                 folder.mkdir(parents=True, exist_ok=True)
-                (folder / ".gitignore").write_text("*\n")
+                mark.write_text("*\n")
             except OSError as error:
                 raise TkError(
                     f"cannot write {folder}: {error.strerror}; tk keeps its logs there, or in $TK_STATE_DIR"
