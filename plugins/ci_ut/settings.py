@@ -45,6 +45,7 @@ class Settings:
     module_keywords: tuple[str, ...] = ("HOSTNAME", "UT_NAME")
     try_custom_cmake: bool = False
     arch_dirs: tuple[str, ...] = ()
+    arch_folders: bool = False
     tiling_tests: tuple[str, ...] = ("test_*_tiling.cpp", "{arch}/test_*_tiling.cpp")
     infershape_tests: tuple[str, ...] = ("test_*_infershape.cpp", "{arch}/test_*_infershape.cpp")
     api_tests: tuple[str, ...] = ("test_aclnn_*.cpp", "{arch}/test_aclnn_*.cpp")

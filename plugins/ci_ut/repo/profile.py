@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import tomli
 
+from ci_ut.repo import cmake
 from ci_ut.settings import Settings
 from toolkit import TkError, did_you_mean
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _PROFILES = Path(__file__).with_name("profiles")
 _PACKAGE_NAME = re.compile(r'^[ \t]*set\s*\(\s*PKG_NAME\s+"?(\w+)', re.IGNORECASE | re.MULTILINE)
 _UT_FUNCTIONS = "cmake/ut.cmake"
+_ARCH_LISTS = ("SOC_VERSION_LIST", "ARCH_DIRECTORY_LIST")
 
 
 class Profile:
@@ -50,7 +52,14 @@ class Profile:
         body = _function(text, "add_modules_ut_sources")
         if keywords := [word for word in Settings.module_keywords if re.search(rf"\b{word}\b", body)]:
             rules["module_keywords"] = keywords
+        if re.search(r"\bARCH_DIRECTORY\b", body):
+            rules |= {"arch_folders": True, "arch_dirs": self._arch_dirs(), "soc_layers": ["kernel", "host"]}
         return rules
+
+    def _arch_dirs(self) -> list[str]:
+        commands = cmake.parse_commands(self._text("CMakeLists.txt"))
+        socs, folders = (cmake.list_values([f"${{{name}}}"], commands) for name in _ARCH_LISTS)
+        return [f"{soc}={folder}" for soc, folder in zip(socs, folders, strict=False) if soc and folder]
 
     def _text(self, path: str) -> str:
         return self._files.read_text(path, errors="replace") if self._files.exists(path) else ""

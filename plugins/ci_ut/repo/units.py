@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from toolkit import Chip, ChipTable
 
 _KERNEL_TESTS = "tests/ut/op_kernel"
+_SEPARATE_ARCH = "arch35"
 _CASE_KEYWORDS = ("OP_NAME", "SOC_VERSION", "OTHER_COMPILE_OPTIONS", "TILING_SRC_FILES", "UT_SRC_FILES")
 _CASE_MACROS = ("addoptestcase", "addopstestcase")
 _MODULE_MACROS = ("add_modules_ut_sources", "add_modules_llt_sources")
@@ -63,7 +64,8 @@ class UnitFinder:
         self._settings = settings
         self._chips = {chip.name: chip for chip in chips if chip.family}
         self._host_chips = host_chips
-        self._arch_dirs = dict(entry.split("=", 1) for entry in settings.arch_dirs)
+        arch_dirs = (entry.split("=", 1) for entry in settings.arch_dirs)
+        self._arch_dirs = {chip.family: folder for soc, folder in arch_dirs if (chip := chips.find(soc))}
         # ops-nn compares a case's SoC with these two names alone: Ascend910B3 matches neither.
         self._by_case_name = {name.lower(): c.name for c in chips for name in (c.family, c.default_soc) if name}
 
@@ -143,7 +145,7 @@ class UnitFinder:
             commands = self._index.commands(folder)
             own, rest = self._case(call, commands)
             socs += own
-            named |= self._case_chips(own, reaching, op)
+            named |= self._case_chips(own, reaching, op, folder)
             tests += [posixpath.normpath(f"{folder}/{cmake.here(path)}") for path in _value("UT_SRC_DIR", rest)]
             needs += cmake.list_items(cmake.until(rest, ("UT_SRC_DIR",)), commands)
         if not (tests := [folder for folder in dict.fromkeys(tests) if self._index.is_folder(folder)]):
@@ -168,7 +170,9 @@ class UnitFinder:
             arguments = arguments[1:]  # The op's name, which may be left out.
         return cmake.list_items(arguments[:1], commands), arguments[2:]
 
-    def _case_chips(self, socs: Sequence[str], reaching: Sequence[Chip], op: OpDir) -> set[str | None]:
+    def _case_chips(self, socs: Sequence[str], reaching: Sequence[Chip], op: OpDir, folder: str) -> set[str | None]:
+        if self._settings.arch_folders:
+            return {*self._case_chips_by_folder(socs, reaching, op, folder)}
         possible = {chip.name for chip in reaching}
         if any("$" in soc for soc in socs):  # Any SoC, or a list that is set elsewhere.
             fallback = possible if len(possible) < len(self._chips) else self._host_chips[:1]
@@ -176,6 +180,13 @@ class UnitFinder:
         if self._settings.case_socs == "literal":
             return {chip.name for chip in reaching if chip.family in socs}
         return {self._by_case_name.get(soc.lower()) for soc in socs} & {*possible}
+
+    def _case_chips_by_folder(self, socs: Sequence[str], reaching: Sequence[Chip], op: OpDir, folder: str) -> list[str]:
+        """A case in arch35/ is built for that architecture, and any other for all the rest. One call runs it whole."""
+        is_separate = posixpath.basename(folder) == _SEPARATE_ARCH
+        able = [chip.name for chip in reaching if (self._arch_dirs.get(chip.family) == _SEPARATE_ARCH) == is_separate]
+        named = (self._by_case_name.get(soc.lower(), "") for soc in socs)
+        return [name for name in (*named, *self._one_chip(op), *self._host_chips, *able) if name in able][:1]
 
     def _why_no_case(self, directory: str, folders: Sequence[str], socs: Sequence[str]) -> str:
         if posixpath.basename(directory) in socs:
@@ -225,7 +236,13 @@ class UnitFinder:
                 commands = self._index.commands(folder)
                 by_chip = {chip.name: self._arch_dir(chip, _value("TILING_DIR", arguments), commands) for chip in chips}
                 for pattern in cmake.paths(_value("DIR", arguments), commands, folder):
-                    yield from ((place, patterns, by_chip) for place in self._index.glob(pattern))
+                    yield from ((place, patterns, self._served(place, by_chip)) for place in self._index.glob(pattern))
+
+    def _served(self, place: str, by_chip: dict[str, str]) -> dict[str, str]:
+        name = posixpath.basename(place)
+        if self._settings.arch_folders and name.startswith("arch"):
+            return {chip: arch for chip, arch in by_chip.items() if arch == name}
+        return by_chip
 
     def _arch_dir(self, chip: Chip, given: Sequence[str], commands: Sequence[cmake.Command]) -> str:
         if not given:

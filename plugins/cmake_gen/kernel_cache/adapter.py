@@ -66,6 +66,8 @@ def parse_adapter(text: bytes) -> Adapter:
     folders = []
     for node in nodes:
         match node:
+            case ast.ImportFrom(module=str(module)) if module.startswith("pypto"):
+                raise Uncacheable("the kernel is written in PyPTO, whose imports tk does not follow")
             case ast.Assign(targets=[ast.Name(id=name)]) if name.startswith(("ascendc_", "custom_", "src_file_dict")):
                 if name in _OPTIONS and any(isinstance(part, (ast.Name, ast.Call)) for part in ast.walk(node.value)):
                     raise Uncacheable("the adapter computes its compile options")

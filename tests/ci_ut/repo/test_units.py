@@ -83,6 +83,55 @@ def test_a_host_ut_runs_only_where_it_has_a_test(ops, profile, root, test, chips
     assert ops.unit("x", "host").usual_chips == chips
 
 
+@pytest.fixture(params=["ascend950", "ascend910_95"])
+def by_arch(ops, request):
+    """ops-transformer as of 2026, under both names that it has had for the 950."""
+    socs = f"set(SOC_VERSION_LIST ascend310p ascend910b ascend910_93 {request.param} kirinx90)"
+    folders = "set(ARCH_DIRECTORY_LIST arch20 arch22 arch22 arch35 arch22)"
+    function = "function(add_modules_ut_sources)\nlist(FIND ARCH_DIRECTORY ${name} at)\nendfunction()"
+    ops.write({"CMakeLists.txt": f"set(PKG_NAME transformer)\n{socs}\n{folders}\n", "cmake/ut.cmake": function})
+    return ops
+
+
+@pytest.mark.parametrize(
+    ("folders", "socs"),
+    [
+        (["op_host/arch35"], ["ascend950"]),
+        (["op_host/arch22"], ["ascend910b"]),
+        (["op_host/arch20", "op_host/arch22", "op_host/arch35"], ["ascend310p", "ascend910b", "ascend950"]),
+        (["op_host/arch32"], []),
+    ],
+)
+def test_host_tests_in_an_architectures_folder_are_called_with_its_soc(by_arch, folders, socs):
+    by_arch.op("norm/x")
+    for folder in folders:
+        by_arch.module_tests("norm/x", {"test_x_tiling.cpp": ""}, f"tests/ut/{folder}")
+    calls = by_arch.plan(["norm/x/op_host/x_def.cpp"], "--layer", "host")["commands"]
+    assert sorted(word.removeprefix("--soc=") for call in calls for word in call if "--soc" in word) == socs
+
+
+def test_an_architectures_folder_with_no_call_of_its_own_is_dormant(by_arch):
+    by_arch.op("norm/x")
+    by_arch.module_tests("norm/x", {"arch35/test_x_tiling.cpp": ""})
+    assert by_arch.unit("x", "host").dormant
+
+
+@pytest.mark.parametrize(
+    ("plain", "arch35", "chips"),
+    [
+        ("ascend910B1", None, ("A2",)),
+        ("Ascend910_9391", None, ("A3",)),
+        ("Ascend950PR_9599", None, ("A2",)),
+        (None, "ascend910B1", ("A5",)),
+        ("ascend910B1", "Ascend950PR_9599", ("A2", "A5")),
+    ],
+)
+def test_the_folder_of_a_kernel_case_decides_between_the_950_and_the_rest(by_arch, plain, arch35, chips):
+    files = {"tests/ut/op_kernel/arch35/CMakeLists.txt": f'AddOpTestCase(x "{arch35}" "" "")'} if arch35 else {}
+    by_arch.op("norm/x", case=VISIT + (f'AddOpTestCase(x "{plain}" "" "")' if plain else ""), files=files)
+    assert by_arch.unit("x").usual_chips == chips
+
+
 def test_a_test_for_a_soc_that_the_definition_lacks_is_still_run(ops):
     ops.profile("cv")
     call = f"add_modules_ut_sources(UT_NAME ${{OP_TILING_MODULE_NAME}} DIR {HERE}/arch35)"

@@ -20,3 +20,8 @@ def test_neither_the_year_nor_a_doubled_list_makes_another_adapter():
 def test_what_python_cannot_parse_is_not_cached(text):
     with pytest.raises(Uncacheable, match="not Python"):
         parse_adapter(text)
+
+
+def test_a_pypto_kernel_is_not_cached_as_it_has_imports_in_place_of_includes():
+    with pytest.raises(Uncacheable, match="PyPTO"):
+        parse_adapter(b"def x():\n    from pypto_pro.runtime.opc.pypto_compile import pypto_compile_op\n")
