@@ -30,7 +30,9 @@ def test_doctor_names_the_profile_and_a_misspelt_one(ops):
         return "\n".join(check["detail"] for check in ops.tk("doctor", status=status).json["checks"])
 
     ops.op("norm/x")
-    assert "profile nn; ops with a UT that can run: 1 kernel\n" in details(0)
+    ops.configure("cov = false")
+    assert "profile nn; ops with a UT that can run: 1 kernel" in details(0).splitlines()
+    ops.configure("")
     ops.env["PATH"] = str(ops.root)
     assert "build.sh --cov needs it" in details(1)
     ops.configure("profile = 'maths'")
