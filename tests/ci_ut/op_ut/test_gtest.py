@@ -1,5 +1,6 @@
 """With real g++, googletest, make and lcov, under a build.sh that works as ops-nn's does."""
 
+import shutil
 import subprocess
 from xml.etree import ElementTree
 
@@ -44,6 +45,9 @@ SCRIPT = """
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
+    has_gtest = subprocess.run(["g++", "-xc++", "-M", "-"], input=b"#include <gtest/gtest.h>", capture_output=True)
+    if has_gtest.returncode or not shutil.which("lcov"):
+        pytest.skip("googletest and lcov are not both installed")
     path = tmp_path_factory.mktemp("gtest") / "cases.o"
     subprocess.run(["g++", "-xc++", "-c", "-", "-o", path], input=PROGRAM, text=True, check=True)
     return path
