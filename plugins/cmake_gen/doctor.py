@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain
 
-from cmake_gen import cann
-from cmake_gen.importer.drift import drift
 from cmake_gen.kernel_cache.server import COMPILERS
-from cmake_gen.op_action import script_arguments
 from cmake_gen.packages.discovery import Packages
-from cmake_gen.project import Project
+from cmake_gen.pytorch.device import UNKNOWN_CHIP, machine_chip
 from cmake_gen.pytorch.installed import Torch
-from cmake_gen.targets import AscendPackage, AscendTests
-from cmake_gen.testing.device import UNKNOWN_CHIP, machine_chip
+from cmake_gen.run_sh import cann
+from cmake_gen.run_sh.importer.drift import drift
+from cmake_gen.run_sh.op_action import script_arguments
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendPackage, AscendTests
 from toolkit import TkError, Workspace, format_list
 
 

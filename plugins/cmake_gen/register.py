@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections import abc
     from pathlib import Path
 
-    from cmake_gen.targets import AscendPackage
+    from cmake_gen.run_sh.targets import AscendPackage
     from toolkit import Action, Build, Chip, Config, Generator, Op, Scaffold, Target, TestPlan, TestRequest, Workspace
 
 TK_API = 1
@@ -29,7 +29,7 @@ def tk_config(config: Config) -> None:
 
 @hookimpl
 def tk_target_types() -> list[type[Target]]:
-    from cmake_gen.targets import AscendAdapter, AscendOp, AscendPackage, AscendTests
+    from cmake_gen.run_sh.targets import AscendAdapter, AscendOp, AscendPackage, AscendTests
 
     return [AscendOp, AscendAdapter, AscendPackage, AscendTests]
 
@@ -37,7 +37,7 @@ def tk_target_types() -> list[type[Target]]:
 @hookimpl
 def tk_ops(workspace: Workspace) -> Iterator[Op]:
     from cmake_gen.packages.discovery import Packages
-    from cmake_gen.targets import declared_ops
+    from cmake_gen.run_sh.targets import declared_ops
 
     yield from declared_ops(workspace)
     yield from (project.op for project in workspace.shared(Packages).projects)
@@ -63,7 +63,7 @@ def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> dict[str, t
 @hookimpl
 def tk_inputs(workspace: Workspace, target: Target) -> Sequence[str] | None:
     if target.type_name == "ascend_op":
-        from cmake_gen.project import Project
+        from cmake_gen.run_sh.project import Project
 
         return workspace.shared(Project).shared_globs(target)
     if target.type_name == "ascend_adapter":
@@ -76,7 +76,7 @@ def tk_inputs(workspace: Workspace, target: Target) -> Sequence[str] | None:
 @hookimpl
 def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterator[Action] | None:
     if chip and target.type_name == "ascend_op":
-        from cmake_gen.op_action import plan_op
+        from cmake_gen.run_sh.op_action import plan_op
 
         return plan_op(build, target, chip)
     if chip and target.type_name == "ascend_package":
@@ -88,14 +88,14 @@ def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterator[Action
 
 @hookimpl
 def tk_build_ops(build: Build) -> Iterator[Action]:
-    from cmake_gen import stage
+    from cmake_gen.opp import stage
     from cmake_gen.packages.discovery import Packages
-    from cmake_gen.project import Project
+    from cmake_gen.run_sh.project import Project
     from cmake_gen.settings import Settings
 
     stage.check(build)
     if build.workspace.shared(Project).layout.cmake_file:
-        from cmake_gen.importer.drift import warn_of_drift
+        from cmake_gen.run_sh.importer.drift import warn_of_drift
 
         warn_of_drift(build.workspace)
     yield from build.workspace.shared(Packages).plan(build)
@@ -113,44 +113,44 @@ def tk_build_ops(build: Build) -> Iterator[Action]:
 def tk_test(request: TestRequest) -> TestPlan | None:
     if not (targets := [target for target in request.workspace.targets if target.type_name == "ascend_tests"]):
         return None
-    from cmake_gen.testing.op_tests import OpTests
+    from cmake_gen.pytorch.op_tests import OpTests
 
     return OpTests(request).plan(targets)
 
 
 @hookimpl
 def tk_wrap_test(request: TestRequest, target: Target, chip: Chip | None) -> Callable[[Action], Action] | None:
-    from cmake_gen.targets import has_ops
+    from cmake_gen.run_sh.targets import has_ops
 
     if not request.workspace.shared(has_ops):
         return None
-    from cmake_gen.testing.staging import with_stage
+    from cmake_gen.pytorch.staging import with_stage
 
     return partial(with_stage, request, target, chip)
 
 
 @hookimpl
 def tk_build_finished(build: Build) -> Iterator[str]:
-    from cmake_gen.stage import assemble
+    from cmake_gen.opp.stage import assemble
 
     return assemble(build.workspace)
 
 
 @hookimpl
 def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
-    from cmake_gen.project import Project
+    from cmake_gen.run_sh.project import Project
     from toolkit import Generator
 
     summary = "write a drop-in RecOps.cmake or FbgemmAscend.cmake from the BUILD files"
     example = "tk codegen cmake -o RecOps.cmake\ntk codegen cmake --check"
-    command = Command.from_module("cmake", summary, "cmake_gen.dropin.command", example=example)
+    command = Command.from_module("cmake", summary, "cmake_gen.run_sh.dropin.command", example=example)
     yield Generator("cmake", command, default_output=workspace.shared(Project).layout.cmake_file or "RecOps.cmake")
 
 
 @hookimpl
 def tk_commands() -> Iterator[Command]:
     summary = "build one chip's ops and install them into this machine's CANN"
-    yield Command.from_module("install", summary, "cmake_gen.install", example="tk install --chip A2")
+    yield Command.from_module("install", summary, "cmake_gen.opp.install", example="tk install --chip A2")
     summary = "run any build command with the kernel cache under it"
     example = "tk wrap -- pip install -e .\ntk wrap -- bash build.sh --pkg --ops=rms_norm"
     yield Command.from_module("wrap", summary, "cmake_gen.kernel_cache.command", example=example)
@@ -166,8 +166,8 @@ def tk_add_arguments(command: str, parser: ArgumentParser) -> None:
 
 @hookimpl
 def tk_is_workspace(folder: Path) -> bool:
-    from cmake_gen.layout import LAYOUTS
     from cmake_gen.packages.discovery import is_workspace
+    from cmake_gen.run_sh.layout import LAYOUTS
 
     cmake_files = (folder / layout.cmake_file for layout in LAYOUTS.values() if layout.cmake_file)
     return any(file.is_file() for file in cmake_files) or is_workspace(folder)
@@ -175,8 +175,8 @@ def tk_is_workspace(folder: Path) -> bool:
 
 @hookimpl
 def tk_init(workspace: Workspace, scaffold: Scaffold) -> None:
-    from cmake_gen.importer.scaffold import import_project
     from cmake_gen.packages.discovery import Packages
+    from cmake_gen.run_sh.importer.scaffold import import_project
 
     if workspace.shared(Packages).specs():
         scaffold.notes.append("`tk build` makes packages with build.sh here, and needs no BUILD file")

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from cmake_gen.importer.cmake_lists import read_lists
+from cmake_gen.run_sh.importer.cmake_lists import read_lists
 from tests.cmake_gen import fbgemm, recsdk
 from tests.cmake_gen.recsdk import OPS_DIR
 from toolkit import TkError

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from cmake_gen.stage import CONFIG, read_config
+from cmake_gen.opp.stage import CONFIG, read_config
 
 CUSTOM, OPP = "ASCEND_CUSTOM_OPP_PATH", "ASCEND_OPP_PATH"
 

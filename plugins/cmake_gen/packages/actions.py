@@ -10,13 +10,13 @@ from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cmake_gen import cann
 from cmake_gen.checkout.family import BUILD_SCRIPT
 from cmake_gen.kernel_cache import key, toolchain
 from cmake_gen.kernel_cache.files import digest
 from cmake_gen.packages import vendor
 from cmake_gen.packages.result import Expected, Sources, check_result
 from cmake_gen.packages.spec import PACKAGE, Spec
+from cmake_gen.run_sh import cann
 from toolkit import Action, Op, TkError
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cmake_gen.checkout.family import BUILD_SCRIPT, MSOPGEN, family_of, repository_in
-from cmake_gen.layout import LAYOUTS
+from cmake_gen.run_sh.layout import LAYOUTS
 from cmake_gen.settings import Settings
 
 if TYPE_CHECKING:

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from cmake_gen.checkout.op_folders import OpFolder
 from cmake_gen.checkout.source_tree import THIRD_PARTY, SourceTree
+from cmake_gen.opp.stage import vendors_folder
 from cmake_gen.packages import outside, presets
 from cmake_gen.packages.actions import package_actions
 from cmake_gen.packages.result import Expected, Sources
 from cmake_gen.packages.settings import check_vendor
 from cmake_gen.packages.spec import Spec
-from cmake_gen.stage import vendors_folder
 from toolkit import Op, Pool, TkError, Workspace, default_jobs, format_list, located, log, split_list
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""The torch adapter, and the Python package that loads it."""
+"""The torch adapter, the Python package that loads it, and the tests that run against both."""

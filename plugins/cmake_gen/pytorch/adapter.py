@@ -7,8 +7,8 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from cmake_gen.project import Project
-from cmake_gen.targets import AscendAdapter
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendAdapter
 from toolkit import Include, cpp_includes
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cmake_gen.pytorch.adapter import Adapters
 from cmake_gen.pytorch.compiling import Compiler, split_includes
-from cmake_gen.targets import AscendAdapter
+from cmake_gen.run_sh.targets import AscendAdapter
 from toolkit import Action, TkError, log, parse_json, plural
 
 if TYPE_CHECKING:

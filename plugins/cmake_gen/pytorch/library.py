@@ -10,11 +10,11 @@ import subprocess
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cmake_gen.project import Project
 from cmake_gen.pytorch.adapter import Adapters
 from cmake_gen.pytorch.compiling import OBJECT, Compiler
 from cmake_gen.pytorch.installed import Torch
-from cmake_gen.targets import AscendAdapter, AscendPackage
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendAdapter, AscendPackage
 from toolkit import Action, TkError
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from cmake_gen.op_action import action_name
-from cmake_gen.project import Project
+from cmake_gen.opp.stage import CONFIG, SET_ENV, config_text
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name, plan_library
-from cmake_gen.stage import CONFIG, SET_ENV, config_text
-from cmake_gen.targets import AscendOp, AscendPackage
+from cmake_gen.run_sh.op_action import action_name
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendOp, AscendPackage
 from toolkit import log
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from cmake_gen.op_files import OpFiles
+from cmake_gen.run_sh.op_files import OpFiles
 from toolkit import TkError, load_state, save_state
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from cmake_gen import cann
-from cmake_gen.op_action import outside_globs, script_arguments
-from cmake_gen.outside import levels_up
-from cmake_gen.packaged import packaged_text
-from cmake_gen.project import Project
-from cmake_gen.targets import AscendOp
+from cmake_gen.run_sh import cann
+from cmake_gen.run_sh.op_action import outside_globs, script_arguments
+from cmake_gen.run_sh.outside import levels_up
+from cmake_gen.run_sh.packaged import packaged_text
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendOp
 from toolkit import Build, Chip
 
 

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cmake_gen.importer.cmake_lists import Lists, from_root
-from cmake_gen.layout import Layout
+from cmake_gen.run_sh.importer.cmake_lists import Lists, from_root
+from cmake_gen.run_sh.layout import Layout
 from toolkit import TkError, located
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cmake_gen.packaged import packaged_text
+from cmake_gen.run_sh.packaged import packaged_text
 from toolkit import Action
 
 if TYPE_CHECKING:

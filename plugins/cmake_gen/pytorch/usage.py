@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from cmake_gen.project import Project
 from cmake_gen.pytorch.adapter import Adapters
-from cmake_gen.targets import AscendAdapter, AscendOp
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendAdapter, AscendOp
 
 if TYPE_CHECKING:
     from toolkit import Workspace

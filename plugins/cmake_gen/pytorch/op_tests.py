@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cmake_gen.op_action import outside_globs
-from cmake_gen.op_files import OpFiles
-from cmake_gen.project import Project
 from cmake_gen.pytorch.installed import Torch
-from cmake_gen.targets import AscendOp, AscendPackage, AscendTests
-from cmake_gen.testing.modules import Modules
-from cmake_gen.testing.staging import CannotRun, device_chip, failing
-from cmake_gen.testing.usage import Usage
+from cmake_gen.pytorch.modules import Modules
+from cmake_gen.pytorch.staging import CannotRun, device_chip, failing
+from cmake_gen.pytorch.usage import Usage
+from cmake_gen.run_sh.op_action import outside_globs
+from cmake_gen.run_sh.op_files import OpFiles
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendOp, AscendPackage, AscendTests
 from toolkit import Report, Test, TestPlan, format_list, plural
 
 if TYPE_CHECKING:

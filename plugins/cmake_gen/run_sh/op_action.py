@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cmake_gen import cann
-from cmake_gen.op_files import OpFiles
-from cmake_gen.packaged import packaged_text
-from cmake_gen.project import Project
-from cmake_gen.stage import SET_ENV, vendors_folder
-from cmake_gen.targets import AscendOp
+from cmake_gen.opp.stage import SET_ENV, vendors_folder
+from cmake_gen.run_sh import cann
+from cmake_gen.run_sh.op_files import OpFiles
+from cmake_gen.run_sh.packaged import packaged_text
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendOp
 from toolkit import Pool
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
     action = replace(action, inputs=files.needed(op, work, action.inputs, adapter_beside=project.layout.adapter_beside))
     cann.keep_stage(workspace, action)
     if outside := outside_globs(project, op, work):
-        from cmake_gen.outside import with_outside_files
+        from cmake_gen.run_sh.outside import with_outside_files
 
         yield from with_outside_files(workspace, action, outside)
     else:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cmake_gen.layout import ArgumentStyle
+from cmake_gen.run_sh.layout import ArgumentStyle
 from toolkit import Op, Target, TkError
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from cmake_gen.opp.stage import CONFIG, SET_ENV, put_first, vendors_folder
 from cmake_gen.packages.discovery import Packages
-from cmake_gen.project import Project
-from cmake_gen.stage import CONFIG, SET_ENV, put_first, vendors_folder
+from cmake_gen.run_sh.project import Project
 from toolkit import (
     OutputFolder,
     Report,

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from cmake_gen.importer.cmake_lists import from_root
 from cmake_gen.pytorch.package import loader_packages
-from cmake_gen.targets import AscendPackage, AscendTests, library_for
+from cmake_gen.run_sh.importer.cmake_lists import from_root
+from cmake_gen.run_sh.targets import AscendPackage, AscendTests, library_for
 from toolkit import cmake_calls, plural
 
 if TYPE_CHECKING:

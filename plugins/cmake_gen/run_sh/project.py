@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cmake_gen.layout import LAYOUTS, Layout
-from cmake_gen.op_files import OpFiles
+from cmake_gen.run_sh.layout import LAYOUTS, Layout
+from cmake_gen.run_sh.op_files import OpFiles
+from cmake_gen.run_sh.targets import AscendOp
 from cmake_gen.settings import Settings
-from cmake_gen.targets import AscendOp
 from toolkit import TkError, default_jobs, did_you_mean, located, log
 
 if TYPE_CHECKING:

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cmake_gen import cann
-from cmake_gen.op_action import action_name
-from cmake_gen.packaged import packaged_text
-from cmake_gen.project import Project
+from cmake_gen.pytorch import device
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name
 from cmake_gen.pytorch.package import loader_packages, vendor_needs
-from cmake_gen.targets import AscendOp, AscendPackage
-from cmake_gen.testing import device
+from cmake_gen.run_sh import cann
+from cmake_gen.run_sh.op_action import action_name
+from cmake_gen.run_sh.packaged import packaged_text
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendOp, AscendPackage
 from toolkit import TkError
 
 if TYPE_CHECKING:

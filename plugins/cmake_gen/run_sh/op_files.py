@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from cmake_gen.targets import DOCUMENTS, AscendOp
+from cmake_gen.run_sh.targets import DOCUMENTS, AscendOp
 
 if TYPE_CHECKING:
     from toolkit import Chip, Workspace

@@ -5,12 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 
-from cmake_gen.importer.cmake_lists import Lists, from_root, read_lists
-from cmake_gen.importer.listed import READERS, Listed, is_adapter_list, is_generated, is_op_list, op_folders
-from cmake_gen.importer.python_side import adapter_includes, add_package_and_tests
-from cmake_gen.layout import LAYOUTS, Layout
-from cmake_gen.project import Project
-from cmake_gen.targets import AscendAdapter, is_plain_name
+from cmake_gen.run_sh.importer.cmake_lists import Lists, from_root, read_lists
+from cmake_gen.run_sh.importer.listed import READERS, Listed, is_adapter_list, is_generated, is_op_list, op_folders
+from cmake_gen.run_sh.importer.python_side import adapter_includes, add_package_and_tests
+from cmake_gen.run_sh.layout import LAYOUTS, Layout
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendAdapter, is_plain_name
 from toolkit import Scaffold, TkError, Workspace, located, plural
 
 _SETTINGS = "tk.plugins.cmake_gen"

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from cmake_gen.project import Project
-from cmake_gen.targets import AscendOp
+from cmake_gen.run_sh.project import Project
+from cmake_gen.run_sh.targets import AscendOp
 from toolkit import format_list, log, read_text, split_list, write_text
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""An OPP folder: its vendors, their `config.ini`, and `tk install`."""

@@ -1,1 +1,0 @@
-"""Tests that run against the ops which tk has just built."""
