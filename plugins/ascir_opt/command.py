@@ -10,11 +10,11 @@ from pathlib import Path
 
 from ascir_opt.analysis.result import Analysis, analyse
 from ascir_opt.analysis.sizes import symbols_of
-from ascir_opt.formats.writing import FORMATS, candidate_files
-from ascir_opt.layout import ARCHS_950
+from ascir_opt.passes.layout import ARCHS_950
 from ascir_opt.passes.one_tile import as_one_tile, without_generator_layout
 from ascir_opt.views.data import as_data
 from ascir_opt.views.dot import render_dot
+from ascir_opt.views.files import FORMATS, candidate_files
 from ascir_opt.views.terminal import render_text
 from toolkit import (
     Chip,

@@ -5,8 +5,8 @@ from toolkit import lazy_exports
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from micro_codegen.formula import parse_formula as parse_formula
-    from micro_codegen.function import VectorFunction as VectorFunction
-    from micro_codegen.function import generate as generate
+    from micro_codegen.header.function import VectorFunction as VectorFunction
+    from micro_codegen.header.function import generate as generate
     from micro_codegen.lowering.builder import Builder as Builder
     from micro_codegen.lowering.builder import Emitter as Emitter
     from micro_codegen.lowering.memory import emit_load as emit_load
@@ -19,7 +19,7 @@ else:
         __name__,
         {
             "formula": "parse_formula",
-            "function": "VectorFunction generate",
+            "header.function": "VectorFunction generate",
             "lowering.builder": "Builder Emitter",
             "lowering.memory": "emit_load",
             "lowering.program": "Value",

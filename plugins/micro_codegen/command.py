@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from micro_codegen.api import FLOATS, INTEGERS
-from micro_codegen.function import VectorFunction, generate
-from micro_codegen.kernels import NPU_ARCHS, candidates, formula_name, offered_emitters
+from micro_codegen.cpp.api import FLOATS, INTEGERS
+from micro_codegen.header.function import VectorFunction, generate
+from micro_codegen.header.inputs import NPU_ARCHS, candidates, formula_name, offered_emitters
 from micro_codegen.lowering.nodes import LOADS
 from micro_codegen.lowering.tile import is_padded
 from micro_codegen.ops import with_builtin

@@ -1,4 +1,4 @@
-"""What the plugin does for the host: graphs and `fused_kernel` targets. Every `tk test` loads it, so it is light."""
+"""What the plugin does for tk's core: graphs and `fused_kernel` targets. Every `tk test` loads it, so it is light."""
 
 from __future__ import annotations
 
@@ -6,37 +6,17 @@ import os
 import posixpath
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from micro_codegen.header.inputs import NPU_ARCHS, candidates, formula_name, offered_emitters
 from toolkit import TkError, located, log
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from micro_codegen import Emitter
     from toolkit import Action, Chip, GraphFile, GraphInput, Target, TestPlan, TestRequest, Workspace
     from toolkit.ir import Graph
-
-NPU_ARCHS = (3510, 5102)
-
-
-def offered_emitters(workspace: Workspace) -> list[Emitter]:
-    """Those of other plugins, wrapped so that a crash in one names its plugin and not this one."""
-    plugins = workspace.plugins
-    emitters = []
-    for emitter in plugins.unique("tk_vector_emitters", "vector emitter", lambda emitter: emitter.op).values():
-        blamed = plugins.blame(plugins.owner(emitter), f"in the emitter for {emitter.op}")
-        reference = emitter.reference and blamed(emitter.reference)
-        emitters.append(replace(emitter, emit=blamed(emitter.emit), reference=reference))
-    return emitters
-
-
-def formula_name(path: str) -> str | None:
-    """The name of the function in this file, if it holds a formula."""
-    stem, suffix = os.path.splitext(os.path.basename(path))
-    return stem if suffix.lower() == ".formula" else None
 
 
 def read_formula(workspace: Workspace, file: GraphFile) -> list[GraphInput] | None:
@@ -49,20 +29,8 @@ def read_formula(workspace: Workspace, file: GraphFile) -> list[GraphInput] | No
         return [GraphInput(file.name, parse_formula(file.text, name, emitters=offered_emitters(workspace)))]
 
 
-def candidates(workspace: Workspace, found: GraphInput, chip: Chip, strict: bool = False) -> tuple[Graph, ...]:
-    """The graphs to generate code for, after the chip's passes."""
-    from toolkit import Kernel, run_passes
-
-    kernel = run_passes(workspace, Kernel(chip=chip, graph=found.graph, origin=found.origin, strict=strict))
-    if not kernel.candidates:
-        raise TkError("; ".join(("the passes left no graph to generate code for", *kernel.problems)))
-    for problem in kernel.problems:
-        log.warning(f"{found.source}: {problem}")
-    return kernel.candidates
-
-
 def sources(workspace: Workspace, graph: Graph, chip: Chip) -> dict[str, str]:
-    from micro_codegen.function import generate
+    from micro_codegen.header.function import generate
 
     function = generate(graph, offered_emitters(workspace), chip=chip)
     for warning in function.warnings:
@@ -101,7 +69,7 @@ def _test_action(request: TestRequest, target: Target, chip: Chip) -> Action:
 
 def _test(workspace: Workspace, target: Target, chip: Chip, strict: bool, graphs: Sequence[str], folder: Path) -> str:
     """Verify what `tk build` generates: every candidate that the passes leave."""
-    from micro_codegen.function import generate
+    from micro_codegen.header.function import generate
     from micro_codegen.verification import verify
     from toolkit import load_graphs
 

@@ -19,6 +19,7 @@ TK_HOOKSPECS = hookspecs
 @hookimpl
 def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
     from micro_codegen import kernels
+    from micro_codegen.header.inputs import NPU_ARCHS
     from toolkit import Generator
 
     command = Command.from_module(
@@ -31,7 +32,7 @@ def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
         "vector",
         command,
         for_kernel=lambda graph, chip: kernels.sources(workspace, graph, chip),
-        npu_archs=kernels.NPU_ARCHS,
+        npu_archs=NPU_ARCHS,
     )
 
 

@@ -4,7 +4,7 @@ import random
 from functools import cache
 
 from micro_codegen import generate, verify
-from micro_codegen.api import REGISTER_DTYPES
+from micro_codegen.cpp.api import REGISTER_DTYPES
 from micro_codegen.ops import BUILTIN
 from toolkit import TkError
 from toolkit.ir import DTYPES, get_dtype, graph_from_json

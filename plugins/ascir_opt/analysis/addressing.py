@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascir_opt.analysis.sizes import TileSizes
-from ascir_opt.layout import ARCHS_950, BLOCK_BYTES, block_bytes, is_laid_out
+from ascir_opt.passes.layout import ARCHS_950, BLOCK_BYTES, block_bytes, is_laid_out
 from ascir_opt.passes.partitioning import Partition
 from toolkit.ir import Graph, Kind, Node
 

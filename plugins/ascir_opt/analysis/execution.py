@@ -7,7 +7,7 @@ import numpy as np
 from ascir_opt.analysis.addressing import Addressing
 from ascir_opt.analysis.arithmetic import Array, Unmodelled, compute, noise
 from ascir_opt.analysis.sizes import TileSizes
-from ascir_opt.layout import flaw, is_laid_out, vector_steps
+from ascir_opt.passes.layout import flaw, is_laid_out, vector_steps
 from toolkit import TkError
 from toolkit.ir import Graph, Kind, Node
 

@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from ascir_opt.analysis.sizes import TileSizes
-from ascir_opt.layout import is_laid_out, vector_extents
+from ascir_opt.passes.layout import is_laid_out, vector_extents
 from toolkit.ir import Graph, Kind, Node
 
 

@@ -11,8 +11,8 @@ from ascir_opt.analysis.footprint import Buffer, footprint
 from ascir_opt.analysis.sizes import TileSizes
 from ascir_opt.analysis.upstream import compare
 from ascir_opt.analysis.verify import VerifyResult, verify
-from ascir_opt.layout import ARCHS_950
 from ascir_opt.passes.conflicts import Conflict, can_check, find_conflicts
+from ascir_opt.passes.layout import ARCHS_950
 from ascir_opt.passes.partitioning import Partition, partition
 from toolkit import GraphInput, Kernel, TkError
 from toolkit.ir import Graph, Node

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping
 from itertools import cycle
 
-from ascir_opt.layout import is_laid_out, vector_extents
+from ascir_opt.passes.layout import is_laid_out, vector_extents
 from toolkit import TkError
 from toolkit.ir import Expr, Graph, Node
 

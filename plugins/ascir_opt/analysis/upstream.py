@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ascir_opt.formats.reading import DumpedCase
-from ascir_opt.layout import ARCHS_910
+from ascir_opt.passes.layout import ARCHS_910
 from ascir_opt.passes.unaligned import SUFFIX
 from toolkit import GraphInput, Kernel
 from toolkit.ir import Graph

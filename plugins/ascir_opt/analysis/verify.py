@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Literal
 
 from ascir_opt.analysis.sizes import TileSizes
-from ascir_opt.layout import ARCHS_910, ARCHS_950
+from ascir_opt.passes.layout import ARCHS_910, ARCHS_950
 from ascir_opt.passes.partitioning import Partition, partition
 from toolkit import Kernel, TkError
 from toolkit.ir import Graph

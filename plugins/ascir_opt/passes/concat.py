@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from enum import Enum, auto
 
-from ascir_opt.layout import BLOCK_BYTES, ONE, per_block
+from ascir_opt.passes.layout import BLOCK_BYTES, ONE, per_block
 from ascir_opt.passes.ordering import ancestors
 from toolkit.ir import Expr, Graph, Kind, Node
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ascir_opt.layout import (
+from ascir_opt.passes.layout import (
     ARCHS_910,
     ARCHS_950,
     BLOCK_BYTES,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import NamedTuple
 
-from ascir_opt.layout import is_laid_out, vector_extents
+from ascir_opt.passes.layout import is_laid_out, vector_extents
 from toolkit.ir import Graph, Kind, Node
 
 _COMPARISONS = frozenset({"Eq", "Ge", "Gt", "Le", "Lt", "Ne"})

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ascir_opt.layout import BLOCK_BYTES
 from ascir_opt.passes.eligibility import Reason
+from ascir_opt.passes.layout import BLOCK_BYTES
 from ascir_opt.passes.partitioning import Partition
 from ascir_opt.passes.unaligned import Template, first_store, tail_bytes
 from toolkit import format_list, plural

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ascir_opt.layout import is_continuous
 from ascir_opt.passes.concat import Concats, SmallTail
+from ascir_opt.passes.layout import is_continuous
 from ascir_opt.passes.refusal import Refusal
 from toolkit.ir import Graph, Kind
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ascir_opt.layout import ONE, Layout, flaw, is_aligned, is_short_form, lay_out
+from ascir_opt.passes.layout import ONE, Layout, flaw, is_aligned, is_short_form, lay_out
 from ascir_opt.passes.repacking import free_name
 from toolkit.ir import Expr, Graph, Kind, Node
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ascir_opt.layout import is_laid_out, vector_extents
 from ascir_opt.passes.eligibility import Reason, ineligible
+from ascir_opt.passes.layout import is_laid_out, vector_extents
 from ascir_opt.passes.ordering import sort
 from toolkit.ir import Expr, Graph, Kind, Node
 

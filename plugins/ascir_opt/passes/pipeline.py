@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ascir_opt.layout import ARCHS_910, ARCHS_950, flaw, is_aligned, is_short_form
 from ascir_opt.passes.alignment import align
 from ascir_opt.passes.conflicts import can_check, find_conflicts
 from ascir_opt.passes.explaining import (
@@ -14,6 +13,7 @@ from ascir_opt.passes.explaining import (
     explain_promotion,
     explain_template,
 )
+from ascir_opt.passes.layout import ARCHS_910, ARCHS_950, flaw, is_aligned, is_short_form
 from ascir_opt.passes.partitioning import partition
 from ascir_opt.passes.promotion import promote
 from ascir_opt.passes.refusal import Refusal

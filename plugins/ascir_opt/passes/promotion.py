@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ascir_opt.layout import ONE, ZERO
+from ascir_opt.passes.layout import ONE, ZERO
 from ascir_opt.passes.repacking import free_name
 from toolkit.ir import DType, Graph, Kind, Node, get_dtype
 
@@ -25,7 +25,7 @@ _WIDER = {(op, narrow): get_dtype(wide) for (narrow, wide), ops in _OPS.items() 
 
 
 def promote(graph: Graph) -> Graph:
-    """A Cast goes only on an edge whose ends disagree, so a chain of promoted ops rounds once, at its end."""
+    """Widen the ops that need it. Wide ops pass their values to each other as they are; the others get a Cast."""
     if not any(_widens(node, graph) for node in graph.nodes):
         return graph
     promoted = {node.name: replace(node, dtype=_wider(node, node.dtype)) for node in graph.nodes}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ascir_opt.layout import flaw
+from ascir_opt.passes.layout import flaw
 from toolkit import TkError
 from toolkit.ir import Node
 

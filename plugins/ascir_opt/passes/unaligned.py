@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ascir_opt.layout import BLOCK_BYTES, ONE, cached_by_spelling, flaw, is_continuous, vector_extents
 from ascir_opt.passes.gate import IO_BUFFERS, pass_gate
+from ascir_opt.passes.layout import BLOCK_BYTES, ONE, cached_by_spelling, flaw, is_continuous, vector_extents
 from ascir_opt.passes.ordering import sort
 from ascir_opt.passes.refusal import Refusal, require_consistent
 from ascir_opt.passes.repacking import can_follow, follower, splice

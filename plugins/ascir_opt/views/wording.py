@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ascir_opt.analysis.footprint import Buffer, total
 from ascir_opt.analysis.result import Analysis, Candidate
-from ascir_opt.layout import ARCHS_950
+from ascir_opt.passes.layout import ARCHS_950
 from toolkit import format_size, plural
 from toolkit.ir import Node
 

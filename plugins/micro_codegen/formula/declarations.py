@@ -6,7 +6,7 @@ import ast
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from micro_codegen.api import FLOAT32, register_dtype
+from micro_codegen.cpp.api import FLOAT32, register_dtype
 from micro_codegen.formula.functions import CASTS, CONSTANTS, MODULES
 from micro_codegen.formula.syntax import assignment, items, parse, shown, size
 from micro_codegen.formula.tensors import Shape

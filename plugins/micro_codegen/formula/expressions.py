@@ -10,8 +10,8 @@ from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
 
-from micro_codegen.api import FLOAT32
-from micro_codegen.cpp import to_number
+from micro_codegen.cpp.api import FLOAT32
+from micro_codegen.cpp.text import to_number
 from micro_codegen.formula import functions
 from micro_codegen.formula.declarations import Declarations, Declared
 from micro_codegen.formula.slices import overlap, part_of

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from micro_codegen.api import BLOCK_BYTES, BOOL, FLOAT32, FLOATS, integer_range
-from micro_codegen.cpp import to_number
+from micro_codegen.cpp.api import BLOCK_BYTES, BOOL, FLOAT32, FLOATS, integer_range
+from micro_codegen.cpp.text import to_number
 from micro_codegen.lowering.builder import Emitter, Reduction, find_emitter
 from micro_codegen.ops.logic import PREDICATES
 from toolkit import TkError, located

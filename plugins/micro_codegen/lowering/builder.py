@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
-from micro_codegen.api import BOOL, FLOAT32, FLOATS, MICRO, REG, UINT8, finite_range, register_dtype
-from micro_codegen.cpp import literal
+from micro_codegen.cpp.api import BOOL, FLOAT32, FLOATS, MICRO, REG, UINT8, finite_range, register_dtype
+from micro_codegen.cpp.text import literal
 from micro_codegen.lowering.casts import can_saturate, cast_chain, cast_trait, check_round_mode, is_view
 from micro_codegen.lowering.nodes import check_attrs
 from micro_codegen.lowering.program import Axes, Call, Fold, Program, Value, ValueKind

@@ -6,7 +6,17 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from micro_codegen.api import BOOL, FLOAT32, FLOAT_DIGITS, FLOATS, INTEGERS, MICRO, NUMBERS, ROUND_MODES, integer_range
+from micro_codegen.cpp.api import (
+    BOOL,
+    FLOAT32,
+    FLOAT_DIGITS,
+    FLOATS,
+    INTEGERS,
+    MICRO,
+    NUMBERS,
+    ROUND_MODES,
+    integer_range,
+)
 from toolkit import TkError, did_you_mean
 from toolkit.ir import DType, get_dtype
 

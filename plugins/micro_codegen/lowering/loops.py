@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
-from micro_codegen.api import BLOCK_BYTES
+from micro_codegen.cpp.api import BLOCK_BYTES
 from micro_codegen.lowering.nodes import at
 from micro_codegen.lowering.tile import Buffer, Tile, rows_overlap
 from toolkit import TkError

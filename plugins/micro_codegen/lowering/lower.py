@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from micro_codegen.api import register_dtype
-from micro_codegen.cpp import literal
+from micro_codegen.cpp.api import register_dtype
+from micro_codegen.cpp.text import literal
 from micro_codegen.lowering.builder import Builder, Emitter
 from micro_codegen.lowering.loops import interleaved
 from micro_codegen.lowering.nodes import LOADS, SCALARS, at

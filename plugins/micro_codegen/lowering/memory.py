@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from micro_codegen.api import MICRO, REG, register_dtype
+from micro_codegen.cpp.api import MICRO, REG, register_dtype
 from toolkit.ir import DType, Expr
 
 ALL_LANES = "preg_main"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 
-from micro_codegen.api import DATA_REGISTERS, MASK_REGISTERS, PRECISE_DIVISION
+from micro_codegen.cpp.api import DATA_REGISTERS, MASK_REGISTERS, PRECISE_DIVISION
 from micro_codegen.lowering.memory import ALL_LANES, FIRST_LANE
 from micro_codegen.lowering.schedule import Schedule
 from micro_codegen.lowering.statements import Loop, Statement, walk

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from micro_codegen.api import MAX_ITERATIONS, MAX_NESTED_LOOPS, VECTOR_BYTES
+from micro_codegen.cpp.api import MAX_ITERATIONS, MAX_NESTED_LOOPS, VECTOR_BYTES
 from micro_codegen.lowering.loops import takes_every_other
 from micro_codegen.lowering.program import Accumulate, Axes, Fold, Instruction, Load, Program, Store
 from micro_codegen.lowering.statements import Loop, Scope, Statement

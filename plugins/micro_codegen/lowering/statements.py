@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from micro_codegen.api import MICRO
+from micro_codegen.cpp.api import MICRO
 from micro_codegen.lowering import memory
 from micro_codegen.lowering.loops import is_aligned, takes_every_other
 from micro_codegen.lowering.memory import ALL_LANES, FIRST_LANE

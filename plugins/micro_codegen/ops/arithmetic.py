@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from micro_codegen.api import FLOAT32, FLOATS, MICRO, NUMBERS, PRECISE_DIVISION, SIGNED, UNSIGNED
+from micro_codegen.cpp.api import FLOAT32, FLOATS, MICRO, NUMBERS, PRECISE_DIVISION, SIGNED, UNSIGNED
 from micro_codegen.lowering.builder import Builder, Emitter
 from micro_codegen.lowering.program import Value
 from micro_codegen.ops import attrs

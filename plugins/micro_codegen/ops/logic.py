@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from micro_codegen.api import BOOL, FLOATS, INTEGERS, NUMBERS, REGISTER_DTYPES, UINT8, UNSIGNED
+from micro_codegen.cpp.api import BOOL, FLOATS, INTEGERS, NUMBERS, REGISTER_DTYPES, UINT8, UNSIGNED
 from micro_codegen.lowering.builder import Builder, Emitter
 from micro_codegen.lowering.program import Value
 from micro_codegen.ops.arithmetic import BFLOAT16, plain

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from micro_codegen.api import FLOATS
+from micro_codegen.cpp.api import FLOATS
 from micro_codegen.lowering.builder import Builder, Emitter
 from micro_codegen.lowering.program import Value
 from micro_codegen.ops import attrs

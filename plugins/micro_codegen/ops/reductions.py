@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from micro_codegen.api import FLOATS, NUMBERS, integer_range
+from micro_codegen.cpp.api import FLOATS, NUMBERS, integer_range
 from micro_codegen.lowering.builder import Builder, Emitter, Reduction
 from micro_codegen.lowering.program import Value
 from micro_codegen.ops.arithmetic import BFLOAT16, BYTES, SHORT_FLOATS

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from toolkit import TkError, did_you_mean, plural
 
 if TYPE_CHECKING:
-    from micro_codegen.function import VectorFunction
+    from micro_codegen.header.function import VectorFunction
 
 MAX_STATEMENTS = 5000
 

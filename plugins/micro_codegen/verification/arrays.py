@@ -8,7 +8,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from micro_codegen.api import BOOL, FLOATS, integer_range
+from micro_codegen.cpp.api import BOOL, FLOATS, integer_range
 from toolkit.ir import DType
 
 Array = NDArray[Any]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from micro_codegen.api import FLOATS
+from micro_codegen.cpp.api import FLOATS
 from micro_codegen.lowering.builder import Emitter
 from micro_codegen.lowering.nodes import at
 from micro_codegen.ops.reductions import extremes

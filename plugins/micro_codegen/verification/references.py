@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from micro_codegen.api import BOOL, FLOAT32, FLOAT_DIGITS, FLOATS, finite_range, integer_range
-from micro_codegen.cpp import to_number
+from micro_codegen.cpp.api import BOOL, FLOAT32, FLOAT_DIGITS, FLOATS, finite_range, integer_range
+from micro_codegen.cpp.text import to_number
 from micro_codegen.ops import attrs
 from micro_codegen.verification.arrays import Array, from_bits, maximum, minimum, rounded, to_bits
 from toolkit.ir import DType, Node

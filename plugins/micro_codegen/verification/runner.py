@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from micro_codegen.function import VectorFunction
+from micro_codegen.header.function import VectorFunction
 from micro_codegen.verification import Verdict, include_dir
 from micro_codegen.verification.arrays import Data
 from micro_codegen.verification.intervals import is_approximate

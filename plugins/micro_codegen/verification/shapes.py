@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
-from micro_codegen.api import BLOCK_BYTES, MAX_ITERATIONS
+from micro_codegen.cpp.api import BLOCK_BYTES, MAX_ITERATIONS
 from micro_codegen.lowering.tile import Tile, rows_overlap, span
 from toolkit import TkError, format_size
 from toolkit.ir import Expr

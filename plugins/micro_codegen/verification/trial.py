@@ -9,8 +9,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from micro_codegen.api import BLOCK_BYTES, BOOL, FLOATS, VECTOR_BYTES
-from micro_codegen.function import VectorFunction
+from micro_codegen.cpp.api import BLOCK_BYTES, BOOL, FLOATS, VECTOR_BYTES
+from micro_codegen.header.function import VectorFunction
 from micro_codegen.lowering.loops import scattered
 from micro_codegen.lowering.tile import span
 from micro_codegen.verification.arrays import Array, Data, from_bits, sample

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ascir_opt.layout import ARCHS_950, Layout, block_bytes, lay_out, per_block, vector_extents, vector_steps
 from ascir_opt.passes.alignment.ascend910 import Choice910, pack_strided_loads
 from ascir_opt.passes.alignment.ascend950 import Choice950, pad_around_transposes
 from ascir_opt.passes.alignment.choice import Choice
+from ascir_opt.passes.layout import ARCHS_950, Layout, block_bytes, lay_out, per_block, vector_extents, vector_steps
 from ascir_opt.passes.ordering import sort
 from ascir_opt.passes.refusal import Refusal, require_consistent
 from ascir_opt.passes.repacking import can_follow, follower, splice

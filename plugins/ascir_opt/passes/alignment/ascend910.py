@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ascir_opt.layout import Layout, broadcast_axes
 from ascir_opt.passes.alignment.choice import Choice, Decision, has_strided_tail, is_dense_in_gm
 from ascir_opt.passes.concat import Concats, SmallTail
+from ascir_opt.passes.layout import Layout, broadcast_axes
 from ascir_opt.passes.ordering import sort
 from ascir_opt.passes.repacking import can_follow, follower, splice
 from toolkit.ir import Graph, Kind, Node

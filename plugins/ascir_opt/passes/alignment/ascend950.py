@@ -6,8 +6,8 @@ import math
 from dataclasses import replace
 from itertools import pairwise
 
-from ascir_opt.layout import ONE, Layout, per_block, repeats_last_axis, vector_extents, vector_steps
 from ascir_opt.passes.alignment.choice import Choice, Decision, is_dense_in_gm
+from ascir_opt.passes.layout import ONE, Layout, per_block, repeats_last_axis, vector_extents, vector_steps
 from ascir_opt.passes.ordering import ancestors
 from toolkit.ir import Expr, Graph, Kind, Node
 

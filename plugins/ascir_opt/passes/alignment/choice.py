@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import deque
 
-from ascir_opt.layout import ZERO, Layout, is_continuous, vector_extents, vector_steps
+from ascir_opt.passes.layout import ZERO, Layout, is_continuous, vector_extents, vector_steps
 from ascir_opt.passes.ordering import ancestors
 from toolkit.ir import Graph, Kind, Node
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from micro_codegen.cpp import identifier
+from micro_codegen.cpp.text import identifier
+from micro_codegen.header.render import render
 from micro_codegen.lowering.builder import Emitter, Reduction, find_emitter
 from micro_codegen.lowering.loops import loop_axes, scattered
 from micro_codegen.lowering.lower import lower
@@ -15,7 +16,6 @@ from micro_codegen.lowering.schedule import Schedule, schedule
 from micro_codegen.lowering.tile import Tile, span, tile_of
 from micro_codegen.ops import with_builtin
 from micro_codegen.ops.arithmetic import DIVISIONS
-from micro_codegen.render import render
 from toolkit import Chip, format_list, format_size
 from toolkit.ir import Graph, Node
 

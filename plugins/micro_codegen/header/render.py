@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from micro_codegen.api import MICRO
-from micro_codegen.cpp import comment
+from micro_codegen.cpp.api import MICRO
+from micro_codegen.cpp.sizes import SizeWriter, size_name
+from micro_codegen.cpp.text import comment
 from micro_codegen.lowering.loops import is_aligned
 from micro_codegen.lowering.memory import ALL_LANES, FIRST_LANE
 from micro_codegen.lowering.program import Program
 from micro_codegen.lowering.schedule import Schedule
 from micro_codegen.lowering.statements import Loop, Statement, walk
 from micro_codegen.lowering.tile import Buffer
-from micro_codegen.sizes import SizeWriter, size_name
 from toolkit import TkError, format_list, format_table
 from toolkit.ir import Expr
 

@@ -8,7 +8,7 @@ import struct
 import unicodedata
 from contextlib import suppress
 
-from micro_codegen.api import FLOATS, integer_range
+from micro_codegen.cpp.api import FLOATS, integer_range
 from toolkit import TkError
 from toolkit.ir import DType
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from micro_codegen.cpp import identifier
+from micro_codegen.cpp.text import identifier
 from toolkit import TkError
 from toolkit.ir import Expr
 

@@ -1,0 +1,1 @@
+"""Facts about the register API, and names, numbers and sizes as C++ text."""

@@ -1,0 +1,1 @@
+"""From a graph to the header that holds its vector function."""
