@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from toolkit.commands import Command as Command, Report as Report
     from toolkit.cpp import Include as Include, cpp_includes as cpp_includes, cpp_strings as cpp_strings
     from toolkit.engine.action import Action as Action, Pool as Pool, Result as Result
+    from toolkit.engine.locks import locked as locked
     from toolkit.engine.output_folder import OutputFolder as OutputFolder
     from toolkit.engine.signatures import file_signature as file_signature
     from toolkit.engine.trees import remove_tree as remove_tree
@@ -75,6 +76,7 @@ else:
             "commands": "Command Report",
             "cpp": "Include cpp_includes cpp_strings",
             "engine.action": "Action Pool Result",
+            "engine.locks": "locked",
             "engine.output_folder": "OutputFolder",
             "engine.signatures": "file_signature",
             "engine.trees": "remove_tree",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from toolkit.engine.signatures import signature
+from toolkit.secret_values import masked, secrets_in
 
 _STATUS_MARK = "[tk] "
 _MOST_BYTES = 1 << 16
@@ -37,7 +38,9 @@ class LogFollower:
                 if not end:
                     break
                 self._offset += end
-                lines = data[:end].decode(errors="replace").removesuffix("\n").split("\n")
+                lines = (
+                    masked(data[:end], secrets_in(os.environ)).decode(errors="replace").removesuffix("\n").split("\n")
+                )
                 if marked := next((line for line in reversed(lines) if line.startswith(_STATUS_MARK)), None):
                     text = marked.removeprefix(_STATUS_MARK)[:_MOST_STATUS_CHARACTERS]
                     self.status = "".join(c if c.isprintable() else " " for c in text).strip()

@@ -10,6 +10,10 @@ _NO_ROOM = "make room on that disk, or use another"
 _ADVICE = {
     errno.ENOSPC: _NO_ROOM,
     errno.EDQUOT: _NO_ROOM,
+    errno.EACCES: "this user lacks the permission; change its owner or mode, or use another place",
+    errno.EROFS: "mount it for writing, or use another place",
+    errno.EIO: "check that disk",
+    errno.ESTALE: "mount that network folder again",
     errno.EFBIG: "raise `ulimit -f`",
     errno.EMFILE: "raise `ulimit -n`, or run fewer jobs with -j",
     errno.ENOMEM: "allow more memory, or run fewer jobs with -j",

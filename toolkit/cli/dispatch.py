@@ -6,7 +6,9 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from toolkit import __version__
 from toolkit.cli.fast_path.stamp import Invocation
@@ -14,6 +16,7 @@ from toolkit.cli.parser import Parser, epilog
 from toolkit.commands import Command, Report, add_arguments
 from toolkit.errors import TkError, did_you_mean
 from toolkit.heartbeat import breaking_silence
+from toolkit.locations import default_cache_dir
 from toolkit.logs import log
 from toolkit.workspace.workspace import Workspace
 
@@ -36,6 +39,7 @@ def dispatch(arguments: list[str], invocation: Invocation) -> int:
             raise TkError(f"-C {common.directory}: {error.strerror}") from None
 
     workspace = Workspace(disabled_plugins=[n for names in common.disable_plugin for n in names.split(",")])
+    _remove_old_secrets()
     commands = workspace.plugins.commands()
     if name == "help" and rest[1:]:
         name, rest = rest[1], [*rest[1:], "--help"]
@@ -61,6 +65,15 @@ def dispatch(arguments: list[str], invocation: Invocation) -> int:
         with breaking_silence(f"tk {command.name}"):
             report = command.run(workspace, options)
         return _show(report, common.json)
+
+
+def _remove_old_secrets() -> None:
+    """Up to 0.2.0, `tk --help` wrote the auth header into the cache folder, which CI saves."""
+    folder = Path(os.environ.get("TK_CACHE_DIR") or default_cache_dir(), "tk-help")
+    with suppress(OSError):
+        for stamp in folder.glob("????????.v1-py3*"):
+            stamp.unlink()
+        folder.rmdir()
 
 
 def command_parser(workspace: Workspace, command: Command) -> Parser:

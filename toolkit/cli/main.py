@@ -12,6 +12,7 @@ from toolkit.cli.streams import flush_or_drop, prepare_streams
 from toolkit.errors import TkError
 from toolkit.logs import log
 from toolkit.machine_errors import describe_error, is_machine_error
+from toolkit.secret_values import remote_header
 
 TYPE_CHECKING = False
 
@@ -24,6 +25,7 @@ def main(argv: list[str] | None = None) -> int:
     _stop_on_signals()
     try:
         prepare_streams()
+        remote_header()  # Take it out of the environment before any child starts.
         invocation = Invocation(arguments)
         status = try_fast_path(invocation)
         if status is not None and argv is None:

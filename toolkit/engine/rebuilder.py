@@ -25,6 +25,7 @@ from toolkit.engine.trees import lineage
 from toolkit.errors import TkError
 from toolkit.logs import log
 from toolkit.machine_errors import describe_error
+from toolkit.secret_values import mask_file, secrets_in
 
 Execute = Callable[[Job, int], Attempt]
 
@@ -184,7 +185,10 @@ class Rebuilder:
             stream.truncate(0)
             for attempts in count(1):
                 self._discard(action)
-                attempt = execute(job, stream.fileno())
+                try:
+                    attempt = execute(job, stream.fileno())
+                finally:  # A script that fails often prints its environment, and CI publishes the log.
+                    mask_file(log_file, secrets_in({**action.env, **action.unkeyed_env}))
                 signatures = self._install(action, attempt.outputs) if attempt.outputs or not attempt.error else {}
                 result = _inspected(job, attempt, attempts, log_file)
                 if result.ok or attempts > action.retries:

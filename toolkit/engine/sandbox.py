@@ -19,6 +19,7 @@ from toolkit.engine.store import Store
 from toolkit.engine.trees import make_parents
 from toolkit.errors import TkError
 from toolkit.machine_errors import writing
+from toolkit.secret_values import secrets_in
 
 _WORK, _HOME = "work", "home"
 
@@ -119,8 +120,16 @@ class Sandbox:
         return copied
 
     def keep(self, action: Action, env: Mapping[str, str]) -> str:
-        """Leave the sandbox in place, with a script that repeats the command."""
-        command = shlex.join(["env", "-i", *(f"{name}={value}" for name, value in env.items()), *action.argv])
+        """Leave the sandbox in place, with a script that repeats the command. It holds no value of the user's."""
+        secrets = secrets_in(env)
+        variables = [
+            f'"{name}=${name}"'
+            if os.environ.get(name) == value and name.isidentifier()
+            else shlex.quote(f"{name}={value}")
+            for name, value in env.items()
+            if os.environ.get(name) == value or not any(secret in os.fsencode(value) for secret in secrets)
+        ]
+        command = " ".join(["env", "-i", *variables, shlex.join(action.argv)])
         with open(os.open(f"{self.root}/tk-rerun.sh", os.O_WRONLY | os.O_CREAT, 0o700), "wb") as script:
             script.write(os.fsencode(f"#!/bin/sh\ncd {shlex.quote(self.work(action))} && exec {command}\n"))
         self.kept = True

@@ -30,7 +30,7 @@ class ActionFields(TypedDict, total=False):
     sources: Sequence[str]
     """Globs from the subject's folder: further inputs of a target, or the only ones of an op."""
     cann: bool
-    """Pass CANN's variables, and put its version in the key."""
+    """Pass CANN's variables and the user's mirrors, proxies and ccache, and put CANN's version in the key."""
 
     # These add to what the host found.
     inputs: Sequence[str]
@@ -143,6 +143,8 @@ def _surroundings(
     if chip and not in_process:
         own = {"TK_CHIP": chip.name, **own}
     keyed = _merged(keyed, {name: value for name, value in own.items() if name not in unkeyed})
+    if cann:
+        unkeyed = _merged({name: value for name, value in cann.user_setup.items() if name not in keyed}, unkeyed)
     unkeyed = _merged(unkeyed, fields.get("unkeyed_env"))
     path = unkeyed.get("PATH") or keyed.get("PATH")
     if tools:  # A variable may name one more, as in `$CC -c`.

@@ -25,6 +25,8 @@ class Reads:
         """Of each path, and of each part of the plan that another part uses."""
         self.whole_graph = False
         """Whether a plugin has looked at targets other than the one in hand and its dependencies."""
+        self.variables_in_targets = False
+        """Whether a BUILD file has read a variable that is set."""
 
     def note(self, what: str) -> None:
         self.readers[what].add(self.reader)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from toolkit.errors import TkError
 from toolkit.locations import CONFIG_FILE, STATE_DIR, default_cache_dir, find_root, state_dir_of
+from toolkit.secret_values import remote_header
 from toolkit.workspace.plugins.manager import Plugins
 from toolkit.workspace.reads import Reads
 from toolkit.workspace.settings import Settings, load_settings, pants_list, read_config
@@ -45,6 +46,7 @@ class Workspace:
         nested: bool = False,
     ) -> None:
         """With `nested`, a `pants.toml` in a folder above `start` does not count."""
+        remote_header()  # A program that uses tk as a library must not pass it on either.
         self.cwd = Path(start).resolve()
         configured_root = find_root(str(self.cwd))
         if nested and configured_root != str(self.cwd):
@@ -123,6 +125,13 @@ class Workspace:
                 raise TkError(
                     f"cannot write {folder}: {error.strerror}; tk keeps its logs there, or in $TK_STATE_DIR"
                 ) from None
+        if not (cleared := folder / "no-secrets").exists():  # Up to 0.2.0, these could hold the auth header.
+            from toolkit.engine.trees import remove_tree
+
+            with suppress(OSError):
+                remove_tree(f"{folder}/stamps")
+                remove_tree(f"{folder}/logs")
+                cleared.touch()
         return folder
 
     def getenv(self, name: str) -> str | None:
@@ -198,7 +207,11 @@ class Workspace:
         from toolkit.workspace.buildfiles import BuildFiles, TargetMaker
 
         maker = TargetMaker(self.target_types, self.host_settings.foreign_targets, self.chips, self.plugins)
-        return BuildFiles(self.files, self.reads, self.document, self.getenv, maker)
+        return BuildFiles(self.files, self.reads, self.document, self._getenv_for_targets, maker)
+
+    def _getenv_for_targets(self, name: str) -> str | None:
+        self.reads.variables_in_targets |= name in os.environ
+        return self.getenv(name)
 
     @cached_property
     def packages(self) -> list[Package]:

@@ -17,7 +17,7 @@ from cmake_gen.packages import vendor
 from cmake_gen.packages.result import Expected, Sources, check_result
 from cmake_gen.packages.spec import PACKAGE, Spec
 from cmake_gen.run_sh import cann
-from toolkit import Action, Op, TkError
+from toolkit import Action, ActionCache, Op, TkError
 
 if TYPE_CHECKING:
     from toolkit import Build, Chip, Pool
@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 _START = "import json, sys; sys.path[:] = json.loads(sys.argv.pop()); from cmake_gen.packages.job import main; "
 _START += "sys.exit(main(*sys.argv[1:]))"
 _TOOLS = ("cmake", "make", "ninja", "gcc", "g++", "op_build", *toolchain.TOOLS)
-_KEYED = (*key.VARIABLES, "BASH_ENV", "CMAKE_PREFIX_PATH", "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "USE_NINJA")
-_PROXIES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy", "grpc_proxy", "no_grpc_proxy")
-_UNKEYED = (*_PROXIES, *map(str.upper, _PROXIES), "SSH_AUTH_SOCK", "SSL_CERT_FILE", "CCACHE_DIR", "MAX_JOBS", "USER")
+_KEYED = (*key.VARIABLES, "BASH_ENV", "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "USE_NINJA")
 _OPTIONS = ("force", "verify_cache", "remote", "remote_exec", "remote_read_only")
 
 
@@ -52,7 +50,6 @@ def package_actions(
     options = {flag: getattr(build.options, flag, None) for flag in _OPTIONS}
     options |= {"jobs": build.jobs, "report": str(report), "disable_plugin": workspace.disabled_plugins}
     unkeyed = (json.dumps(options), _python_path())
-    own_settings = {name: value for name, value in os.environ.items() if name.startswith("TK_") and name != "TK_OUT"}
     package = build.action(
         Op(name, directory=spec.folder),
         chip,
@@ -64,12 +61,7 @@ def package_actions(
         sources=[BUILD_SCRIPT],
         inputs=sources.inputs,
         env={**workspace.variables(_KEYED), **env},
-        unkeyed_env={
-            **workspace.variables(_UNKEYED),
-            **workspace.shared(cann.user_site),
-            **own_settings,
-            "TK_CACHE_DIR": str(workspace.cache_dir),
-        },
+        unkeyed_env=ActionCache.child_env(workspace),
         cann=True,
         tools=_TOOLS,
         toolchain=sources.digests,

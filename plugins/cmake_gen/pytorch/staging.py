@@ -12,7 +12,6 @@ from cmake_gen.pytorch import device
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name
 from cmake_gen.pytorch.package import loader_packages, vendor_needs
-from cmake_gen.run_sh import cann
 from cmake_gen.run_sh.op_action import action_name
 from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import Project
@@ -119,7 +118,11 @@ def _staged(
         argv=("bash", "-c", packaged_text("scripts/with_stage.sh"), "with_stage", *places, vendors, *command),
         needs=tuple(needs),
         env=env,
-        unkeyed_env={**cann.user_site(workspace), **workspace.variables(device.VARIABLES), **action.unkeyed_env},
+        unkeyed_env={
+            **workspace.toolchain.cann().user_setup,
+            **workspace.variables(device.VARIABLES),
+            **action.unkeyed_env,
+        },
         toolchain={**action.toolchain, **toolkit.identity},
         pool=device.POOL if on_device else action.pool,
         platform=chip.name,

@@ -29,13 +29,7 @@ def libraries(workspace: Workspace) -> dict[str, str]:
 
 
 def unkeyed_env(workspace: Workspace) -> dict[str, str]:
-    return workspace.variables(_UNKEYED) | user_site(workspace)
-
-
-def user_site(workspace: Workspace) -> dict[str, str]:
-    """HOME is private, yet CANN's Python tools need what `pip install --user` put under the real one."""
-    base = workspace.getenv("PYTHONUSERBASE") or f"{workspace.getenv('HOME') or ''}/.local"
-    return {"PYTHONUSERBASE": base} if workspace.files.exists(f"{base}/lib") else {}
+    return workspace.variables(_UNKEYED)
 
 
 def is_sourced(workspace: Workspace) -> bool:

@@ -20,6 +20,7 @@ from toolkit.engine.signatures import EVERYTHING, settled_signature, signature
 from toolkit.goals.planner import OPS
 from toolkit.goals.run import FINISH
 from toolkit.locations import CONFIG_FILE, STATE_DIR
+from toolkit.secret_values import fingerprint
 
 if TYPE_CHECKING:
     from toolkit import Workspace
@@ -82,7 +83,9 @@ def record_build(invocation: Invocation, plan: Plan, outcome: Outcome, *, as_jso
     known = plan.map
     for name, new in readers.items():
         known.readers[name] = tuple(new.union(known.readers[name]) if name in known.readers else new)
-    if not known.packages:
+    if workspace.reads.variables_in_targets:  # No stamp may hold a variable's value.
+        known.packages = b""
+    elif not known.packages:
         with suppress(Exception):  # A field may hold anything, and then every build plans in full.
             known.packages = pickle.dumps(workspace.packages, pickle.HIGHEST_PROTOCOL)
     stamp.plan, stamp.messages = marshal.dumps(vars(known)), known.messages + outcome.messages
@@ -98,7 +101,7 @@ def record_build(invocation: Invocation, plan: Plan, outcome: Outcome, *, as_jso
 def _note_reads(stamp: Stamp, workspace: Workspace) -> None:
     """An old signature stays, as some readers have not seen what is there now."""
     reads = workspace.reads
-    stamp.variables |= workspace.variables_read
+    stamp.variables |= {name: fingerprint(value) for name, value in workspace.variables_read.items()}
     stamp.existence = reads.existence | stamp.existence
     for path, names in reads.names.items():
         if stamp.listings.setdefault(path, listing := stamp.listing(path, names)) == listing:

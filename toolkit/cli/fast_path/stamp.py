@@ -8,11 +8,11 @@ from __future__ import annotations
 import os
 import sys
 import time
-import zlib
 
 from toolkit.cli.fast_path.scan import differing, in_child, processes_for
 from toolkit.engine.signatures import names_in
 from toolkit.locations import default_cache_dir, find_root, state_dir_of
+from toolkit.secret_values import fingerprint
 from toolkit.state import load_state, save_state
 
 TYPE_CHECKING = False
@@ -32,7 +32,7 @@ class Invocation:
         self.cwd = os.path.realpath(folders[-1] if folders else ".")
         self.configured_root = find_root(self.cwd)
         variables = sorted(item for item in os.environ.items() if item[0][:3] == "TK_" or item[0] in _CACHE_VARIABLES)
-        self.key = ascii((2, arguments, self.cwd, self.configured_root, variables, sys.executable, sys.path))
+        self.key = fingerprint((3, arguments, self.cwd, self.configured_root, variables, sys.executable, sys.path))
         self.wants_help = arguments in ([], ["-h"], ["--help"])
         self.last: Stamp | None = None
         """The stamp of this command's last success, if only files have changed since."""
@@ -53,8 +53,8 @@ class Invocation:
 
     def stamp_path(self, root: str) -> str:
         cache_dir = os.environ.get("TK_CACHE_DIR") or default_cache_dir()
-        folder = f"{cache_dir}/tk-help" if self.wants_help else f"{state_dir_of(root)}/stamps"
-        return f"{folder}/{zlib.crc32(self.key.encode()):08x}"
+        folder = f"{cache_dir}/tk-usage" if self.wants_help else f"{state_dir_of(root)}/stamps"
+        return f"{folder}/{self.key[:8]}"
 
 
 class Stamp:
@@ -62,7 +62,8 @@ class Stamp:
 
     def __init__(self, key: str) -> None:
         self.key = key
-        self.variables: dict[str, str | None] = {}
+        self.variables: dict[str, str] = {}
+        """The fingerprint of each variable that planning read."""
         self.read: dict[str, int] = {}
         """The signature of each path that planning read, following links."""
         self.listings: dict[str, str] = {}
@@ -91,7 +92,8 @@ class Stamp:
             return None
         stamp = Stamp(invocation.key)
         vars(stamp).update(fields)
-        return stamp if all(os.environ.get(name) == value for name, value in stamp.variables.items()) else None
+        same = all(fingerprint(os.environ.get(name)) == value for name, value in stamp.variables.items())
+        return stamp if same else None
 
     def changes(self, prepare: Callable[[], object] | None = None) -> set[str]:
         """Call it from the root. A path whose existence has changed comes after a `?`.

@@ -117,7 +117,7 @@ class Client:
     def _request(self, job: Job) -> Request:
         settings, root = self._settings, self._options.root
         as_on_workers = settings.sends(job.action, root) or (settings.same_tools and not why_local(job.action, root))
-        return Request(job, settings.platform_of(job.action) if as_on_workers else {})
+        return Request(job, settings.platform_of(job.action) if as_on_workers else None)
 
     def _shareable(self, job: Job) -> Request | None:
         try:

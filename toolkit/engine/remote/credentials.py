@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 import grpc
 
-from toolkit.engine.remote.settings import HEADER_VARIABLE, RemoteSettings
+from toolkit.engine.remote.settings import RemoteSettings
 from toolkit.errors import TkError, located
+from toolkit.secret_values import HEADER_VARIABLE, remote_header
 from toolkit.text import read_text
 
 
 def auth_header() -> list[tuple[str, str]]:
     """The header from the environment, if there is one. No message repeats any part of it."""
-    text = os.environ.get(HEADER_VARIABLE, "").strip()
+    text = remote_header().strip()
     if not text:
         return []
     match = re.fullmatch(r"([\w.-]+) *[:=] *([!-~][ -~]*)", text, re.ASCII)

@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 from grpc import StatusCode
 
 from toolkit.engine.remote import reapi_pb2 as pb
-from toolkit.engine.remote.settings import HEADER_VARIABLE
+from toolkit.secret_values import HEADER_VARIABLE
 
 _CODES = {code.value[0]: code for code in StatusCode}
 _BUSY = (StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED)

@@ -20,13 +20,14 @@ _NO_CHECKOUT = "/nonexistent"
 
 
 class Request:
-    def __init__(self, job: Job, platform: Mapping[str, str]) -> None:
+    def __init__(self, job: Job, platform: Mapping[str, str] | None) -> None:
+        """`platform` is None if no worker is to run it."""
         self.job = job
         self.for_workers: Blobs = {}
         """The launch script, and the folders of the input tree."""
         try:
             self._platform = pb.Platform(properties=_pairs(platform)) if platform else None
-            self._command = _command(job, self._platform).SerializeToString()
+            self._command = _command(job, self._platform, runs=platform is not None).SerializeToString()
             script = add_blob(self.for_workers, launch_script(job.action, job.key.inputs).encode())
             folders = encode_directories(_input_root(job, script))
             self._root, *_ = [add_blob(self.for_workers, folder) for folder in folders]
@@ -47,9 +48,12 @@ class Request:
         return add_blob(blobs, action.SerializeToString()), blobs
 
 
-def _command(job: Job, platform: pb.Platform | None) -> pb.Command:
-    """It is built from the key, which holds neither what is unkeyed nor the checkout's path."""
-    action, key = job.action, job.key
+def _command(job: Job, platform: pb.Platform | None, *, runs: bool) -> pb.Command:
+    """It is built from the key, which holds neither what is unkeyed nor the checkout's path.
+
+    Only a worker needs the command and its variables. For the cache, the digest in the salt stands for them.
+    """
+    action, key = job.action, job.key if runs else job.key._replace(command=(), env={})
     words = [word.replace(ROOT_MARK, _NO_CHECKOUT) for word in key.command]
     env = {name: value.replace(ROOT_MARK, _NO_CHECKOUT) for name, value in key.env.items()}
     return pb.Command(

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.engine.key import without_root
 from toolkit.errors import TkError
+from toolkit.secret_values import HEADER_VARIABLE
 
 if TYPE_CHECKING:
     from toolkit.engine.action import Action
-
-HEADER_VARIABLE = "TK_REMOTE_HEADER"
 
 _URL = r"grpc(s?)://([\w.-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?/?"
 _SOCKET_URL = r"unix:(?://)?(/[^/\0][^\0]*)"

@@ -1,0 +1,78 @@
+"""Keep the secrets of the environment out of all that tk starts, writes or sends.
+
+A no-op build imports this, so it imports nothing heavy.
+"""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from hashlib import blake2b
+else:
+    from _blake2 import blake2b  # hashlib also loads OpenSSL, which is a tenth of a no-op build's time.
+
+HEADER_VARIABLE = "TK_REMOTE_HEADER"
+
+_HEADER_FILE = "TK_REMOTE_HEADER_FILE"
+_SECRET_NAME = r"(?i)TOKEN|SECRET|PASSW|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY"
+_URL_SECRET = r"://(?:[^/@\s:]*:)?([^/\s]+)@"
+_SHORTEST = 6
+"""A shorter text, such as `1` or `git`, is no secret, and would be masked all over a log."""
+
+_header = ""
+
+
+def remote_header() -> str:
+    """The auth header. The first call takes it out of the environment, so that no child inherits it."""
+    global _header
+    if path := os.environ.pop(_HEADER_FILE, ""):
+        with open(path, errors="replace") as stream:
+            _header = stream.read()
+    _header = os.environ.pop(HEADER_VARIABLE, _header)
+    return _header
+
+
+def header_for_child() -> dict[str, str]:
+    """A variable through which a child that is tk itself gets the header. Its value is no secret."""
+    if not (header := remote_header()):
+        return {}
+    descriptor = os.memfd_create("header")
+    os.write(descriptor, os.fsencode(header))
+    return {_HEADER_FILE: f"/proc/{os.getpid()}/fd/{descriptor}"}
+
+
+def fingerprint(value: object) -> str:
+    """It shows whether a plain value has changed, and not what the value is."""
+    return blake2b(ascii(value).encode(), digest_size=16).hexdigest()
+
+
+def secrets_in(env: Mapping[str, str]) -> list[bytes]:
+    """The passwords in its URLs, and the values of its tokens. The longest come first, as one may hold another."""
+    import re
+
+    found = {value for name, value in env.items() if re.search(_SECRET_NAME, name) and not os.path.exists(value)}
+    found.update(secret for value in env.values() if "@" in value for secret in re.findall(_URL_SECRET, value))
+    return sorted((os.fsencode(secret) for secret in found if len(secret) >= _SHORTEST), key=len, reverse=True)
+
+
+def masked(data: bytes, secrets: list[bytes]) -> bytes:
+    for secret in secrets:
+        data = data.replace(secret, b"*" * len(secret))
+    return data
+
+
+def mask_file(path: str, secrets: list[bytes]) -> None:
+    """In place, and keeping its size, since a reader may be following it."""
+    if not (secrets and os.path.getsize(path)):
+        return
+    import mmap
+
+    with open(path, "r+b") as stream, mmap.mmap(stream.fileno(), 0) as data:
+        for secret in secrets:
+            start = 0
+            while (start := data.find(secret, start)) >= 0:
+                data[start : start + len(secret)] = b"*" * len(secret)
+                start += len(secret)
