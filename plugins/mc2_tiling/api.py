@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from mc2_tiling.environment import DEFAULT_HCCL_BUFFSIZE, Hccl
 from mc2_tiling.inputs.parse import parse_call
-from mc2_tiling.model.context import AssemblyError, lay_out
-from mc2_tiling.model.transfer import Records, check_fused_shapes, transfer
+from mc2_tiling.ops.context import AssemblyError, lay_out
+from mc2_tiling.ops.environment import DEFAULT_HCCL_BUFFSIZE, Environment
+from mc2_tiling.ops.transfer import Records, check_fused_shapes, transfer
 from mc2_tiling.planning.planner import check_call
 from mc2_tiling.views.plan_json import call_json
 from toolkit import ChipTable, TkError
@@ -25,7 +25,9 @@ def plan_call(
     hccl_deterministic: bool = False,
 ) -> dict[str, Any]:
     """What `tk mc2 plan --json` says of one call. An invalid call is a result; a malformed one raises TkError."""
-    return call_json(check_call(parse_call(call), chips or _builtin_chips(), Hccl(hccl_buffsize, hccl_deterministic)))
+    return call_json(
+        check_call(parse_call(call), chips or _builtin_chips(), Environment(hccl_buffsize, hccl_deterministic))
+    )
 
 
 def transfer_context(call: Mapping[str, object]) -> Records:

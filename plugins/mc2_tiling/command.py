@@ -9,21 +9,21 @@ from functools import partial
 from typing import TypeVar
 
 from mc2_tiling.arguments import add_arguments as add_arguments
-from mc2_tiling.environment import read_hccl
 from mc2_tiling.inputs import short_form, values
 from mc2_tiling.inputs.call_files import read_entries
-from mc2_tiling.inputs.entries import Entry, Outcome, describe_malformed
+from mc2_tiling.inputs.entries import Answer, Entry, describe_malformed
 from mc2_tiling.inputs.hf_config import config_path, read_transformer
 from mc2_tiling.inputs.ranges import parse_numbers, parse_words
-from mc2_tiling.model.call import Call
-from mc2_tiling.model.dtypes import HALVES
+from mc2_tiling.ops.call import MatmulCall
+from mc2_tiling.ops.dtypes import HALVES
+from mc2_tiling.ops.environment import read_environment
 from mc2_tiling.planning.gain import SIZES
 from mc2_tiling.planning.model_analysis import analyse_model
-from mc2_tiling.planning.planner import CheckedCall, check_call
+from mc2_tiling.planning.planner import CheckedMatmul, check_call
 from mc2_tiling.planning.sweep import sweep
 from mc2_tiling.views.context_report import ContextReport
 from mc2_tiling.views.model_report import model_csv, model_json, model_svg, model_text
-from mc2_tiling.views.plan_json import call_json, outcomes_json
+from mc2_tiling.views.plan_json import answers_json, call_json
 from mc2_tiling.views.plan_svg import plans_svg
 from mc2_tiling.views.plan_text import plans_text
 from mc2_tiling.views.sweep_report import sweep_csv, sweep_json, sweep_svg, sweep_text
@@ -51,31 +51,31 @@ def _model(workspace: Workspace, options: Namespace) -> Report:
     path, soc = config_path(options.config), workspace.chips.soc(options.soc).name
     analysis = analyse_model(read_transformer(path, dtype), soc, tp_sizes, tokens, _checker(workspace))
     _write_files(options, [path], csv=partial(model_csv, analysis), svg=partial(model_svg, analysis))
-    if not (has_valid_call := any(layer.checked and layer.checked.valid for layer in analysis.layers)):
+    if not (has_valid_call := any(one.checked and one.checked.valid for one in analysis.placements)):
         log.error(f"no projection has a valid fused call on {soc}; try another --tp or --chip")
     text = model_csv(analysis) if options.csv == "-" else fit_for_stdout(model_text(analysis))
     return Report(text, model_json(analysis), ok=has_valid_call)
 
 
 def _plan(workspace: Workspace, options: Namespace) -> Report:
-    outcomes = _outcomes(options, _checker(workspace))
-    _write_files(options, options.files, svg=partial(plans_svg, outcomes))
+    answers = _answers(options, _checker(workspace))
+    _write_files(options, options.files, svg=partial(plans_svg, answers))
     return Report(
-        "" if options.json else fit_for_stdout(plans_text(outcomes, stdout_screen())),
-        outcomes_json(outcomes, call_json),
-        ok=all(outcome.result and outcome.result.valid for outcome in outcomes),
-        error=describe_malformed(outcomes),
+        "" if options.json else fit_for_stdout(plans_text(answers, stdout_screen())),
+        answers_json(answers, call_json),
+        ok=all(answer.result and answer.result.valid for answer in answers),
+        error=describe_malformed(answers),
     )
 
 
 def _context(workspace: Workspace, options: Namespace) -> Report:
-    outcomes = _outcomes(options, ContextReport)
-    blocks = (f"{o.title}: {o.result.as_text() if o.result else o.error}" for o in outcomes)
+    answers = _answers(options, ContextReport)
+    blocks = (f"{o.title}: {o.result.as_text() if o.result else o.error}" for o in answers)
     return Report(
         fit_for_stdout("\n\n".join(blocks)),
-        outcomes_json(outcomes, ContextReport.as_json),
-        ok=all(outcome.result and outcome.result.valid for outcome in outcomes),
-        error=describe_malformed(outcomes),
+        answers_json(answers, ContextReport.as_json),
+        ok=all(answer.result and answer.result.valid for answer in answers),
+        error=describe_malformed(answers),
     )
 
 
@@ -93,8 +93,8 @@ def _sweep(workspace: Workspace, options: Namespace) -> Report:
     return Report(text, sweep_json(series), ok=all(point.valid for one in series for point in one.points.values()))
 
 
-def _checker(workspace: Workspace) -> Callable[[Call], CheckedCall]:
-    return partial(check_call, chips=workspace.chips, hccl=read_hccl(workspace))
+def _checker(workspace: Workspace) -> Callable[[MatmulCall], CheckedMatmul]:
+    return partial(check_call, chips=workspace.chips, environment=read_environment(workspace))
 
 
 def _write_files(options: Namespace, inputs: Sequence[str], **renderers: Callable[[], str]) -> None:
@@ -116,12 +116,12 @@ def _counts(text: str, flag: str) -> list[int]:
     return numbers
 
 
-def _outcomes(options: Namespace, action: Callable[[Call], T]) -> list[Outcome[T]]:
+def _answers(options: Namespace, action: Callable[[MatmulCall], T]) -> list[Answer[T]]:
     place = _given(options, "soc", "rank_size")
-    outcomes = [Outcome(entry, action, place) for entry in _entries(options)]
-    if len(outcomes) == 1 and outcomes[0].error:
-        raise TkError(describe_malformed(outcomes))
-    return outcomes
+    answers = [Answer(entry, action, place) for entry in _entries(options)]
+    if len(answers) == 1 and answers[0].error:
+        raise TkError(describe_malformed(answers))
+    return answers
 
 
 def _entries(options: Namespace) -> list[Entry]:

@@ -23,8 +23,8 @@ def tk_commands() -> Iterator[Command]:
 
 @hookimpl
 def tk_ops(workspace: Workspace) -> Iterator[Op]:
-    from mc2_tiling.model.hardware import platform_of
-    from mc2_tiling.model.prototypes import PROTOTYPES
+    from mc2_tiling.ops.hardware import platform_of
+    from mc2_tiling.ops.prototypes import PROTOTYPES
     from toolkit import Op
 
     for op in PROTOTYPES:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mc2_tiling.environment import read_hccl
+from mc2_tiling.ops.environment import read_environment
 from toolkit import Target, TkError, Workspace
 
 if TYPE_CHECKING:
@@ -31,17 +31,17 @@ def action_fields(workspace: Workspace, target: Target, *, write_plans: bool) ->
     """The fields of an action that checks the target's calls and, if asked, writes their plans."""
     from hashlib import sha256
 
-    sources, chips, hccl = workspace.targets.sources(target), workspace.chips, read_hccl(workspace)
+    sources, chips, environment = workspace.targets.sources(target), workspace.chips, read_environment(workspace)
 
     def run(sandbox: Path) -> str:
         from mc2_tiling.target_jobs import check_calls, write_plan_files
 
-        by_file, summary = check_calls(sandbox, target.folder, sources, chips, hccl)
+        by_file, summary = check_calls(sandbox, target.folder, sources, chips, environment)
         if write_plans:
             write_plan_files(sandbox / _PLANS, by_file)
         return summary
 
-    variables = f"HCCL_BUFFSIZE={hccl.buffsize}", f"HCCL_DETERMINISTIC={hccl.deterministic}"
+    variables = f"HCCL_BUFFSIZE={environment.buffsize}", f"HCCL_DETERMINISTIC={environment.deterministic}"
     fields: ActionFields = {
         "argv": ("mc2_call", "plan" if write_plans else "check", *variables, *sources),
         "toolchain": {"chip table": sha256(repr(list(chips)).encode()).hexdigest()[:16]},

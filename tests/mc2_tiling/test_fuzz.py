@@ -8,19 +8,19 @@ import random
 from functools import partial
 from xml.etree import ElementTree
 
-from mc2_tiling.environment import Hccl
 from mc2_tiling.inputs.call_files import parse_entries
-from mc2_tiling.inputs.entries import Entry, Outcome
+from mc2_tiling.inputs.entries import Answer, Entry
 from mc2_tiling.inputs.hf_config import read_transformer
 from mc2_tiling.inputs.ranges import parse_numbers
 from mc2_tiling.inputs.short_form import OPTIONS
-from mc2_tiling.model.prototypes import PROTOTYPES
+from mc2_tiling.ops.environment import Environment
+from mc2_tiling.ops.prototypes import PROTOTYPES
 from mc2_tiling.planning.model_analysis import analyse_model
 from mc2_tiling.planning.planner import check_call
 from mc2_tiling.planning.sweep import sweep
 from mc2_tiling.views.context_report import ContextReport
 from mc2_tiling.views.model_report import model_csv, model_json, model_svg, model_text
-from mc2_tiling.views.plan_json import call_json, outcomes_json
+from mc2_tiling.views.plan_json import answers_json, call_json
 from mc2_tiling.views.plan_svg import plans_svg
 from mc2_tiling.views.plan_text import plans_text
 from mc2_tiling.views.sweep_report import sweep_csv, sweep_svg, sweep_text
@@ -30,7 +30,7 @@ from tests.mc2_tiling.inputs.test_hf_config import DENSE, LATENT
 from toolkit import ChipTable, TkError
 
 ROUNDS = int(os.environ.get("MC2_FUZZ_ROUNDS", "600"))
-CHECK = partial(check_call, chips=ChipTable(), hccl=Hccl())
+CHECK = partial(check_call, chips=ChipTable(), environment=Environment())
 
 WORDS = ["", "0", "1", "-1", "33", "1e99", "nan", "9" * 19, "int8", "int4", "bf16", "hifloat8", "NZ", "310P", "A3"]
 WORDS += ["950", "aiv", "npu_mm_all_reduce_base", "MatmulReduceScatter"]
@@ -51,12 +51,12 @@ FILES = {
 
 def present(entries):
     """Returns how many were planned."""
-    outcomes = [Outcome(entry, CHECK) for entry in entries]
-    json.dumps(outcomes_json(outcomes, call_json), allow_nan=False)
+    outcomes = [Answer(entry, CHECK) for entry in entries]
+    json.dumps(answers_json(outcomes, call_json), allow_nan=False)
     plans_text(outcomes, Screen()).encode()
     ElementTree.fromstring(plans_svg(outcomes))
     for entry in entries:
-        if report := Outcome(entry, ContextReport).result:
+        if report := Answer(entry, ContextReport).result:
             json.dumps([report.as_json(), report.as_text()], allow_nan=False)
     return sum(bool(outcome.result and outcome.result.plan) for outcome in outcomes)
 

@@ -34,7 +34,7 @@ def test_build_writes_plans_once(model):
     assert model.tk("build").built == []
 
 
-def test_a_plan_follows_all_that_it_rests_on(model):
+def test_a_plan_follows_all_that_it_depends_on(model):
     model.tk("build", "model:calls")
     model.env["HCCL_BUFFSIZE"] = "1"
     model.tk("build", "model:calls")

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from mc2_tiling.inputs import values
 from mc2_tiling.inputs.parse import CALL_KEYS, parse_call
-from mc2_tiling.model.call import Call
+from mc2_tiling.ops.call import MatmulCall
 from toolkit import TkError, plural
 
 T = TypeVar("T")
@@ -20,11 +20,11 @@ class Entry(NamedTuple):
     value: object
 
 
-class Outcome(Generic[T]):
+class Answer(Generic[T]):
     """The result of one entry, or the error in its input."""
 
     def __init__(
-        self, entry: Entry, action: Callable[[Call], T], overrides: Mapping[str, object] | None = None
+        self, entry: Entry, action: Callable[[MatmulCall], T], overrides: Mapping[str, object] | None = None
     ) -> None:
         self.where = printable(entry.where)
         self.name = ""
@@ -44,9 +44,9 @@ class Outcome(Generic[T]):
         return f"{self.where} ({self.name})" if self.name else self.where
 
 
-def describe_malformed(outcomes: Iterable[Outcome[T]]) -> str:
+def describe_malformed(answers: Iterable[Answer[T]]) -> str:
     """The first malformed call and how many follow; empty if there is none."""
-    errors = [f"{outcome.title}: {outcome.error}" for outcome in outcomes if outcome.error]
+    errors = [f"{answer.title}: {answer.error}" for answer in answers if answer.error]
     if len(errors) > 1:
         return f"{errors[0]} (and {plural(len(errors) - 1, 'more malformed call')})"
     return "".join(errors)

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 
 from mc2_tiling.inputs import values
 from mc2_tiling.inputs.entries import printable
-from mc2_tiling.model.dtypes import HALVES
-from mc2_tiling.model.projections import Projection, Transformer, Units
+from mc2_tiling.ops.dtypes import HALVES
+from mc2_tiling.ops.projections import Projection, Transformer, Units
 from toolkit import TkError, input_name, located, parse_json, read_text
 from toolkit.ir import find_dtype
 

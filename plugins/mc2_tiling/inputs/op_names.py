@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from mc2_tiling.inputs import values
-from mc2_tiling.model.prototypes import PROTOTYPES, Prototype
+from mc2_tiling.ops.prototypes import PROTOTYPES, Prototype
 from toolkit import TkError, did_you_mean
 
 _BY_TYPE = {op.name.lower(): op for op in PROTOTYPES}

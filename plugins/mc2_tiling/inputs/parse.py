@@ -1,4 +1,4 @@
-"""Make a Call of a table of keys and values, in the full form or the short one."""
+"""Make a MatmulCall of a table of keys and values, in the full form or the short one."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 
 from mc2_tiling.inputs import short_form, values
 from mc2_tiling.inputs.op_names import find_op
-from mc2_tiling.model.call import LAYOUTS, ND, BareDesc, Call, Slot, Tensor
-from mc2_tiling.model.prototypes import DEFAULT_COMM_MODE, MATMUL_ALL_REDUCE, PROTOTYPES, V2_OF, AttrValue, Prototype
+from mc2_tiling.ops.call import LAYOUTS, ND, BareDesc, MatmulCall, Slot, Tensor
+from mc2_tiling.ops.prototypes import DEFAULT_COMM_MODE, MATMUL_ALL_REDUCE, PROTOTYPES, V2_OF, AttrValue, Prototype
 from toolkit import TkError, did_you_mean
 
 _SHORT_KEYS = tuple(option.key for option in short_form.OPTIONS)
@@ -46,7 +46,7 @@ _TENSOR_KEYS = values.spellings("shape", "dtype", "format")
 _CONTEXT_KEYS = values.spellings("layout", "attr_count")
 
 
-def parse_call(value: object) -> Call:
+def parse_call(value: object) -> MatmulCall:
     """Raises TkError if it is malformed."""
     fields = values.table(value, "the call", CALL_KEYS)
     op, via_torch = values.optional(fields, "op", find_op, (MATMUL_ALL_REDUCE, False))
@@ -66,7 +66,7 @@ def parse_call(value: object) -> Call:
         op = _for_comm_mode(op, attrs)
         inputs, n, out_dtype = short_form.tensors(op, fields, attrs)
     layout, attr_count = _context(op, fields.get("context"))
-    return Call(
+    return MatmulCall(
         op=op,
         via_torch=via_torch,
         soc=values.optional(fields, "soc", _soc, None),

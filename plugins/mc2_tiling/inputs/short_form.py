@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from mc2_tiling.inputs import values
-from mc2_tiling.model.arithmetic import ceil_div
-from mc2_tiling.model.call import ND, NZ, Shape, Tensor
-from mc2_tiling.model.dtypes import HALVES, QUANTISED
-from mc2_tiling.model.prototypes import AttrValue, Prototype
+from mc2_tiling.ops.arithmetic import ceil_div
+from mc2_tiling.ops.call import ND, NZ, Shape, Tensor
+from mc2_tiling.ops.dtypes import HALVES, QUANTISED
+from mc2_tiling.ops.prototypes import AttrValue, Prototype
 from toolkit import TkError
 
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import TypeVar
 
-from mc2_tiling.model.call import ND, NZ, Shape
+from mc2_tiling.ops.call import ND, NZ, Shape
 from toolkit import TkError, did_you_mean, located
 from toolkit.ir import get_dtype
 

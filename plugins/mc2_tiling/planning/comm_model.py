@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import sqrt
 from typing import NamedTuple
 
-from mc2_tiling.model.arithmetic import MIB
+from mc2_tiling.ops.arithmetic import MIB
 
 
 class UndefinedSplit(Exception):

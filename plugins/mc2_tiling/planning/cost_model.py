@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning import comm_model, matmul_model
 from mc2_tiling.planning.comm_model import CommModel
 from mc2_tiling.planning.matmul_model import MatmulModel
@@ -49,7 +49,7 @@ def has_own_fit_on_950(work: Workload) -> bool:
 
 def is_deterministic(work: Workload) -> bool:
     """Whether HCCL_DETERMINISTIC is on, and the model allows for it."""
-    return work.hccl.deterministic and work.collective == "reduce-scatter" and work.platform is Platform.A2
+    return work.environment.deterministic and work.collective == "reduce-scatter" and work.platform is Platform.A2
 
 
 def heavy_contention(work: Workload, matmul: MatmulModel) -> float:

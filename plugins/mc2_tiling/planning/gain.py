@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.comm_model import UndefinedSplit
 from mc2_tiling.planning.cost_model import cost_model
 from mc2_tiling.planning.split import split_rows

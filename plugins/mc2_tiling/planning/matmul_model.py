@@ -8,10 +8,10 @@ from __future__ import annotations
 from math import pow
 from typing import NamedTuple
 
-from mc2_tiling.model.arithmetic import MIB, ceil_div, round_up
-from mc2_tiling.model.dtypes import ELEMENT_BYTES
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.arithmetic import MIB, ceil_div, round_up
+from mc2_tiling.ops.dtypes import ELEMENT_BYTES
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.workload import Workload
 
 BLOCK = 128
 

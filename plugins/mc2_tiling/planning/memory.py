@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from mc2_tiling.model.arithmetic import MIB, round_down, round_up
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.arithmetic import MIB, round_down, round_up
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import has_own_fit_on_950
 from mc2_tiling.planning.split import Split
 from mc2_tiling.planning.tiling_key import casts_bias, converts_x1, converts_x2
@@ -46,7 +46,7 @@ def choose_buffer(work: Workload, split: Split) -> Buffer | None:
     if work.platform is Platform.ASCEND_310P or work.k == 0:
         return "output"
     sent = _comm_bytes(work, split) if work.int8_comm else work.m * work.row_bytes
-    return "window_in" if sent < work.hccl.buffsize * MIB else "output"
+    return "window_in" if sent < work.environment.buffsize * MIB else "output"
 
 
 def _all_reduce_on_a2(work: Workload, split: Split, bias_len: int) -> Memory:

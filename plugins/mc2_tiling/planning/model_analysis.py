@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from mc2_tiling.inputs.parse import parse_call
 from mc2_tiling.inputs.ranges import MOST_POINTS
-from mc2_tiling.model.arithmetic import round_up
-from mc2_tiling.model.call import Call
-from mc2_tiling.model.projections import Projection, Transformer
-from mc2_tiling.model.prototypes import ALL_GATHER_MATMUL, MATMUL_ALL_REDUCE, MATMUL_REDUCE_SCATTER
+from mc2_tiling.ops.arithmetic import round_up
+from mc2_tiling.ops.call import MatmulCall
+from mc2_tiling.ops.projections import Projection, Transformer
+from mc2_tiling.ops.prototypes import ALL_GATHER_MATMUL, MATMUL_ALL_REDUCE, MATMUL_REDUCE_SCATTER
 from mc2_tiling.planning.gain import Gain, gain_over
 from mc2_tiling.planning.notes import note_on_ignored_settings, notes_on_the_evidence
-from mc2_tiling.planning.planner import CheckedCall
+from mc2_tiling.planning.planner import CheckedMatmul
 from toolkit import TkError
 
 MOST_TP_SIZES = 64
@@ -26,7 +26,7 @@ _OPS = {
 }
 
 
-class Layer(NamedTuple):
+class Placement(NamedTuple):
     """One projection, as one way of running the model calls it."""
 
     projection: Projection
@@ -34,7 +34,7 @@ class Layer(NamedTuple):
     sequence_parallel: bool
     undivided: str = ""
     """Why this TP size cannot divide it, if so."""
-    checked: CheckedCall | None = None
+    checked: CheckedMatmul | None = None
     """None if there is nothing to fuse."""
     gain: Gain | None = None
     """By the tokens of the whole group."""
@@ -48,27 +48,35 @@ class ModelAnalysis(NamedTuple):
     model: Transformer
     soc: str
     tokens: Sequence[int]
-    layers: list[Layer]
+    placements: list[Placement]
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys((*self.model.notes, *(note for layer in self.layers for note in _notes(layer)))))
+        return list(
+            dict.fromkeys((*self.model.notes, *(note for placement in self.placements for note in _notes(placement))))
+        )
 
 
 def analyse_model(
-    model: Transformer, soc: str, tp_sizes: Sequence[int], tokens: Sequence[int], check: Callable[[Call], CheckedCall]
+    model: Transformer,
+    soc: str,
+    tp_sizes: Sequence[int],
+    tokens: Sequence[int],
+    check: Callable[[MatmulCall], CheckedMatmul],
 ) -> ModelAnalysis:
     if len(tp_sizes) > MOST_TP_SIZES:
         raise TkError(f"--tp has {len(tp_sizes)} sizes, and the limit is {MOST_TP_SIZES}; a range such as 2:64 doubles")
     if (count := len(tokens) * len(tp_sizes)) > MOST_POINTS:
         raise TkError(f"--tp and --tokens give {count} points, and the limit is {MOST_POINTS}; take a larger step")
 
-    def layer(projection: Projection, tp: int, sequence_parallel: bool) -> Layer:
+    def placement(projection: Projection, tp: int, sequence_parallel: bool) -> Placement:
         for units in projection.divided:
             if not units.is_divisible_by(tp):
-                return Layer(projection, tp, sequence_parallel, f"TP {tp} does not divide {units.key} = {units.number}")
+                return Placement(
+                    projection, tp, sequence_parallel, f"TP {tp} does not divide {units.key} = {units.number}"
+                )
         if tp == 1 or not (op := _OPS.get((projection.parallel, sequence_parallel))):
-            return Layer(projection, tp, sequence_parallel)
+            return Placement(projection, tp, sequence_parallel)
         padded = [round_up(count, tp) for count in tokens] if sequence_parallel else tokens
         m_by_tokens = {count: count // tp if op is ALL_GATHER_MATMUL else count for count in padded}
         k, n = projection.k_and_n(tp)
@@ -76,16 +84,16 @@ def analyse_model(
         fields = {"op": op.torch_name, "m": max(m_by_tokens.values()), "k": k, "n": n, "dtype": model.dtype}
         checked = check(parse_call({**fields, "soc": soc, "rank_size": tp}))
         work = checked.work if checked.valid and not checked.call.op.is_v2 else None
-        return Layer(projection, tp, sequence_parallel, "", checked, gain_over(work, m_by_tokens) if work else None)
+        return Placement(projection, tp, sequence_parallel, "", checked, gain_over(work, m_by_tokens) if work else None)
 
     ways = [(tp, sequence_parallel) for tp in tp_sizes for sequence_parallel in (False, True)]
-    return ModelAnalysis(model, soc, tokens, [layer(one, *way) for way in ways for one in model.projections])
+    return ModelAnalysis(model, soc, tokens, [placement(one, *way) for way in ways for one in model.projections])
 
 
-def _notes(layer: Layer) -> Iterator[str]:
-    if not (checked := layer.checked) or not checked.valid:
+def _notes(placement: Placement) -> Iterator[str]:
+    if not (checked := placement.checked) or not checked.valid:
         return
-    if checked.work and layer.gain:
+    if checked.work and placement.gain:
         yield from notes_on_the_evidence(checked.work)
         yield f"for {checked.call.op.name}, {note_on_ignored_settings(checked.work)}"
     else:

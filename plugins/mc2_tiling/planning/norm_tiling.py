@@ -5,8 +5,8 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import NamedTuple
 
-from mc2_tiling.model.arithmetic import ceil_div, round_up
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.arithmetic import ceil_div, round_up
+from mc2_tiling.ops.workload import Workload
 
 _UB_ELEMENTS = 12288
 _UB_ELEMENTS_WHEN_SPLIT = 12096

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mc2_tiling.model.call import NZ, Call
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.prototypes import DEFAULT_COMM_MODE, V2_OF
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.call import NZ, MatmulCall
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.prototypes import DEFAULT_COMM_MODE, V2_OF
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import has_own_fit_on_950, is_deterministic
 from mc2_tiling.planning.matmul_model import has_int8_figures
-from mc2_tiling.planning.plan import Plan
+from mc2_tiling.planning.plan import TilingPlan
 from mc2_tiling.planning.tiling_key import RELEASE
 from mc2_tiling.rules.checks import joined
 from mc2_tiling.rules.violations import Violations
 
 
-def notes_on_ignored_keys(call: Call) -> Iterator[str]:
+def notes_on_ignored_keys(call: MatmulCall) -> Iterator[str]:
     for key in call.ignored_keys:
         yield f"the key {key} is ignored: tk compares nothing with it"
     declared = [attribute.name for attribute in call.op.attributes]
@@ -26,7 +26,7 @@ def notes_on_ignored_keys(call: Call) -> Iterator[str]:
             yield f"{name} is ignored: {call.op.name} has no such attribute"
 
 
-def notes_on_the_call(call: Call, work: Workload, broken: Violations) -> Iterator[str]:
+def notes_on_the_call(call: MatmulCall, work: Workload, broken: Violations) -> Iterator[str]:
     attrs = work.mmr.attrs
     yield from notes_on_ignored_keys(call)
     if attrs.comm_mode and work.collective == "all-reduce" and work.platform is not Platform.A5:
@@ -41,7 +41,7 @@ def notes_on_the_call(call: Call, work: Workload, broken: Violations) -> Iterato
             yield "only a bias of zeros is supported, and any other raises no error; add the bias after the op"
 
 
-def notes_on_the_plan(work: Workload, plan: Plan | None) -> Iterator[str]:
+def notes_on_the_plan(work: Workload, plan: TilingPlan | None) -> Iterator[str]:
     """For a valid call that reaches tiling."""
     if plan is None:
         yield f"only the rules were checked: {_why_no_plan(work)}"
@@ -89,7 +89,7 @@ def note_on_ignored_settings(work: Workload) -> str:
         "pertoken_scale": mmr.pertoken_scale,
         "gather_out": mmr.attrs.is_gather_out is False,
         "comm_mode": mmr.attrs.comm_mode,
-        "HCCL_DETERMINISTIC": work.hccl.deterministic and not is_deterministic(work),
+        "HCCL_DETERMINISTIC": work.environment.deterministic and not is_deterministic(work),
     }
     return f"upstream's model ignores {joined((setting for setting, applies in ignored.items() if applies), 'and')}"
 

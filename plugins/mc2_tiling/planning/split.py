@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import CostModel, cost_model, has_own_fit_on_950
 from mc2_tiling.planning.steps import balance, regime, repair
 from mc2_tiling.planning.steps.cut import Cut

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from mc2_tiling.inputs.parse import parse_call
 from mc2_tiling.inputs.ranges import MOST_POINTS
-from mc2_tiling.model.call import Call
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.call import MatmulCall
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.gain import SIZES, Gain, gain_over
 from mc2_tiling.planning.notes import note_on_ignored_settings, notes_on_the_evidence
-from mc2_tiling.planning.planner import CheckedCall
+from mc2_tiling.planning.planner import CheckedMatmul
 from mc2_tiling.planning.split import first_m_that_splits
 from toolkit import TkError
 
@@ -21,7 +21,7 @@ class Series(NamedTuple):
 
     soc: str
     ranks: int
-    points: dict[int, CheckedCall]
+    points: dict[int, CheckedMatmul]
     work: Workload | None = None
     """That of a point with modelled times. The fields below are None if there is none."""
     gain: Gain | None = None
@@ -34,7 +34,7 @@ def sweep(
     rows: Sequence[int],
     rank_counts: Sequence[int],
     socs: Sequence[str],
-    check: Callable[[Call], CheckedCall],
+    check: Callable[[MatmulCall], CheckedMatmul],
 ) -> list[Series]:
     if (count := len(rows) * len(rank_counts) * len(socs)) > MOST_POINTS:
         raise TkError(f"the sweep has {count} points, and the limit is {MOST_POINTS}; take a larger step")

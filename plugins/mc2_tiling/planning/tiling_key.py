@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mc2_tiling.model.call import NZ
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.call import NZ
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import has_own_fit_on_950
 from mc2_tiling.planning.split import Split
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mc2_tiling.model.prototypes import Collective
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.prototypes import Collective
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import CostModel
 from mc2_tiling.planning.matmul_model import own_rows_time
 from mc2_tiling.planning.split import Split

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mc2_tiling.model.arithmetic import ceil_div
-from mc2_tiling.model.call import ND, NZ, Tensor
-from mc2_tiling.model.dtypes import HALVES
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.arithmetic import ceil_div
+from mc2_tiling.ops.call import ND, NZ, Tensor
+from mc2_tiling.ops.dtypes import HALVES
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.rules.all_reduce_tiling import dequant_scale_suits_y
 from mc2_tiling.rules.checks import (
     Checks,

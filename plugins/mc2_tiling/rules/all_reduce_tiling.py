@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from mc2_tiling.model.arithmetic import INT32_MAX, as_float32
-from mc2_tiling.model.call import NZ
-from mc2_tiling.model.dtypes import HALVES, NARROW_FLOATS, QUANTISED
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.transfer import ArnRecord
-from mc2_tiling.model.workload import Granularity, Workload
+from mc2_tiling.ops.arithmetic import INT32_MAX, as_float32
+from mc2_tiling.ops.call import NZ
+from mc2_tiling.ops.dtypes import HALVES, NARROW_FLOATS, QUANTISED
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.transfer import ArnRecord
+from mc2_tiling.ops.workload import Granularity, Workload
 from mc2_tiling.rules.checks import (
     Checks,
     Message,

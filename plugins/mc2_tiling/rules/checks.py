@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mc2_tiling.model.call import Shape, Tensor
+from mc2_tiling.ops.call import Shape, Tensor
 
 Message = str | None
 Checks = Iterator[tuple[str, Message]]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from mc2_tiling.model.arithmetic import MIB
-from mc2_tiling.model.call import ND, NZ
-from mc2_tiling.model.dtypes import ELEMENT_BYTES, HALVES
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.inference import result_rows
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.arithmetic import MIB
+from mc2_tiling.ops.call import ND, NZ
+from mc2_tiling.ops.dtypes import ELEMENT_BYTES, HALVES
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.inference import result_rows
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.rules.checks import (
     Checks,
     Message,
@@ -63,8 +63,11 @@ def v2_checks(work: Workload) -> Checks:
                 f"M × N is {work.m} × {work.n}; before scattering, it needs to fit in {_V2_MOST_RESULT_MIB} MiB",
             )
         return
-    if work.hccl.buffsize < _V2_LEAST_BUFFSIZE_MIB:
-        yield "V2.6", f"HCCL_BUFFSIZE is {work.hccl.buffsize}; comm_mode aiv needs at least {_V2_LEAST_BUFFSIZE_MIB}"
+    if work.environment.buffsize < _V2_LEAST_BUFFSIZE_MIB:
+        yield (
+            "V2.6",
+            f"HCCL_BUFFSIZE is {work.environment.buffsize}; comm_mode aiv needs at least {_V2_LEAST_BUFFSIZE_MIB}",
+        )
     yield "V2.7", not_empty(mmr.x1, mmr.x2) if work.collective == "reduce-scatter" else None
 
 

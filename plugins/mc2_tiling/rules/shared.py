@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.prototypes import Prototype
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.prototypes import Prototype
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.rules.checks import Message, either, has_shape
 
 

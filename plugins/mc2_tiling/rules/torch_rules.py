@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from mc2_tiling.model.arithmetic import round_up
-from mc2_tiling.model.call import NZ
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.inference import matrix_shape
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.arithmetic import round_up
+from mc2_tiling.ops.call import NZ
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.inference import matrix_shape
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.rules.checks import Checks, Message, absent, equals, has_shape, same_shape
 from mc2_tiling.rules.shared import weight_is_k_by_n
 

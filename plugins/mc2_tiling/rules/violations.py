@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mc2_tiling.model.dtypes import NARROW_FLOATS
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.dtypes import NARROW_FLOATS
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.rules import all_reduce_call, all_reduce_tiling, gather_scatter
 from mc2_tiling.rules.checks import Checks, Violation, all_violations, first_violation
 from mc2_tiling.rules.shared import rank_count_is_allowed

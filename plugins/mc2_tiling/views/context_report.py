@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from mc2_tiling.model.call import BareDesc, Call, Tensor
-from mc2_tiling.model.context import AssemblyError, lay_out
-from mc2_tiling.model.transfer import Records, check_fused_shapes, tensors_of, transfer
+from mc2_tiling.ops.call import BareDesc, MatmulCall, Tensor
+from mc2_tiling.ops.context import AssemblyError, lay_out
+from mc2_tiling.ops.transfer import Records, check_fused_shapes, tensors_of, transfer
 from mc2_tiling.planning.notes import notes_on_ignored_keys
 from toolkit import format_table
 
 
 class ContextReport:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: MatmulCall) -> None:
         self._call = call
         self._notes = list(notes_on_ignored_keys(call))
         self._records: Records | None = None

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from mc2_tiling.planning.gain import Gain
-from mc2_tiling.planning.model_analysis import Layer, ModelAnalysis
+from mc2_tiling.planning.model_analysis import ModelAnalysis, Placement
 from mc2_tiling.planning.timeline import CAVEAT
 from mc2_tiling.views.csv_text import csv_text
 from mc2_tiling.views.gain_chart import Panel, gain_chart
@@ -20,24 +20,25 @@ T from `gains from` up; `first` is the least T that gains."""
 
 def model_json(analysis: ModelAnalysis) -> dict[str, Any]:
     model = analysis.model
-    layers = [{**_fields(layer), "gains": _curve(layer.gain)} for layer in analysis.layers]
+    placements = [{**_fields(placement), "gains": _curve(placement.gain)} for placement in analysis.placements]
     head = {"model_type": model.name, "dtype": model.dtype, "soc": analysis.soc, "caveat": CAVEAT}
-    return {**head, "projections": layers, "not_covered": model.not_covered, "notes": analysis.notes}
+    return {**head, "projections": placements, "not_covered": model.not_covered, "notes": analysis.notes}
 
 
 def model_csv(analysis: ModelAnalysis) -> str:
     rows = [
-        {"chip": analysis.soc, **_fields(layer), "caveat": CAVEAT if layer.gain else ""} for layer in analysis.layers
+        {"chip": analysis.soc, **_fields(placement), "caveat": CAVEAT if placement.gain else ""}
+        for placement in analysis.placements
     ]
     return csv_text(list(rows[0]), rows)
 
 
 def model_text(analysis: ModelAnalysis) -> str:
-    header, *rows = format_table(_HEADER, map(_cells, analysis.layers)).splitlines()
+    header, *rows = format_table(_HEADER, map(_cells, analysis.placements)).splitlines()
     blocks = [f"{_title(analysis)}\n{_LEGEND}"]
-    for way, group in groupby(zip(analysis.layers, rows, strict=True), key=lambda pair: _way(pair[0])):
-        layers, lines = zip(*group, strict=True)
-        blocks.append("\n".join([way, header, *lines, *(f"  {line}" for line in _problems(layers))]))
+    for way, group in groupby(zip(analysis.placements, rows, strict=True), key=lambda pair: _way(pair[0])):
+        placements, lines = zip(*group, strict=True)
+        blocks.append("\n".join([way, header, *lines, *(f"  {line}" for line in _problems(placements))]))
     tokens = analysis.tokens
     footer = [
         f"not covered: {'; '.join(analysis.model.not_covered)}",
@@ -49,11 +50,11 @@ def model_text(analysis: ModelAnalysis) -> str:
 
 def model_svg(analysis: ModelAnalysis) -> str:
     lines: dict[str, dict[str, Gain]] = {}
-    for layer in sorted(analysis.layers, key=lambda layer: not layer.sequence_parallel):
-        if layer.checked and layer.gain:
-            title = f"{layer.projection.name}: {layer.checked.call.op.name}{', with SP' * layer.sequence_parallel}"
-            lines.setdefault(title, {})[f"TP {layer.tp}"] = layer.gain
-    notes = [*_problems(analysis.layers), f"not covered: {'; '.join(analysis.model.not_covered)}", *analysis.notes]
+    for placement in sorted(analysis.placements, key=lambda placement: not placement.sequence_parallel):
+        if placement.checked and placement.gain:
+            op = placement.checked.call.op.name + ", with SP" * placement.sequence_parallel
+            lines.setdefault(f"{placement.projection.name}: {op}", {})[f"TP {placement.tp}"] = placement.gain
+    notes = [*_problems(analysis.placements), f"not covered: {'; '.join(analysis.model.not_covered)}", *analysis.notes]
     return gain_chart(_title(analysis), [Panel(*item) for item in lines.items()], "tokens", notes)
 
 
@@ -61,23 +62,23 @@ def _title(analysis: ModelAnalysis) -> str:
     return f"{analysis.model.name} in {analysis.model.dtype} on {analysis.soc}"
 
 
-def _fields(layer: Layer) -> dict[str, object]:
-    k, n = (None, None) if layer.undivided else layer.projection.k_and_n(layer.tp)
-    gain = layer.gain
+def _fields(placement: Placement) -> dict[str, object]:
+    k, n = (None, None) if placement.undivided else placement.projection.k_and_n(placement.tp)
+    gain = placement.gain
     return {
-        "projection": layer.projection.name,
-        "tp": layer.tp,
-        "sequence_parallel": layer.sequence_parallel,
-        "op": layer.checked and layer.checked.call.op.name,
-        "m": None if layer.undivided else _rows(layer),
+        "projection": placement.projection.name,
+        "tp": placement.tp,
+        "sequence_parallel": placement.sequence_parallel,
+        "op": placement.checked and placement.checked.call.op.name,
+        "m": None if placement.undivided else _rows(placement),
         "k": k,
         "n": n,
-        "valid": None if _status(layer) in ("-", "not covered") else not layer.problem,
+        "valid": None if _status(placement) in ("-", "not covered") else not placement.problem,
         "verdict": gain and gain.verdict,
         "gains_from_tokens": gain and gain.steady_from,
         "first_gain_tokens": gain and gain.first,
         "best_gain": gain and round(gain.best, 4),
-        "problem": layer.problem or None,
+        "problem": placement.problem or None,
     }
 
 
@@ -85,34 +86,34 @@ def _curve(gain: Gain | None) -> list[tuple[int, float]]:
     return [(tokens, round(saved, 4)) for tokens, saved in gain.by_size.items()] if gain else []
 
 
-def _way(layer: Layer) -> str:
-    return f"TP {layer.tp}, {'with' if layer.sequence_parallel else 'without'} SP"
+def _way(placement: Placement) -> str:
+    return f"TP {placement.tp}, {'with' if placement.sequence_parallel else 'without'} SP"
 
 
-def _cells(layer: Layer) -> tuple[object, ...]:
-    op = layer.checked.call.op.name if layer.checked else "-" if layer.undivided else "nothing is sent"
-    sizes = ("-", "-", "-") if layer.undivided else (_rows(layer), *layer.projection.k_and_n(layer.tp))
-    gains: tuple[object, ...] = ("no model" if _status(layer) == "valid" else "-", "-", "-")
-    if gain := layer.gain:
+def _cells(placement: Placement) -> tuple[object, ...]:
+    op = placement.checked.call.op.name if placement.checked else "-" if placement.undivided else "nothing is sent"
+    sizes = ("-", "-", "-") if placement.undivided else (_rows(placement), *placement.projection.k_and_n(placement.tp))
+    gains: tuple[object, ...] = ("no model" if _status(placement) == "valid" else "-", "-", "-")
+    if gain := placement.gain:
         gains = (gain.steady_from or gain.verdict, gain.first or "-", f"{gain.best:.0%}" if gain.first else "-")
-    return f"  {layer.projection.name}", op, *sizes, _status(layer), *gains
+    return f"  {placement.projection.name}", op, *sizes, _status(placement), *gains
 
 
-def _rows(layer: Layer) -> str:
-    return f"T/{layer.tp}" if layer.sequence_parallel and layer.projection.parallel == "column" else "T"
+def _rows(placement: Placement) -> str:
+    return f"T/{placement.tp}" if placement.sequence_parallel and placement.projection.parallel == "column" else "T"
 
 
-def _status(layer: Layer) -> str:
-    if layer.checked and layer.checked.status == "not_covered":
+def _status(placement: Placement) -> str:
+    if placement.checked and placement.checked.status == "not_covered":
         return "not covered"
-    return "invalid" if layer.problem else "valid" if layer.checked else "-"
+    return "invalid" if placement.problem else "valid" if placement.checked else "-"
 
 
-def _problems(layers: Sequence[Layer]) -> Iterator[str]:
+def _problems(placements: Sequence[Placement]) -> Iterator[str]:
     """Each once, after the projections that have it."""
     names_by_problem: dict[str, list[str]] = {}
-    for layer in layers:
-        if problem := layer.problem:
-            names_by_problem.setdefault(problem, []).append(layer.projection.name)
+    for placement in placements:
+        if problem := placement.problem:
+            names_by_problem.setdefault(problem, []).append(placement.projection.name)
     for problem, names in names_by_problem.items():
         yield f"{', '.join(dict.fromkeys(names))}: {problem}"

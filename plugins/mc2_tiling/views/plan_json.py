@@ -5,28 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from mc2_tiling.inputs.entries import Outcome
-from mc2_tiling.model.arithmetic import as_float32
-from mc2_tiling.model.workload import Workload
-from mc2_tiling.planning.plan import Plan
-from mc2_tiling.planning.planner import CheckedCall
+from mc2_tiling.inputs.entries import Answer
+from mc2_tiling.ops.arithmetic import as_float32
+from mc2_tiling.ops.workload import Workload
+from mc2_tiling.planning.plan import TilingPlan
+from mc2_tiling.planning.planner import CheckedMatmul
 from mc2_tiling.planning.timeline import CAVEAT, Timeline
 
 T = TypeVar("T")
 Json = dict[str, Any]
 
 
-def outcomes_json(outcomes: Iterable[Outcome[T]], describe: Callable[[T], Json]) -> Json:
-    def one(outcome: Outcome[T]) -> Json:
-        head = {"where": outcome.where, **({"name": outcome.name} if outcome.name else {})}
-        if outcome.result is None:
-            return {**head, "status": "malformed", "valid": False, "error": outcome.error}
-        return {**head, **describe(outcome.result)}
+def answers_json(answers: Iterable[Answer[T]], describe: Callable[[T], Json]) -> Json:
+    def one(answer: Answer[T]) -> Json:
+        head = {"where": answer.where, **({"name": answer.name} if answer.name else {})}
+        if answer.result is None:
+            return {**head, "status": "malformed", "valid": False, "error": answer.error}
+        return {**head, **describe(answer.result)}
 
-    return {"calls": [one(outcome) for outcome in outcomes]}
+    return {"calls": [one(answer) for answer in answers]}
 
 
-def call_json(checked: CheckedCall) -> Json:
+def call_json(checked: CheckedMatmul) -> Json:
     call, work = checked.call, checked.work
     data: Json = {
         "op": call.op.name,
@@ -49,7 +49,7 @@ def call_json(checked: CheckedCall) -> Json:
     return data
 
 
-def _plan_json(work: Workload, plan: Plan) -> Json:
+def _plan_json(work: Workload, plan: TilingPlan) -> Json:
     data: Json = {**plan.split._asdict(), "block_dim": work.hardware.cube_cores}
     if plan.buffer:
         data["buffer"] = plan.buffer

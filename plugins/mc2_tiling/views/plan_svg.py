@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mc2_tiling.inputs.entries import Outcome
-from mc2_tiling.planning.planner import CheckedCall
+from mc2_tiling.inputs.entries import Answer
+from mc2_tiling.planning.planner import CheckedMatmul
 from mc2_tiling.planning.timeline import CAVEAT, Bar, Timeline
 from mc2_tiling.views.picture import FAINT_INK, GRID, INK, LINE, MARGIN, Picture, tick_step
 from mc2_tiling.views.plan_text import (
@@ -22,22 +22,22 @@ _PLOT_LEFT, _PLOT_WIDTH, _BAR, _LANE = 132, 780, 26, 34
 _MATMUL_SHADES, _COMM_SHADES, _ALARM = ("#1f5fa8", "#3f7fc4"), ("#a84b0c", "#c96a24"), "#b3261e"
 
 
-def plans_svg(outcomes: Sequence[Outcome[CheckedCall]]) -> str:
+def plans_svg(answers: Sequence[Answer[CheckedMatmul]]) -> str:
     picture = Picture("Modelled timelines of matmul and communication")
-    if len(outcomes) > _MOST_CALLS:
-        picture.paragraph(f"Only the first {_MOST_CALLS} of {len(outcomes)} calls are drawn.", _ALARM)
-    for outcome in outcomes[:_MOST_CALLS]:
-        _draw_call(picture, outcome)
+    if len(answers) > _MOST_CALLS:
+        picture.paragraph(f"Only the first {_MOST_CALLS} of {len(answers)} calls are drawn.", _ALARM)
+    for answer in answers[:_MOST_CALLS]:
+        _draw_call(picture, answer)
     picture.paragraph(f"All {CAVEAT}. The number on a tile is its rows.", FAINT_INK)
     return picture.finish()
 
 
-def _draw_call(picture: Picture, outcome: Outcome[CheckedCall]) -> None:
-    checked = outcome.result
-    picture.paragraph(f"{outcome.title}: {status_word(outcome)}", weight="bold")
+def _draw_call(picture: Picture, answer: Answer[CheckedMatmul]) -> None:
+    checked = answer.result
+    picture.paragraph(f"{answer.title}: {status_word(answer)}", weight="bold")
     if checked:
         picture.paragraph(describe_call(checked))
-    for problem in problems_of(outcome):
+    for problem in problems_of(answer):
         picture.paragraph(problem, _ALARM)
     if checked and checked.plan and (timeline := checked.timeline):
         picture.paragraph(

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mc2_tiling.inputs.entries import Outcome
-from mc2_tiling.model.arithmetic import MIB
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.inputs.entries import Answer
+from mc2_tiling.ops.arithmetic import MIB
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.norm_tiling import NormTiling
-from mc2_tiling.planning.plan import Plan
-from mc2_tiling.planning.planner import CheckedCall
+from mc2_tiling.planning.plan import TilingPlan
+from mc2_tiling.planning.planner import CheckedMatmul
 from mc2_tiling.planning.split import Split, first_m_that_splits
 from mc2_tiling.planning.timeline import CAVEAT, Timeline
 from mc2_tiling.views.terminal import Screen, draw_timeline
@@ -21,34 +21,34 @@ _Row = tuple[str, str]
 _FOOTER = f"All {CAVEAT}.\nCube tiling is not covered: on a device it can still refuse a valid call."
 
 
-def plans_text(outcomes: Sequence[Outcome[CheckedCall]], screen: Screen) -> str:
-    blocks = [_block(outcome, screen) for outcome in outcomes]
-    if any(outcome.result and outcome.result.valid for outcome in outcomes):
+def plans_text(answers: Sequence[Answer[CheckedMatmul]], screen: Screen) -> str:
+    blocks = [_block(answer, screen) for answer in answers]
+    if any(answer.result and answer.result.valid for answer in answers):
         blocks.append(_FOOTER)
-    if len(outcomes) > 1:
-        counts = Counter(map(status_word, outcomes))
-        blocks.append(f"{len(outcomes)} calls: " + ", ".join(f"{count} {word}" for word, count in counts.items()))
+    if len(answers) > 1:
+        counts = Counter(map(status_word, answers))
+        blocks.append(f"{len(answers)} calls: " + ", ".join(f"{count} {word}" for word, count in counts.items()))
     return "\n\n".join(blocks) + "\n"
 
 
-def status_word(outcome: Outcome[CheckedCall]) -> str:
-    if outcome.result is None:
+def status_word(answer: Answer[CheckedMatmul]) -> str:
+    if answer.result is None:
         return "malformed"
-    if outcome.result.status == "not_covered":
+    if answer.result.status == "not_covered":
         return "not covered"
-    return "valid" if outcome.result.valid else "invalid"
+    return "valid" if answer.result.valid else "invalid"
 
 
-def problems_of(outcome: Outcome[CheckedCall]) -> list[str]:
+def problems_of(answer: Answer[CheckedMatmul]) -> list[str]:
     """Why a call is not valid."""
-    if outcome.result is None:
-        return [outcome.error]
-    if outcome.result.status == "not_covered":
-        return list(outcome.result.notes)
-    return [f"{rule}: {message}" for rule, message in outcome.result.violations]
+    if answer.result is None:
+        return [answer.error]
+    if answer.result.status == "not_covered":
+        return list(answer.result.notes)
+    return [f"{rule}: {message}" for rule, message in answer.result.violations]
 
 
-def describe_call(checked: CheckedCall) -> str:
+def describe_call(checked: CheckedMatmul) -> str:
     place = f"{checked.call.op.name} on {checked.soc}, {plural(checked.call.ranks or 0, 'rank')}"
     if (work := checked.work) is None:
         return place
@@ -72,16 +72,16 @@ def describe_times(timeline: Timeline) -> str:
     return f"{timeline.time:,.0f} µs, against {timeline.unfused_time:,.0f} µs with no overlap ({timeline.change:+.0%})"
 
 
-def _block(outcome: Outcome[CheckedCall], screen: Screen) -> str:
-    word, checked = status_word(outcome), outcome.result
-    lines = [screen.row(*row) for row in (_call_rows(checked) if checked else [("error", outcome.error)])]
+def _block(answer: Answer[CheckedMatmul], screen: Screen) -> str:
+    word, checked = status_word(answer), answer.result
+    lines = [screen.row(*row) for row in (_call_rows(checked) if checked else [("error", answer.error)])]
     if checked and checked.timeline:
         lines += draw_timeline(checked.timeline, screen)
     lines += [screen.row("note", note) for note in (checked.notes if checked else ())]
-    return "\n".join([f"{outcome.title}: {screen.paint(word, 'green' if word == 'valid' else 'red')}", *lines])
+    return "\n".join([f"{answer.title}: {screen.paint(word, 'green' if word == 'valid' else 'red')}", *lines])
 
 
-def _call_rows(checked: CheckedCall) -> Iterator[_Row]:
+def _call_rows(checked: CheckedMatmul) -> Iterator[_Row]:
     work, plan = checked.work, checked.plan
     yield "call", describe_call(checked)
     if work:
@@ -93,7 +93,7 @@ def _call_rows(checked: CheckedCall) -> Iterator[_Row]:
         yield from _plan_rows(work, plan)
 
 
-def _plan_rows(work: Workload, plan: Plan) -> Iterator[_Row]:
+def _plan_rows(work: Workload, plan: TilingPlan) -> Iterator[_Row]:
     if plan.timeline and len(plan.split.pieces) == 1:
         more = first_m_that_splits(work, work.m + 1)
         hint = f"; the next M that is split is {more}" if more else ""

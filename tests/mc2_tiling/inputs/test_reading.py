@@ -3,10 +3,10 @@ import json
 import pytest
 
 from mc2_tiling import plan_call
-from mc2_tiling.environment import Hccl
 from mc2_tiling.inputs.call_files import parse_entries
-from mc2_tiling.inputs.entries import Outcome
+from mc2_tiling.inputs.entries import Answer
 from mc2_tiling.inputs.parse import parse_call
+from mc2_tiling.ops.environment import Environment
 from mc2_tiling.planning.planner import check_call
 from tests.mc2_tiling.calls import call, half, notes_of, short
 from toolkit import ChipTable, TkError
@@ -17,7 +17,7 @@ TOML = 'm = 4096\nk = 3584\nn = 8192\ndtype = "fp16"\n'
 
 
 def outcomes(text, name):
-    return [Outcome(entry, lambda parsed: parsed) for entry in parse_entries(text, name)]
+    return [Answer(entry, lambda parsed: parsed) for entry in parse_entries(text, name)]
 
 
 @pytest.mark.parametrize("named", [True, False], ids=["file", "stdin"])
@@ -40,7 +40,10 @@ def outcomes(text, name):
 def test_every_way_of_writing_a_call_gives_the_same_call(suffix, text, named):
     [outcome] = outcomes(text, f"calls.{suffix}" if named else "stdin")
     assert outcome.error == ""
-    assert check_call(outcome.result, CHIPS, Hccl()).work == check_call(parse_call(short()), CHIPS, Hccl()).work
+    assert (
+        check_call(outcome.result, CHIPS, Environment()).work
+        == check_call(parse_call(short()), CHIPS, Environment()).work
+    )
 
 
 @pytest.mark.parametrize("spelling", ["bfloat16", "torch.bfloat16", "BF16", "DT_BF16", "ge::DT_BF16", "ACL_BF16"])

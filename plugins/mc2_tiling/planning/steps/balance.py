@@ -8,7 +8,7 @@ from mc2_tiling.planning.steps.regime import is_strongly_comm_bound
 
 
 def match_the_other_stage(cut: Cut) -> None:
-    """One stage of the long tile lasts as long as the other stage of the short one."""
+    """Give the long tile the rows that the cube, or the link, can finish while the other works on the short tile."""
     if cut.back:
         cut.long = cut.comm.rows_in(cut.matmul.time(cut.short))
     else:

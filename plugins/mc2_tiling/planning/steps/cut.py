@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from mc2_tiling.model.arithmetic import round_down, round_up
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.arithmetic import round_down, round_up
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import CostModel
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from mc2_tiling.model.arithmetic import MIB
-from mc2_tiling.model.hardware import Platform
-from mc2_tiling.model.workload import Workload
+from mc2_tiling.ops.arithmetic import MIB
+from mc2_tiling.ops.hardware import Platform
+from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import heavy_contention, is_deterministic
 from mc2_tiling.planning.matmul_model import own_rows_time
 from mc2_tiling.planning.steps.cut import Cut

@@ -1,9 +1,13 @@
-"""Step 4 of the split: fix what aligning made uneven."""
+"""Step 4 of the split: fix what aligning made uneven.
+
+The split must equal upstream's, so the conditions follow `hccl_formulaic_tiling.cpp` of ops-transformer branch for
+branch.
+"""
 
 from __future__ import annotations
 
-from mc2_tiling.model.arithmetic import ceil_div
-from mc2_tiling.model.hardware import Platform
+from mc2_tiling.ops.arithmetic import ceil_div
+from mc2_tiling.ops.hardware import Platform
 from mc2_tiling.planning.steps.cut import Cut
 from mc2_tiling.planning.steps.regime import has_large_weight
 

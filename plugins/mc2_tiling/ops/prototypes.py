@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from mc2_tiling.model.hardware import Platform
+from mc2_tiling.ops.hardware import Platform
 
 AttrValue = str | bool | int | float
 Collective = Literal["all-reduce", "all-gather", "reduce-scatter"]

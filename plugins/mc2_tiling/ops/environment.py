@@ -9,15 +9,15 @@ from toolkit import TkError, Workspace
 DEFAULT_HCCL_BUFFSIZE = 200
 
 
-class Hccl(NamedTuple):
+class Environment(NamedTuple):
     buffsize: int = DEFAULT_HCCL_BUFFSIZE
     """The size of HCCL's window, in MiB."""
     deterministic: bool = False
 
 
-def read_hccl(workspace: Workspace) -> Hccl:
+def read_environment(workspace: Workspace) -> Environment:
     size = (workspace.getenv("HCCL_BUFFSIZE") or "").strip() or str(DEFAULT_HCCL_BUFFSIZE)
     if not (size.isdecimal() and len(size) < 10 and int(size) > 0):
         raise TkError(f"HCCL_BUFFSIZE is {size!r:.40}; set it to a whole number of MiB, such as 200, or unset it")
     # As in tiling, any other word is false.
-    return Hccl(int(size), (workspace.getenv("HCCL_DETERMINISTIC") or "").lower() == "true")
+    return Environment(int(size), (workspace.getenv("HCCL_DETERMINISTIC") or "").lower() == "true")

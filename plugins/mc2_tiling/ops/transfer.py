@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mc2_tiling.model.arithmetic import INT32_MAX
-from mc2_tiling.model.call import ND, BareDesc, Slot, Tensor
-from mc2_tiling.model.context import AssemblyError, TilingContext
-from mc2_tiling.model.prototypes import DEFAULT_EPSILON
+from mc2_tiling.ops.arithmetic import INT32_MAX
+from mc2_tiling.ops.call import ND, BareDesc, Slot, Tensor
+from mc2_tiling.ops.context import AssemblyError, TilingContext
+from mc2_tiling.ops.prototypes import DEFAULT_EPSILON
 
 _FEWEST_ATTRIBUTES = 5
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from math import prod
 from typing import NamedTuple
 
-from mc2_tiling.model.prototypes import AttrValue, Prototype
+from mc2_tiling.ops.prototypes import AttrValue, Prototype
 
 Shape = tuple[int, ...]
 
@@ -44,7 +44,7 @@ class BareDesc(NamedTuple):
 Slot = Tensor | BareDesc
 
 
-class Call(NamedTuple):
+class MatmulCall(NamedTuple):
     op: Prototype
     via_torch: bool
     """Whether the user named a torch function, which has rules of its own. Shapes here are as stored all the same."""

@@ -6,7 +6,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from mc2_tiling.model.arithmetic import MIB
+from mc2_tiling.ops.arithmetic import MIB
 from toolkit import TkError
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from mc2_tiling.model.call import NZ, Call, Shape, Tensor
-from mc2_tiling.model.prototypes import Collective
+from mc2_tiling.ops.call import NZ, MatmulCall, Shape, Tensor
+from mc2_tiling.ops.prototypes import Collective
 
 
-def infer_outputs(call: Call) -> dict[str, Tensor]:
+def infer_outputs(call: MatmulCall) -> dict[str, Tensor]:
     """Empty if an input that they follow from is missing; assembly then names that input."""
     op, inputs = call.op, {name: slot for name, slot in call.inputs.items() if isinstance(slot, Tensor)}
     if any(name not in inputs for name in op.required):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mc2_tiling.model.call import BareDesc, Call, Slot
-from mc2_tiling.model.inference import infer_outputs
-from mc2_tiling.model.prototypes import AttrValue, Prototype
+from mc2_tiling.ops.call import BareDesc, MatmulCall, Slot
+from mc2_tiling.ops.inference import infer_outputs
+from mc2_tiling.ops.prototypes import AttrValue, Prototype
 
 
 class AssemblyError(Exception):
@@ -30,7 +30,7 @@ class TilingContext(NamedTuple):
         return [None if position is None else self.slots[position] for position in self.positions]
 
 
-def lay_out(call: Call, *, infer: bool = False) -> TilingContext:
+def lay_out(call: MatmulCall, *, infer: bool = False) -> TilingContext:
     """The outputs of a short form are always inferred; those that a full form leaves out, only with `infer`."""
     op, outputs = call.op, call.outputs or {}
     if call.outputs is None and (infer or call.n is not None):

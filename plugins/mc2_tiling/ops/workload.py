@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
-from mc2_tiling.environment import Hccl
-from mc2_tiling.model.call import Call
-from mc2_tiling.model.dtypes import ELEMENT_BYTES, QUANTISED
-from mc2_tiling.model.hardware import Hardware, Platform
-from mc2_tiling.model.inference import matrix_shape
-from mc2_tiling.model.prototypes import Collective, Prototype
-from mc2_tiling.model.transfer import ArnRecord, MmrRecord, Records
+from mc2_tiling.ops.call import MatmulCall
+from mc2_tiling.ops.dtypes import ELEMENT_BYTES, QUANTISED
+from mc2_tiling.ops.environment import Environment
+from mc2_tiling.ops.hardware import Hardware, Platform
+from mc2_tiling.ops.inference import matrix_shape
+from mc2_tiling.ops.prototypes import Collective, Prototype
+from mc2_tiling.ops.transfer import ArnRecord, MmrRecord, Records
 
 Path = Literal["plain", "quant", "weight_quant"]
 
@@ -34,7 +34,7 @@ class Workload:
     arn: ArnRecord | None
     platform: Platform
     hardware: Hardware
-    hccl: Hccl
+    environment: Environment
     ranks: int
     path: Path
     int8_comm: bool
@@ -66,7 +66,9 @@ class Workload:
         return Granularity.PER_GROUP if self.group_size else Granularity.PER_CHANNEL
 
 
-def workload_of(call: Call, records: Records, hardware: Hardware, hccl: Hccl, ranks: int) -> Workload:
+def workload_of(
+    call: MatmulCall, records: Records, hardware: Hardware, environment: Environment, ranks: int
+) -> Workload:
     mmr, arn = records
     x1 = mmr.x1.shape or (0,)
     m, k = x1[0] * x1[1] if len(x1) == 3 else x1[0], x1[-1]
@@ -84,7 +86,7 @@ def workload_of(call: Call, records: Records, hardware: Hardware, hccl: Hccl, ra
         arn=arn,
         platform=hardware.platform,
         hardware=hardware,
-        hccl=hccl,
+        environment=environment,
         ranks=ranks,
         path=path,
         int8_comm=path == "quant" and bool(mmr.comm_quant_scale_1 and mmr.comm_quant_scale_2),

@@ -1,1 +1,0 @@
-"""The ops, their calls and their hardware, as tiling sees them."""

@@ -1,0 +1,1 @@
+"""The ops, their calls, their hardware and their environment, as tiling sees them."""
