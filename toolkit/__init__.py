@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from toolkit.cpp import Include as Include, cpp_includes as cpp_includes, cpp_strings as cpp_strings
     from toolkit.engine.action import Action as Action, Pool as Pool, Result as Result
     from toolkit.engine.locks import locked as locked
+    from toolkit.engine.launch import Launch as Launch
     from toolkit.engine.output_folder import OutputFolder as OutputFolder
     from toolkit.engine.signatures import file_signature as file_signature
     from toolkit.engine.trees import remove_tree as remove_tree
@@ -77,6 +78,7 @@ else:
             "cpp": "Include cpp_includes cpp_strings",
             "engine.action": "Action Pool Result",
             "engine.locks": "locked",
+            "engine.launch": "Launch",
             "engine.output_folder": "OutputFolder",
             "engine.signatures": "file_signature",
             "engine.trees": "remove_tree",

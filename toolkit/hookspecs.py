@@ -100,9 +100,12 @@ def tk_test(request: TestRequest) -> TestPlan | Iterable[TestPlan] | None:
 
 
 @hookspec
-def tk_wrap_test(request: TestRequest, target: Target, chip: Chip | None) -> Callable[[Action], Action] | None:
+def tk_wrap_test(
+    request: TestRequest, target: Target, chip: Chip | None, dependencies: Sequence[Target]
+) -> Callable[[Action], Action] | None:
     """Give any plugin's test of `target` what it needs from your targets among its dependencies.
 
+    `dependencies` are the direct ones of this test, declared or inferred.
     Called by `TestRequest.action`. Answer with a function that returns a changed copy of the action; all are applied.
     """
 

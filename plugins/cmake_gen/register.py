@@ -119,14 +119,16 @@ def tk_test(request: TestRequest) -> TestPlan | None:
 
 
 @hookimpl
-def tk_wrap_test(request: TestRequest, target: Target, chip: Chip | None) -> Callable[[Action], Action] | None:
+def tk_wrap_test(
+    request: TestRequest, chip: Chip | None, dependencies: Sequence[Target]
+) -> Callable[[Action], Action] | None:
     from cmake_gen.run_sh.targets import has_ops
 
     if not request.workspace.shared(has_ops):
         return None
     from cmake_gen.pytorch.staging import with_stage
 
-    return partial(with_stage, request, target, chip)
+    return partial(with_stage, request, dependencies, chip)
 
 
 @hookimpl

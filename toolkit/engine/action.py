@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from toolkit.engine.digests import Manifest
+    from toolkit.engine.launch import Launch
 
 Status = Literal["built", "cached", "failed", "skipped"]
 
@@ -38,7 +40,12 @@ class Action:
     function: Callable[[Path], str | None] | None = None
     """Called in place of a process, with the sandbox's working folder; `argv` then only describes it,
     for the key. It returns the log, or raises TkError to fail. It cannot be timed out."""
+    supervise: Callable[[Launch], int] | None = None
+    """On this machine, it is called to start `argv`. It may prepare the folder, serve the command while that runs,
+    and finish its outputs. It returns the exit status, or raises TkError. On a build farm, `argv` runs alone."""
     cwd: str = ""
+    nested_in: str = ""
+    """The last folders of the workspace's own path. The sandbox repeats them, for inputs that start with `../`."""
     env: Mapping[str, str] = field(default_factory=dict)
     unkeyed_env: Mapping[str, str] = field(default_factory=dict)
     """Variables that cannot change the result, such as a licence server's address."""
@@ -72,6 +79,8 @@ class Action:
     sandboxed: bool = True
     """If false it runs in the checkout, on this machine, with the user's HOME. It then writes its outputs
     in the empty folder `$TK_OUT`."""
+    local: bool = False
+    """If true it never runs on a build farm. Its result is still shared."""
     cacheable: bool = True
 
     def __post_init__(self) -> None:
@@ -84,6 +93,10 @@ class Action:
             raise TkError(f"the working folder {self.cwd!r} is not a plain path from the workspace root")
         if isinstance(self.argv, str):
             raise TkError(f"argv is the string {self.argv!r:.80}; give a list of words, or use shell_fields()")
+
+    def place(self, path: str) -> str:
+        """Where a path from the workspace root lies, from the top of the sandbox."""
+        return posixpath.normpath(f"{self.nested_in}/{path}") if self.nested_in else path
 
 
 def is_inside(path: str) -> bool:

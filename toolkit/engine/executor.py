@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -96,7 +96,7 @@ class LocalExecutor:
                 own = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
                 env = self._env(action, own) | {"TK_OUT": out}
             try:
-                status = self._start(action, cwd, env, log, sandbox)
+                status = self._start(action, cwd, out, env, log, sandbox)
                 if error := describe_exit(status, action.timeout):
                     error += _full_disk(sandbox.root, self._state_dir)
             except TkError as problem:
@@ -124,12 +124,21 @@ class LocalExecutor:
     def _env(self, action: Action, private: dict[str, str]) -> dict[str, str]:
         return {**private, **action.env, **action.unkeyed_env, RUN_MARK: self._mark}
 
-    def _start(self, action: Action, cwd: str, env: dict[str, str], log: int, sandbox: Sandbox) -> int | None:
-        if action.function is None:
+    def _start(self, action: Action, cwd: str, out: str, env: dict[str, str], log: int, sandbox: Sandbox) -> int | None:
+        def run(argv: Sequence[str], env: Mapping[str, str]) -> int | None:
             # The command holds the locks too: if tk is killed, no other build gets the folders that it still uses.
             locks = [folder.lock for folder in sandbox.folders]
-            return self.processes.run(action.argv, cwd, env, log, action.timeout, inherit=locks)
-        return _call(action.function, cwd, log)
+            return self.processes.run(argv, cwd, env, log, action.timeout, inherit=locks)
+
+        if action.function:
+            return _call(action.function, cwd, log)
+        if action.supervise:
+            from pathlib import Path
+
+            from toolkit.engine.launch import Launch, supervised
+
+            return supervised(action.supervise, Launch(action.argv, env, Path(cwd), Path(out), log, run))
+        return run(action.argv, env)
 
 
 def _full_disk(*folders: str) -> str:

@@ -27,7 +27,7 @@ class ActionKey(NamedTuple):
     def of(action: Action, inputs: Manifest, root: str) -> ActionKey:
         return ActionKey(
             tuple(without_root(word, root) for word in action.argv if word not in action.unkeyed_args),
-            (action.cwd, (*action.outputs, *action.reports), action.strip_prefix, action.sandboxed),
+            (action.place(action.cwd), (*action.outputs, *action.reports), action.strip_prefix, action.sandboxed),
             {name: without_root(value, root) for name, value in action.env.items()},
             dict(action.toolchain),
             inputs,

@@ -92,31 +92,31 @@ class Sandbox:
 
     def env(self, action: Action) -> dict[str, str]:
         home = f"{self._seen}/{_HOME}"
-        return {"HOME": home, "TMPDIR": home, "PWD": f"{self._seen}/{_WORK}/{action.cwd}".rstrip("/")}
+        return {"HOME": home, "TMPDIR": home, "PWD": f"{self._seen}/{_WORK}/{action.place(action.cwd)}".rstrip("/")}
 
     def work(self, action: Action) -> str:
-        return f"{self.root}/{action.cwd}" if action.cwd else self.root
+        return f"{self.root}/{action.place(action.cwd)}".rstrip("/")
 
     def fill(self, action: Action, checkout: str, sources: Manifest, built: Manifest, store: Store) -> Manifest:
         """Copy the inputs in, and return the sources as copied: one may have been edited since it was hashed."""
-        start = f"{action.cwd}/" if action.cwd else ""
-        make_parents(
-            self.root, (*sources, *built, start, *(start + path for path in (*action.outputs, *action.reports)))
-        )
+        start = f"{self.work(action)}/".removeprefix(f"{self.root}/")
+        written = (start + path for path in (*action.outputs, *action.reports))
+        make_parents(self.root, (*map(action.place, (*sources, *built)), start, *written))
         copied: Manifest = {}
         for path, entry in sources.items():
+            copy = f"{self.root}/{action.place(path)}"
             if entry[0] in (LINK, FOLDER):
-                write_entry(store, entry, f"{self.root}/{path}")
+                write_entry(store, entry, copy)
                 copied[path] = entry
                 continue
             # Copy, never link: run.sh resolves its own path, and would build in the checkout.
             try:
                 with writing(self.root):
-                    copied[path] = (entry[0], *stream_file(f"{checkout}/{path}", f"{self.root}/{path}", entry[0]))
+                    copied[path] = (entry[0], *stream_file(f"{checkout}/{path}", copy, entry[0]))
             except FileNotFoundError:
                 raise TkError(f"{path} was removed during the build; build again") from None
         for path, entry in built.items():
-            write_entry(store, entry, f"{self.root}/{path}")
+            write_entry(store, entry, f"{self.root}/{action.place(path)}")
         return copied
 
     def keep(self, action: Action, env: Mapping[str, str]) -> str:

@@ -40,7 +40,7 @@ class Build:
         """The changed paths, from the root, deleted ones included; None if the run is not by changes."""
         self.options = options or Namespace()
         """The command line, with the flags that `tk_add_arguments` added. Commands differ in which they have."""
-        self._planner = Planner(self)
+        self.planner = Planner(self)
 
     @cached_property
     def selection(self) -> Selection:
@@ -63,22 +63,29 @@ class Build:
         return [(op, " -> ".join(chains[op.id])) for op in ops if op.id in chains]
 
     def action(
-        self, target: Target | Op, chip: Chip | None, *, tools: Sequence[str] = (), **fields: Unpack[ActionFields]
+        self,
+        target: Target | Op | None,
+        chip: Chip | None,
+        *,
+        tools: Sequence[str] = (),
+        **fields: Unpack[ActionFields],
     ) -> Action:
         """An Action on a target or an op, with these `fields` and all that the host can fill in.
 
         It runs in that folder, with `$TK_CHIP`. It sees a target's sources, with the sources and outputs of all
         its dependencies; or an op's files. Its outputs go to `dist/<folder>/<name>[.<kind>]/[<chip>/]`. The
         programs in `tools` join its key.
+
+        With no `target`, give it a `name`. It then has only the `inputs`, `needs` and `dest` that you give.
         """
-        return describe(self._planner, target, chip, tools, fields)
+        return describe(self.planner, target, chip, tools, fields)
 
     def actions(self, target: Target, chip: Chip | None) -> list[Action]:
         """Add `target` to this build, and give its actions: for a need that no `dependencies` field declares."""
         self.workspace.reads.whole_graph = True
         name = chip.name if chip else None
-        self._planner.plan([(target, name)])
-        return self._planner.planned[target.address, name]
+        self.planner.plan([(target, name)])
+        return self.planner.planned[target.address, name]
 
 
 def plan_build(build: Build) -> list[Action]:
@@ -101,17 +108,15 @@ def plan_targets(build: Build, among: Sequence[Target] | None = None, also: Iter
     wanted = {None, *(chip.name for chip in build.chips)}
     pairs = [(t, chip) for t in targets for chip in chips_of(t) or (None,) if not build.chips or chip in wanted]
     others = ((workspace.targets.get(address), chip) for address, chip in also)
-    build._planner.plan([*pairs, *((t, chip) for t, chip in others if t and chip in (chips_of(t) or (None,)))])
+    build.planner.plan([*pairs, *((t, chip) for t, chip in others if t and chip in (chips_of(t) or (None,)))])
 
 
 def finish_plan(build: Build) -> list[Action]:
     """After `plan_targets`: add the actions of ops, and refuse a plan that would do nothing."""
-    if not build._planner.plan_ops():
+    if not build.planner.plan_ops():
         _check_chips(build, list(_chosen(build)))
-    actions = build._planner.actions()
-    build._planner.whole = (
-        not (build.specs or build.chips or build.workspace.disabled_plugins) and build.changed is None
-    )
+    actions = build.planner.actions()
+    build.planner.whole = not (build.specs or build.chips or build.workspace.disabled_plugins) and build.changed is None
     if not actions and build.changed is None:
         raise TkError(f"nothing to build: {_why_nothing(build)}")
     return actions

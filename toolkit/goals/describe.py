@@ -16,8 +16,8 @@ from toolkit.workspace.targets import Target
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from toolkit import Chip, Pool, Result, Workspace
-    from toolkit.goals.planner import Planner
+    from toolkit import Chip, Launch, Pool, Result, Workspace
+    from toolkit.goals.planner import Planner, Visible
 
 CODE = "tk and its plugins"
 
@@ -34,6 +34,7 @@ class ActionFields(TypedDict, total=False):
 
     # These add to what the host found.
     inputs: Sequence[str]
+    """From the workspace root; those above it start with `../`."""
     needs: Sequence[tuple[str, str]]
     env: Mapping[str, str]
     unkeyed_env: Mapping[str, str]
@@ -45,6 +46,7 @@ class ActionFields(TypedDict, total=False):
     argv: Sequence[str]
     unkeyed_args: Sequence[str]
     function: Callable[[Path], str | None] | None
+    supervise: Callable[[Launch], int] | None
     cwd: str
     outputs: Sequence[str]
     reports: Sequence[str]
@@ -58,6 +60,7 @@ class ActionFields(TypedDict, total=False):
     retries: int
     pool: Pool | None
     sandboxed: bool
+    local: bool
     cacheable: bool
 
 
@@ -65,18 +68,30 @@ _LISTS = frozenset({"argv", "unkeyed_args", "sources", "inputs", "needs", "outpu
 
 
 def describe(
-    planner: Planner, subject: Target | Op, chip: Chip | None, tools: Sequence[str], given: ActionFields
+    planner: Planner,
+    subject: Target | Op | None,
+    chip: Chip | None,
+    tools: Sequence[str],
+    given: ActionFields,
+    visible: Visible | None = None,
 ) -> Action:
-    """An action with all that `subject` declares; `ActionFields` says how `given` is laid over it."""
+    """An action with all that `subject` declares; `ActionFields` says how `given` is laid over it.
+
+    `visible` takes the place of a target's own inputs and needs.
+    """
     workspace, chip_name = planner.workspace, chip.name if chip else None
     fields = _checked(workspace, subject, tools, given)
     kind, sources = fields.pop("kind", ""), fields.pop("sources", ())
-    if isinstance(subject, Op):
+    labels: dict[str, str]
+    if subject is None:
+        folder, title, labels = fields.get("cwd", ""), fields["name"], {"target": fields["name"]}
+        inputs, needs = tuple(workspace.files.glob(sources, folder)), tuple[tuple[str, str], ...]()
+    elif isinstance(subject, Op):
         folder, title, labels = subject.directory or "", subject.id, {"op": subject.id}
-        inputs, needs = tuple(workspace.files.glob(sources or ["**"], folder)), tuple[tuple[str, str], ...]()
+        inputs, needs = tuple(workspace.files.glob(sources or ["**"], folder)), ()
     else:
         folder, title, labels = subject.folder, subject.address, {"target": subject.address}
-        inputs, needs = planner.visible(subject, chip_name)
+        inputs, needs = visible or planner.visible(subject, chip_name)
         fields |= {"inputs": (*workspace.files.glob(sources, folder), *fields.get("inputs", ()))} if sources else {}
     if chip_name:
         title, labels["chip"] = f"{title} ({chip_name})", chip_name
@@ -87,6 +102,7 @@ def describe(
         "labels": labels,
         "argv": (),
         "cwd": folder,
+        "nested_in": _nesting(workspace, fields["inputs"]) if "inputs" in fields else "",
         "platform": chip_name or "",
         "timeout": getattr(subject, "timeout", None) or workspace.host_settings.timeout,
         **fields,
@@ -98,11 +114,17 @@ def describe(
     for tool in getattr(subject, "tools", ()):
         if tool in tools and tool not in values["toolchain"] and isinstance(subject, Target):
             log.warning(f"{subject.location}: {title}: the tool {tool!r} is not on its PATH, so it is not in the key")
-    if "dest" not in fields and fields.get("outputs"):
+    if subject and "dest" not in fields and fields.get("outputs"):
         name = f"{subject.name}.{kind}" if kind else subject.name
         values["dest"] = "/".join(filter(None, (str(workspace.dist_dir), folder, name, chip_name)))
-    with located(subject.id if isinstance(subject, Op) else f"{subject.location}: {subject.address}"):
+    where = f"{subject.location}: {subject.address}" if isinstance(subject, Target) else subject and subject.id
+    with located(where or title):
         return Action(**values)
+
+
+def _nesting(workspace: Workspace, inputs: Sequence[str]) -> str:
+    levels = max((path.count("../") for path in inputs if path.startswith("../")), default=0)
+    return "/".join(workspace.root.parts[1:][-levels:]) if levels else ""
 
 
 @cache
@@ -116,7 +138,9 @@ def _checked(workspace: Workspace, subject: object, tools: Sequence[str], given:
     """A plugin that is not type-checked hears of its mistakes here."""
     plugins = workspace.plugins
     plugin = plugins.enabled[plugins.calling]
-    if not isinstance(subject, (Target, Op)) or (isinstance(subject, Op) and subject.directory is None):
+    if subject is None and "name" not in given:
+        raise plugin.fault("asked for an action with no subject and no name; pass name=")
+    if not isinstance(subject, Target | Op | None) or (isinstance(subject, Op) and subject.directory is None):
         raise plugin.fault(f"asked for an action on {subject!r:.80}, which is no target, and no op with a folder")
     fields = dict(given)
     for name, value in (*given.items(), ("tools", tools)):
@@ -126,7 +150,7 @@ def _checked(workspace: Workspace, subject: object, tools: Sequence[str], given:
             fields[name] = tuple(value)
         elif name not in ActionFields.__annotations__:
             raise plugin.fault(f"gave an action the field {name!r}: {did_you_mean(name, ActionFields.__annotations__)}")
-        elif name in ("function", "inspect") and value:
+        elif name in ("function", "supervise", "inspect") and value:
             fields[name] = plugins.blame(plugin, "in an action")(given[name])
     del fields["tools"]
     return fields

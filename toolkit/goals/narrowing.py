@@ -49,7 +49,7 @@ class Plan:
         self.stale: set[str] = set()
         """The units that were planned anew."""
         if invocation and invocation.last and self._narrow(invocation.last, invocation.changed):
-            self.last, build._planner.partial = invocation.last, True
+            self.last, build.planner.partial = invocation.last, True
             for level, message in (old for old in self.map.messages if old not in log.shown):
                 getattr(log, level)(message)
         else:
@@ -58,7 +58,7 @@ class Plan:
             self.map.whole_graph = build.workspace.reads.whole_graph or bool(build.specs)
             finish_plan(build)
         self.map.messages = list(log.shown)
-        self.planned, self.actions = build._planner.planned, build._planner.actions()
+        self.planned, self.actions = build.planner.planned, build.planner.actions()
 
     def entries(self) -> list[Entry]:
         """Of the whole build, in order, less the stale actions that are now gone."""
@@ -89,12 +89,12 @@ class Plan:
         known.whole_graph |= workspace.reads.whole_graph
         if OPS in reached or known.entries.get(OPS) or DECLARATIONS in reached:
             self.stale.add(OPS)
-            build._planner.plan_ops()
-        actions = build._planner.actions()
+            build.planner.plan_ops()
+        actions = build.planner.actions()
         names = {action.name for action in actions}
         others = (name for unit, chips in known.entries.items() if unit not in self.stale for name in chips.values())
         if not (actions or any(others)) or any(name not in names for action in actions for name, _ in action.needs):
-            build._planner.planned.clear()
+            build.planner.planned.clear()
             return False
         return True
 

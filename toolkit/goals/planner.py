@@ -41,12 +41,20 @@ class Planner:
         self._offered: dict[Variant, Visible] = {}
         """What a target and all below it offer to one that is built for a chip."""
 
-    def plan(self, wanted: Iterable[tuple[Target, str | None]], *, only_dependencies: bool = False) -> None:
+    def plan(self, wanted: Iterable[tuple[Target, str | None]]) -> None:
         """Plan these targets, each for its chip, and all that they need."""
-        workspace, pairs = self.workspace, list(wanted)
-        order = workspace.targets.closure(target for target, _ in pairs)
+        graph, pairs = self.workspace.targets, list(wanted)
+        order = graph.closure(target for target, _ in pairs)
+        self._plan(order, [*pairs, *self._needed_by([(graph.dependencies(t), chip, t) for t, chip in pairs])])
+
+    def plan_dependencies(self, target: Target, chip: str | None, direct: Sequence[Target]) -> None:
+        """Plan what `target` needs when it depends on `direct`."""
+        self._plan(self.workspace.targets.closure(direct), self._needed_by([(direct, chip, target)]))
+
+    def _plan(self, order: Sequence[Target], variants: Iterable[tuple[Target, str | None]]) -> None:
+        workspace = self.workspace
         chips: dict[str, dict[str | None, None]] = {target.address: {} for target in order}
-        for target, chip in (*(() if only_dependencies else pairs), *self._needed_by(pairs)):
+        for target, chip in variants:
             chips[target.address][chip] = None
         for target in order:
             for chip in chips[target.address]:
@@ -54,9 +62,6 @@ class Planner:
                     self.planned[target.address, chip] = workspace.plugins.collect(
                         "tk_build", build=self._build, target=target, chip=chip and workspace.chips.get(chip)
                     )
-
-    def plan_dependencies(self, target: Target, chip: str | None) -> None:
-        self.plan([(target, chip)], only_dependencies=True)
 
     def plan_ops(self) -> list[Action]:
         with self.workspace.reads.by(OPS):
@@ -73,7 +78,11 @@ class Planner:
     def visible(self, target: Target, chip: str | None) -> Visible:
         """Its inputs, with the inputs and actions of all that it depends on."""
         graph = self.workspace.targets
-        direct = graph.dependencies(target)
+        return self.offered(graph.dependencies(target), chip, graph.inputs(target))
+
+    def offered(self, direct: Sequence[Target], chip: str | None, own: Sequence[str]) -> Visible:
+        """The inputs and actions of `direct` and of all that they depend on, and then the `own` inputs."""
+        graph = self.workspace.targets
 
         def unknown(others: Iterable[Target]) -> list[Target]:
             return [other for other in others if (other.address, chip) not in self._offered]
@@ -87,17 +96,14 @@ class Planner:
             else:
                 parts = [*(self._offered[member.address, chip] for member in below), self._own(other, chip)]
             self._offered[other.address, chip] = _joined(parts)
-        return _joined(
-            [*(self._offered[other.address, chip] for other in direct), Visible(tuple(graph.inputs(target)), ())]
-        )
+        return _joined([*(self._offered[other.address, chip] for other in direct), Visible(tuple(own), ())])
 
-    def _needed_by(self, pairs: Sequence[tuple[Target, str | None]]) -> list[tuple[Target, str | None]]:
-        """Everything below each target: for its chip, or for all of theirs if it has none."""
+    def _needed_by(self, pending: list[tuple[Sequence[Target], str | None, Target]]) -> list[tuple[Target, str | None]]:
+        """These dependencies and all below them: for the chip of the target that asks, or else for all of theirs."""
         needed: list[tuple[Target, str | None]] = []
-        pending = [(target, chip, target) for target, chip in pairs]
         seen: set[Variant] = set()
-        for target, chip, asker in pending:
-            for other in self.workspace.targets.dependencies(target):
+        for direct, chip, asker in pending:
+            for other in direct:
                 if (other.address, chip) in seen:
                     continue
                 seen.add((other.address, chip))
@@ -108,7 +114,8 @@ class Planner:
                     )
                 variants = ([chip] if chip else offered) if offered else [None]
                 needed += [(other, variant) for variant in variants]
-                pending += [(other, chip, asker), *((other, own, other) for own in variants if own != chip)]
+                below = self.workspace.targets.dependencies(other)
+                pending += [(below, chip, asker), *((below, own, other) for own in variants if own != chip)]
         return needed
 
     def _own(self, target: Target, chip: str | None) -> Visible:

@@ -127,14 +127,14 @@ def execute(
     assembled: list[str] = []
     with workspace_lock(options.root, options.state_dir), workspace.reads.by(FINISH):
         run, owners = Run(options, workspace.digests), OutputOwners(workspace)
-        owners.claim(build._planner, dry_run=flags.dry_run)
+        owners.claim(build.planner, dry_run=flags.dry_run)
         try:
             with progress_display(actions, options, stream=flags.stream) as listener:
                 run.execute(actions, listener)
         finally:
             shown = len(log.shown)
             if not flags.dry_run:
-                results = _WholeBuild(build, flags, run.results) if build._planner.partial else run.results
+                results = _WholeBuild(build, flags, run.results) if build.planner.partial else run.results
                 assembled = workspace.plugins.collect("tk_build_finished", build=build, results=results)
                 owners.finish(assembled, actions)
             if flags.trace:
@@ -167,7 +167,7 @@ class _WholeBuild(Sequence[Result]):
         part, workspace = self._part, self._part.workspace
         whole = Build(workspace, chips=part.chips, jobs=part.jobs, specs=part.specs, options=part.options)
         actions = [_completed(workspace, action, self._flags) for action in plan_build(whole)]
-        tried = {action.name for action in part._planner.actions()}
+        tried = {action.name for action in part.planner.actions()}
         needed = {name for action in actions if action.name not in tried for name, _ in action.needs}
         rest = [action for action in actions if action.name not in tried or action.name in needed]
         run = Run(options := run_options(workspace, self._flags), workspace.digests)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from toolkit.errors import TkError, did_you_mean, nearest
 from toolkit.goals.affected import Impact
 from toolkit.goals.build import Build
+from toolkit.goals.describe import describe
 from toolkit.goals.planner import refuse_namesakes
 from toolkit.machine import default_jobs
 from toolkit.workspace.ops import Op
@@ -136,25 +137,30 @@ class TestRequest:
 
     def action(
         self,
-        target: Target | Op,
+        target: Target | Op | None,
         chip: Chip | None,
         *,
         tools: Sequence[str] = (),
         inferred: Sequence[Target] = (),
+        own_sources: bool = True,
         **fields: Unpack[ActionFields],
     ) -> Action:
-        """As `Build.action`. The target's dependencies, and any `inferred` ones, are built first, and it sees them."""
-        title = target.id if isinstance(target, Op) else target.address
-        fields.setdefault("name", f"{fields.get('kind') or 'test'} {title}" + (f" ({chip.name})" if chip else ""))
-        if isinstance(target, Op):
+        """As `Build.action`. The target's dependencies, and any `inferred` ones, are built first, and it sees them.
+
+        Without `own_sources`, it sees only those of the target's own sources that you give as `inputs`.
+        """
+        if target:
+            title = target.id if isinstance(target, Op) else target.address
+            fields.setdefault("name", f"{fields.get('kind') or 'test'} {title}" + (f" ({chip.name})" if chip else ""))
+        if target is None or isinstance(target, Op):
             return self._build.action(target, chip, tools=tools, **fields)
-        if inferred:
-            fields.setdefault("labels", {"target": target.address, **({"chip": chip.name} if chip else {})})
-            dependencies = (*target.dependencies, *(other.address for other in inferred))
-            target = replace(target, name=f"{target.name}#inferred", dependencies=dependencies)  # Edges go by name.
-        self._build._planner.plan_dependencies(target, chip.name if chip else None)
-        action = self._build.action(target, chip, tools=tools, **fields)
-        for wrap in self.workspace.plugins.call("tk_wrap_test", request=self, target=target, chip=chip):
+        graph, planner, chip_name = self.workspace.targets, self._build.planner, chip.name if chip else None
+        direct = graph.with_inferred(target, inferred) if inferred else graph.dependencies(target)
+        planner.plan_dependencies(target, chip_name, direct)
+        visible = planner.offered(direct, chip_name, graph.inputs(target) if own_sources else ())
+        action = describe(planner, target, chip, tools, fields, visible)
+        call = self.workspace.plugins.call
+        for wrap in call("tk_wrap_test", request=self, target=target, chip=chip, dependencies=direct):
             action = wrap(action)
         return action
 
@@ -189,7 +195,7 @@ def plan_tests(request: TestRequest, kinds: Sequence[str] = ()) -> list[TestPlan
 
 def with_dependencies(request: TestRequest, tests: Sequence[Action]) -> list[Action]:
     """The actions that `tests` wait for, dependencies first, and then `tests`."""
-    planned = request._build._planner.actions()
+    planned = request._build.planner.actions()
     needed = {name for test in tests for name, _ in test.needs}
     for action in reversed(planned):
         if action.name in needed:

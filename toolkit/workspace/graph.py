@@ -93,18 +93,21 @@ class TargetGraph:
 
     def dependencies(self, target: Target) -> list[Target]:
         if target.address not in self._dependencies:
-            wanted: dict[str, Target] = {}
-            for spec in sorted(target.dependencies, key=lambda spec: spec.startswith("!")):
-                found = self.resolve(target, spec)
-                if not spec.startswith("!"):
-                    wanted.update((other.address, other) for other in found)
-                elif "#" not in spec:  # Leaving out one file or requirement must not leave out its siblings.
-                    for other in self._named(*self.parse(target, spec)):
-                        wanted.pop(other.address, None)
-            self._dependencies[target.address] = list(wanted.values())
-            for address in wanted:
-                self._reads.readers[address].add(target.address)
+            self._dependencies[target.address] = self.with_inferred(target, ())
         return self._dependencies[target.address]
+
+    def with_inferred(self, target: Target, inferred: Iterable[Target]) -> list[Target]:
+        """Its dependencies and the `inferred` ones, less those that it leaves out with `!`."""
+        named = [other for spec in target.dependencies if spec[:1] != "!" for other in self.resolve(target, spec)]
+        wanted = {other.address: other for other in (*named, *inferred)}
+        for spec in (spec for spec in target.dependencies if spec[:1] == "!"):
+            self.resolve(target, spec)  # It reports a spec that names nothing.
+            # Leaving out one file or requirement must not leave out its siblings.
+            for other in () if "#" in spec else self._named(*self.parse(target, spec)):
+                wanted.pop(other.address, None)
+        for address in wanted:
+            self._reads.readers[address].add(target.address)
+        return list(wanted.values())
 
     def parse(self, target: Target, spec: str) -> tuple[str, str]:
         """The folder or file, from the root, in one entry of its `dependencies`; and the name, if it has one."""

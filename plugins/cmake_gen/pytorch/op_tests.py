@@ -136,16 +136,11 @@ class OpTests:
         env = workspace.variables(target.env)
         # These tests are written to be run from their own folder, and import what lies there by its bare name.
         env["PYTHONPATH"] = ":".join(filter(None, (posixpath.dirname(file) or ".", env.get("PYTHONPATH"))))
-        # A target of this one file, so that the others are no inputs.
-        single = replace(
-            target,
-            name=f"{target.name}#{file}",
-            sources=(),
-            dependencies=(*target.dependencies, *(op.address for op in ops)),
-        )
         action = self._request.action(
-            single if chip else replace(single, dependencies=()),
+            target if chip else None,  # With no chip it cannot run, so nothing is built for it.
             chip,
+            inferred=ops,
+            own_sources=False,
             name=f"test {file}" + (f" ({chip.name})" if chip else ""),
             labels={"target": target.address, "file": file, **({"chip": chip.name} if chip else {})},
             argv=(torch.python.program, "-m", "pytest", "-ra", f"--junitxml={_REPORT}", *target.args, file),

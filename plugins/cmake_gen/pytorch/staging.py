@@ -30,11 +30,11 @@ class CannotRun(TkError):
     """This test cannot run here. It fails with the message, and the others still run."""
 
 
-def with_stage(request: TestRequest, target: Target, chip: Chip | None, action: Action) -> Action:
+def with_stage(request: TestRequest, dependencies: Sequence[Target], chip: Chip | None, action: Action) -> Action:
     """`action`, with the vendors of its ops, its package and CANN's environment."""
-    below = request.workspace.targets.closure([target])
-    ops = [other for other in below if isinstance(other, AscendOp) and other is not target]
-    packages = [other for other in below if isinstance(other, AscendPackage) and other is not target]
+    below = request.workspace.targets.closure(dependencies)
+    ops = [other for other in below if isinstance(other, AscendOp)]
+    packages = [other for other in below if isinstance(other, AscendPackage)]
     if not (ops or packages) or action.function or not action.sandboxed or "kind" in action.labels:
         return action
     try:
@@ -147,8 +147,4 @@ def _other_needs(
     chips = (other for other in workspace.chips if package or other != chip)
     unwanted = {action_name(op, other) for other in chips for op in ops}
     own = (f"{package.address} ",) if package else ()
-    return [
-        need
-        for need in action.needs
-        if need[0].removeprefix("copy for ") not in unwanted and not need[0].startswith(own)
-    ]
+    return [need for need in action.needs if need[0] not in unwanted and not need[0].startswith(own)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from cmake_gen.run_sh.targets import AscendOp
 from toolkit import Pool
 
 if TYPE_CHECKING:
-    from toolkit import Action, Build, Chip, Target
+    from toolkit import Action, Build, Chip, Target, Workspace
 
 
 def action_name(op: AscendOp, chip: Chip) -> str:
@@ -31,12 +31,14 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
     project.check_transform(chip)
     staged = f".tk-stage/vendors/{op.vendor_name}"
     arguments = script_arguments(project, op, chip, project.core(chip))
+    above = _files_above(workspace, outside_globs(project, op, arguments[0]))
     action = build.action(
         op,
         chip,
         name=action_name(op, chip),
         labels={"op": op.name, "chip": chip.name},
         argv=("bash", "-c", packaged_text("scripts/build_op.sh"), "build_op", *arguments),
+        inputs=above,
         env=workspace.variables((*cann.VARIABLES, *op.env)),
         unkeyed_env=workspace.shared(cann.unkeyed_env),
         tools=cann.TOOLS,
@@ -49,19 +51,27 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
         pool=Pool("ascend_op", project.ops_at_once(build.jobs)),
     )
     files, work = workspace.shared(OpFiles), arguments[0]
-    action = replace(action, inputs=files.needed(op, work, action.inputs, adapter_beside=project.layout.adapter_beside))
+    inside = [path for path in action.inputs if not path.startswith("../")]
+    needed = files.needed(op, work, inside, adapter_beside=project.layout.adapter_beside)
+    action = replace(action, inputs=(*needed, *above))
     cann.keep_stage(workspace, action)
-    if outside := outside_globs(project, op, work):
-        from cmake_gen.run_sh.outside import with_outside_files
-
-        yield from with_outside_files(workspace, action, outside)
-    else:
-        yield action
+    yield action
 
 
 def outside_globs(project: Project, op: AscendOp, work: str) -> list[str]:
     """What the run.sh in `work` reads above the workspace."""
     return [*project.outside_globs, *project.workspace.shared(OpFiles).outside(op, work)]
+
+
+def levels_up(globs: Sequence[str]) -> int:
+    return max((glob.split("/").count("..") for glob in globs), default=0)
+
+
+def _files_above(workspace: Workspace, globs: Sequence[str]) -> list[str]:
+    root = workspace.root
+    top = posixpath.normpath(root / ("../" * levels_up(globs)))
+    files = workspace.files.glob([posixpath.relpath(root / glob, top) for glob in globs], top)
+    return [path for file in files if (path := posixpath.relpath(file, root)).startswith("../")]
 
 
 def script_arguments(project: Project, op: AscendOp, chip: Chip, core: str) -> tuple[str, ...]:

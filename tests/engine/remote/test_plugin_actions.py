@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from tests.engine.remote.checkouts import clone, sources
+from tests.plugins.test_actions import add_plugin
 from toolkit.engine.remote import reapi_pb2 as pb
 
 pytestmark = pytest.mark.server
@@ -91,3 +92,10 @@ def test_reports_come_back_from_the_cache_and_from_workers(repo, farm, flags):
     runner = "remote" if flags else "local"
     assert (sources(first, "tests"), sources(second, "tests")) == ({runner: 3}, {"remote-cache": 2, runner: 1})
     assert reports_of(repo) == reports_of(other) == {"a.xml": "passed\n", "c.xml": "top\n", "b.xml": "failed\n"}
+
+
+@pytest.mark.parametrize(("fields", "source"), [("", "remote"), ("local=True", "local")])
+def test_a_worker_gets_files_above_the_workspace_unless_the_action_is_local(repo, farm, fields, source):
+    add_plugin(repo, fields=fields)
+    assert sources(repo.tk("build", "--remote", farm.url, "--remote-exec", "--force")) == {source: 1}
+    assert repo.read("dist/made/out") == "in\none\nin\n"

@@ -20,12 +20,12 @@ _LONGEST_TMPDIR = 40
 
 def working_folder(action: Action) -> str:
     """From the input root."""
-    return f"{_WORK}/{action.cwd}" if action.cwd else _WORK
+    return f"{_WORK}/{action.place(action.cwd)}".rstrip("/")
 
 
 def launch_script(action: Action, inputs: Manifest) -> str:
     """Run it in the input root, with the command as its arguments."""
-    links = {f"{_WORK}/{path}": target for path, (kind, target, _) in sorted(inputs.items()) if kind == LINK}
+    links = {f"{_WORK}/{action.place(path)}": entry[1] for path, entry in sorted(inputs.items()) if entry[0] == LINK}
     folders = sorted({working_folder(action), *(path.rpartition("/")[0] for path in links)})
     setup = [
         ("mkdir", "-p", _WORK, _HOME),

@@ -65,7 +65,8 @@ def _command(job: Job, platform: pb.Platform | None, *, runs: bool) -> pb.Comman
 
 
 def _input_root(job: Job, script: Digest) -> Manifest:
-    inputs = {f"{INPUTS}/{path}": entry for path, entry in job.key.inputs.items() if entry[0] != LINK}
+    place = job.action.place
+    inputs = {f"{INPUTS}/{place(path)}": entry for path, entry in job.key.inputs.items() if entry[0] != LINK}
     return {SCRIPT: (FILE, *script), INPUTS: EMPTY_FOLDER, **inputs}
 
 

@@ -67,6 +67,8 @@ def why_local(action: Action, root: str) -> str:
         return "it runs in the checkout"
     if action.function:
         return "it runs inside tk"
+    if action.local:
+        return "it needs this machine"
     words = (*action.argv, *(value for name, value in action.env.items() if name not in _SEARCH_PATHS))
     if any(without_root(word, root) != word for word in words):
         return "its command or a variable names the checkout's own path"

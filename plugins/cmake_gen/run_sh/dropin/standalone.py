@@ -10,8 +10,7 @@ import shlex
 from collections.abc import Iterator
 
 from cmake_gen.run_sh import cann
-from cmake_gen.run_sh.op_action import outside_globs, script_arguments
-from cmake_gen.run_sh.outside import levels_up
+from cmake_gen.run_sh.op_action import levels_up, outside_globs, script_arguments
 from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp

@@ -1,0 +1,57 @@
+"""Let a plugin start an action's command itself, and work around it in tk's own process."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolkit.engine.process import Cancelled
+from toolkit.errors import TkError
+
+
+class _Ended(BaseException):
+    """The command timed out or was cancelled. This is no Exception, so that no plugin is blamed for it."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What `Action.supervise` is given."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    cwd: Path
+    out: Path
+    """The folder that the outputs are taken from."""
+    _log: int
+    _run: Callable[[Sequence[str], Mapping[str, str]], int | None]
+
+    def run(self, argv: Sequence[str] | None = None, env: Mapping[str, str] | None = None) -> int:
+        """Run the action's command, or a changed one, and give its exit status."""
+        try:
+            status = self._run(argv or self.argv, env or self.env)
+        except Cancelled as cancelled:
+            raise _Ended from cancelled
+        if status is None:
+            raise _Ended from None
+        return status
+
+    def note(self, text: str) -> None:
+        """Add a line to the action's log, from any thread."""
+        os.write(self._log, f"{text}\n".encode(errors="replace"))
+
+
+def supervised(supervise: Callable[[Launch], int], launch: Launch) -> int | None:
+    """The exit status; None on a timeout. An error's first line becomes the action's, and the rest ends its log."""
+    try:
+        return supervise(launch)
+    except _Ended as ended:
+        if ended.__cause__:
+            raise ended.__cause__ from None
+        return None
+    except TkError as error:
+        first, _, rest = str(error).partition("\n")
+        if rest:
+            launch.note(rest)
+        raise TkError(first) from None
