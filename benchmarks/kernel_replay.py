@@ -1,7 +1,7 @@
 """Count the compiler calls that the kernel cache would have saved over the last commits of ops-nn.
 
-Nothing is built. At each commit, the cache's own scanners key every op. What only a build can give is replaced by
-all that it is generated from, so the count errs towards more compiles.
+Nothing is built. At each commit, the cache's own scanner keys every op. What only a build can give is estimated: the
+op script from all that it is generated from, and the tiling library's answer from the text of the structs.
 """
 
 from __future__ import annotations
@@ -17,14 +17,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from cmake_gen.checkout.op_folders import OpFolder
-from cmake_gen.checkout.source_tree import CPP, Index, SourceTree
-from cmake_gen.kernel_cache.adapter import Adapter
-from cmake_gen.kernel_cache.call import Uncacheable
 from cmake_gen.kernel_cache.files import FileCache, Reads, digest
 from cmake_gen.kernel_cache.includes import kernel_sources
-from cmake_gen.kernel_cache.tiling import TilingSources
-from toolkit import WorkspaceFiles
+from cmake_gen.kernel_cache.opc.call import Uncacheable
+from cmake_gen.kernel_cache.opc.op_script import OpScript
 
 SOCS = ("ascend910b", "ascend950")
 STAGED = {
@@ -37,6 +33,58 @@ GENERATOR = "scripts/util/ascendc_impl_build.py"
 OPTIONS = "scripts/kernel/binary_config/ascendc_config.json"
 PINS = ("cmake/third_party/opbase.cmake", "cmake/third_party/ops-tensor.cmake")
 THIRD_PARTY_HEADER = re.compile(r"(^|/)(atvoss|op_kernel|blaze|tensor_api|c_api)/")
+NOT_BUILT = re.compile(r"(^|/)(tests|docs|examples|experimental|torch_extension|\.[^/]+)(/|$)|\.(md|png|jpg)$")
+CPP = (".h", ".hpp", ".inc", ".cpp", ".cc")
+
+
+class Op(NamedTuple):
+    directory: str
+    types: list[str]
+    paths: list[str]
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.directory)
+
+    def below(self, folder: str) -> list[str]:
+        return [path for path in self.paths if path.startswith(f"{self.directory}/{folder}/")]
+
+
+class Structs:
+    """What the tiling library would answer, as far as the text of the host code shows it."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, tuple[list[tuple[str, str]], list[tuple[str, str]]]] = {}
+        self._bodies: dict[str, list[str]] = {}
+        self._registered: dict[str, list[tuple[str, str]]] = {}
+
+    def read(self, path: str, text: str) -> None:
+        self._files.pop(path, None)
+        if "TILING_DATA_" in text:
+            text = re.sub(r"//.*|/\*[\s\S]*?\*/", "", text)
+            bodies = []
+            for name, body in re.findall(r"BEGIN_TILING_DATA_DEF\(\s*(\w+)([\s\S]*?)END_TILING_DATA_DEF", text):
+                sizes = re.findall(r"_ARR\(\s*\w+\s*,\s*([A-Za-z_]\w*)", body)
+                values = [
+                    value for size in sizes for value in re.findall(rf"\b{size}\s*=[^;]*|define {size}\b.*", text)
+                ]
+                bodies.append((name, "".join("".join([body, *values]).split())))
+            self._files[path] = (bodies, re.findall(r"REGISTER_TILING_DATA_CLASS\(\s*(\w+)\s*,\s*(\w+)", text))
+
+    def link(self) -> None:
+        self._bodies, self._registered = defaultdict(list), defaultdict(list)
+        for bodies, pairs in self._files.values():
+            for name, body in bodies:
+                self._bodies[name].append(body)
+            for name, struct in pairs:
+                self._registered[re.sub(r"_\d+$", "", name)].append((name, struct))
+
+    def of(self, op_type: str) -> str:
+        structs = [struct for _, struct in self._registered[op_type]]
+        for struct in structs:
+            nested = re.findall(r"_STRUCT\((\w+)", "".join(self._bodies[struct]))
+            structs += [name for name in dict.fromkeys(nested) if name not in structs]
+        return digest(sorted(self._registered[op_type]), sorted({b for name in structs for b in self._bodies[name]}))
 
 
 class Keyed(NamedTuple):
@@ -55,58 +103,70 @@ class Replay:
         self.keyed: dict[str, Keyed] = {}
         self.not_keyed: dict[str, str] = {}
         self._cache = FileCache()
-        self._index: Index = {}
+        self._structs = Structs()
+        self._types: dict[str, list[str]] = {}
 
     def advance(self, changed: Iterable[str]) -> dict[str, set[str]] | None:
         """The key of each call, by SoC; None if no source of a package has changed."""
-        sources = SourceTree(WorkspaceFiles(str(self.root), ()), "", self._index)
-        if not (changed := [path for path in changed if sources.is_source(path) and not sources.is_experimental(path)]):
+        if not (changed := [path for path in changed if not NOT_BUILT.search(path)]):
             return None
         for path in changed:
             self._stage(path)
-        sources.paths = sorted(self.paths)
-        tiling, names = TilingSources(sources, ""), set(map(os.path.basename, filter(_is_cpp, changed)))
+        self._structs.link()
+        names = {os.path.basename(path) for path in changed if path.endswith(CPP)}
         options = {entry["name"]: entry for entry in json.loads(self._text(OPTIONS) or "[]")}
         pins, generator = re.findall(r"_TAG_ID \w+", "".join(map(self._text, PINS))), digest(self._text(GENERATOR))
         keys: dict[str, set[str]] = defaultdict(set)
-        for op in tiling.ops:
+        for op in self._ops():
             if not (op.types and op.below("op_kernel")):
                 continue
             old = self.keyed.get(op.directory)
             if not old or names & old.names or any(path.startswith(f"{op.directory}/") for path in changed):
-                self.keyed[op.directory] = self._key(op, tiling)
+                self.keyed[op.directory] = self._key(op)
             keyed = self.keyed[op.directory]
-            shared = digest(keyed.digest, generator, options.get(op.types[0]), pins * keyed.uses_third_party)
+            struct, third_party = self._structs.of(op.types[0]), pins * keyed.uses_third_party
+            shared = digest(keyed.digest, struct, generator, options.get(op.types[0]), third_party)
             for soc, calls in keyed.calls.items():
                 keys[soc] |= {digest(shared, call, os.urandom(8) * (not keyed.digest)) for call in calls}
         return keys
 
-    def _key(self, op: OpFolder, tiling: TilingSources) -> Keyed:
+    def _ops(self) -> list[Op]:
+        folders = defaultdict(list)
+        for path in sorted(self.paths):
+            if match := re.match(r"(.+?)/op_(host|kernel)/", path):
+                folders[match[1]].append(path)
+        return [
+            Op(folder, [name for path in paths for name in self._types.get(path, ())], paths)
+            for folder, paths in folders.items()
+        ]
+
+    def _key(self, op: Op) -> Keyed:
         reads, start = Reads(self._cache), len(op.directory) + len("/op_kernel/")
         entries = [path[start:] for path in op.below("op_kernel") if path.endswith(".cpp")]
         literals = defaultdict(list, ascendc_src_dir=[op.name], ascendc_src_file=entries)
         calls = {soc: self._calls(op, soc) for soc in SOCS}
         try:
-            adapter = Adapter(b"", literals, ("../ascendc/common",))
-            kernel = kernel_sources(adapter, f"{self.root}/build/dynamic", {}, reads).digests
-            if (host := tiling.of(op.types[0])) is None:
-                raise Uncacheable("its tiling struct goes by the library's bytes")
+            script = OpScript(b"", literals, ("../ascendc/common",))
+            kernel = kernel_sources(script, f"{self.root}/build/dynamic", {}, reads).digests
         except Uncacheable as why:
             self.not_keyed[op.name] = str(why)
             return Keyed("", calls, set(), uses_third_party=False)
-        definitions = [path for path in op.below("op_host") if path.endswith(("_def.cpp", ".ini"))]
-        files = {path: reads.digest(f"{self.root}/{path}") for path in (*host[0], *definitions)}
+        definitions = [path for path in op.below("op_host") if path.endswith(("_def.cpp", ".ini", "CMakeLists.txt"))]
+        files = {path: reads.digest(f"{self.root}/{path}") for path in definitions}
         included = (name for path in kernel for name, _ in reads.source(path).includes)
-        names = set(map(os.path.basename, (*reads.seen, *host[1])))
+        names = set(map(os.path.basename, reads.seen))
         return Keyed(digest(sorted(kernel.items()), files), calls, names, any(map(THIRD_PARTY_HEADER.search, included)))
 
-    def _calls(self, op: OpFolder, soc: str) -> list[str]:
+    def _calls(self, op: Op, soc: str) -> list[str]:
         lists = (path for path in op.below(f"op_host/config/{soc}") if path.endswith("_binary.json"))
         return [digest(entry) for path in lists for entry in json.loads(self._text(path) or "{}").get("op_list", ())]
 
     def _stage(self, path: str) -> None:
         exists = (self.root / path).is_file()
         (self.paths.add if exists else self.paths.discard)(path)
+        if path.endswith(CPP) and "/op_kernel/" not in path:
+            self._structs.read(path, text := self._text(path))
+            self._types[path] = re.findall(r"\bOP_ADD\(\s*(\w+)", text)
         if match := next(filter(None, (re.fullmatch(pattern, path) for pattern in STAGED)), None):
             staged = self.root / "build/ascendc" / match.expand(STAGED[match.re.pattern])
             staged.unlink(missing_ok=True)
@@ -116,10 +176,6 @@ class Replay:
 
     def _text(self, path: str) -> str:
         return (self.root / path).read_text("utf-8-sig", "replace") if path in self.paths else ""
-
-
-def _is_cpp(path: str) -> bool:
-    return path.endswith(CPP)
 
 
 def git(root: Path, *arguments: str) -> list[str]:

@@ -18,6 +18,7 @@ EXAMPLE = Path(__file__).resolve().parents[1] / "examples/packages"
 DTYPES = 10
 SHARED_HEADERS, OWN_HEADERS, TESTS = 60, 20, 16
 CANN_HEADERS = 3000
+STRUCT = "BEGIN_TILING_DATA_DEF({0}Tiling) END_TILING_DATA_DEF; REGISTER_TILING_DATA_CLASS({0}, {0}Tiling)\n"
 COMPILER = """#!/bin/sh
 name=${3##*/} out=${5#*=}
 [ -d "$out" ] || mkdir -p "$out"
@@ -41,7 +42,7 @@ def make_tree(root: Path, ops: int) -> None:
         name = "op" + "".join(chr(ord("a") + int(digit)) for digit in str(number))
         op = root / f"group{number % 12}" / name
         write(op / f"op_host/{name}_def.cpp", f'{types}\nAddConfig("ascend910b");\nOP_ADD({name});\n')
-        write(op / f"op_host/{name}_tiling.cpp", f"BEGIN_TILING_DATA_DEF({name}Tiling) END_TILING_DATA_DEF\n")
+        write(op / f"op_host/{name}_tiling.cpp", STRUCT.format(name))
         write(op / "op_host/CMakeLists.txt", "add_modules_sources()\n")
         own = [f"arch{header % 4}/own{header}.h" for header in range(OWN_HEADERS)]
         shared = [f"../inc/shared{header}.h" for header in range(SHARED_HEADERS)]
@@ -61,6 +62,7 @@ def main() -> None:
     calls = ops * DTYPES
     with tempfile.TemporaryDirectory() as folder:
         root, cann = Path(folder, "ops"), shutil.copytree(EXAMPLE / "cann", Path(folder, "cann"))
+        subprocess.run(["bash", cann / "set_env.sh"], check=True)
         write(cann / "bin/asc_opc", COMPILER)
         for number in range(CANN_HEADERS):
             write(cann / f"compiler/tikcpp/part{number % 100}/header{number}.h", f"int cann{number};")

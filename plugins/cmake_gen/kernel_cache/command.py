@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
+    from cmake_gen.kernel_cache.foreground import holding_signals, run_in_foreground
     from cmake_gen.kernel_cache.session import Session
 
     # Without `--`, tk would take the command's -j, -v or -C for its own.
@@ -32,10 +33,17 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         raise TkError("expected `--` and then a command, as in: tk wrap -- bash build.sh --pkg")
     if options.jobs is not None and options.jobs < 1:
         raise TkError(f"-j {options.jobs}: expected a whole number above 0")
-    with Session.open(workspace, options) as session:
-        status = session.run(options.command[1:], os.environ, status_seconds=_STATUS_SECONDS)
+    with holding_signals() as release, Session.open(workspace, options) as session:
+        with session.serving(os.environ, _say, _STATUS_SECONDS) as env:
+            status = run_in_foreground(options.command[1:], env)
+        release()  # Ctrl-C may end the wait for uploads.
     tally = session.tally
     errors = [*tally.failure_log, f"error: {tally.error()}"] if tally.error() else []
-    sys.stderr.writelines(f"[tk] {line}\n" for line in (*tally.summary(), *errors))
-    status = status or int(bool(tally.mismatches))
+    for line in (*tally.summary(), *errors):
+        _say(line)
+    status = status or int(bool(tally.mismatches or tally.stale_structs))
     return Report(data={"exit_code": status, "kernels": tally.kernels}, ok=not status, status=status)
+
+
+def _say(line: str) -> None:
+    sys.stderr.write(f"[tk] {line}\n")

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cmake_gen.kernel_cache import launcher
-from cmake_gen.kernel_cache.call import Call
-from cmake_gen.kernel_cache.key import ROOT, VARIABLES, Checkout, KernelKey
+from cmake_gen.kernel_cache.checkout import ROOT, Checkout
+from cmake_gen.kernel_cache.key import VARIABLES, KernelKey
+from cmake_gen.kernel_cache.opc.call import Call
+from cmake_gen.kernel_cache.opc.vendors import CUSTOM, OPP
 from cmake_gen.kernel_cache.toolchain import HOME_VARIABLES
-from cmake_gen.kernel_cache.vendors import CUSTOM, OPP, loaded_files, opp_folders
 from toolkit import Action
 
 OUT = "out"
@@ -18,11 +19,11 @@ OUT = "out"
 _PASSED = ("LD_LIBRARY_PATH", "PYTHONPATH", "HI_PYTHON", "BISHENG_REAL_PATH", CUSTOM, OPP, *HOME_VARIABLES, *VARIABLES)
 _SCRIPT = f"""
 set -e
-root=$PWD/checkout adapter=$1
+root=$PWD/checkout script=$1
 shift
 xargs -0 mkdir -p < folders
-text=$(< adapter.py)
-printf '%s\\n' "${{text//{ROOT}/"$root"}}" > "$root/$adapter"
+text=$(< script.py)
+printf '%s\\n' "${{text//{ROOT}/"$root"}}" > "$root/$script"
 cd work
 exec env "${{@//{ROOT}/"$root"}}"
 """
@@ -30,8 +31,8 @@ exec env "${{@//{ROOT}/"$root"}}"
 
 def can_send(call: Call, key: KernelKey, checkout: Checkout) -> bool:
     """Whether all that it reads is in the checkout or in CANN, and the checkout's place does not matter."""
-    files = (*key.sources.digests, call.adapter, call.flags["input_param"])
-    return not (key.keeps_paths or key.installed) and all(path.startswith(f"{checkout.root}/") for path in files)
+    files = (*key.sources.digests, call.op_script, call.flags["input_param"], *key.loaded.libraries)
+    return not (key.keeps_paths or key.loaded.installed) and all(path.startswith(f"{checkout.root}/") for path in files)
 
 
 def farm_job(
@@ -44,13 +45,13 @@ def farm_job(
         return path.startswith(f"{checkout.root}/")
 
     files = [*key.sources.digests, call.flags["input_param"]]
-    files += [file for folder in opp_folders(env, checkout.build)[0] for file in loaded_files(folder)]
+    files += [*key.loaded.libraries, *key.loaded.op_lists, *filter(inside, [f"{env.get(OPP)}/scene.info"])]
     for folder in filter(inside, env.get("LD_LIBRARY_PATH", "").split(":")):  # What the tiling library links.
         files += map(str, Path(folder).glob("*.so*"))
-    folders = ["work", OUT, *map(placed, filter(inside, [os.path.dirname(call.adapter), *key.sources.folders]))]
+    folders = ["work", OUT, *map(placed, filter(inside, [os.path.dirname(call.op_script), *key.sources.folders]))]
     inputs: dict[str, Path | bytes] = {placed(file): Path(file) for file in files if os.path.isfile(file)}
     inputs["folders"] = os.fsencode("\0".join(folders))
-    inputs["adapter.py"] = os.fsencode(checkout.relative(os.fsdecode(Path(call.adapter).read_bytes())))
+    inputs["script.py"] = os.fsencode(checkout.relative(os.fsdecode(Path(call.op_script).read_bytes())))
 
     variables = [f"{name}={env[name]}" for name in _PASSED if name in env]
     words = [*variables, compiler, *call.arguments(f"{checkout.root}/../{OUT}")]
@@ -58,7 +59,14 @@ def farm_job(
     action = Action(
         name=f"kernel {call.binaries[0]} ({chip})",
         labels={"op": call.op, "chip": chip, "kind": "kernel"},
-        argv=("bash", "-c", _SCRIPT, "kernel", placed(call.adapter).partition("/")[2], *map(checkout.relative, words)),
+        argv=(
+            "bash",
+            "-c",
+            _SCRIPT,
+            "kernel",
+            placed(call.op_script).partition("/")[2],
+            *map(checkout.relative, words),
+        ),
         env={"PATH": ":".join(dict.fromkeys(path))},
         outputs=(OUT,),
         platform=chip,

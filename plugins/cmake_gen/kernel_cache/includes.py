@@ -6,9 +6,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from cmake_gen.kernel_cache.adapter import Adapter, path_options
-from cmake_gen.kernel_cache.call import Uncacheable
 from cmake_gen.kernel_cache.files import Reads
+from cmake_gen.kernel_cache.opc.call import Uncacheable
+from cmake_gen.kernel_cache.opc.op_script import OpScript, path_options
 
 INCLUDE_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH")
 
@@ -21,20 +21,20 @@ class KernelSources(NamedTuple):
 
 
 def kernel_sources(
-    adapter: Adapter, folder: str, env: Mapping[str, str], reads: Reads, known: tuple[str, ...] = ()
+    script: OpScript, folder: str, env: Mapping[str, str], reads: Reads, known: tuple[str, ...] = ()
 ) -> KernelSources:
-    """`folder` holds the adapter. Folders that start with one of `known` are left out, as the key has them whole."""
-    first, last = adapter.entry_files(folder)
+    """`folder` holds the op script. Folders that start with one of `known` are left out, as the key has them whole."""
+    first, last = script.entry_files(folder)
     first += filter(None, [env.get("BUILD_KERNEL_SRC")])
     entries = list(filter(reads.exists, first)) or list(filter(reads.exists, last))
     if not entries:
         raise Uncacheable("tk cannot find the kernel's source file")
-    named, forced = path_options(adapter.options(env))
+    named, forced = path_options(script.options(env))
     named += [path for name in INCLUDE_VARIABLES for path in env.get(name, "").split(":") if path]
     if relative := next((path for path in (*entries, *named, *forced) if not os.path.isabs(path)), None):
         raise Uncacheable(f"the path {relative} depends on the working folder")
     entries = list(map(reads.canonical, entries))
-    folders = [*map(os.path.dirname, entries), *(f"{folder}/{path}" for path in adapter.folders), *named]
+    folders = [*map(os.path.dirname, entries), *(f"{folder}/{path}" for path in script.folders), *named]
     folders = [reads.canonical(f"{path}/")[:-1] for path in folders if os.path.isdir(path)]
     folders = [path for path in dict.fromkeys(folders) if not f"{path}/".startswith(known)]
     roots = [*entries, *map(reads.canonical, filter(reads.exists, forced))]

@@ -4,28 +4,21 @@ from __future__ import annotations
 
 import os
 import subprocess
-import threading
-import time
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from cmake_gen.checkout.family import Family
-from cmake_gen.checkout.source_tree import CPP, EXPERIMENTAL, SourceTree
+from cmake_gen.checkout.source_tree import CPP, SourceTree
 from cmake_gen.kernel_cache.files import FileCache, Reads
-from cmake_gen.kernel_cache.tiling import TilingSources
 from toolkit import WorkspaceFiles, load_state, remove_tree, save_state
 
 
 class ScriptRun:
-    def __init__(self, root: str, family: Family, arguments: Sequence[str]) -> None:
+    def __init__(self, root: str, family: Family) -> None:
         self.root = root
         self.family = family
         self.build = os.path.realpath(f"{root}/{family.build}")
-        self._started_ns = time.time_ns()
         self._sources = SourceTree(WorkspaceFiles(root, ()), "")
-        self._tiling = TilingSources(self._sources, EXPERIMENTAL if "--experimental" in arguments else "")
-        self._known: dict[str, dict[str, str] | None] = {}
-        self._lock = threading.Lock()
 
     def clear_stale(self) -> None:
         """Remove what the scripts would take for up to date, though it may not be."""
@@ -50,23 +43,6 @@ class ScriptRun:
                 if file.stat().st_mtime_ns >= oldest:
                     file.unlink()
         save_state(record, cache.digests)
-
-    def tiling_sources(self, op_type: str, cache: FileCache) -> dict[str, str] | None:
-        """The digests of the sources of an op's tiling struct; None if the library may have been built from others."""
-        with self._lock:
-            if op_type not in self._known:
-                self._known[op_type] = self._read_tiling(op_type, Reads(cache))
-            return self._known[op_type]
-
-    def _read_tiling(self, op_type: str, reads: Reads) -> dict[str, str] | None:
-        if (found := self._tiling.of(op_type)) is None:
-            return None
-        counted, read = found
-        digests = {path: reads.digest(f"{self.root}/{path}") for path in counted}
-        # A folder shows that a file has gone. The build itself may write in an op's top folder.
-        watched = {*read, *(os.path.dirname(path) for path in read if path.endswith(CPP) and "/" in path)}
-        statuses = (_stat(f"{self.root}/{path}") for path in watched)
-        return digests if all(status and status.st_ctime_ns < self._started_ns for status in statuses) else None
 
     def unseen_kernels(self, seen: Collection[str]) -> list[str]:
         """The binaries whose names start with none of `seen`."""

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import fcntl
 import os
-import signal
-import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -23,9 +21,6 @@ if TYPE_CHECKING:
 
     from toolkit import Workspace
 
-_STOP = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
-_SENT_BY_TERMINAL = 0x80  # SI_KERNEL
-
 
 class Session:
     def __init__(self, workspace: Workspace, options: Namespace, cache: ActionCache, *, hide_installed: bool) -> None:
@@ -36,6 +31,7 @@ class Session:
         self._folder = cache.scratch
         self._runs: dict[str, ScriptRun] = {}
         self._locks = ExitStack()
+        self._say: Callable[[str], object] = print
         self._starting = threading.Lock()
         state = workspace.cache_dir / "kernels"
         with suppress(OSError):
@@ -56,48 +52,39 @@ class Session:
     @contextmanager
     def open(workspace: Workspace, options: Namespace, *, hide_installed: bool = False) -> Iterator[Session]:
         """`options` holds `jobs`, `force`, `verify_cache` and the remote flags. Checkouts stay locked until it ends."""
-        # Threads inherit the mask, so it must be set before the first starts.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_STOP, signal.SIGCHLD})
-        try:
-            with ActionCache.open(workspace, options) as cache:
-                session = Session(workspace, options, cache, hide_installed=hide_installed)
-                with session._locks:
-                    yield session
-                signal.pthread_sigmask(signal.SIG_SETMASK, mask)  # Ctrl-C may end the wait for uploads.
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        with ActionCache.open(workspace, options) as cache:
+            session = Session(workspace, options, cache, hide_installed=hide_installed)
+            with session._locks:
+                yield session
 
-    def run(self, argv: Sequence[str], env: Mapping[str, str], *, status_seconds: float) -> int:
-        """Give its exit status, as a shell would. Progress goes to stderr at most every `status_seconds`."""
-        with serve(self._folder, env, self._answer) as changed:
-            try:
-                restored = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these.
-                # Through env, which looks the command up on the new PATH and runs a script that has no #! line.
-                child = os.posix_spawnp("env", ["env", "--", *argv], changed, setsigmask=(), setsigdef=restored)
-            except (OSError, ValueError) as error:
-                raise TkError(f"cannot start {argv[0]}: {error}") from None
-            status = self._wait(child, status_seconds)
+    @contextmanager
+    def serving(
+        self, env: Mapping[str, str], say: Callable[[str], object], status_seconds: float = 1
+    ) -> Iterator[dict[str, str]]:
+        """Give `env`, changed so that a command's kernels pass through the cache. `say` takes lines of progress."""
+        self._say, over = say, threading.Event()
+        progress = threading.Thread(target=self._show_progress, args=(over, status_seconds), daemon=True)
+        progress.start()
+        try:
+            with serve(self._folder, env, self._answer) as changed:
+                yield changed
+        finally:
+            over.set()
+            progress.join()
+            self._compiler.finish()
         for run in self._runs.values():
             if unseen := run.unseen_kernels(self.tally.binaries):
                 self.tally.warnings[
                     f"{plural(len(unseen), 'kernel')} did not pass through the cache ({format_list(unseen)}); "
                     "a script calls the compiler by its full path, or has reset PATH and BASH_ENV"
                 ] = None
-        return status
 
-    def _wait(self, child: int, status_seconds: float) -> int:
+    def _show_progress(self, over: threading.Event, seconds: float) -> None:
         shown = 0
-        while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-            received = signal.sigtimedwait({*_STOP, signal.SIGCHLD}, status_seconds)
-            if received is None and shown != self.tally.done:
+        while not over.wait(seconds):
+            if shown != self.tally.done:
                 shown = self.tally.done
-                sys.stderr.write(f"[tk] {self.tally.progress()}\n")
-            elif received and received.si_signo in _STOP and received.si_code != _SENT_BY_TERMINAL:
-                os.kill(child, received.si_signo)  # The terminal has told the command itself.
-        while signal.sigtimedwait(_STOP, 0):
-            pass
-        status = os.waitstatus_to_exitcode(ended[1])
-        return status if status >= 0 else 128 - status
+                self._say(self.tally.progress())
 
     def _answer(self, request: Request) -> Reply:
         if request.name != BUILD_SCRIPT:
@@ -116,7 +103,7 @@ class Session:
             return
         if root not in self._runs:
             self._lock(root)
-        self._runs[root] = ScriptRun(root, family, arguments)
+        self._runs[root] = ScriptRun(root, family)
         self._runs[root].clear_stale()
 
     def _lock(self, root: str) -> None:
@@ -126,7 +113,7 @@ class Session:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            sys.stderr.write(f"[tk] waiting for another build in {root}\n")
+            self._say(f"waiting for another build in {root}")
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         except OSError as error:  # NFS locks only files that are open for writing.
             self.tally.warnings[f"cannot lock {root} ({error.strerror}); run one build at a time there"] = None

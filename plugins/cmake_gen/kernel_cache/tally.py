@@ -28,6 +28,10 @@ class Tally:
         """The end of the first failed kernel's log, which the scripts may have hidden."""
         self.mismatches: list[str] = []
         """The hits that differ from a fresh compile."""
+        self.stale_structs: list[str] = []
+        """The ops whose tiling struct changed after their kernels were made."""
+        self.skipped: set[str] = set()
+        """The op types of the calls that --tiling_key left with nothing to compile."""
         self._failed: list[str] = []
         self._ops: dict[str, Counter[str]] = defaultdict(Counter)
         self._lock = threading.Lock()
@@ -38,6 +42,11 @@ class Tally:
             self.counts.update((outcome, *also))
             if cause:
                 self._ops[f"not cached, as {cause}" if outcome == "uncached" else cause][op] += 1
+
+    def skip(self, op_type: str) -> None:
+        with self._lock:
+            self.counts["skipped"] += 1
+            self.skipped.add(op_type)
 
     def fail(self, kernel: str, log: bytes) -> None:
         with self._lock:
@@ -53,14 +62,14 @@ class Tally:
 
     @property
     def done(self) -> int:
-        return sum(self.kernels.values()) + self.counts["failed"]
+        return sum(self.kernels.values()) + self.counts["failed"] + self.counts["skipped"]
 
     def progress(self) -> str:
         return f"{plural(self.done, 'kernel')} done, {self.counts['cached']} cached"
 
     def summary(self) -> list[str]:
         words = {"compiled": "compiled", "cached": "cached", "uncached": "compiled uncached", "failed": "failed"}
-        words |= {"remote": "on the build farm", "verified": "verified"}
+        words |= {"skipped": "left out by --tiling_key", "remote": "on the build farm", "verified": "verified"}
         counts = ", ".join(f"{self.counts[name]} {word}" for name, word in words.items() if self.counts[name])
         lines = [f"{plural(self.done, 'kernel')}: {counts}" if self.done else "the kernel compiler was not called"]
         causes = sorted(self._ops.items(), key=lambda item: (-item[1].total(), item[0]))
@@ -74,6 +83,7 @@ class Tally:
         faults = {
             "kernels did not compile": self._failed,
             "cached kernels differ from a fresh compile": self.mismatches,
+            "ops got a new tiling struct after their kernels were made, so build again": self.stale_structs,
         }
         return "; ".join(f"these {fault}: {_names(names)}" for fault, names in faults.items() if names)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cmake_gen.kernel_cache.files import FileCache, Reads, digest
 from cmake_gen.kernel_cache.launcher import programs
-from toolkit import load_state, save_state
+from toolkit import Cann, load_state, save_state
 
 TOOLS = ("asc_opc", "opc", "bisheng", "ccec", "ld.lld")
 HOME_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME")
@@ -21,7 +21,13 @@ _FOLDERS = (
     "pkg_inc/op_common",
     *(f"python/site-packages/{name}" for name in ("asc_opc_tool", "asc_op_compile_base", "opc_tool", "tbe/tikcpp")),
 )
-_FILES = ("compiler/version.info", f"{_ARCH}/ascend_toolkit_install.info", "compiler/ccec_compiler/bin/bisheng")
+_FILES = (
+    "compiler/version.info",
+    f"{_ARCH}/ascend_toolkit_install.info",
+    "compiler/ccec_compiler/bin/bisheng",
+    "lib64/libregister.so",
+    "python/site-packages/tbe/tvm/contrib/ccec.py",
+)
 
 
 def cann_folders(home: str) -> dict[str, str]:
@@ -39,7 +45,7 @@ class Toolchain(NamedTuple):
 
 def locate(compiler: str, env: Mapping[str, str], root: str) -> tuple[str, tuple[str, ...]]:
     """CANN's folder and the programs, as this call sees them: its script may have sourced another CANN."""
-    home = next(filter(None, map(env.get, HOME_VARIABLES)), "") or os.path.dirname(os.path.dirname(compiler))
+    home = Cann.home_in(env) or os.path.dirname(os.path.dirname(compiler))
     found = [file for name in TOOLS for file in programs(name, env.get("PATH", ""))]
     found += filter(None, [env.get("BISHENG_REAL_PATH")])
     # One in the checkout is build.sh's wrapper for ccache, which holds paths and runs a later one.
@@ -62,6 +68,9 @@ def describe(home: str, tools: tuple[str, ...], state: Path) -> Toolchain:
 
 
 def _files_in(top: str) -> Iterator[str]:
-    for folder, folders, names in os.walk(top):
-        folders[:] = [name for name in folders if name != "__pycache__"]
+    """Through links, of which a CANN is full; each folder once."""
+    seen = set()
+    for folder, folders, names in os.walk(top, followlinks=True):
+        seen.add(os.path.realpath(folder))
+        folders[:] = sorted(n for n in folders if n != "__pycache__" and os.path.realpath(f"{folder}/{n}") not in seen)
         yield from (os.path.join(folder, name)[len(top) + 1 :] for name in names)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from argparse import Namespace
@@ -16,8 +17,6 @@ from cmake_gen.kernel_cache.session import Session
 from cmake_gen.packages import presets, vendor
 from cmake_gen.packages.spec import PACKAGE, Outcome, Spec
 from toolkit import TkError, Workspace
-
-_STATUS_SECONDS = 1
 
 
 def main(root: str, spec_json: str, options_json: str) -> int:
@@ -33,7 +32,7 @@ def main(root: str, spec_json: str, options_json: str) -> int:
                 out.mkdir(parents=True, exist_ok=True)
                 shutil.copy(package, out)
             installed = vendor.install(out / package.name, Path(scratch, "installed"), spec.vendor)
-            outcome.packaged = vendor.with_kernels(installed, spec.soc)
+            outcome.packaged = [*vendor.with_kernels(installed, spec.soc), *session.tally.skipped]
     except (TkError, OSError) as error:
         outcome.error = str(error)
         sys.stderr.write(outcome.error.partition("\n")[2])  # tk itself shows the first line.
@@ -59,7 +58,8 @@ def _build(session: Session, spec: Spec, outcome: Outcome, private: Path) -> Pat
     before = _packages()
     jobs = [] if spec.presets else [f"-j{max(session.jobs, session.remote_jobs)}"]
     env = {name: value for name, value in os.environ.items() if not name.startswith("TK_REMOTE")}
-    status = session.run(["bash", BUILD_SCRIPT, *jobs, *spec.arguments], env, status_seconds=_STATUS_SECONDS)
+    with session.serving(env, lambda line: print(f"[tk] {line}", file=sys.stderr)) as served:
+        status = subprocess.run(["bash", BUILD_SCRIPT, *jobs, *spec.arguments], env=served).returncode
     tally = session.tally
     outcome.kernels, outcome.notes = tally.kernels, tally.summary() if tally.done or not status else []
     outcome.read = sorted(path for path in tally.read if not path.startswith(f"{private}/"))

@@ -1,7 +1,9 @@
 """The checkout of examples/packages, its variants, and a plain build to compare with."""
 
+import functools
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -46,9 +48,17 @@ PROJECT_SCRIPT = """
 """
 
 
+@functools.cache
+def libregister():
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(["bash", shutil.copytree(EXAMPLE / "cann", Path(scratch, "cann")) / "set_env.sh"], check=True)
+        return Path(scratch, "cann/lib64/libregister.so").read_bytes()
+
+
 def install_cann(home):
     """Its compiler notes each call, and runs `hook.sh` first. Its steps note each run of build.sh."""
     shutil.copytree(EXAMPLE / "cann", home)
+    (home / "lib64/libregister.so").write_bytes(libregister())
     (home / "bin/asc_opc").rename(home / "bin/compiler.py")
     (home / "bin/asc_opc").write_text(
         f'#!/bin/sh\necho kernel >> "{home}.log"\n[ ! -f "{home}/hook.sh" ] || . "{home}/hook.sh"\n'

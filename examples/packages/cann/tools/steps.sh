@@ -1,16 +1,25 @@
 # The steps that CANN's CMake functions take. A build.sh sets $soc and $vendor, then calls them.
 
-# build_tiling OP_IMPL_FOLDER OP_FOLDER...: one "library" for all ops.
+export LD_LIBRARY_PATH=$ASCEND_HOME_PATH/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
+# build_tiling OP_IMPL_FOLDER OP_FOLDER...: one tiling library and one op list for all ops.
 build_tiling() {
+    local list=$1/ai_core/tbe/config/$soc/aic-$soc-ops-info.json sources=() entries=() op text flag
     library=$1/ai_core/tbe/op_tiling/liboptiling.so
-    mkdir -p "${library%/*}"
+    mkdir -p "${library%/*}" "${list%/*}"
     shift
-    local sources=() op
-    for op; do sources+=("$op"/op_host/*_tiling.cpp); done
-    g++ -E -P "${sources[@]}" > "$library"
+    for op; do
+        sources+=("$op"/op_host/*_tiling.cpp)
+        text=$(cat "$op"/op_host/*_def.cpp) flag=
+        [[ $text =~ ExtendCfgInfo\((\"[^\"]*\"),\ (\"[^\"]*\")\) ]] && flag="${BASH_REMATCH[1]}: ${BASH_REMATCH[2]}"
+        [[ $text =~ OP_ADD\(([A-Za-z]+)\) ]] && entries+=("\"${BASH_REMATCH[1]}\": {$flag}")
+    done
+    (IFS=,; echo "{${entries[*]}}") > "$list"
+    g++ -shared -fPIC -nostdlib -Wl,-z,muldefs -include "$ASCEND_HOME_PATH/include/register/tilingdata_base.h" \
+        "${sources[@]}" -L"$ASCEND_HOME_PATH/lib64" -lregister -o "$library"
 }
 
-# list_calls OP_FOLDER ADAPTER_FOLDER OUTPUT: write an op's adapter, and print a compiler call for each dtype.
+# list_calls OP_FOLDER SCRIPT_FOLDER OUTPUT: write an op script, and print a compiler call for each dtype.
 list_calls() {
     local definition=("$1"/op_host/*_def.cpp) name text options= dtype
     name=${definition##*/} name=${name%_def.cpp} text=$(< "$definition")

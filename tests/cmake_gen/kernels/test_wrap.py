@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.cmake_gen.packages.trees import GELU, GELU_TILING, PLAIN, wait_for
+from tests.cmake_gen.packages.trees import GELU, PLAIN, wait_for
 
 ONE_OP = (*PLAIN, "--ops=gelu")
 
@@ -88,13 +88,6 @@ def test_a_debug_build_is_not_shared_between_checkouts(nn):
     nn.wrap(*ONE_OP)
     assert "2 cached" in nn.wrap(*ONE_OP).stderr
     assert "2 compiled" in nn.clone("second").wrap(*ONE_OP).stderr
-
-
-def test_a_build_that_tk_did_not_see_start_goes_by_the_tiling_library(nn):
-    (nn.root / "build.sh").rename(nn.root / "make.sh")
-    for edit, result in (("uint32_t", "2 compiled"), ("uint32_t", "2 cached"), ("int32_t ", "library changed")):
-        nn.replace(GELU_TILING, "uint32_t", edit)
-        assert result in nn.wrap("bash", "make.sh", "--ops=gelu").stderr
 
 
 def test_verify_finds_what_the_key_does_not_hold(nn):

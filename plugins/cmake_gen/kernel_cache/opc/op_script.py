@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from cmake_gen.kernel_cache.call import Uncacheable
+from cmake_gen.kernel_cache.opc.call import Uncacheable
 
 _OPTIONS = ("custom_compile_options", "custom_all_compile_options")
 _PATH_OPTION = re.compile(r"(?<!\S)-(I|isystem|iquote|idirafter|include|imacros)\s*(\S+)")
@@ -20,7 +20,7 @@ _YEAR = re.compile(rb"^(?:#|Copyright).*\b20\d\d\b.*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Adapter:
+class OpScript:
     text: bytes
     """Less the lines that hold the year."""
     literals: Mapping[str, list[str]]
@@ -55,13 +55,13 @@ def path_options(options: str) -> tuple[list[str], list[str]]:
 
 
 @lru_cache(maxsize=1024)
-def parse_adapter(text: bytes) -> Adapter:
-    # vllm-ascend writes each adapter twice, once with these options doubled, and a race decides which is compiled.
+def parse_op_script(text: bytes) -> OpScript:
+    # vllm-ascend writes each op script twice, once with these options doubled, and a race decides which is compiled.
     text = _LISTED_TWICE.sub(rb"\1\2]", text)
     try:
         nodes = list(ast.walk(ast.parse(text)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):  # The last two mean that it nests too deeply.
-        raise Uncacheable("the adapter is not Python") from None
+        raise Uncacheable("the op script is not Python") from None
     literals: dict[str, list[str]] = defaultdict(list)
     folders = []
     for node in nodes:
@@ -70,12 +70,12 @@ def parse_adapter(text: bytes) -> Adapter:
                 raise Uncacheable("the kernel is written in PyPTO, whose imports tk does not follow")
             case ast.Assign(targets=[ast.Name(id=name)]) if name.startswith(("ascendc_", "custom_", "src_file_dict")):
                 if name in _OPTIONS and any(isinstance(part, (ast.Name, ast.Call)) for part in ast.walk(node.value)):
-                    raise Uncacheable("the adapter computes its compile options")
+                    raise Uncacheable("the op script computes its compile options")
                 literals[name] += _strings(node.value)
             case ast.Call(func=ast.Attribute(attr="join"), args=[ast.Name(id="PYF_PATH"), *parts]):
                 if all(isinstance(part, ast.Constant) for part in parts):
                     folders.append("/".join(word for part in parts for word in _strings(part)))
-    return Adapter(_YEAR.sub(b"", text), literals, tuple(dict.fromkeys(folders)))
+    return OpScript(_YEAR.sub(b"", text), literals, tuple(dict.fromkeys(folders)))
 
 
 def _strings(node: ast.expr | None) -> Iterator[str]:

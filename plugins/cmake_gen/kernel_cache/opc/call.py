@@ -25,7 +25,7 @@ class Uncacheable(Exception):
 class Call:
     """Paths are absolute."""
 
-    adapter: str
+    op_script: str
     """The generated Python file that names the kernel's source and options."""
     flags: Mapping[str, str]
     parameters: bytes
@@ -40,7 +40,7 @@ class Call:
 
     def arguments(self, output: str) -> list[str]:
         flags = {**self.flags, "output": output}
-        return [self.adapter, *(f"--{name}={value}" for name, value in flags.items())]
+        return [self.op_script, *(f"--{name}={value}" for name, value in flags.items())]
 
     def check(self) -> None:
         if unknown := sorted(self.flags.keys() - _KNOWN):
@@ -53,10 +53,10 @@ class Call:
 
 
 def parse_call(arguments: Sequence[str], cwd: str, reads: Reads) -> Call:
-    adapters = [word for word in arguments if not word.startswith("-")]
+    scripts = [word for word in arguments if not word.startswith("-")]
     flags = dict(word[2:].split("=", 1) for word in arguments if word.startswith("--") and "=" in word)
-    if len(adapters) != 1 or len(flags) != len(arguments) - 1 or not all(map(flags.get, _REQUIRED)):
-        raise Uncacheable("the command line is not one adapter with --main_func, --input_param and the like")
+    if len(scripts) != 1 or len(flags) != len(arguments) - 1 or not all(map(flags.get, _REQUIRED)):
+        raise Uncacheable("the command line is not one op script with --main_func, --input_param and the like")
     flags |= {name: os.path.join(cwd, flags[name]) for name in ("input_param", "output")}
     parameters = reads.generated(flags["input_param"])
     try:
@@ -64,7 +64,7 @@ def parse_call(arguments: Sequence[str], cwd: str, reads: Reads) -> Call:
         entries = document["op_list"]
         binaries = tuple(str(entry["bin_filename"]) for entry in entries)
         static = any((sizes := list(_sizes(entry))) and min(sizes) >= 0 for entry in entries)
-        return Call(os.path.join(cwd, adapters[0]), flags, parameters, str(document["op_type"]), binaries, static)
+        return Call(os.path.join(cwd, scripts[0]), flags, parameters, str(document["op_type"]), binaries, static)
     except (ValueError, LookupError, TypeError, RecursionError):
         raise Uncacheable("the parameter file is not an op_type with an op_list") from None
 

@@ -1,0 +1,1 @@
+"""Kernels that are compiled through `asc_opc` or `opc`."""

@@ -1,0 +1,1 @@
+from tests.cmake_gen.packages.conftest import empty, nn, vllm  # noqa: F401
