@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from toolkit.goals.init import Scaffold as Scaffold
     from toolkit.goals.optimise import Kernel as Kernel, Pass as Pass, run_passes as run_passes
     from toolkit.goals.describe import ActionFields as ActionFields
+    from toolkit.goals.pytest_run import pytest_fields as pytest_fields
     from toolkit.goals.run import run_build as run_build
     from toolkit.goals.steps import shell_fields as shell_fields
     from toolkit.goals.test import Test as Test, TestPlan as TestPlan, TestRequest as TestRequest
@@ -56,12 +57,14 @@ if TYPE_CHECKING:
     from toolkit.workspace.cann import Cann as Cann
     from toolkit.workspace.chips import Chip as Chip, ChipTable as ChipTable, Soc as Soc
     from toolkit.workspace.config import Config as Config
+    from toolkit.workspace.devices import Devices as Devices
     from toolkit.workspace.files import Listing as Listing, WorkspaceFiles as WorkspaceFiles
     from toolkit.workspace.globs import matches_globs as matches_globs
     from toolkit.workspace.graph import TargetGraph as TargetGraph
     from toolkit.workspace.ops import Op as Op, OpRegistry as OpRegistry, OpTest as OpTest
     from toolkit.workspace.plugins.manager import Plugins as Plugins
     from toolkit.workspace.python import Python as Python
+    from toolkit.workspace.python_modules import PythonModules as PythonModules
     from toolkit.workspace.settings import pants_list as pants_list
     from toolkit.workspace.specs import Selection as Selection
     from toolkit.workspace.targets import Target as Target
@@ -90,6 +93,7 @@ else:
             "goals.init": "Scaffold",
             "goals.optimise": "Kernel Pass run_passes",
             "goals.describe": "ActionFields",
+            "goals.pytest_run": "pytest_fields",
             "goals.run": "run_build",
             "goals.steps": "shell_fields",
             "goals.test": "Test TestPlan TestRequest",
@@ -104,12 +108,14 @@ else:
             "workspace.cann": "Cann",
             "workspace.chips": "Chip ChipTable Soc",
             "workspace.config": "Config",
+            "workspace.devices": "Devices",
             "workspace.files": "Listing WorkspaceFiles",
             "workspace.globs": "matches_globs",
             "workspace.graph": "TargetGraph",
             "workspace.ops": "Op OpRegistry OpTest",
             "workspace.plugins.manager": "Plugins",
             "workspace.python": "Python",
+            "workspace.python_modules": "PythonModules",
             "workspace.settings": "pants_list",
             "workspace.specs": "Selection",
             "workspace.targets": "Target",

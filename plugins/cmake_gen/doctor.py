@@ -7,14 +7,14 @@ from itertools import chain
 
 from cmake_gen.kernel_cache.server import COMPILERS
 from cmake_gen.packages.discovery import Packages
-from cmake_gen.pytorch.device import UNKNOWN_CHIP, machine_chip
 from cmake_gen.pytorch.installed import Torch
+from cmake_gen.pytorch.staging import UNKNOWN_CHIP
 from cmake_gen.run_sh import cann
 from cmake_gen.run_sh.importer.drift import drift
 from cmake_gen.run_sh.op_action import script_arguments
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendPackage, AscendTests
-from toolkit import TkError, Workspace, format_list
+from toolkit import Devices, TkError, Workspace, format_list
 
 
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
@@ -24,7 +24,7 @@ def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     if cmake_file := _not_imported(workspace):
         yield "ascend ops", False, f"{cmake_file} lists them, but no BUILD file does yet; run `tk init`"
     if workspace.targets.of_type(AscendTests):
-        chip = workspace.shared(machine_chip)
+        chip = workspace.shared(Devices).chip
         yield "op tests", True, f"run on this machine's {chip.name}" if chip else UNKNOWN_CHIP
     if workspace.targets.of_type(AscendPackage):
         torch = workspace.shared(Torch)

@@ -120,7 +120,7 @@ def tk_test(request: TestRequest) -> TestPlan | None:
 
 @hookimpl
 def tk_wrap_test(
-    request: TestRequest, chip: Chip | None, dependencies: Sequence[Target]
+    request: TestRequest, target: Target, chip: Chip | None, dependencies: Sequence[Target]
 ) -> Callable[[Action], Action] | None:
     from cmake_gen.run_sh.targets import has_ops
 
@@ -128,7 +128,7 @@ def tk_wrap_test(
         return None
     from cmake_gen.pytorch.staging import with_stage
 
-    return partial(with_stage, request, dependencies, chip)
+    return partial(with_stage, request, target, dependencies, chip)
 
 
 @hookimpl

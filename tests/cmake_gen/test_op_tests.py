@@ -53,6 +53,23 @@ def test_a_call_that_tk_cannot_follow_depends_on_every_op(suite, call):
     assert SCALE in selected(suite, "src/cache/unique/c310/run.sh")
 
 
+@pytest.mark.parametrize(
+    ("imports", "helper"),
+    [
+        ("sys.path.append(os.path.dirname(__file__) + '/../../shared')\nimport utils", "shared/utils.py"),
+        ("utils = importlib.import_module('lib.utils')", "lib/utils.py"),
+    ],
+    ids=["on sys.path", "outside the target"],
+)
+def test_a_helper_counts_with_its_data_and_the_ops_that_it_calls(suite, imports, helper):
+    file, data = "bench/scale/test_helped.py", helper.replace("utils.py", "shapes.json")
+    suite.write({helper: "SHAPES = open(__file__[:-8] + 'shapes.json').read()  # torch.ops.fbgemm.plus(x)", data: "1"})
+    suite.write({file: f"import importlib, os, sys\n{imports}\ndef test(): assert utils.SHAPES == '1'"})
+    assert selected(suite, helper) == selected(suite, data) == [file]
+    assert file in selected(suite, "src/math/shift/c310/run.sh")
+    assert verdicts(suite.tk("test", file)) == {file: "passed"}
+
+
 def test_files_run_against_what_was_just_built_one_at_a_time(suite):
     suite.commit()
     outcome = suite.tk("test", "-j", 4, "--trace", "../trace.json")

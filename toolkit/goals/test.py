@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
@@ -129,6 +130,13 @@ class TestRequest:
     def chain_to(self, path: str) -> tuple[str, ...]:
         """The way from a change to a file that a test reads, or to a BUILD file that may own it; empty if none."""
         return self._impact.on_path(path)
+
+    def files_at(self, spec: str, files: Iterable[str]) -> list[str]:
+        """Those of `files` that a spec names by their path, or by a folder above them."""
+        root = self.workspace.root
+        bases = [root] if spec.startswith("//") else [self.workspace.cwd, root]
+        starts = tuple(f"{os.path.relpath(base / spec.removeprefix('//'), root)}/" for base in bases)
+        return [file for file in files if f"{file}/".startswith(starts)]
 
     def chips_of(self, target: Target | Op) -> list[Chip | None]:
         """The chips to test `target` for: its own, narrowed by `--chip`; `[None]` if it names none."""

@@ -1,4 +1,4 @@
-"""All that pytest files rest on, through imports and declared dependencies, and whether any of it changed."""
+"""All that pytest files depend on, through imports and declared dependencies, and whether any of it changed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ci_ut.python.fields import dependency_specs, excluded_specs, fields_of
-from ci_ut.python.modules import Modules, folders_above
+from toolkit import PythonModules, did_you_mean
 
 if TYPE_CHECKING:
     from toolkit import Target, TestRequest, Workspace
@@ -17,11 +17,9 @@ if TYPE_CHECKING:
 Node = str
 """A file, the address of a target, or a whole package: a folder with a `/` added."""
 
-_READ_BY_PYTEST = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-
 
 class PythonGraph:
-    def __init__(self, workspace: Workspace, modules: Modules, pytest_plugins: Iterable[str] = ()) -> None:
+    def __init__(self, workspace: Workspace, modules: PythonModules, pytest_plugins: Iterable[str] = ()) -> None:
         """`pytest_plugins` are the modules that pytest loads unasked."""
         self._targets = workspace.targets
         self._modules = modules
@@ -32,12 +30,7 @@ class PythonGraph:
 
     def starts(self, target: Target, file: str) -> list[Node]:
         """A test file, and what pytest reads around it."""
-        around = [
-            posixpath.join(folder, name)
-            for folder in folders_above(file)
-            for name in ("conftest.py", *_READ_BY_PYTEST)
-            if name in self._modules.names_in(folder)
-        ]
+        around = self._modules.around(file)
         excluded = [self._targets.parse(target, spec) for spec in excluded_specs(target, file)]
         kept = (path for path in around if not (path.endswith("conftest.py") and self._is_among(path, excluded)))
         return [file, *kept, *self._plugins]
@@ -51,7 +44,7 @@ class PythonGraph:
         return found
 
     def chains(self, request: TestRequest, starts: Collection[Node]) -> Callable[[Node], list[str]]:
-        """For each of `starts`, the way from the nearest change, or nothing. It takes one walk back from them all."""
+        """For each of `starts`, the chain from the nearest change, or nothing. It takes one walk back from them all."""
         nodes = sorted(self.closure(starts))
         causes = {node: chain for node in nodes if (chain := self._own_chain(request, node))}
         users: dict[Node, list[Node]] = {}
@@ -114,13 +107,19 @@ class PythonGraph:
         kept = {other.address for other in self._targets.dependencies(target)}
         nodes = [other.address for other in self._targets.resolve(target, spec) if other.address in kept]
         # No edge joins a target to itself, but one of its files may need another.
-        return [*nodes, *filter(self._modules.exists, self._targets.parse(target, spec)[:1])]
+        path, name = self._targets.parse(target, spec)
+        if self._modules.exists(path):
+            return [*nodes, path]
+        if not self._targets.resolve(target, spec):  # The test would run without its data, and might pass.
+            hint = did_you_mean(f"{path or '//'}:{name}", [other.address for other in self._targets])
+            raise target.error(f"the dependency {spec!r} is no target and no file; {hint}")
+        return nodes
 
 
 def inferred_dependencies(workspace: Workspace) -> dict[str, list[str]]:
     """For each target of Python files, the owners of what those import."""
     targets = [target for target in workspace.targets if target.type_name.startswith("python_")]
-    graph = PythonGraph(workspace, Modules(workspace, (), ()))
+    graph = PythonGraph(workspace, PythonModules(workspace))
     inferred = {}
     for target in targets:
         files = [path for path in workspace.targets.sources(target) if path.endswith(".py")]

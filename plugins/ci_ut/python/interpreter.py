@@ -9,9 +9,6 @@ from pathlib import Path
 
 from toolkit import Python, TkError, Workspace, log
 
-GUARD = str(Path(__file__).with_name("guard"))
-"""A folder for the front of PYTHONPATH, which leads editable installs into the sandbox."""
-
 _FIX = "name another Python in [tk.plugins.ci_ut] python"
 _MODULES = ("pytest", "xdist")
 

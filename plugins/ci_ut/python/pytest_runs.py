@@ -4,28 +4,23 @@ from __future__ import annotations
 
 import os
 import re
-import site
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ci_ut.python.fields import env_entries, number
 from ci_ut.python.graph import PythonGraph
-from ci_ut.python.interpreter import GUARD, find_interpreter, folder_in
-from ci_ut.python.modules import Modules
+from ci_ut.python.interpreter import find_interpreter, folder_in
 from ci_ut.settings import Settings
-from toolkit import Pool, TkError, pants_list
+from toolkit import Pool, PythonModules, TkError, pants_list, pytest_fields
 
 if TYPE_CHECKING:
-    from toolkit import Action, Python, Result, Target, TestRequest
+    from toolkit import Action, Python, Target, TestRequest
 
 _XDIST = Pool("pytest-xdist")  # One such run already fills every core.
-_NOTHING_COLLECTED = 5
-_REPORT = "tk-pytest.xml"
 
 
 class PytestRuns:
@@ -54,36 +49,31 @@ class PytestRuns:
         workspace, modules = self._workspace, self._modules
         own_roots, outside = self._split(env["PYTHONPATH"]) if "PYTHONPATH" in env else self._pythonpath
         python = self._interpreter(outside)
-        guard = GUARD if python.editable else None
         needs = sorted(self.graph.closure(node for file in files for node in self.graph.starts(target, file)))
         inferred = [other for node in needs if (other := workspace.targets.get(node))]
         inputs = list(filter(modules.exists, needs))
         # Only the roots that it uses, so that a new one elsewhere leaves its key alone.
         roots = [root or "." for root in (*modules.source_roots, *own_roots) if _holds_any(root, inputs)]
-        spread = self._xdist_arguments(target, files, python)
-        paths = [f"./{file}" if file[0] in "-@" else file for file in files]  # Or pytest takes it for an option.
-        arguments = ("-ra", f"--junitxml={_REPORT}", *spread, *self._settings.pytest_args, *paths)
         timeouts = [number(target, file, "timeout") for file in files]
-        return self._request.action(
-            target,
-            None,
-            inferred=inferred,
-            argv=(python.program, "-m", "pytest", *arguments),
-            unkeyed_args=spread,
-            cwd="",
-            inputs=inputs,
-            reports=[_REPORT],
-            inspect=self._inspect,
-            cann=True,
-            env={**env, "PYTHONPATH": ":".join(dict.fromkeys(filter(None, (guard, *roots, outside))))},
-            unkeyed_env={
-                "PYTHONUSERBASE": site.getuserbase(),  # For `pip install --user`: HOME is the sandbox's.
-                **({"TK_PYTEST_CHECKOUT": str(workspace.root)} if guard else {}),
-            },
-            toolchain={"python": python.identity},
-            timeout=sum(filter(None, timeouts)) if all(timeouts) else workspace.host_settings.timeout,
-            pool=_XDIST if spread else None,
-        )
+        timeout = sum(filter(None, timeouts)) if all(timeouts) else workspace.host_settings.timeout
+
+        def described(*spread: str) -> Action:
+            fields = pytest_fields(
+                workspace,
+                python,
+                files,
+                arguments=(*spread, *self._settings.pytest_args),
+                pythonpath=(*roots, outside),
+                env=env,
+                may_skip_all=self.allow_empty,
+            )
+            fields |= {"inputs": inputs, "timeout": timeout, "unkeyed_args": spread, "pool": _XDIST if spread else None}
+            return self._request.action(target, None, inferred=inferred, **fields)
+
+        action = described()
+        # A plugin that puts the run in a pool, as for a device, needs its cases one at a time.
+        spread = () if action.pool else self._xdist_arguments(target, files, python)
+        return described(*spread) if spread else action
 
     @cached_property
     def allow_empty(self) -> bool:
@@ -100,10 +90,10 @@ class PytestRuns:
         return self._interpreter(self._pythonpath[1])
 
     @cached_property
-    def _modules(self) -> Modules:
+    def _modules(self) -> PythonModules:
         editable = (folder_in(self._workspace.root, path) for path in self._python.editable_roots)
         installed = (*self._pythonpath[0], *(folder for folder in editable if folder is not None))
-        return Modules(self._workspace, self._request.changed or (), installed)
+        return PythonModules(self._workspace, self._request.changed or (), whole=installed)
 
     def _split_pythonpath(self, value: str) -> tuple[list[str], str]:
         """Its folders in the workspace, which the sandbox has too, and the rest. An empty entry is a slip."""
@@ -129,19 +119,6 @@ class PytestRuns:
         if workers > 1 and "xdist" not in python.modules:
             raise target.error(f"it asks for xdist, which {python.program} lacks; pip install pytest-xdist there")
         return (f"--numprocesses={workers}",) if workers > 1 else ()
-
-    def _inspect(self, result: Result) -> Result:
-        report = Path(f"{result.action.dest}/{_REPORT}")
-        moved = any(argument.startswith("--junit") for argument in self._settings.pytest_args)
-        if result.status == "built" and not (report.exists() or moved):
-            return replace(result, status="failed", error="pytest exited 0 before its end, as after os._exit(0)")
-        if result.exit_code != _NOTHING_COLLECTED:
-            return result
-        if not self.allow_empty and report.exists() and b"<skipped" in report.read_bytes():
-            fix = "to let that pass, pass --allow-empty or set [pytest] allow_empty_test_collection"
-            return replace(result, error=f"pytest ran no test, as every file skipped itself on import; {fix}")
-        # The host judges a report with no case.
-        return replace(result, status="built", error="", exit_code=0, attempts=1, cacheable=False)
 
     def _option(self, name: str) -> bool:
         table = self._workspace.document.get("pytest", {})

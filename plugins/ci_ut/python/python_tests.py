@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
@@ -102,15 +101,11 @@ class PythonTests:
 
     def _files_of(self, target: Target) -> list[str]:
         """All its files, unless the specs only name some."""
-        workspace, files = self._workspace, self._all_files(target)
+        files = self._all_files(target)
         named: set[str] = set()
         for spec in self._request.specs:
-            paths = {
-                os.path.relpath(base / spec.removeprefix("//"), workspace.root)
-                for base in (workspace.cwd, workspace.root)
-            }
-            if not paths.isdisjoint(files):
-                named |= paths
+            if own := self._request.files_at(spec, files):
+                named.update(own)
             elif target.address in self._selected_by(spec):
                 return files
         return [file for file in files if file in named or not self._request.specs]

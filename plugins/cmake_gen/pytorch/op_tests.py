@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cmake_gen.pytorch.installed import Torch
-from cmake_gen.pytorch.modules import Modules
 from cmake_gen.pytorch.staging import CannotRun, device_chip, failing
 from cmake_gen.pytorch.usage import Usage
 from cmake_gen.run_sh.op_action import outside_globs
 from cmake_gen.run_sh.op_files import OpFiles
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp, AscendPackage, AscendTests
-from toolkit import Report, Test, TestPlan, format_list, plural
+from toolkit import PythonModules, Report, Test, TestPlan, format_list, plural, pytest_fields
 
 if TYPE_CHECKING:
     from toolkit import Action, Chip, Result, Target, TestRequest
-
-_REPORT = "junit.xml"
-_NOTHING_COLLECTED = 5
 
 
 class OpTests:
@@ -30,6 +25,7 @@ class OpTests:
         self._request = request
         self._workspace = request.workspace
         self._usage = request.workspace.shared(Usage)
+        self._modules = PythonModules(request.workspace, request.changed or ())
         self._notes: list[str] = []
         self._chip: Chip | None = None
         self._why_no_chip = ""
@@ -67,10 +63,9 @@ class OpTests:
         )
 
     def _file_tests(self, target: AscendTests) -> Iterator[Test]:
-        modules, changed = Modules(self._workspace, target.folder), list(self._request.changed or ())
         elsewhere = []
         for file in self._files_of(target):
-            reads = modules.reads(file, changed)
+            reads = self._reads(file)
             present = [path for path in reads if self._workspace.files.exists(path)]
             used = self._usage.ops_of(file, [path for path in present[1:] if path.endswith(".py")])
             ops = used or self._usage.all_ops
@@ -88,6 +83,17 @@ class OpTests:
         if elsewhere and self._chip:
             self._notes.append(f"left out, as their ops are not built for {self._chip.name}: {format_list(elsewhere)}")
 
+    def _reads(self, test: str) -> list[str]:
+        """The test, the modules that it imports, pytest's settings, and their data. Some may be deleted."""
+        modules = self._modules
+        code = modules.closure([test, *modules.around(test)])
+        data = modules.in_package(posixpath.dirname(test))
+        for helper in (path for path in code[1:] if path.endswith(".py") and "/" in path):
+            folder = posixpath.dirname(helper)
+            named = {part for string in modules.source(helper).strings for part in string.split("/")}
+            data += [path for path in modules.in_package(folder) if path[len(folder) + 1 :].split("/")[0] in named]
+        return list(dict.fromkeys([*code, *(path for path in data if not path.endswith((".py", ".md", "/BUILD")))]))
+
     def _files_of(self, target: AscendTests) -> list[str]:
         """All its files, unless the specs name only some: by path, by folder or by an op that they use."""
         workspace, request = self._workspace, self._request
@@ -96,11 +102,7 @@ class OpTests:
             self._notes.append(f"left out: the sources of {target.address} match no test file")
         named: set[str] = set()
         for spec in request.specs:
-            paths = {
-                os.path.relpath(base / spec.removeprefix("//"), workspace.root)
-                for base in (workspace.cwd, workspace.root)
-            }
-            if own := [file for file in files for path in paths if f"{file}/".startswith(f"{path}/")]:
+            if own := request.files_at(spec, files):
                 named.update(own)
             elif target in (selection := workspace.select([spec])).targets:
                 return files
@@ -135,21 +137,14 @@ class OpTests:
         torch = workspace.shared(Torch)
         env = workspace.variables(target.env)
         # These tests are written to be run from their own folder, and import what lies there by its bare name.
-        env["PYTHONPATH"] = ":".join(filter(None, (posixpath.dirname(file) or ".", env.get("PYTHONPATH"))))
-        action = self._request.action(
-            target if chip else None,  # With no chip it cannot run, so nothing is built for it.
-            chip,
-            inferred=ops,
-            own_sources=False,
-            name=f"test {file}" + (f" ({chip.name})" if chip else ""),
-            labels={"target": target.address, "file": file, **({"chip": chip.name} if chip else {})},
-            argv=(torch.python.program, "-m", "pytest", "-ra", f"--junitxml={_REPORT}", *target.args, file),
-            cwd="",
-            env=env,
-            toolchain={"python": torch.python.identity},
-            reports=(_REPORT,),
-            inspect=_accept_no_cases,
+        path = (posixpath.dirname(file) or ".", env.get("PYTHONPATH", ""))
+        fields = pytest_fields(
+            workspace, torch.python, [file], arguments=target.args, pythonpath=path, env=env, may_skip_all=True
         )
+        fields["name"] = f"test {file}" + (f" ({chip.name})" if chip else "")
+        fields["labels"] = {"target": target.address, "file": file, **({"chip": chip.name} if chip else {})}
+        subject = target if chip else None  # With no chip it cannot run, so nothing is built for it.
+        action = self._request.action(subject, chip, inferred=ops, own_sources=False, **fields)
         return action if action.function else replace(action, inputs=(*reads, *self._declared_inputs(target)))
 
     def _declared_inputs(self, target: AscendTests) -> Iterator[str]:
@@ -158,8 +153,3 @@ class OpTests:
         for other in graph.closure([target])[:-1]:
             if isinstance(other, AscendPackage) or not other.type_name.startswith("ascend_"):
                 yield from graph.inputs(other)
-
-
-def _accept_no_cases(result: Result) -> Result:
-    """pytest fails if it collects nothing. The host judges that by the report."""
-    return replace(result, status="built", error="", exit_code=0) if result.exit_code == _NOTHING_COLLECTED else result

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cmake_gen.pytorch import device
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name
 from cmake_gen.pytorch.package import loader_packages, vendor_needs
@@ -16,21 +14,26 @@ from cmake_gen.run_sh.op_action import action_name
 from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp, AscendPackage
-from toolkit import TkError
+from toolkit import Devices, PythonModules, TkError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from toolkit import Action, Chip, Target, TestRequest, Workspace
 
+UNKNOWN_CHIP = "npu-smi does not tell which chip this machine has; name one with --chip, or set SOC_VERSION"
+
 _STAGE = ".tk-stage"
+_PYTEST_TYPES = ("python_tests", "python_test", "ascend_tests")
 
 
 class CannotRun(TkError):
     """This test cannot run here. It fails with the message, and the others still run."""
 
 
-def with_stage(request: TestRequest, dependencies: Sequence[Target], chip: Chip | None, action: Action) -> Action:
+def with_stage(
+    request: TestRequest, target: Target, dependencies: Sequence[Target], chip: Chip | None, action: Action
+) -> Action:
     """`action`, with the vendors of its ops, its package and CANN's environment."""
     below = request.workspace.targets.closure(dependencies)
     ops = [other for other in below if isinstance(other, AscendOp)]
@@ -40,9 +43,9 @@ def with_stage(request: TestRequest, dependencies: Sequence[Target], chip: Chip 
     try:
         _check_imports(request.workspace, action, packages)
         if packages:
-            return _staged(request, action, device_chip(request, chip), ops, packages[0])
+            return _staged(request, target, action, device_chip(request, chip), ops, packages[0])
         chip = chip or _likely_chip(request, ops)
-        return _staged(request, action, chip, ops, None) if chip else action
+        return _staged(request, target, action, chip, ops, None) if chip else action
     except CannotRun as reason:
         return failing(action, str(reason))
 
@@ -57,12 +60,12 @@ def failing(action: Action, message: str) -> Action:
 def device_chip(request: TestRequest, chip: Chip | None) -> Chip:
     """The chip for a test that runs on the device."""
     asked = [chip] if chip else request.chips
-    if here := request.workspace.shared(device.machine_chip):
+    if here := request.workspace.shared(Devices).chip:
         if asked and here not in asked:
             raise CannotRun(f"this machine's chip is {here.name}, not {asked[0].name}; pass --chip {here.name}")
         return here
     if len(asked) != 1:
-        raise CannotRun(device.UNKNOWN_CHIP)
+        raise CannotRun(UNKNOWN_CHIP)
     return asked[0]
 
 
@@ -70,16 +73,15 @@ def _likely_chip(request: TestRequest, ops: Sequence[AscendOp]) -> Chip | None:
     """For a test that names no chip, and may need no device."""
     chips = request.workspace.chips
     offered = request.chips or chips.select([name for op in ops for name in op.chips])
-    here = request.workspace.shared(device.machine_chip)
+    here = request.workspace.shared(Devices).chip
     return offered[0] if len(offered) == 1 else here if here in offered else None
 
 
 def _check_imports(workspace: Workspace, action: Action, packages: Sequence[AscendPackage]) -> None:
     """An installed wheel would load its own ops, and the test would pass or fail for those."""
     for name in set(workspace.shared(loader_packages)) - {package.name for package in packages}:
-        imports = re.compile(rf"^\s*(?:import|from) +{re.escape(name)}\b", re.MULTILINE).search
-        for path in action.inputs:
-            if path.endswith(".py") and imports(workspace.files.read_text(path, errors="replace")):
+        for path in (path for path in action.inputs if path.endswith(".py")):
+            if any(module.partition(".")[0] == name for module in workspace.shared(PythonModules).source(path).imports):
                 raise CannotRun(
                     f"{path} imports {name}, so the test must depend on it; add '//:{name}' to its dependencies "
                     "(`tk init` declares that ascend_package)"
@@ -87,7 +89,12 @@ def _check_imports(workspace: Workspace, action: Action, packages: Sequence[Asce
 
 
 def _staged(
-    request: TestRequest, action: Action, chip: Chip, below: Sequence[AscendOp], package: AscendPackage | None
+    request: TestRequest,
+    target: Target,
+    action: Action,
+    chip: Chip,
+    below: Sequence[AscendOp],
+    package: AscendPackage | None,
 ) -> Action:
     workspace, project = request.workspace, request.workspace.shared(Project)
     addresses = {op.address for op in below}
@@ -101,7 +108,10 @@ def _staged(
         raise CannotRun(f"{chip.name} is left out of the variants; pass --chip {chip.name}")
 
     stage = package.stage(chip.name) if package else _STAGE
-    needs = [*_other_needs(workspace, action, chip, below, package), *vendor_needs(stage, ops, chip)]
+    # A command may read every chip's outputs in the ops' own folders. A Python test has the stage for that.
+    is_python = package or target.type_name in _PYTEST_TYPES
+    needs = _other_needs(workspace, action, chip, below, package) if is_python else list(action.needs)
+    needs += vendor_needs(stage, ops, chip)
     toolkit = workspace.toolchain.cann()
     env = {**toolkit.env, **workspace.variables(["SOC_VERSION"]), **action.env, "TK_CHIP": chip.name}
     if python_path := ":".join(filter(None, (action.env.get("PYTHONPATH"), toolkit.env.get("PYTHONPATH")))):
@@ -109,22 +119,21 @@ def _staged(
     if package:
         needs.append((link_name(package, chip.name), package.directory))
         env |= dict.fromkeys(filter(None, [project.layout.force_variable]), chip.name)
-    on_device = package or workspace.shared(device.machine_chip)
-    command = [word for word in action.argv if not (on_device and word.startswith("--numprocesses="))]
+    on_device = package or workspace.shared(Devices).chip
     places = (posixpath.relpath(".", action.cwd or "."), stage, (package.folder or ".") if package else "")
     vendors = ",".join(op.vendor_name for op in ops)
     return replace(
         action,
-        argv=("bash", "-c", packaged_text("scripts/with_stage.sh"), "with_stage", *places, vendors, *command),
+        argv=("bash", "-c", packaged_text("scripts/with_stage.sh"), "with_stage", *places, vendors, *action.argv),
         needs=tuple(needs),
         env=env,
         unkeyed_env={
             **workspace.toolchain.cann().user_setup,
-            **workspace.variables(device.VARIABLES),
+            **workspace.variables(Devices.VARIABLES),
             **action.unkeyed_env,
         },
         toolchain={**action.toolchain, **toolkit.identity},
-        pool=device.POOL if on_device else action.pool,
+        pool=Devices.POOL if on_device else action.pool,
         platform=chip.name,
     )
 
@@ -141,9 +150,6 @@ def _check_package(workspace: Workspace, package: AscendPackage, chip: Chip, ops
 def _other_needs(
     workspace: Workspace, action: Action, chip: Chip, ops: Sequence[AscendOp], package: AscendPackage | None
 ) -> list[tuple[str, str]]:
-    """A command may read every chip's outputs in the ops' own folders. A Python test has the stage for that."""
-    if not package and "pytest" not in action.argv:
-        return list(action.needs)
     chips = (other for other in workspace.chips if package or other != chip)
     unwanted = {action_name(op, other) for other in chips for op in ops}
     own = (f"{package.address} ",) if package else ()

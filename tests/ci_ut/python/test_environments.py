@@ -57,7 +57,7 @@ def test_an_editable_install_is_in_the_key_and_in_the_selection(repo, site, styl
 
 def test_an_import_that_tk_cannot_see_does_not_reach_the_checkout(repo, site):
     install(repo, site, "path")
-    child = "import subprocess, sys\ndef test(): subprocess.run([sys.executable, '-c', 'import mylib'], check=True)"
+    child = "import subprocess, sys\ndef test(): subprocess.check_call([sys.executable, '-c', 'imp' + 'ort mylib'])"
     repo.write({"tests/test_a.py": child})
     assert "python/mylib/__init__.py is not among the inputs" in repo.read(
         repo.tk("test", status=1).json["tests"][0]["log"]

@@ -199,6 +199,22 @@ def test_what_is_left_out_is_named(repo):
     assert "skip_tests must be True or False" in repo.tk("test", status=2).stderr
 
 
+def test_a_dependency_that_names_nothing_is_refused(repo):
+    repo.write({"data/BUILD": "files(name='shapes', sources=['*.json'])", "data/a.json": "", "t/test_a.py": ""})
+    repo.write({"t/BUILD": "python_tests(dependencies=['data:shape'])"})
+    for flags in ((), ("--changed-files", "-")):
+        error = repo.tk("test", "-n", *flags, stdin="data/a.json", status=2).json["error"]
+        assert "t/BUILD:1" in error and "'data:shape' is no target" in error and "data:shapes" in error
+
+
+def test_a_class_that_is_registered_by_a_string_and_a_helper_on_sys_path_are_followed(repo):
+    repo.write({"p/__init__.py": "register('p.models.mtp:Mtp')", "p/models/mtp.py": "", "p/models/other.py": ""})
+    repo.write({"t/BUILD": "python_tests()", "t/test_a.py": "import p", "common/utils.py": "", "far/utils.py": ""})
+    repo.write({"t/test_b.py": "sys.path.append(f'{here}/../common')\nimport utils"})
+    changes = ("p/models/mtp.py", "p/models/other.py", "common/utils.py", "far/utils.py")
+    assert [chosen(repo, path) for path in changes] == [["test_a"], [], ["test_b"], []]
+
+
 def test_a_star_imports_the_submodules_that_the_package_lists(repo):
     repo.write({"p/__init__.py": "__all__ = ['listed']", "p/listed.py": "", "p/other.py": ""})
     repo.write({"t/BUILD": "python_tests()", "t/test_a.py": "from p import *"})

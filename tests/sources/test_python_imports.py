@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ci_ut.python.imports import imported_names
+from toolkit.sources.python_imports import read_python
 
 
 @pytest.mark.parametrize(
@@ -15,13 +15,26 @@ from ci_ut.python.imports import imported_names
         ("import a.b as c, 核\r\nif x: import d; import e", "a.b 核 d e"),
         ("from . import (a as b,  # c)\n d)\nfrom..p \\\n import \\\n *", ".a .d ..p.*"),
         ("# import a\n'''\nimport b\n'''\nx = 'import c'\nreimport = y.import_d\nyield from z", ""),
-        ("patch('a.b'); s = '\\''; t = \"#\"; import c", "a.b c"),
+        ("patch('a.b'); s = '\\''; t = \"#\"; import c", "c"),
+        ("import_module(name); importorskip(name, '1.0')", ".**"),
         ("import_module(\n'a'); importorskip('b'); pytest_plugins: list = [\n'c', 'd']", "a b c d"),
         ("def broken(:\n  s = 'open\nimport a\nfrom b import (c", "a b.c"),
     ],
 )
 def test_spellings(source, names):
-    assert list(imported_names(source)) == names.split()
+    assert read_python(source).imports == names.split()
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ("patch('a.b.c'); register('M', 'a.model:Model'); x = 'plain'; y = 'no module.'", "a.b.c a.model"),
+        ("load(f'a.models.{name}'); load('b.' + name)", "a.models.** b.**"),
+        ("run('python -m a.cli --out=x'); run([python, '-c', '''\nimport b\n'''])", "b a.cli"),
+    ],
+)
+def test_strings_that_may_import(source, names):
+    assert read_python(source).mentions == names.split()
 
 
 def test_it_finds_every_import_in_a_part_of_the_standard_library():
@@ -35,4 +48,4 @@ def test_it_finds_every_import_in_a_part_of_the_standard_library():
             elif isinstance(node, ast.ImportFrom):
                 start = "." * node.level + (f"{node.module}." if node.module else "")
                 wanted |= {start + alias.name for alias in node.names}
-        assert wanted <= set(imported_names(source)), file
+        assert wanted <= set(read_python(source).imports), file
