@@ -127,3 +127,14 @@ def test_a_graph_that_is_laid_out_in_part_does_not_pass_the_check(repo):
     outcome = repo.tk("optimise", "k.json", "--chip", "A5", "--check", status=1, text=True)
     assert "no conflict" not in outcome.stdout
     assert "were not checked" in outcome.stderr
+
+
+def test_a_graph_that_is_too_large_to_verify_does_not_end_the_run(repo):
+    for name, shape in (("large", (8192, 4096)), ("small", (4, 5))):
+        k = Sketch(*shape)
+        repo.write({f"{name}.json": as_json(k.store(k.op("abs", "Abs", k.load("x"))))})
+    large, small = repo.tk("optimise", "large.json", "small.json", "--chip", "A5", "--verify").json["graphs"]
+    assert [(one["status"], one["detail"]) for one in (*large["verify"], *small["verify"])] == [
+        ("skipped", "the tile is above --verify's limit of 16777216 elements"),
+        ("ok", "all 20 values match the plain result"),
+    ]

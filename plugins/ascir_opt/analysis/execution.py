@@ -8,7 +8,6 @@ from ascir_opt.analysis.addressing import Addressing
 from ascir_opt.analysis.arithmetic import Array, Unmodelled, compute, noise
 from ascir_opt.analysis.sizes import TileSizes
 from ascir_opt.passes.layout import flaw, is_laid_out, vector_steps
-from toolkit import TkError
 from toolkit.ir import Graph, Kind, Node
 
 MAX_ELEMENTS = 1 << 24
@@ -67,9 +66,8 @@ class PlainRun:
     def _spend(self, elements: int) -> None:
         self._budget -= elements
         if self._budget < 0:
-            raise TkError(
-                f"the tile is above --verify's limit of {MAX_ELEMENTS} elements; give smaller sizes with --size"
-            )
+            fix = "; give smaller sizes with --size" if self._tile.sizes else ""
+            raise Unmodelled(f"the tile is above --verify's limit of {MAX_ELEMENTS} elements{fix}")
 
 
 class BufferRun(PlainRun):

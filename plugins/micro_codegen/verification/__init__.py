@@ -12,8 +12,6 @@ from toolkit import TkError, did_you_mean, plural
 if TYPE_CHECKING:
     from micro_codegen.header.function import VectorFunction
 
-MAX_STATEMENTS = 5000
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -49,16 +47,13 @@ def verify(functions: Sequence[VectorFunction], *, sizes: Mapping[str, int] | No
     """Compile the functions together, with `$CXX`, g++ or clang++, and run each. `sizes` fixes symbols."""
     from micro_codegen.verification.tools import require_tools
 
-    compiler = require_tools()
+    require_tools()
     if len({function.name for function in functions}) < len(functions):
         raise TkError("functions that are verified together need different names; rename a graph")
     symbols = {symbol for function in functions for symbol in function._tile.symbols}
     if unknown := [name for name in sizes or () if name not in symbols]:
         raise TkError(f"--size names {unknown[0]!r}, which is not a size here; {did_you_mean(unknown[0], symbols)}")
-    for function in functions:
-        if (count := function._schedule.statements) > MAX_STATEMENTS:
-            raise TkError(f"it has {count} statements, and at most {MAX_STATEMENTS} are verified; split the graph")
 
     from micro_codegen.verification.runner import run_all
 
-    return run_all(functions, compiler, sizes or {})
+    return run_all(functions, sizes or {})

@@ -101,19 +101,22 @@ def test_an_output_with_no_defined_element_does_not_pass():
     assert min(second.compared, second.undefined) > 100
 
 
-@pytest.mark.parametrize(
-    ("axes", "sizes", "message"),
-    [
-        ({"c": "n / 1000"}, {}, "choose sizes with --size"),
-        ({"c": "n"}, {"m": 3}, "--size names 'm'"),
-        ({"c": 2_000_000}, {}, "above the limit of 8 MiB"),
-    ],
-)
-def test_sizes_that_cannot_be_run_are_refused(axes, sizes, message):
-    sketch = Sketch(**axes)
+def copying(name, size):
+    sketch = Sketch(name, c=size)
     sketch.store(sketch.load())
-    with pytest.raises(TkError, match=message):
-        verify([sketch.generate()], sizes=sizes)
+    return sketch.generate()
+
+
+def test_a_function_that_cannot_be_run_fails_alone():
+    large, small, odd = verify([copying("large", 2_000_000), copying("small", 5), copying("odd", "n / 1000")])
+    assert "above the limit of 8 MiB" in large.problem
+    assert "choose sizes with --size" in odd.problem
+    assert (small.ok, small.compared) == (True, 30)
+
+
+def test_an_unknown_size_is_refused():
+    with pytest.raises(TkError, match="--size names 'm'"):
+        verify([copying("k", "n")], sizes={"m": 3})
 
 
 def test_a_missing_compiler_is_an_error_not_a_pass(monkeypatch):
