@@ -1,4 +1,4 @@
-"""The time of `tk mc2 model` on a whole model; and plans a second in process, from a call's table to its JSON."""
+"""The time of `tk mc2 model` and `tk mc2 moe` on a whole model; and plans a second in process, up to their JSON."""
 
 from __future__ import annotations
 
@@ -11,7 +11,12 @@ import time
 
 from mc2_tiling import plan_call
 
-MODEL_TARGET_SECONDS = 2
+# With the target, in seconds.
+COMMANDS = {
+    "a model at 3 TP sizes": ("model - --tp=2,4,8 --chip=910B3 --svg=/dev/null", 2),
+    "MoE at 6 EP sizes": ("moe - --chip=A3 --ep=8:256 --max-bs=16", 0.5),
+    "MoE from vLLM's flags": ("moe - --chip=A3 --vllm -tp 4 -dp 8 -ep --max-num-seqs 64", 0.5),
+}
 CALLS = 1000
 ROUNDS = 15
 
@@ -38,6 +43,7 @@ MODEL = {
     "intermediate_size": 18432,
     "first_k_dense_replace": 3,
     "n_routed_experts": 256,
+    "num_experts_per_tok": 8,
     "n_shared_experts": 1,
     "moe_intermediate_size": 2048,
 }
@@ -73,9 +79,9 @@ def plans_a_second(calls: list[Call]) -> float:
     return len(calls) / min(seconds)
 
 
-def model_seconds() -> float:
-    """Of CPU time, start-up included, with the chart, in the best of three runs."""
-    argv = [sys.executable, "-m", "toolkit", "mc2", "model", "-", "--tp=2,4,8", "--chip=910B3", "--svg=/dev/null"]
+def command_seconds(arguments: str) -> float:
+    """Of CPU time, start-up included, in the best of three runs."""
+    argv = [sys.executable, "-m", "toolkit", "mc2", *arguments.split()]
     spent = []
     for _ in range(3):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -85,14 +91,17 @@ def model_seconds() -> float:
 
 
 def main() -> int:
-    seconds = model_seconds()
-    print(f"{'a model at 3 TP sizes':<24}{seconds:>8.2f} s         target {MODEL_TARGET_SECONDS}")
+    missed = False
+    for label, (arguments, target) in COMMANDS.items():
+        seconds = command_seconds(arguments)
+        print(f"{label:<24}{seconds:>8.2f} s         target {target}")
+        missed |= seconds >= target
     rng = random.Random(0)
     forms = {"short form, all paths": short_form, "full form, fused": full_form}
     rates = {label: plans_a_second([make(rng) for _ in range(CALLS)]) for label, make in forms.items()}
     for label, rate in rates.items():
         print(f"{label:<24}{rate:>8,.0f} plans/s")
-    return int(seconds >= MODEL_TARGET_SECONDS)
+    return int(missed)
 
 
 if __name__ == "__main__":

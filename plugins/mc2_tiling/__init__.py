@@ -1,4 +1,4 @@
-"""Check and plan calls of the ops that fuse a matmul with communication (MC2), without a cluster."""
+"""Check and plan calls of the ops that fuse computation with communication (MC2), without a cluster."""
 
 from toolkit import lazy_exports
 

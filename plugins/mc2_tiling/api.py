@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from mc2_tiling.inputs.parse import parse_call
+from mc2_tiling.inputs.parse import parse_any_call, parse_call
 from mc2_tiling.ops.context import AssemblyError, lay_out
 from mc2_tiling.ops.environment import DEFAULT_HCCL_BUFFSIZE, Environment
 from mc2_tiling.ops.transfer import Records, check_fused_shapes, transfer
-from mc2_tiling.planning.planner import check_call
+from mc2_tiling.planning.planner import check_any_call
 from mc2_tiling.views.plan_json import call_json
 from toolkit import ChipTable, TkError
 
@@ -26,7 +26,7 @@ def plan_call(
 ) -> dict[str, Any]:
     """What `tk mc2 plan --json` says of one call. An invalid call is a result; a malformed one raises TkError."""
     return call_json(
-        check_call(parse_call(call), chips or _builtin_chips(), Environment(hccl_buffsize, hccl_deterministic))
+        check_any_call(parse_any_call(call), chips or _builtin_chips(), Environment(hccl_buffsize, hccl_deterministic))
     )
 
 

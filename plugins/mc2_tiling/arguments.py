@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser
+from argparse import REMAINDER, ArgumentParser
+from collections.abc import Callable, Iterable
 
-from mc2_tiling.inputs import short_form
+from mc2_tiling.inputs import moe_call, short_form
 
 _CHIP_HELP = "a SoC such as 910B2, or any alias"
 
@@ -35,9 +36,17 @@ example:
 
 --tp and --tokens take lists, and ranges as FIRST:LAST:STEP."""
 
+_MOE_HELP = """\
+example:
+  tk mc2 moe DeepSeek-V3/config.json --chip A3 --ep 8,16,32 --max-bs 128
+  tk mc2 moe DeepSeek-V3 --chip A3 --vllm -tp 4 -dp 4 --enable-expert-parallel --max-num-seqs 64
+
+It reads HCCL_BUFFSIZE, HCCL_INTRA_PCIE_ENABLE, HCCL_INTRA_ROCE_ENABLE and
+VLLM_ASCEND_ENABLE_FUSED_MC2. It exits 1 unless the algorithm in use is valid at each EP size."""
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", metavar="{model,plan,sweep,context}", required=True)
+    actions = parser.add_subparsers(dest="action", metavar="{model,moe,plan,sweep,context}", required=True)
 
     def add(name: str, summary: str, epilog: str) -> ArgumentParser:
         return actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", epilog=epilog)
@@ -48,6 +57,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     model.add_argument("--tp", default="2,4,8", metavar="SIZES", help="tensor parallel sizes (default: 2,4,8)")
     model.add_argument("--tokens", metavar="COUNTS", help="tokens in a batch (default: 128:32768:128)")
     model.add_argument("--dtype", help="float16 or bfloat16 (default: the config's)")
+    modes, text = (
+        ("ai_cpu", "aiv", "ccu"),
+        "of the all-gather and the reduce-scatter (default: ai_cpu, as in torch_npu)",
+    )
+    model.add_argument("--comm-mode", choices=modes, default=modes[0], type=str.lower, help=text)
+
+    moe = add("moe", "check a mixture-of-experts deployment, and find the least HCCL_BUFFSIZE", _MOE_HELP)
+    moe.add_argument(
+        "config", nargs="?", metavar="CONFIG", help="a Hugging Face config.json, or its folder; - is stdin"
+    )
+    moe.add_argument("--chip", "--soc", dest="soc", required=True, metavar="CHIP", help=_CHIP_HELP)
+    moe.add_argument("--ep", metavar="SIZES", help="expert parallel sizes: a list, or a range such as 8:64 to double")
+    moe.add_argument(
+        "--op", help="dispatch and combine V2 (default), dispatch_ffn_combine or dispatch_ffn_combine_bf16"
+    )
+    _add_options(moe.add_argument, moe_call.OPTIONS)
+    moe.add_argument("--vllm", nargs=REMAINDER, help="last: a `vllm serve` command or its flags, for --ep and --max-bs")
 
     plan = add("plan", "check calls, and show how M is cut and what overlaps", _PLAN_HELP)
     plan.add_argument("--svg", metavar="FILE", help="also draw the timelines in FILE")
@@ -69,9 +95,13 @@ def _add_call_flags(parser: ArgumentParser) -> None:
     place.add_argument("--ranks", "--rank-size", dest="rank_size", metavar="R", help="devices in the group")
     call = parser.add_argument_group("a call, without a file")
     call.add_argument("--op", help="MatmulAllReduce (default), AllGatherMatmul, npu_mm_reduce_scatter_base, ...")
-    for key, metavar, text in short_form.OPTIONS:
+    _add_options(call.add_argument, short_form.OPTIONS)
+
+
+def _add_options(add: Callable[..., object], options: Iterable[short_form.Option]) -> None:
+    for key, metavar, text in options:
         flag = f"--{key.replace('_', '-')}"
         if metavar:
-            call.add_argument(flag, metavar=metavar, help=text)
+            add(flag, metavar=metavar, help=text)
         else:
-            call.add_argument(flag, action="store_true", default=None, help=text)
+            add(flag, action="store_true", default=None, help=text)

@@ -1,4 +1,4 @@
-"""`tk mc2 model`, `plan`, `sweep` and `context`."""
+"""`tk mc2 model`, `moe`, `plan`, `sweep` and `context`."""
 
 from __future__ import annotations
 
@@ -9,20 +9,24 @@ from functools import partial
 from typing import TypeVar
 
 from mc2_tiling.arguments import add_arguments as add_arguments
-from mc2_tiling.inputs import short_form, values
+from mc2_tiling.inputs import moe_call, short_form, values
 from mc2_tiling.inputs.call_files import read_entries
 from mc2_tiling.inputs.entries import Answer, Entry, describe_malformed
-from mc2_tiling.inputs.hf_config import config_path, read_transformer
+from mc2_tiling.inputs.hf_config import config_path, read_experts
+from mc2_tiling.inputs.hf_projections import read_transformer
 from mc2_tiling.inputs.ranges import parse_numbers, parse_words
 from mc2_tiling.ops.call import MatmulCall
 from mc2_tiling.ops.dtypes import HALVES
-from mc2_tiling.ops.environment import read_environment
+from mc2_tiling.ops.environment import Environment
+from mc2_tiling.ops.moe import MoeCall
 from mc2_tiling.planning.gain import SIZES
 from mc2_tiling.planning.model_analysis import analyse_model
-from mc2_tiling.planning.planner import CheckedMatmul, check_call
+from mc2_tiling.planning.moe import check_moe_call
+from mc2_tiling.planning.planner import CheckedMatmul, check_any_call, check_call
 from mc2_tiling.planning.sweep import sweep
 from mc2_tiling.views.context_report import ContextReport
 from mc2_tiling.views.model_report import model_csv, model_json, model_svg, model_text
+from mc2_tiling.views.moe_report import deployment_json, deployment_text
 from mc2_tiling.views.plan_json import answers_json, call_json
 from mc2_tiling.views.plan_svg import plans_svg
 from mc2_tiling.views.plan_text import plans_text
@@ -32,6 +36,7 @@ from toolkit import Report, TkError, Workspace, check_output_file, log, write_te
 
 T = TypeVar("T")
 
+_MOST_EP_SIZES = 1024
 _CALL_FLAGS = ("op", *(option.key for option in short_form.OPTIONS))
 # What shows that a file is an earlier report, which may be replaced.
 _SVG_MARK = "<title>Modelled "
@@ -39,7 +44,8 @@ _CSV_MARKS = {"model": ",gains_from_tokens,", "sweep": ",overlap_from_m,"}
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
-    return {"model": _model, "plan": _plan, "sweep": _sweep, "context": _context}[options.action](workspace, options)
+    actions = {"model": _model, "moe": _moe, "plan": _plan, "sweep": _sweep, "context": _context}
+    return actions[options.action](workspace, options)
 
 
 def _model(workspace: Workspace, options: Namespace) -> Report:
@@ -49,7 +55,9 @@ def _model(workspace: Workspace, options: Namespace) -> Report:
     if dtype not in (None, *HALVES):
         raise TkError(f"--dtype is {dtype}; write float16 or bfloat16, or plan a quantised call with `tk mc2 sweep`")
     path, soc = config_path(options.config), workspace.chips.soc(options.soc).name
-    analysis = analyse_model(read_transformer(path, dtype), soc, tp_sizes, tokens, _checker(workspace))
+    analysis = analyse_model(
+        read_transformer(path, dtype), soc, tp_sizes, tokens, _checker(workspace), options.comm_mode
+    )
     _write_files(options, [path], csv=partial(model_csv, analysis), svg=partial(model_svg, analysis))
     if not (has_valid_call := any(one.checked and one.checked.valid for one in analysis.placements)):
         log.error(f"no projection has a valid fused call on {soc}; try another --tp or --chip")
@@ -57,8 +65,24 @@ def _model(workspace: Workspace, options: Namespace) -> Report:
     return Report(text, model_json(analysis), ok=has_valid_call)
 
 
+def _moe(workspace: Workspace, options: Namespace) -> Report:
+    fields: dict[str, object] = {**_given(options, "soc", "op", *moe_call.MOE_KEYS)}
+    for flag in (word.partition("=")[0] for word in options.vllm or ()):
+        if flag.startswith("--") and values.key_of(flag) in ("chip", "ep", "op", *moe_call.MOE_KEYS):
+            raise TkError(f"{flag} is a flag of tk, and all that follows --vllm is vLLM's; put it before --vllm")
+    if options.config:
+        fields |= read_experts(config_path(options.config), given=fields)
+    sizes: Sequence[int | None] = [None] if options.ep is None else _counts(options.ep, "--ep")
+    if len(sizes) > _MOST_EP_SIZES:
+        raise TkError(f"--ep has {len(sizes)} sizes, and the limit is {_MOST_EP_SIZES}; a range such as 8:64 doubles")
+    calls = [moe_call.parse_moe_call({**fields, "rank_size": size}) for size in sizes]
+    checked = [check_moe_call(call, workspace.chips, _environment(workspace)) for call in calls]
+    data = deployment_json(checked)
+    return Report(fit_for_stdout(deployment_text(checked, stdout_screen())), data, ok=data["valid"])
+
+
 def _plan(workspace: Workspace, options: Namespace) -> Report:
-    answers = _answers(options, _checker(workspace))
+    answers = _answers(options, partial(check_any_call, chips=workspace.chips, environment=_environment(workspace)))
     _write_files(options, options.files, svg=partial(plans_svg, answers))
     return Report(
         "" if options.json else fit_for_stdout(plans_text(answers, stdout_screen())),
@@ -70,7 +94,7 @@ def _plan(workspace: Workspace, options: Namespace) -> Report:
 
 def _context(workspace: Workspace, options: Namespace) -> Report:
     answers = _answers(options, ContextReport)
-    blocks = (f"{o.title}: {o.result.as_text() if o.result else o.error}" for o in answers)
+    blocks = (f"{one.title}: {one.result.as_text() if one.result else one.error}" for one in answers)
     return Report(
         fit_for_stdout("\n\n".join(blocks)),
         answers_json(answers, ContextReport.as_json),
@@ -94,7 +118,11 @@ def _sweep(workspace: Workspace, options: Namespace) -> Report:
 
 
 def _checker(workspace: Workspace) -> Callable[[MatmulCall], CheckedMatmul]:
-    return partial(check_call, chips=workspace.chips, environment=read_environment(workspace))
+    return partial(check_call, chips=workspace.chips, environment=_environment(workspace))
+
+
+def _environment(workspace: Workspace) -> Environment:
+    return Environment().with_variables(workspace.getenv)
 
 
 def _write_files(options: Namespace, inputs: Sequence[str], **renderers: Callable[[], str]) -> None:
@@ -116,7 +144,7 @@ def _counts(text: str, flag: str) -> list[int]:
     return numbers
 
 
-def _answers(options: Namespace, action: Callable[[MatmulCall], T]) -> list[Answer[T]]:
+def _answers(options: Namespace, action: Callable[[MatmulCall | MoeCall], T]) -> list[Answer[T]]:
     place = _given(options, "soc", "rank_size")
     answers = [Answer(entry, action, place) for entry in _entries(options)]
     if len(answers) == 1 and answers[0].error:

@@ -16,7 +16,7 @@ TK_TRACKS_READS = True
 
 @hookimpl
 def tk_commands() -> Iterator[Command]:
-    summary = "check and plan matmuls fused with communication, without a cluster"
+    summary = "check fused matmuls and MoE deployments, without a cluster"
     example = "tk mc2 plan --m 4096 --k 3584 --n 8192 --dtype bf16 --ranks 8 --chip 910B2"
     yield Command.from_module("mc2", summary, "mc2_tiling.command", example=example)
 
@@ -24,12 +24,16 @@ def tk_commands() -> Iterator[Command]:
 @hookimpl
 def tk_ops(workspace: Workspace) -> Iterator[Op]:
     from mc2_tiling.ops.hardware import platform_of
+    from mc2_tiling.ops.moe import MOE_OPS
     from mc2_tiling.ops.prototypes import PROTOTYPES
     from toolkit import Op
 
     for op in PROTOTYPES:
         chips = tuple(chip.name for chip in workspace.chips if platform_of(chip) in op.ranks)
         yield Op(op.name, chips=chips, aliases=op.aliases)
+    for moe in MOE_OPS:
+        chips = tuple(chip.name for chip in workspace.chips if platform_of(chip) in moe.platforms)
+        yield Op(moe.name, chips=chips, aliases=moe.aliases)
 
 
 @hookimpl

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mc2_tiling.ops.environment import read_environment
+from mc2_tiling.ops.environment import Environment
 from toolkit import Target, TkError, Workspace
 
 if TYPE_CHECKING:
@@ -31,7 +31,11 @@ def action_fields(workspace: Workspace, target: Target, *, write_plans: bool) ->
     """The fields of an action that checks the target's calls and, if asked, writes their plans."""
     from hashlib import sha256
 
-    sources, chips, environment = workspace.targets.sources(target), workspace.chips, read_environment(workspace)
+    sources, chips, environment = (
+        workspace.targets.sources(target),
+        workspace.chips,
+        Environment().with_variables(workspace.getenv),
+    )
 
     def run(sandbox: Path) -> str:
         from mc2_tiling.target_jobs import check_calls, write_plan_files
@@ -41,7 +45,7 @@ def action_fields(workspace: Workspace, target: Target, *, write_plans: bool) ->
             write_plan_files(sandbox / _PLANS, by_file)
         return summary
 
-    variables = f"HCCL_BUFFSIZE={environment.buffsize}", f"HCCL_DETERMINISTIC={environment.deterministic}"
+    variables = [f"{name}={value}" for name, value in environment._asdict().items()]
     fields: ActionFields = {
         "argv": ("mc2_call", "plan" if write_plans else "check", *variables, *sources),
         "toolchain": {"chip table": sha256(repr(list(chips)).encode()).hexdigest()[:16]},

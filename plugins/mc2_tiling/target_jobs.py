@@ -11,21 +11,21 @@ from pathlib import Path
 from mc2_tiling.inputs.call_files import read_entries
 from mc2_tiling.inputs.entries import Answer
 from mc2_tiling.ops.environment import Environment
-from mc2_tiling.planning.planner import CheckedMatmul, check_call
+from mc2_tiling.planning.planner import Checked, check_any_call
 from mc2_tiling.views.plan_json import answers_json, call_json
 from mc2_tiling.views.plan_svg import plans_svg
 from mc2_tiling.views.plan_text import plans_text, problems_of
 from mc2_tiling.views.terminal import Screen
 from toolkit import ChipTable, TkError, plural, write_text
 
-ByFile = Mapping[str, Sequence[Answer[CheckedMatmul]]]
+ByFile = Mapping[str, Sequence[Answer[Checked]]]
 
 
 def check_calls(
     sandbox: Path, folder: str, sources: Sequence[str], chips: ChipTable, environment: Environment
 ) -> tuple[ByFile, str]:
     """The answers by path from the target's folder, and a summary. Raises TkError with every fault in every file."""
-    check_here = partial(check_call, chips=chips, environment=environment)
+    check_here = partial(check_any_call, chips=chips, environment=environment)
     by_file, problems = {}, []
     for source in sources:
         path = posixpath.relpath(source, folder or ".")

@@ -137,6 +137,10 @@ def test_help_says_what_is_not_covered(repo):
 def test_the_ops_are_in_the_registry(repo):
     chips = {op["op"]: op["chips"] for op in repo.tk("list", "--ops").json["ops"]}
     assert chips == {
+        "MoeDistributeDispatchV2": ["A2", "A3", "A5", "ascend350"],
+        "MoeDistributeCombineV2": ["A2", "A3", "A5", "ascend350"],
+        "DispatchFFNCombine": ["A2", "A3"],
+        "DispatchFFNCombineBF16": ["A3"],
         "MatmulAllReduce": ["A2", "A5", "310P", "ascend350"],
         "MatmulAllReduceAddRmsNorm": ["A2"],
         "InplaceMatmulAllReduceAddRmsNorm": ["A2"],

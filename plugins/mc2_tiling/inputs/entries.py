@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from mc2_tiling.inputs import values
-from mc2_tiling.inputs.parse import CALL_KEYS, parse_call
+from mc2_tiling.inputs.parse import CALL_KEYS, parse_any_call
 from mc2_tiling.ops.call import MatmulCall
+from mc2_tiling.ops.moe import MoeCall
 from toolkit import TkError, plural
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ class Answer(Generic[T]):
     """The result of one entry, or the error in its input."""
 
     def __init__(
-        self, entry: Entry, action: Callable[[MatmulCall], T], overrides: Mapping[str, object] | None = None
+        self, entry: Entry, action: Callable[[MatmulCall | MoeCall], T], overrides: Mapping[str, object] | None = None
     ) -> None:
         self.where = printable(entry.where)
         self.name = ""
@@ -35,7 +36,7 @@ class Answer(Generic[T]):
                 raise entry.value
             fields = values.table(entry.value, "the call", CALL_KEYS)
             self.name = _name(fields.get("name"))
-            self.result = action(parse_call({**fields, **(overrides or {})}))
+            self.result = action(parse_any_call({**fields, **(overrides or {})}))
         except TkError as error:
             self.error = printable(str(error))
 

@@ -1,12 +1,14 @@
-"""Make a MatmulCall of a table of keys and values, in the full form or the short one."""
+"""Make a call of a table of keys and values: a matmul in the full form or the short one, or a MoE call."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
 from mc2_tiling.inputs import short_form, values
+from mc2_tiling.inputs.moe_call import MOE_KEYS, is_moe_call, parse_moe_call
 from mc2_tiling.inputs.op_names import find_op
 from mc2_tiling.ops.call import LAYOUTS, ND, BareDesc, MatmulCall, Slot, Tensor
+from mc2_tiling.ops.moe import MoeCall
 from mc2_tiling.ops.prototypes import DEFAULT_COMM_MODE, MATMUL_ALL_REDUCE, PROTOTYPES, V2_OF, AttrValue, Prototype
 from toolkit import TkError, did_you_mean
 
@@ -28,7 +30,9 @@ FLAT_KEYS = values.spellings(
     gather_output="gather_out",
 )
 """Those that a column can hold."""
-CALL_KEYS = FLAT_KEYS | values.spellings(*_FULL_KEYS, "context", *_IGNORED)
+CALL_KEYS = FLAT_KEYS | values.spellings(
+    *_FULL_KEYS, "context", *_IGNORED, *MOE_KEYS, ep="rank_size", ep_world_size="rank_size", moe_expert_num="experts"
+)
 
 # A name that only a sibling op has is well formed: the plan then says that this op lacks it. Aliases are torch_npu's.
 _INPUTS = values.spellings(*(name for op in PROTOTYPES for name in op.inputs), input="x1")
@@ -46,9 +50,22 @@ _TENSOR_KEYS = values.spellings("shape", "dtype", "format")
 _CONTEXT_KEYS = values.spellings("layout", "attr_count")
 
 
-def parse_call(value: object) -> MatmulCall:
+def parse_any_call(value: object) -> MatmulCall | MoeCall:
     """Raises TkError if it is malformed."""
     fields = values.table(value, "the call", CALL_KEYS)
+    is_moe = is_moe_call(fields)
+    for key in (*_SHORT_KEYS, *_FULL_KEYS, "context") if is_moe else MOE_KEYS:
+        if key in fields:
+            raise TkError(f"{key} is no key of a {'MoE call' if is_moe else 'matmul'}; remove it, or set another op")
+    return parse_moe_call(fields) if is_moe else _matmul_call(fields)
+
+
+def parse_call(value: object) -> MatmulCall:
+    """For the commands that take only matmuls."""
+    return _matmul_call(values.table(value, "the call", CALL_KEYS))
+
+
+def _matmul_call(fields: Mapping[str, object]) -> MatmulCall:
     op, via_torch = values.optional(fields, "op", find_op, (MATMUL_ALL_REDUCE, False))
     n, outputs = None, None
     inputs: Mapping[str, Slot]
@@ -69,7 +86,7 @@ def parse_call(value: object) -> MatmulCall:
     return MatmulCall(
         op=op,
         via_torch=via_torch,
-        soc=values.optional(fields, "soc", _soc, None),
+        soc=values.optional(fields, "soc", values.chip, None),
         ranks=values.optional(fields, "rank_size", values.integer, int(attrs.get("rank_size", 0)) or None),
         inputs=inputs,
         outputs=outputs,
@@ -105,10 +122,6 @@ def _refuse_mixture(fields: Mapping[str, object], keys: tuple[str, ...], fault: 
     for key in keys:
         if key in fields:
             raise TkError(f"{key} {fault}; give either m, k, n, dtype and their options, or inputs, outputs and attrs")
-
-
-def _soc(value: object, what: str) -> str:
-    return str(values.integer(value, what)) if type(value) is int else values.text(value, what).strip()
 
 
 def _context(op: Prototype, value: object) -> tuple[str, int | None]:

@@ -71,6 +71,12 @@ def size(value: object, what: str) -> int:
     return number
 
 
+def count(value: object, what: str) -> int:
+    if not 0 < (number := integer(value, what)) < 1 << 31:
+        raise TkError(f"{what} is {number}; write a number above 0 and below 2^31")
+    return number
+
+
 def real(value: object, what: str) -> float:
     try:
         if isinstance(value, (str, int, float)) and not isinstance(value, bool) and math.isfinite(float(value)):
@@ -92,6 +98,11 @@ def text(value: object, what: str) -> str:
     if not isinstance(value, str) or len(value) > 200:
         raise TkError(f"{what} is {shown(value)}; write text of at most 200 characters")
     return value
+
+
+def chip(value: object, what: str) -> str:
+    """A name such as 950 may come as a number."""
+    return str(integer(value, what)) if type(value) is int else text(value, what).strip()
 
 
 def shape(value: object, what: str) -> Shape:

@@ -10,7 +10,7 @@ from mc2_tiling.inputs.ranges import MOST_POINTS
 from mc2_tiling.ops.arithmetic import round_up
 from mc2_tiling.ops.call import MatmulCall
 from mc2_tiling.ops.projections import Projection, Transformer
-from mc2_tiling.ops.prototypes import ALL_GATHER_MATMUL, MATMUL_ALL_REDUCE, MATMUL_REDUCE_SCATTER
+from mc2_tiling.ops.prototypes import ALL_GATHER_MATMUL, DEFAULT_COMM_MODE, MATMUL_ALL_REDUCE, MATMUL_REDUCE_SCATTER
 from mc2_tiling.planning.gain import Gain, gain_over
 from mc2_tiling.planning.notes import note_on_ignored_settings, notes_on_the_evidence
 from mc2_tiling.planning.planner import CheckedMatmul
@@ -49,12 +49,12 @@ class ModelAnalysis(NamedTuple):
     soc: str
     tokens: Sequence[int]
     placements: list[Placement]
+    comm_mode: str
+    """Of the all-gathers and the reduce-scatters."""
 
     @property
     def notes(self) -> list[str]:
-        return list(
-            dict.fromkeys((*self.model.notes, *(note for placement in self.placements for note in _notes(placement))))
-        )
+        return list(dict.fromkeys((*self.model.notes, *(note for one in self.placements for note in _notes(one)))))
 
 
 def analyse_model(
@@ -63,6 +63,7 @@ def analyse_model(
     tp_sizes: Sequence[int],
     tokens: Sequence[int],
     check: Callable[[MatmulCall], CheckedMatmul],
+    comm_mode: str = DEFAULT_COMM_MODE,
 ) -> ModelAnalysis:
     if len(tp_sizes) > MOST_TP_SIZES:
         raise TkError(f"--tp has {len(tp_sizes)} sizes, and the limit is {MOST_TP_SIZES}; a range such as 2:64 doubles")
@@ -82,12 +83,16 @@ def analyse_model(
         k, n = projection.k_and_n(tp)
         # The rules bound M only from above. By torch's name, 950 gets the op that torch_npu would call there.
         fields = {"op": op.torch_name, "m": max(m_by_tokens.values()), "k": k, "n": n, "dtype": model.dtype}
+        if sequence_parallel and comm_mode != DEFAULT_COMM_MODE:
+            fields["comm_mode"] = comm_mode
         checked = check(parse_call({**fields, "soc": soc, "rank_size": tp}))
         work = checked.work if checked.valid and not checked.call.op.is_v2 else None
         return Placement(projection, tp, sequence_parallel, "", checked, gain_over(work, m_by_tokens) if work else None)
 
     ways = [(tp, sequence_parallel) for tp in tp_sizes for sequence_parallel in (False, True)]
-    return ModelAnalysis(model, soc, tokens, [placement(one, *way) for way in ways for one in model.projections])
+    return ModelAnalysis(
+        model, soc, tokens, [placement(one, *way) for way in ways for one in model.projections], comm_mode
+    )
 
 
 def _notes(placement: Placement) -> Iterator[str]:

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from mc2_tiling.ops.call import NZ, MatmulCall
 from mc2_tiling.ops.hardware import Platform
 from mc2_tiling.ops.prototypes import DEFAULT_COMM_MODE, V2_OF
+from mc2_tiling.ops.words import joined
 from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import has_own_fit_on_950, is_deterministic
 from mc2_tiling.planning.matmul_model import has_int8_figures
 from mc2_tiling.planning.plan import TilingPlan
 from mc2_tiling.planning.tiling_key import RELEASE
-from mc2_tiling.rules.checks import joined
 from mc2_tiling.rules.violations import Violations
 
 

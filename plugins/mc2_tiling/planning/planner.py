@@ -8,9 +8,11 @@ from mc2_tiling.ops.call import MatmulCall
 from mc2_tiling.ops.context import AssemblyError, lay_out
 from mc2_tiling.ops.environment import Environment
 from mc2_tiling.ops.hardware import Platform, hardware_of, look_up
+from mc2_tiling.ops.moe import MoeCall
 from mc2_tiling.ops.prototypes import V2_OF
 from mc2_tiling.ops.transfer import transfer
 from mc2_tiling.ops.workload import Workload, workload_of
+from mc2_tiling.planning.moe import CheckedMoe, check_moe_call
 from mc2_tiling.planning.notes import notes_on_the_call, notes_on_the_plan
 from mc2_tiling.planning.plan import TilingPlan, make_plan
 from mc2_tiling.planning.timeline import Timeline
@@ -50,6 +52,15 @@ class CheckedMatmul(NamedTuple):
         if self.valid:
             return ""
         return "breaks {}: {}".format(*(*self.broken.call, *self.violations)[0]) if self.violations else self.notes[0]
+
+
+Checked = CheckedMatmul | CheckedMoe
+
+
+def check_any_call(call: MatmulCall | MoeCall, chips: ChipTable, environment: Environment) -> Checked:
+    if isinstance(call, MoeCall):
+        return check_moe_call(call, chips, environment)
+    return check_call(call, chips, environment)
 
 
 def check_call(call: MatmulCall, chips: ChipTable, environment: Environment) -> CheckedMatmul:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mc2_tiling.ops.call import Shape, Tensor
+from mc2_tiling.ops.words import either
 
 Message = str | None
 Checks = Iterator[tuple[str, Message]]
@@ -31,16 +32,6 @@ def all_violations(checks: Checks) -> tuple[Violation, ...]:
         if message:
             first.setdefault(rule, Violation(rule, message))
     return tuple(first.values())
-
-
-def joined(items: Iterable[object], word: str) -> str:
-    """Such as `a, b and c`."""
-    *others, last = dict.fromkeys(map(str, items))
-    return f"{', '.join(others)} {word} {last}" if others else last
-
-
-def either(choices: Iterable[object]) -> str:
-    return joined(choices, "or")
 
 
 def absent(*tensors: Tensor | None, why: str) -> Message:

@@ -7,12 +7,12 @@ from mc2_tiling.ops.call import ND, NZ
 from mc2_tiling.ops.dtypes import ELEMENT_BYTES, HALVES
 from mc2_tiling.ops.hardware import Platform
 from mc2_tiling.ops.inference import result_rows
+from mc2_tiling.ops.words import either
 from mc2_tiling.ops.workload import Workload
 from mc2_tiling.rules.checks import (
     Checks,
     Message,
     absent,
-    either,
     equals,
     has_dtype,
     has_format,

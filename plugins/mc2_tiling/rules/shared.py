@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from mc2_tiling.ops.hardware import Platform
 from mc2_tiling.ops.prototypes import Prototype
+from mc2_tiling.ops.words import either
 from mc2_tiling.ops.workload import Workload
-from mc2_tiling.rules.checks import Message, either, has_shape
+from mc2_tiling.rules.checks import Message, has_shape
 
 
 def exists_on(op: Prototype, platform: Platform | None, soc: str = "") -> Message:

@@ -7,13 +7,16 @@ from typing import Any
 
 from mc2_tiling.ops.call import BareDesc, MatmulCall, Tensor
 from mc2_tiling.ops.context import AssemblyError, lay_out
+from mc2_tiling.ops.moe import MoeCall
 from mc2_tiling.ops.transfer import Records, check_fused_shapes, tensors_of, transfer
 from mc2_tiling.planning.notes import notes_on_ignored_keys
-from toolkit import format_table
+from toolkit import TkError, format_table
 
 
 class ContextReport:
-    def __init__(self, call: MatmulCall) -> None:
+    def __init__(self, call: MatmulCall | MoeCall) -> None:
+        if isinstance(call, MoeCall):
+            raise TkError("tk does not model the context of a MoE call; check it with `tk mc2 plan`")
         self._call = call
         self._notes = list(notes_on_ignored_keys(call))
         self._records: Records | None = None

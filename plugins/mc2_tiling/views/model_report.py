@@ -21,13 +21,19 @@ T from `gains from` up; `first` is the least T that gains."""
 def model_json(analysis: ModelAnalysis) -> dict[str, Any]:
     model = analysis.model
     placements = [{**_fields(placement), "gains": _curve(placement.gain)} for placement in analysis.placements]
-    head = {"model_type": model.name, "dtype": model.dtype, "soc": analysis.soc, "caveat": CAVEAT}
+    head = {"model_type": model.name, "dtype": model.dtype, "soc": analysis.soc}
+    head |= {"comm_mode": analysis.comm_mode, "caveat": CAVEAT}
     return {**head, "projections": placements, "not_covered": model.not_covered, "notes": analysis.notes}
 
 
 def model_csv(analysis: ModelAnalysis) -> str:
     rows = [
-        {"chip": analysis.soc, **_fields(placement), "caveat": CAVEAT if placement.gain else ""}
+        {
+            "chip": analysis.soc,
+            **_fields(placement),
+            "caveat": CAVEAT if placement.gain else "",
+            "comm_mode": analysis.comm_mode,
+        }
         for placement in analysis.placements
     ]
     return csv_text(list(rows[0]), rows)
@@ -59,7 +65,7 @@ def model_svg(analysis: ModelAnalysis) -> str:
 
 
 def _title(analysis: ModelAnalysis) -> str:
-    return f"{analysis.model.name} in {analysis.model.dtype} on {analysis.soc}"
+    return f"{analysis.model.name} in {analysis.model.dtype} on {analysis.soc}, with comm_mode {analysis.comm_mode}"
 
 
 def _fields(placement: Placement) -> dict[str, object]:

@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 from mc2_tiling.inputs.entries import Answer
 from mc2_tiling.ops.arithmetic import as_float32
 from mc2_tiling.ops.workload import Workload
+from mc2_tiling.planning.moe import CheckedMoe
 from mc2_tiling.planning.plan import TilingPlan
-from mc2_tiling.planning.planner import CheckedMatmul
+from mc2_tiling.planning.planner import Checked
 from mc2_tiling.planning.timeline import CAVEAT, Timeline
+from mc2_tiling.views.moe_report import moe_json
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -26,7 +28,9 @@ def answers_json(answers: Iterable[Answer[T]], describe: Callable[[T], Json]) ->
     return {"calls": [one(answer) for answer in answers]}
 
 
-def call_json(checked: CheckedMatmul) -> Json:
+def call_json(checked: Checked) -> Json:
+    if isinstance(checked, CheckedMoe):
+        return moe_json(checked)
     call, work = checked.call, checked.work
     data: Json = {
         "op": call.op.name,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from mc2_tiling.inputs.entries import Answer
-from mc2_tiling.planning.planner import CheckedMatmul
+from mc2_tiling.planning.planner import Checked, CheckedMatmul
 from mc2_tiling.planning.timeline import CAVEAT, Bar, Timeline
 from mc2_tiling.views.picture import FAINT_INK, GRID, INK, LINE, MARGIN, Picture, tick_step
 from mc2_tiling.views.plan_text import (
@@ -22,7 +22,7 @@ _PLOT_LEFT, _PLOT_WIDTH, _BAR, _LANE = 132, 780, 26, 34
 _MATMUL_SHADES, _COMM_SHADES, _ALARM = ("#1f5fa8", "#3f7fc4"), ("#a84b0c", "#c96a24"), "#b3261e"
 
 
-def plans_svg(answers: Sequence[Answer[CheckedMatmul]]) -> str:
+def plans_svg(answers: Sequence[Answer[Checked]]) -> str:
     picture = Picture("Modelled timelines of matmul and communication")
     if len(answers) > _MOST_CALLS:
         picture.paragraph(f"Only the first {_MOST_CALLS} of {len(answers)} calls are drawn.", _ALARM)
@@ -32,14 +32,14 @@ def plans_svg(answers: Sequence[Answer[CheckedMatmul]]) -> str:
     return picture.finish()
 
 
-def _draw_call(picture: Picture, answer: Answer[CheckedMatmul]) -> None:
+def _draw_call(picture: Picture, answer: Answer[Checked]) -> None:
     checked = answer.result
     picture.paragraph(f"{answer.title}: {status_word(answer)}", weight="bold")
     if checked:
         picture.paragraph(describe_call(checked))
     for problem in problems_of(answer):
         picture.paragraph(problem, _ALARM)
-    if checked and checked.plan and (timeline := checked.timeline):
+    if isinstance(checked, CheckedMatmul) and checked.plan and (timeline := checked.timeline):
         picture.paragraph(
             f"{describe_split(checked.plan.split)} rows{whose_rows(timeline)}; modelled {describe_times(timeline)}"
         )

@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from mc2_tiling.inputs.entries import Answer
 from mc2_tiling.ops.arithmetic import MIB
 from mc2_tiling.ops.workload import Workload
+from mc2_tiling.planning.moe import CheckedMoe
 from mc2_tiling.planning.norm_tiling import NormTiling
 from mc2_tiling.planning.plan import TilingPlan
-from mc2_tiling.planning.planner import CheckedMatmul
+from mc2_tiling.planning.planner import Checked, CheckedMatmul
 from mc2_tiling.planning.split import Split, first_m_that_splits
 from mc2_tiling.planning.timeline import CAVEAT, Timeline
+from mc2_tiling.views.moe_report import describe_moe_call, moe_rows
 from mc2_tiling.views.terminal import Screen, draw_timeline
 from toolkit import plural
 
@@ -21,9 +23,9 @@ _Row = tuple[str, str]
 _FOOTER = f"All {CAVEAT}.\nCube tiling is not covered: on a device it can still refuse a valid call."
 
 
-def plans_text(answers: Sequence[Answer[CheckedMatmul]], screen: Screen) -> str:
+def plans_text(answers: Sequence[Answer[Checked]], screen: Screen) -> str:
     blocks = [_block(answer, screen) for answer in answers]
-    if any(answer.result and answer.result.valid for answer in answers):
+    if any(isinstance(answer.result, CheckedMatmul) and answer.result.valid for answer in answers):
         blocks.append(_FOOTER)
     if len(answers) > 1:
         counts = Counter(map(status_word, answers))
@@ -31,7 +33,7 @@ def plans_text(answers: Sequence[Answer[CheckedMatmul]], screen: Screen) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def status_word(answer: Answer[CheckedMatmul]) -> str:
+def status_word(answer: Answer[Checked]) -> str:
     if answer.result is None:
         return "malformed"
     if answer.result.status == "not_covered":
@@ -39,7 +41,7 @@ def status_word(answer: Answer[CheckedMatmul]) -> str:
     return "valid" if answer.result.valid else "invalid"
 
 
-def problems_of(answer: Answer[CheckedMatmul]) -> list[str]:
+def problems_of(answer: Answer[Checked]) -> list[str]:
     """Why a call is not valid."""
     if answer.result is None:
         return [answer.error]
@@ -48,7 +50,9 @@ def problems_of(answer: Answer[CheckedMatmul]) -> list[str]:
     return [f"{rule}: {message}" for rule, message in answer.result.violations]
 
 
-def describe_call(checked: CheckedMatmul) -> str:
+def describe_call(checked: Checked) -> str:
+    if isinstance(checked, CheckedMoe):
+        return describe_moe_call(checked)
     place = f"{checked.call.op.name} on {checked.soc}, {plural(checked.call.ranks or 0, 'rank')}"
     if (work := checked.work) is None:
         return place
@@ -72,16 +76,19 @@ def describe_times(timeline: Timeline) -> str:
     return f"{timeline.time:,.0f} µs, against {timeline.unfused_time:,.0f} µs with no overlap ({timeline.change:+.0%})"
 
 
-def _block(answer: Answer[CheckedMatmul], screen: Screen) -> str:
+def _block(answer: Answer[Checked], screen: Screen) -> str:
     word, checked = status_word(answer), answer.result
     lines = [screen.row(*row) for row in (_call_rows(checked) if checked else [("error", answer.error)])]
-    if checked and checked.timeline:
+    if isinstance(checked, CheckedMatmul) and checked.timeline:
         lines += draw_timeline(checked.timeline, screen)
     lines += [screen.row("note", note) for note in (checked.notes if checked else ())]
     return "\n".join([f"{answer.title}: {screen.paint(word, 'green' if word == 'valid' else 'red')}", *lines])
 
 
-def _call_rows(checked: CheckedMatmul) -> Iterator[_Row]:
+def _call_rows(checked: Checked) -> Iterator[_Row]:
+    if isinstance(checked, CheckedMoe):
+        yield from moe_rows(checked)
+        return
     work, plan = checked.work, checked.plan
     yield "call", describe_call(checked)
     if work:

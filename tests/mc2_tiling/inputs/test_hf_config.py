@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mc2_tiling.inputs.hf_config import read_transformer
+from mc2_tiling.inputs.hf_projections import read_transformer
 from toolkit import TkError
 
 DENSE = {
@@ -89,13 +89,60 @@ def test_layers_that_are_not_covered_are_named(read):
 
 
 def test_experts_are_named_even_if_their_count_is_under_an_unknown_key(read):
-    assert "the routed experts" in read(DENSE | {"experts": 64, "num_experts_per_tok": 8}).not_covered
+    named = read(DENSE | {"experts": 64, "num_experts_per_tok": 8}).not_covered
+    assert "the routed experts (`tk mc2 moe` checks those)" in named
+
+
+def test_gemma_4_has_global_attention_and_a_dense_layer_beside_its_experts(read):
+    config = {"model_type": "gemma4_text", "hidden_size": 2816, "num_attention_heads": 16, "intermediate_size": 2112}
+    config |= {"head_dim": 256, "num_key_value_heads": 8, "global_head_dim": 512, "num_global_key_value_heads": 2}
+    config |= {"attention_k_eq_v": True, "enable_moe_block": True, "num_experts": 128, "top_k_experts": 8}
+    assert shapes(read(config), tp=8) == {
+        "qkv_proj": (2816, 1024),
+        "o_proj": (512, 2816),
+        "global.qkv_proj": (2816, 2048),
+        "global.o_proj": (1024, 2816),
+        "gate_up_proj": (2816, 528),
+        "down_proj": (264, 2816),
+    }
+    small = read(config | {"use_double_wide_mlp": True, "num_kv_shared_layers": 4, "hidden_size_per_layer_input": 256})
+    assert shapes(small, tp=8)["wide.down_proj"] == (528, 2816) and "the inputs of each layer" in small.not_covered
+
+
+def test_openpangu_spells_latent_attention_and_dense_layers_its_own_way(read):
+    config = {"model_type": "pangu_ultra_moe", "hidden_size": 7680, "num_attention_heads": 128, "num_dense_layers": 3}
+    config |= {"attention_kv_lora_dim": 512, "attention_q_lora_dim": 1536, "attention_v_dim": 128}
+    config |= {"attention_qk_dim": 128, "attention_qk_rope_dim": 64, "intermediate_size": 18432}
+    config |= {"num_routed_experts": 256, "num_shared_experts": 1, "moe_intermediate_size": 2048}
+    found = shapes(read(config), tp=8)
+    assert (found["o_proj"], found["down_proj"], found["q_b_proj"]) == ((2048, 7680), (2304, 7680), (1536, 3072))
+    assert found["shared_experts.down_proj"] == (256, 7680) and "qkv_proj" not in found
+
+
+@pytest.mark.parametrize(
+    ("changes", "rows", "words"),
+    [
+        ({"swa_head_dim": 32}, [*MLP], "attention, as tk does not understand swa_head_dim"),
+        ({"attention_output_gate": True}, [*MLP], "does not understand attention_output_gate"),
+        ({"global_head_dim": 512}, [*MLP], "does not understand global_head_dim"),
+        ({"ffn_width": 64}, [*ATTENTION], "feed-forward layers, as tk does not understand ffn_width"),
+        ({"num_attention_heads": 24}, [*MLP], "attention, as the config has no head_dim"),
+        ({"model_type": "qwen3"}, [*MLP], "attention, as the config has no head_dim"),
+        ({"model_type": "mistral", "num_key_value_heads": None}, ["o_proj", *MLP], "qkv_proj, as the config has no"),
+        ({"model_type": "new", "head_dim": 64}, ["o_proj", "down_proj"], "qkv_proj and gate_up_proj, as tk does not"),
+        ({"model_type": "new", "head_dim": 64, "num_experts": 8}, ["o_proj"], "any dense feed-forward layers"),
+        ({"num_experts": 8, "n_shared_experts": 2}, [*ATTENTION], "the shared experts, as the config does not"),
+        ({"layer_types": ["full_attention", "conv"]}, [*ATTENTION, *MLP], "conv"),
+    ],
+)
+def test_a_layer_whose_shape_is_not_certain_gets_no_row_and_is_named(read, changes, rows, words):
+    model = read(DENSE | changes)
+    assert list(shapes(model)) == rows and words in "; ".join(model.not_covered)
 
 
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"model_type": "bert"}, "does not know the model_type bert"),
         ({"model_type": "qwen2"}, "attention has a bias"),
         ({"torch_dtype": "float32"}, "the calls are in bfloat16"),
         ({"quantization_config": {"quant_method": "fp8"}}, "every call here is in float16"),
@@ -112,10 +159,10 @@ def test_what_is_assumed_is_said(read, changes, words):
         ([], "config.json: it holds"),
         ({"n_embd": 768}, "config.json: it has no hidden_size"),
         (DENSE | {"num_attention_heads": 0}, "num_attention_heads is 0"),
-        (DENSE | {"num_attention_heads": 24}, "add head_dim"),
         (DENSE | {"intermediate_size": [1, 2]}, r"intermediate_size is \[1, 2\]"),
         (LATENT | {"v_head_dim": None}, "it has no v_head_dim"),
         (DENSE | {"o_lora_rank": 64, "num_experts": 8}, "covers none of this model's layers"),
+        (DENSE | {"patch_dim": 64}, "covers none .* does not understand patch_dim"),
     ],
 )
 def test_a_config_that_cannot_be_read(read, config, message):

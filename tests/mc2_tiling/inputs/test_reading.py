@@ -87,7 +87,7 @@ def test_a_file_that_cannot_be_read(name, text, message):
         (short(bias="maybe"), "true or false"),
         (short(op="MatmulAllReduse"), "did you mean 'MatmulAllReduce'"),
         (short(op="npu_mm_allreduce_bse"), "did you mean 'npu_mm_all_reduce_base'"),
-        (short(op="MoeDistributeDispatchV2"), "which is not covered; tk covers MatmulAllReduce,"),
+        (short(op="AlltoAllvGroupedMatMul"), "which is not covered; tk covers MatmulAllReduce,"),
         (short(op="npu_all_gather_quant_mm"), "which is not covered; tk covers npu_mm_all_reduce_base,"),
         (short(op="BatchMatMulReduceScatterAlltoAll"), "not covered"),
         (short(soc="A2"), "sets soc twice"),

@@ -117,3 +117,11 @@ def test_csv_and_chart(repo, model):
 def test_bad_usage_writes_nothing(repo, model, flags, message):
     assert message in model("--chip", "A2", *flags, status=2).json["error"]
     assert json.loads(repo.read("模型/config.json")) == CONFIG and not (repo.root / "a.csv").exists()
+
+
+def test_the_comm_mode_is_named_and_decides_the_ops(model):
+    flags = ("--chip", "A3", "--tp", "8,16", "--tokens", 1024)
+    default, aiv = model(*flags), model(*flags, "--comm-mode", "aiv")
+    assert (default.json["comm_mode"], by_way(default)["down_proj", 16, True]["valid"]) == ("ai_cpu", True)
+    assert (aiv.json["comm_mode"], by_way(aiv)["down_proj", 8, True]["op"]) == ("aiv", f"{SCATTER}V2")
+    assert "breaks V2.2" in by_way(aiv)["down_proj", 16, True]["problem"]
