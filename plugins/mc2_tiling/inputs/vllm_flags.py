@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 MOST_WORDS = 2000
 
+_GIVE_FLAGS = "give the flags of `vllm serve`, such as -tp 4 -dp 4 -ep"
 _SHORT = {
     "-tp": "--tensor-parallel-size",
     "-dp": "--data-parallel-size",
@@ -42,6 +43,8 @@ def parse_serving(value: object, what: str) -> Serving:
     words = _words(value, what)
     assigned = [word for word in words if re.match(r"[A-Z]\w*=", word)]
     flags = _Flags(words)
+    if not flags:
+        raise TkError(f"{what} is {values.shown(value)}, with no flag that tk reads; {_GIVE_FLAGS}")
     if flags.get("config", values.text, ""):
         raise TkError(f"{what} has --config, and tk does not read that file; give its settings as flags")
 
@@ -105,7 +108,7 @@ def _redundant_experts(flags: _Flags) -> int:
 def _words(value: object, what: str) -> list[str]:
     words = [value] if isinstance(value, str) else value
     if not (isinstance(words, list) and words and all(isinstance(word, str) for word in words)):
-        raise TkError(f"{what} is {values.shown(value)}; give the flags of `vllm serve`, such as -tp 4 -dp 4 -ep")
+        raise TkError(f"{what} is {values.shown(value)}; {_GIVE_FLAGS}")
     try:
         words = shlex.split(re.sub(r"\\\r?\n", "", words[0]), comments=True) if len(words) == 1 else words
     except ValueError as error:
@@ -163,6 +166,9 @@ class _Flags:
                 if not isinstance(given, dict):
                     raise TkError(f"{self._flag(name)} is {values.shown(given)}; write a JSON object")
             self._set(name, given)
+
+    def __bool__(self) -> bool:
+        return bool(self._values)
 
     def _set(self, name: str, value: object) -> None:
         if isinstance(value, dict) and name.count(".") < 2:

@@ -13,7 +13,7 @@ from mc2_tiling.views.terminal import Screen
 from toolkit import format_table, plural
 
 _HEADER = ("  EP", "algorithm", "verdict", "least HCCL_BUFFSIZE", "largest max_bs")
-_LEGEND = "* is the algorithm in use. The verdict and the largest max_bs are for HCCL_BUFFSIZE={}."
+_LEGEND = "* is the algorithm in use.\nThe verdict and the largest max_bs are for HCCL_BUFFSIZE={}."
 
 
 def moe_json(checked: CheckedMoe) -> dict[str, Any]:

@@ -124,6 +124,7 @@ def test_the_least_buffer_passes_one_less_fails_and_the_largest_batch_is_its_inv
         (FUSED | V2, "has no such attribute"),
         ({"k": 8}, "k is no key of a MoE call"),
         ({"op": "MatmulAllReduce"}, "hidden is no key of a matmul"),
+        ({"vllm": "serve.sh"}, "no flag that tk reads"),
         ({"vllm": "-tp 2"}, "the flags of vLLM decide ep and max_bs"),
     ],
 )
