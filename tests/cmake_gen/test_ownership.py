@@ -1,7 +1,6 @@
 """Stages and OPPs hold others' vendors too."""
 
 import os
-import shutil
 from pathlib import Path
 
 from tests.cmake_gen.recsdk import OPS_DIR
@@ -22,16 +21,6 @@ def test_a_config_of_others_is_refused_before_anything_is_built(ops):
     for flags in (["--dry-run"], []):
         assert config in ops.tk("build", "relu", *flags, status=2).stderr
     assert os.listdir((ops.root / config).parent) == ["config.ini"]
-
-
-def test_a_stage_with_no_record_is_still_ours(ops):
-    ops.tk("build", "--chip", "A2")
-    shutil.rmtree(ops.root / ".tk")
-    (ops.root / "dist/.tk-outputs").unlink()
-    ops.append(f"{OPS_DIR}/gather/v220/op_kernel/gather.cpp")
-    assert ops.tk("build", "--chip", "A2").built == ["gather (A2)"]
-    ops.tk("clean")
-    assert not (ops.root / "dist").exists()
 
 
 def test_install_replaces_its_own_vendors_and_others_only_when_told(ops):

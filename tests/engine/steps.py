@@ -48,5 +48,5 @@ def tree_of(root):
             os.readlink(path) if path.is_symlink() else (path.read_bytes(), bool(path.stat().st_mode & 0o100))
         )
         for path in root.rglob("*")
-        if (path.is_symlink() or path.is_file()) and path.name != ".tk-outputs"
+        if (path.is_symlink() or path.is_file()) and path.name not in (".tk-outputs", ".gitignore")
     }

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from hashlib import sha256
 
 import pytest
@@ -68,15 +69,63 @@ def test_the_proof_outlives_the_state_folder_and_moves_with_the_checkout(repo, t
     assert not (repo.root / "dist").exists()
 
 
-def test_a_folder_with_no_record_is_known_by_its_times_until_something_is_added(repo):
-    tree = step("gen", "mkdir -p o/p; touch o/p/{1,2,3}", [], ["o"])
-    repo.write({"a/BUILD": tree, "b/BUILD": tree})
+def test_no_timestamp_makes_a_users_files_ours(repo):
+    repo.write({"BUILD": GEN, "dist/release/a.whl": "mine"})
+    for path in ("dist/release/a.whl", "dist/release"):
+        now = time.time()
+        os.utime(repo.root / path, (now, now))
+    for command in ("build", "clean"):
+        repo.tk(command)
+        assert repo.read("dist/release/a.whl") == "mine"
+
+
+def test_a_folder_with_no_record_is_refused_unless_the_last_build_shows_it_untouched(repo):
+    repo.write({"a/BUILD": GEN, "b/BUILD": GEN})
     repo.tk("build")
-    shutil.rmtree(repo.root / ".tk")
     (repo.root / "dist/.tk-outputs").unlink()
-    repo.write({"dist/b/gen/o/p/mine": ""})
-    outcome = repo.tk("build", "-k", "--force", status=1)
-    assert (outcome.built, outcome.actions("failed")) == (["a:gen"], ["b:gen"])
+    repo.write({"dist/b/gen/o": "mine"})
+    assert "dist/b/gen" in repo.tk("build", "-k", status=1).stderr
+    assert repo.tk("build", "a", "--force").built == ["a:gen"]
+    repo.tk("clean")
+    assert tree_of(repo.root / "dist") == {"b/gen/o": (b"mine", False)}
+
+
+@pytest.mark.parametrize("command", ["build", "clean"])
+def test_an_edited_output_is_set_aside_until_the_next_clean(repo, command):
+    repo.write({"BUILD": GEN})
+    repo.tk("build")
+    repo.write({"dist/gen/o": "my experiment"})
+    assert "moved dist/gen/o to .tk/set-aside/" in repo.tk(command).stderr
+    assert tree_of(repo.root / "dist") == ({"gen/o": (b"x\n", False)} if command == "build" else {})
+    assert [path.read_text() for path in repo.root.glob(".tk/set-aside/*/dist/gen/o")] == ["my experiment"]
+    assert repo.tk("cache").json["set_aside_bytes"] >= len("my experiment")
+    repo.tk("clean")
+    assert repo.tk("cache").json["set_aside_bytes"] == 0
+
+
+def test_the_only_step_can_be_renamed(repo):
+    repo.write({"BUILD": GEN})
+    repo.tk("build")
+    repo.write({"BUILD": GEN.replace("gen", "new")})
+    repo.tk("build")
+    assert list(tree_of(repo.root / "dist")) == ["new/o"]
+
+
+def test_dist_stays_out_of_git_status_only_where_tk_made_it(repo):
+    repo.write({"BUILD": GEN, "theirs/README": ""})
+    repo.commit()
+    repo.tk("build")
+    assert repo.git("status", "--porcelain") == ""
+    repo.tk("build", "--dist", "theirs")
+    assert "theirs/gen" in repo.git("status", "--porcelain")
+
+
+def test_a_record_with_no_digests_still_counts_but_its_guesses_do_not(repo):
+    record = '\n["gen", ["o"], ["..", "//:gen", null]]\n["release", ["a.whl"], ["..", "?", null]]'
+    repo.write({"BUILD": GEN, "dist/gen/o": "old", "dist/release/a.whl": "mine", "dist/.tk-outputs": record})
+    repo.tk("build")
+    repo.tk("clean")
+    assert tree_of(repo.root / "dist") == {"release/a.whl": (b"mine", False)}
 
 
 def test_the_record_of_the_first_release_counts_in_a_copy_of_the_checkout(repo, tmp_path):
@@ -147,19 +196,6 @@ def test_a_checkout_is_left_untouched_once_the_state_folder_is_moved(repo, tmp_p
     for command in ("build", "why", "test"):
         repo.tk(command, "--dist", tmp_path / "out")
     assert sorted(os.listdir(repo.root)) == ["BUILD", "pants.toml"]
-
-
-def test_a_folder_with_no_record_and_no_target_goes_in_a_build_of_everything(repo):
-    tree = step("gen", "mkdir -p o; touch o/{1,2,3}", [], ["o"])
-    repo.write({"a/BUILD": tree, "b/BUILD": tree, "c/BUILD": tree})
-    repo.tk("build")
-    shutil.rmtree(repo.root / ".tk")
-    for path in ("dist/.tk-outputs", "b/BUILD"):
-        (repo.root / path).unlink()
-    repo.tk("build", "a")
-    assert sorted(os.listdir(repo.root / "dist")) == [".tk-outputs", "a", "b", "c"]
-    repo.tk("build")
-    assert sorted(os.listdir(repo.root / "dist")) == [".tk-outputs", "a", "c"]
 
 
 def test_a_link_does_not_make_a_users_folder_the_state_folder(repo):

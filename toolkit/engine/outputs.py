@@ -8,10 +8,11 @@ import shlex
 import stat
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 from toolkit.engine.action import Action
-from toolkit.engine.digests import EMPTY_FOLDER, FOLDER, LINK, Entry, Manifest, kind_of
-from toolkit.engine.output_folder import OutputFolder
+from toolkit.engine.digests import EMPTY_FOLDER, FOLDER, LINK, Entry, Manifest, digest_bytes, kind_of
+from toolkit.engine.output_folder import OutputFolder, digest_of
 from toolkit.engine.signatures import signature
 from toolkit.engine.store import Store
 from toolkit.engine.trees import lineage, make_folder, make_parents, remove_tree
@@ -107,18 +108,26 @@ def install(action: Action, outputs: Manifest, store: Store, folder: OutputFolde
     dest = action.dest
     if dest is None:
         return {}
-    folder.clear(dest, (path for path, entry in outputs.items() if entry[0] != FOLDER))
+    files = {path: digest_of(entry) for path, entry in outputs.items() if entry[0] != FOLDER}
+    scripts = [path for path in action.relocate if path in files and outputs[path][0] != LINK]
+    folder.clear(dest, files | {path: _relocated_digest(store, outputs[path], dest) for path in scripts})
     try:
         make_folder(dest)
         folders = make_parents(dest, outputs)
         for path, entry in outputs.items():
             write_entry(store, entry, f"{dest}/{path}")
-            if path in action.relocate and entry[0] not in (LINK, FOLDER):
+            if path in scripts:
                 substitute(f"{dest}/{path}", DEST_MARK, quoted_dest(dest))
     except BaseException:
         remove_tree(dest)
         raise
     return {path: _stamp(f"{dest}/{path}") for path in (*outputs, *folders, "")}
+
+
+def _relocated_digest(store: Store, entry: Entry, dest: str) -> str:
+    with suppress(FileNotFoundError), open(store.blob_path(entry[1]), "rb") as stream:  # `fetch` reports a lost one.
+        entry = (entry[0], digest_bytes(stream.read().replace(DEST_MARK, quoted_dest(dest))), 0)
+    return digest_of(entry)
 
 
 def quoted_dest(dest: str) -> bytes:

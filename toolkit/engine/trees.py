@@ -57,12 +57,12 @@ def make_folder(path: str) -> None:
         if not os.path.isdir(path):
             raise
     except PermissionError:
-        _make_writable(_parent(path))
+        make_writable(_parent(path))
         os.mkdir(path)
 
 
 def _retry_removal(path: str, error: BaseException) -> None:
-    if isinstance(error, PermissionError) and (_make_writable(_parent(path)) or _make_writable(path)):
+    if isinstance(error, PermissionError) and (make_writable(_parent(path)) or make_writable(path)):
         remove_tree(path)
     elif not isinstance(error, (FileNotFoundError, NotADirectoryError)):
         raise error
@@ -81,7 +81,7 @@ def _parent(path: str) -> str:
     return os.path.realpath(os.path.dirname(path))
 
 
-def _make_writable(folder: str) -> bool:
+def make_writable(folder: str) -> bool:
     """Whether it was a folder that its owner could not change."""
     mode = os.lstat(folder).st_mode
     if not stat.S_ISDIR(mode) or mode & stat.S_IRWXU == stat.S_IRWXU:

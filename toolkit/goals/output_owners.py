@@ -8,6 +8,9 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from toolkit.engine.build_log import BuildLog
+from toolkit.engine.journal import Journal
+from toolkit.engine.outputs import is_intact
 from toolkit.engine.trees import remove_tree
 from toolkit.errors import TkError
 from toolkit.goals.planner import OPS
@@ -20,9 +23,6 @@ from toolkit.workspace.targets import ForeignTarget, chips_of
 if TYPE_CHECKING:
     from toolkit import Action, Workspace
     from toolkit.goals.planner import Planner, Variant
-
-_UNKNOWN = ("?", None)
-"""The owner of a folder that tk wrote but has no record of. It goes once a build of everything does not claim it."""
 
 
 class OutputOwners:
@@ -40,7 +40,6 @@ class OutputOwners:
         planned, private = planner.planned, f"{self._workspace.state_dir}/"
         claims = [(a.dest, variant) for variant, actions in planned.items() for a in actions if a.dest]
         claims = [(path, variant) for path, variant in claims if not path.startswith(private)]
-        self._adopt_unrecorded()
         self._outputs.owners.update((path, [self._here, *variant]) for path, variant in claims)
         if planner.partial:  # The targets are those of the last build, so only the planned ones can have changed.
             addresses = {address for address, _ in planned}
@@ -50,9 +49,9 @@ class OutputOwners:
         kept, orphans = [], []
         for path, variant in self._owned():
             if variant and path not in self._outputs.owners:
-                if planner.whole if variant == _UNKNOWN else variant in planned or not self._is_declared(*variant):
+                if variant in planned or not self._is_declared(*variant):
                     orphans.append(path)
-                elif variant != _UNKNOWN:
+                else:
                     kept.append((path, variant))
         self._check(claims + kept)
         if not dry_run:
@@ -64,14 +63,18 @@ class OutputOwners:
         for path in filter(os.path.lexists, assembled):
             if not (os.path.isdir(path) and any(other.startswith(f"{path}/") for other in written)):
                 self._outputs.note(path)
-        dests = [action.dest for action in actions if action.dest]
-        for dest in dests:
-            if written.get(dest) != self._outputs.owners.get(dest):
+        dests = {action.dest: action.name for action in actions if action.dest in self._outputs.owners and action.dest}
+        for dest in dests.keys() & written.keys():
+            if written[dest] != self._outputs.owners[dest]:
                 self._outputs.reassign(dest)
+        if lost := list(filter(os.path.isdir, dests.keys() - written.keys())):  # Someone has removed the record.
+            build_log = BuildLog(str(self._workspace.state_dir), build_log_name(self._workspace))
+            for dest in lost:
+                if (last := build_log.get(dests[dest])) and is_intact(dest, last.signatures):
+                    self._outputs.note(dest)
         self._outputs.tidy(dest for dest in dests if dest not in written)
 
     def remove_all(self) -> list[str]:
-        self._adopt_unrecorded()
         paths = [path for path, _ in self._owned()]
         present = [path for path in paths if os.path.lexists(path)]
         self._remove(paths)
@@ -80,7 +83,7 @@ class OutputOwners:
     def _owned(self) -> Iterable[tuple[str, Variant | None]]:
         for path, owner in self._outputs.written().items():
             match owner:
-                case [self._here, str(address), str() | None as chip]:
+                case [self._here, str(address), str() | None as chip] if address != "?":  # 0.2.0 only guessed at these.
                     yield path, (address, chip)
                 case None:
                     yield path, None
@@ -110,15 +113,7 @@ class OutputOwners:
             if inner.startswith(outer):
                 raise TkError(f"{first} and {second} would both write in {outer}; rename one of them")
 
-    def _adopt_unrecorded(self) -> None:
-        if self._workspace.dist_dir.is_relative_to(self._workspace.root):  # Or it may be another checkout's.
-            for path in self._outputs.unrecorded():
-                self._adopt(path, _UNKNOWN, None)
-
     def _import(self, state_dir: str, name: str) -> None:
-        from toolkit.engine.build_log import BuildLog
-        from toolkit.engine.journal import Journal
-
         # Its log has absolute paths, and the checkout may have been copied since.
         dist = re.compile(f"(?<=/){re.escape(self._workspace.dist_dir.name)}/")
         records = BuildLog(state_dir, build_log_name(self._workspace)).records()
@@ -126,13 +121,10 @@ class OutputOwners:
         for folder, owner in Journal(state_dir, name).entries.items():
             path = self._dist + folder
             if owner and (folder in files or os.path.isfile(path)) and os.path.lexists(path):
-                self._adopt(path, owner if owner[0] else None, files.get(folder, [""]))
+                self._outputs.owners[path] = [self._here, *owner] if owner[0] else None
+                self._outputs.note(path, files.get(folder, [""]))
+                del self._outputs.owners[path]
         remove_tree(f"{state_dir}/{name}.{FORMAT}")
-
-    def _adopt(self, path: str, variant: Variant | None, files: list[str] | None) -> None:
-        self._outputs.owners[path] = variant and [self._here, *variant]
-        self._outputs.note(path, files)
-        del self._outputs.owners[path]
 
 
 def import_old_record(workspace: Workspace) -> None:

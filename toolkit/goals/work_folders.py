@@ -25,7 +25,7 @@ def work_sizes(workspace: Workspace) -> dict[str, int]:
             folders = sorted(entries, key=lambda entry: -entry.stat(follow_symlinks=False).st_mtime_ns)
     except FileNotFoundError:
         return {}
-    return {folder.path: _size(folder.path) for folder in folders}
+    return {folder.path: folder_size(folder.path) for folder in folders}
 
 
 def prune_work(workspace: Workspace, limit: int) -> dict[str, int]:
@@ -43,7 +43,7 @@ def prune_work(workspace: Workspace, limit: int) -> dict[str, int]:
     return removed
 
 
-def _size(top: str) -> int:
+def folder_size(top: str) -> int:
     total, pending = 0, [top]
     for folder in pending:
         with suppress(OSError), os.scandir(folder) as entries:

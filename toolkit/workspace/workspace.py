@@ -99,7 +99,7 @@ class Workspace:
         """`dist_dir`, for whatever a hook writes or removes there itself."""
         from toolkit.engine.output_folder import OutputFolder
 
-        return OutputFolder(self.dist_dir, private=state_dir_of(str(self.root)))
+        return OutputFolder(self.dist_dir, private=state_dir_of(str(self.root)), is_dist=True)
 
     @cached_property
     def cache_dir(self) -> Path:

@@ -55,11 +55,13 @@ class Coverage:
             data = Path(f"{result.action.dest}/{COVERAGE}").read_text(encoding="utf-8", errors="surrogateescape")
             data = self._with_checkout_paths(data, trees[result.action.name])
             (self._calls / name).write_text(data, encoding="utf-8", errors="surrogateescape")
+        self._outputs.note(str(self._calls), kept)
 
         self._outputs.clear(str(self._merged), [""])
         # lcov takes each name for a glob, so it gets only these plain ones.
         argv = ["lcov", "--quiet", *(word for name in kept for word in ("-a", name)), "-o", f"../{self._merged.name}"]
         done = subprocess.run(argv, cwd=self._calls, capture_output=True, text=True, errors="replace")
+        self._outputs.note(str(self._merged))
         if done.returncode:
             lines.append(f"lcov could not merge the files in {self._calls}: {done.stderr.strip()[-500:]}")
             return Report("\n".join(lines), {"coverage": None}, ok=False)

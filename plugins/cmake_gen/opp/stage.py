@@ -35,7 +35,6 @@ def check(build: Build) -> None:
     offered = {chip for op in build.selection.targets if isinstance(op, AscendOp) for chip in op.chips}
     for chip in build.chips or workspace.chips:
         if chip.name in offered:
-            _adopt_config(workspace, vendors_folder(workspace, chip.name))
             workspace.outputs.check(f"{vendors_folder(workspace, chip.name)}/{CONFIG}")
 
 
@@ -46,7 +45,6 @@ def assemble(workspace: Workspace) -> Iterator[str]:
         folder = vendors_folder(workspace, chip.name)
         if not os.path.isdir(folder):
             continue
-        _adopt_config(workspace, folder)
         found = set(os.listdir(folder)) - {CONFIG}
         ours = {name for name in found if outputs.owns(f"{folder}/{name}")}
         ops = workspace.shared(Project).load_order(workspace.targets.of_type(AscendOp), chip.name)
@@ -73,11 +71,3 @@ def put_first(path: str, vendors: Iterable[str]) -> None:
     text = read_text(path) if os.path.isfile(path) else ""
     changed, count = _PRIORITY.subn(lambda _: line, text, count=1)
     write_text(path, changed if count else "".join(f"{other}\n" for other in text.splitlines()) + line)
-
-
-def _adopt_config(workspace: Workspace, folder: str) -> None:
-    """A config.ini with no record is tk's if all the vendors that it names are."""
-    path, outputs = f"{folder}/{CONFIG}", workspace.outputs
-    vendors = [] if outputs.owns(path) else read_config(path)
-    if vendors and all(outputs.owns(f"{folder}/{vendor}") for vendor in vendors):
-        outputs.note(path)

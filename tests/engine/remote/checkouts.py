@@ -76,7 +76,7 @@ def staged(repo):
             return os.readlink(path)
         return path.is_dir() or (path.read_bytes().replace(bytes(repo.root), b""), path.stat().st_mode & 0o100)
 
-    paths = (path for path in (repo.root / "dist").rglob("*") if path.name != ".tk-outputs")
+    paths = (path for path in (repo.root / "dist").rglob("*") if path.name not in (".tk-outputs", ".gitignore"))
     found = {str(path.relative_to(repo.root)): describe(path) for path in paths}
     assert found
     return found

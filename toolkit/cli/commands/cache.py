@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from toolkit.commands import Report
-from toolkit.engine import pruning
+from toolkit.engine import pruning, set_aside
 from toolkit.engine.cache_folder import CacheFolder
 from toolkit.errors import TkError
-from toolkit.goals.work_folders import prune_work, work_dir, work_sizes
+from toolkit.goals.work_folders import folder_size, prune_work, work_dir, work_sizes
+from toolkit.locations import state_dir_of
 from toolkit.text import format_size, plural
 from toolkit.workspace.settings import parse_size
 from toolkit.workspace.workspace import Workspace
@@ -50,6 +52,10 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     data = {"path": str(workspace.cache_dir), "results": usage.results, "bytes": usage.size, "limit": limit}
     work_line, work = _work_folders(workspace, options)
     text, data = text + work_line, {**data, "work": work}
+    aside = f"{state_dir_of(str(workspace.root))}/{set_aside.FOLDER}"
+    data["set_aside_bytes"] = size = folder_size(aside)
+    if os.path.isdir(aside):
+        text += f"\n{aside}: {format_size(size)} that tk had to move away; `tk clean` removes it"
     if options.action == "prune":
         rest = "; running builds use the rest" if usage.size > wanted else ""
         return Report(f"freed {format_size(freed)}{rest}\n{text}", {**data, "freed": freed})
