@@ -16,7 +16,6 @@ else:
 
 HEADER_VARIABLE = "TK_REMOTE_HEADER"
 
-_HEADER_FILE = "TK_REMOTE_HEADER_FILE"
 _SECRET_NAME = r"(?i)TOKEN|SECRET|PASSW|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY"
 _URL_SECRET = r"://(?:[^/@\s:]*:)?([^/\s]+)@"
 _SHORTEST = 6
@@ -28,20 +27,8 @@ _header = ""
 def remote_header() -> str:
     """The auth header. The first call takes it out of the environment, so that no child inherits it."""
     global _header
-    if path := os.environ.pop(_HEADER_FILE, ""):
-        with open(path, errors="replace") as stream:
-            _header = stream.read()
     _header = os.environ.pop(HEADER_VARIABLE, _header)
     return _header
-
-
-def header_for_child() -> dict[str, str]:
-    """A variable through which a child that is tk itself gets the header. Its value is no secret."""
-    if not (header := remote_header()):
-        return {}
-    descriptor = os.memfd_create("header")
-    os.write(descriptor, os.fsencode(header))
-    return {_HEADER_FILE: f"/proc/{os.getpid()}/fd/{descriptor}"}
 
 
 def fingerprint(value: object) -> str:

@@ -22,7 +22,6 @@ from toolkit.engine.store import LostBlob, Store
 from toolkit.engine.trees import remove_tree
 from toolkit.goals.remote import remote_settings
 from toolkit.goals.run import RunFlags
-from toolkit.secret_values import header_for_child
 from toolkit.workspace.settings import parse_size
 
 if TYPE_CHECKING:
@@ -81,12 +80,6 @@ class ActionCache:
 
                 remote = stack.enter_context(closing(Client(settings, run_options, store)))
             yield ActionCache(run_options, store, remote)
-
-    @staticmethod
-    def child_env(workspace: Workspace) -> dict[str, str]:
-        """The unkeyed variables with which an action's own Python can open the same cache and server."""
-        settings = {name: value for name, value in os.environ.items() if name.startswith("TK_") and name != "TK_OUT"}
-        return {**settings, **header_for_child(), "TK_CACHE_DIR": str(workspace.cache_dir)}
 
     def restore(self, action: Action, folder: Path) -> bool:
         """Copy the cached outputs into `folder`, less their `strip_prefix`; False on a miss."""

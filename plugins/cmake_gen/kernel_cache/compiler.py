@@ -19,7 +19,7 @@ from cmake_gen.kernel_cache.key import KernelKey, kernel_key
 from cmake_gen.kernel_cache.misses import History, Version
 from cmake_gen.kernel_cache.opc.call import Call, Uncacheable, parse_call
 from cmake_gen.kernel_cache.opc.tiling import TilingLibraries
-from cmake_gen.kernel_cache.opc.vendors import loaded_files, with_private_opp, without_installed
+from cmake_gen.kernel_cache.opc.vendors import loaded_files, with_private_opp
 from cmake_gen.kernel_cache.script_run import ScriptRun
 from cmake_gen.kernel_cache.server import Reply, Request
 from cmake_gen.kernel_cache.slots import slot
@@ -63,7 +63,6 @@ class Compiler:
         jobs: int,
         force: bool,
         verify: bool,
-        hide_installed: bool,
     ) -> None:
         """`run_of` finds the run of build.sh that wrote a file."""
         self.tally = Tally()
@@ -74,7 +73,6 @@ class Compiler:
         self._jobs = jobs
         self._force = force
         self._verify = verify
-        self._hide_installed = hide_installed
         self._files = FileCache()
         self._history = History(state)
         self._libraries = TilingLibraries(cache.scratch, self._files)
@@ -101,8 +99,6 @@ class Compiler:
                 self.tally.binaries.update(call.binaries)
                 checkout = Checkout(run.root, run.build) if run else _guess_checkout(call.op_script)
                 env = with_private_opp(env, checkout)
-                if run and self._hide_installed:
-                    env = without_installed(env, checkout, Path(folder))
                 return self._provide(self._understand(request, compilers[0], call, env, checkout, reads), Path(folder))
             except (Uncacheable, TkError, OSError) as why:
                 reply = self._run(request, argv, request.cwd, env, Path(folder))

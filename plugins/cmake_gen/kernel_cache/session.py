@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Session:
-    def __init__(self, workspace: Workspace, options: Namespace, cache: ActionCache, *, hide_installed: bool) -> None:
+    def __init__(self, workspace: Workspace, options: Namespace, cache: ActionCache) -> None:
         most = os.environ.get("MAX_JOBS", "")
         self.jobs = options.jobs or (int(most) if most.isdecimal() else 0) or default_jobs(MEMORY_PER_COMPILE)
         """How many kernels compile on this machine at once."""
@@ -44,16 +44,15 @@ class Session:
             jobs=self.jobs,
             force=options.force,
             verify=options.verify_cache,
-            hide_installed=hide_installed,
         )
         self.tally = self._compiler.tally
 
     @staticmethod
     @contextmanager
-    def open(workspace: Workspace, options: Namespace, *, hide_installed: bool = False) -> Iterator[Session]:
+    def open(workspace: Workspace, options: Namespace) -> Iterator[Session]:
         """`options` holds `jobs`, `force`, `verify_cache` and the remote flags. Checkouts stay locked until it ends."""
         with ActionCache.open(workspace, options) as cache:
-            session = Session(workspace, options, cache, hide_installed=hide_installed)
+            session = Session(workspace, options, cache)
             with session._locks:
                 yield session
 

@@ -10,7 +10,8 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cmake_gen.opp.stage import CONFIG, SET_ENV, put_first, vendors_folder
+from cmake_gen.opp.stage import CONFIG, put_first, vendors_folder
+from cmake_gen.opp.vendor import SET_ENV, relocate
 from cmake_gen.packages.discovery import Packages
 from cmake_gen.run_sh.project import Project
 from toolkit import (
@@ -22,9 +23,7 @@ from toolkit import (
     did_you_mean,
     format_list,
     plural,
-    read_text,
     run_build,
-    write_text,
 )
 
 
@@ -93,9 +92,7 @@ def _copy_vendor(installed: OutputFolder, source: Path, target: Path) -> None:
     target.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".tk-", dir=target.parent) as temp:
         copy = shutil.copytree(source, Path(temp, "vendor"), symlinks=True)
-        script = copy / SET_ENV
-        if script.is_file():
-            write_text(script, read_text(script).replace(shlex.quote(str(source)), shlex.quote(str(target))))
+        relocate(copy, shlex.quote(str(source)), shlex.quote(str(target)))
         files = (path for path in copy.rglob("*") if path.is_symlink() or not path.is_dir())
         installed.clear(str(target), (str(path.relative_to(copy)) for path in files))
         copy.rename(target)

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from toolkit import Build, Workspace
 
 CONFIG = "config.ini"
-SET_ENV = "bin/set_env.bash"
-"""In each vendor. It holds the vendor's absolute path."""
 
 _PRIORITY = re.compile(r"^[ \t]*load_priority[ \t]*=(.*)\n?", re.MULTILINE)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,10 +17,9 @@ from cmake_gen.checkout.source_tree import THIRD_PARTY, SourceTree
 from cmake_gen.opp.stage import vendors_folder
 from cmake_gen.packages import outside, presets
 from cmake_gen.packages.actions import package_actions
-from cmake_gen.packages.result import Expected, Sources
 from cmake_gen.packages.settings import check_vendor
-from cmake_gen.packages.spec import Spec
-from toolkit import Op, Pool, TkError, Workspace, default_jobs, format_list, located, log, split_list
+from cmake_gen.packages.spec import INSTALLED, RUN_FILE, Expected, Sources, Spec
+from toolkit import Op, Pool, TkError, Workspace, cmake_calls, default_jobs, format_list, located, log, split_list
 
 if TYPE_CHECKING:
     from toolkit import Action, Build, Chip
@@ -44,8 +44,31 @@ class MsopgenProject:
 
     @cached_property
     def _presets(self) -> dict[str, str]:
-        path = posixpath.join(self.folder, presets.FILE)
-        return presets.values(self.workspace.files.read_text(path), path)
+        return presets.values(posixpath.join(self.folder, presets.FILE), self.workspace.files.read_text)
+
+    @property
+    def has_binaries(self) -> bool:
+        """If not, its package holds the kernels' sources, which CANN compiles at run time."""
+        return presets.is_true(self._presets.get(presets.BINARY, "ON"))
+
+    @property
+    def is_library(self) -> bool:
+        """Whether it makes a library that holds its kernels, and no `.run` file."""
+        path, files = posixpath.join(self.folder, "CMakeLists.txt"), self.workspace.files
+        calls = cmake_calls(files.read_text(path, errors="replace") if files.exists(path) else "")
+        types = {word.upper() for name, words, _ in calls if name == "npu_op_package" for word in words}
+        by_cmake = "RUN" not in types and not types.isdisjoint({"SHARED", "STATIC"})
+        return by_cmake or presets.is_true(self._presets.get(presets.LIBRARY, ""))
+
+    def presets_for(self, chip: Chip, vendor: str) -> dict[str, str]:
+        """The presets name the CANN of whoever made the project, and the kernel compiler is this shell's."""
+        home, own = self.workspace.toolchain.cann().home, self._presets.get(presets.CANN, "")
+        if home and os.path.isabs(own) and self.workspace.files.exists(own) and not os.path.samefile(own, home):
+            log.warning(
+                f"{posixpath.join(self.folder, presets.FILE)} names the CANN in {own}, but tk builds with this "
+                f"shell's, {home}; to use the other, source its set_env.sh"
+            )
+        return {presets.SOCS: chip.family, presets.VENDOR: vendor, presets.CANN: home}
 
     @property
     def vendor(self) -> str:
@@ -91,15 +114,14 @@ class MsopgenProject:
 
     def all_sources(self) -> Sources:
         workspace = self.workspace
-        above = {path: self._absolute(path) for path in self.inputs if path.startswith("../")}
-        places = {**outside.shell_places(workspace), **above}
+        places = outside.shell_places(workspace)
         before = outside.digests(workspace, places)
 
         def changes() -> list[str]:
             fresh = Workspace(workspace.root, disabled_plugins=workspace.disabled_plugins, nested=True)
             return sorted({name for name, _ in before.items() ^ outside.digests(fresh, places).items()})
 
-        return Sources([path for path in self.inputs if path not in above], places, before, changes)
+        return Sources(self.inputs, places, before, changes)
 
 
 def projects_in(workspace: Workspace, folders: Sequence[str]) -> list[MsopgenProject]:
@@ -160,25 +182,26 @@ def _distinct_vendors(projects: Sequence[MsopgenProject]) -> dict[MsopgenProject
     return vendors
 
 
-def _plan(build: Build, project: MsopgenProject, chip: Chip, vendor: str, *, alone: bool) -> list[Action]:
+def _plan(build: Build, project: MsopgenProject, chip: Chip, vendor: str, *, alone: bool) -> Iterator[Action]:
     workspace = build.workspace
     spec = Spec(
         folder=project.folder,
         soc=chip.family,
-        vendor=vendor,
-        presets={presets.SOCS: chip.family, presets.VENDOR: vendor, presets.CANN: workspace.toolchain.cann().home},
-        above=[path for path in project.inputs if path.startswith("../")],
+        makes=INSTALLED if project.is_library else RUN_FILE,
+        vendor="" if project.is_library else vendor,
+        presets=project.presets_for(chip, vendor),
     )
     return package_actions(
         build,
         chip,
         spec,
         project.all_sources(),
-        Expected({name: [name] for name in project.definition.types}),
+        Expected({name: [name] for name in project.definition.types if project.has_binaries}),
         name=f"{project.name} ({chip.name})",
         labels={"op": project.name},
         dest=f"{workspace.dist_dir}/packages/{chip.name}" + ("" if alone else f"/{project.name}"),
         stage=vendors_folder(workspace, chip.name),
         pool=Pool("msopgen", build.jobs or max(2, default_jobs() // _CORES_PER_BUILD)),
         env={},
+        install=shlex.join(["tk", "install", *([] if alone else [project.name]), "--chip", chip.name]),
     )

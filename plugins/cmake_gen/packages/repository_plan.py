@@ -12,8 +12,7 @@ from cmake_gen.checkout.source_tree import EXPERIMENTAL, THIRD_PARTY, SourceTree
 from cmake_gen.packages import outside
 from cmake_gen.packages.actions import package_actions
 from cmake_gen.packages.repository import EVERY_OP, Repository
-from cmake_gen.packages.result import Expected, Sources
-from cmake_gen.packages.spec import Spec
+from cmake_gen.packages.spec import Expected, Sources, Spec
 from cmake_gen.settings import Settings
 from toolkit import Pool, TkError, Workspace, format_list, log
 
@@ -75,7 +74,7 @@ def _check_supported(build: Build, repository: Repository, chip: Chip, others: l
 
 def _plan(
     build: Build, repository: Repository, chip: Chip, ops: list[OpFolder], *, named: bool, second: bool
-) -> list[Action]:
+) -> Iterator[Action]:
     """With `second`, this is the experimental tree's package beside the main one."""
     workspace, settings, tree = build.workspace, build.workspace.settings(Settings).package, ops[0].tree
     top = workspace.root / repository.folder
@@ -110,6 +109,7 @@ def _plan(
         stage=f"{dist}/custom_opp/{chip.name}/vendors",
         pool=_CHECKOUT,
         env=env,
+        install=" ".join(["tk install", *(names if named else ()), "--chip", chip.name]) * (not tree),
     )
 
 

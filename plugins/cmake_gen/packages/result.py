@@ -1,90 +1,85 @@
-"""After build.sh has run: did it make the right package, and may that be cached?"""
+"""Say what came of a package's action, and whether that may be cached."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from cmake_gen.packages.spec import Outcome, Spec
+from cmake_gen.kernel_cache.tally import NO_KERNELS
 from toolkit import format_list
 
 if TYPE_CHECKING:
+    from cmake_gen.packages.job import PackageJob
+    from cmake_gen.packages.spec import Sources
     from toolkit import Result, Workspace
 
 _ERROR = re.compile(r"CMake Error|\berror: |\[ERROR\]|make\S*: \*\*\*")
+_SHOWN_LINES = 20
+"""tk shows this many lines from the end of a failed action's log."""
 
 
-class Sources(NamedTuple):
-    """All that a package is built from."""
-
-    inputs: Sequence[str]
-    places: Mapping[str, str]
-    """By name, the absolute paths of further files and folders."""
-    digests: Mapping[str, str]
-    """Of those, for the key."""
-    changes: Callable[[], list[str]]
-    """After the build: what has changed, of all that the host does not watch."""
-
-
-class Expected(NamedTuple):
-    """The ops that should have a kernel in the package."""
-
-    types: Mapping[str, Sequence[str]]
-    """By op."""
-    each: bool = True
-    """If false, some may lack one: upstream's whole build leaves out ops by rules that only its CMake knows."""
-
-
-def check_result(
-    report: Path, workspace: Workspace, spec: Spec, sources: Sources, expected: Expected, result: Result
-) -> Result:
-    """The action's `inspect`. `report` is the file of its `Outcome`."""
-    ran = result.status != "cached"
-    outcome = Outcome(**json.loads(report.read_text())) if ran and report.exists() else Outcome()
-    result = replace(result, details={"vendor": spec.vendor, "kernels": outcome.kernels})
-    if not ran:
-        return result
-    report.unlink(missing_ok=True)
-    error, notes = outcome.error.partition("\n")[0] or result.error, outcome.notes
-    doubt = _why_uncacheable(workspace, sources, outcome.read)  # Even after a failure, as it notes the downloads.
-    missing = [op for op, types in expected.types.items() if {op, *types}.isdisjoint(outcome.packaged)]
-    if missing and not error:
-        message = f"the package has no {spec.soc} kernel for {format_list(missing)}"
-        if expected.each or len(missing) == len(expected.types):
-            error = f"{message}; see the log"
-        else:
-            notes.append(f"warning: {message}")
-    if error and not outcome.kernel_failed and result.log and (first := _first_error(result.log)):
-        notes.append(f"the first error in the log: {first}")
-    if doubt and not error:
-        notes.append(f"the package is not cached: {doubt}")
+def inspect(workspace: Workspace, job: PackageJob, sources: Sources, install: str, result: Result) -> Result:
+    """The action's `inspect`. `install` is the command that installs the package, if tk has one."""
+    tally = job.tally if result.status != "cached" else None
+    files = [f"{result.action.dest}/{path}" for path in result.outputs] if result.ok else []
+    details = {"kernels": tally.kernels if tally else NO_KERNELS, "files": files}
+    notes, doubt = list[str](), ""
+    if tally:
+        doubt = _why_uncacheable(workspace, job, sources, result)  # Even after a failure, as it notes the downloads.
+        notes += [*tally.summary(), *job.warnings] if tally.done or result.ok else []
+        if not result.ok and result.log:
+            _show_own_paths(workspace, job, Path(result.log))
+            notes += [] if tally.error() else _first_error(result.log)
+        elif doubt:
+            notes.append(f"the package is not cached: {doubt}")
+    name = result.action.name
+    notes = [*(f"{name}: {line}" for line in notes[:1]), *notes[1:]]
+    if files:
+        notes.append(f"{name}: {_whereabouts(result, files, install)}")
     return replace(
         result,
-        status="failed" if error else result.status,
-        error=error,
-        notes=(*(f"{result.action.name}: {line}" for line in notes[:1]), *notes[1:]),
+        details={**details, "vendor": job.spec.vendor} if job.spec.vendor else details,
+        notes=tuple(notes),
         cacheable=not doubt,
     )
 
 
-def _why_uncacheable(workspace: Workspace, sources: Sources, read: Sequence[str]) -> str:
+def _whereabouts(result: Result, files: list[str], install: str) -> str:
+    if len(files) > 1:
+        return f"its files are in {os.path.relpath(result.action.dest or '.')}"
+    advice = f"; install it with `{install}`" if install else "; run it to install it" * files[0].endswith(".run")
+    return f"{os.path.relpath(files[0])}{advice}"
+
+
+def _why_uncacheable(workspace: Workspace, job: PackageJob, sources: Sources, result: Result) -> str:
     if changed := sources.changes():
         return f"{format_list(changed)} changed during the build"
     known = {f"{workspace.root}/{path}" for path in sources.inputs}
-    watched = filter(None, (*sources.places.values(), workspace.toolchain.cann().home))
+    inside = result.action.place(job.spec.folder)
+    private = str(job.folder).removesuffix(inside) if job.spec.presets else job.folder / "build"
+    watched = filter(None, (*sources.places.values(), workspace.toolchain.cann().home, private))
     covered = tuple(f"{os.path.realpath(path)}/" for path in watched)
+    read = sorted(job.tally.read if job.tally else ())
     if unknown := [path for path in read if path not in known and not f"{path}/".startswith(covered)]:
         return f"its kernels include {format_list(unknown, 1)}; put that folder on CPATH, so that tk watches it"
     return ""
 
 
-def _first_error(log: str) -> str:
+def _show_own_paths(workspace: Workspace, job: PackageJob, log: Path) -> None:
+    """A user who follows an error's path must reach the source, and not its copy in the sandbox."""
+    own = workspace.root / job.spec.folder
+    if job.folder != own:
+        log.write_bytes(log.read_bytes().replace(os.fsencode(f"{job.folder}/"), os.fsencode(f"{own}/")))
+
+
+def _first_error(log: str) -> list[str]:
     """The end of the log seldom shows it: make goes on with other jobs, and scripts hold back their stdout."""
     with open(log, encoding="utf-8", errors="replace") as lines:
         first = next(filter(_ERROR.search, lines), "").strip()
-        return f"{first} {next(lines, '').strip()}" if first.endswith(":") else first
+        rest = [line for _, line in zip(range(_SHOWN_LINES), lines, strict=False)]
+    if len(rest) < _SHOWN_LINES:
+        return []
+    return [f"the first error in the log: {first}" + f" {rest[0].strip()}" * first.endswith(":")]

@@ -1,14 +1,14 @@
-"""What tk tells the process of a package's action, and what that answers."""
+"""One run of a build.sh, as a value: how to call it, and what it must make."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from cmake_gen.kernel_cache.tally import NO_KERNELS
-
-PACKAGE = ".tk-package"
-"""The output folder, which holds the `.run` file."""
+RUN_FILE = "*.run"
+INSTALLED = "install_manifest.txt"
+"""CMake's list of the files that it has installed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,22 +19,30 @@ class Spec:
     """That of build.sh, from the workspace root."""
     arguments: Sequence[str] = ()
     soc: str
-    vendor: str
-    """The folder that the package must install."""
+    makes: str = RUN_FILE
+    """The glob of the package in build_out/; or INSTALLED, for a library."""
+    vendor: str = ""
+    """The vendor that the package must install, which tk then stages. Built-in packages and libraries have none."""
     presets: Mapping[str, str] = field(default_factory=dict)
     """For a msopgen project: the values to set in CMakePresets.json."""
-    above: Sequence[str] = ()
-    """For a msopgen project: the files that it reads above the workspace root."""
 
 
-@dataclass
-class Outcome:
-    kernels: dict[str, int] = field(default_factory=NO_KERNELS.copy)
-    notes: list[str] = field(default_factory=list)
-    read: list[str] = field(default_factory=list)
-    """The files that kernels included in place, by absolute paths."""
-    packaged: list[str] = field(default_factory=list)
-    """The ops, and the op types, that have a binary in the package."""
-    error: str = ""
-    kernel_failed: bool = False
-    """If so, the log ends with that kernel's own."""
+class Sources(NamedTuple):
+    """All that a package is built from."""
+
+    inputs: Sequence[str]
+    places: Mapping[str, str]
+    """By name, the absolute paths of further files and folders."""
+    digests: Mapping[str, str]
+    """Of those, for the key."""
+    changes: Callable[[], list[str]]
+    """After the build: what has changed, of all that the host does not watch."""
+
+
+class Expected(NamedTuple):
+    """The ops that should have a kernel in the vendor."""
+
+    types: Mapping[str, Sequence[str]]
+    """By op."""
+    each: bool = True
+    """If false, some may lack one: upstream's whole build leaves out ops by rules that only its CMake knows."""

@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from cmake_gen.opp.stage import CONFIG, SET_ENV, config_text
+from cmake_gen.opp.stage import CONFIG, config_text
+from cmake_gen.opp.vendor import DEST, SET_ENV, relocate
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name, plan_library
 from cmake_gen.run_sh.op_action import action_name
@@ -85,8 +86,7 @@ def _assembly(build: Build, package: AscendPackage, chip: Chip, ops: Sequence[As
         (work / stage / "vendors").mkdir(parents=True, exist_ok=True)
         (work / stage / "vendors" / CONFIG).write_text(config_text(vendors), encoding="utf-8")
         for place in (f"{stage}/vendors/{vendor}" for vendor in vendors):
-            if (script := work / place / SET_ENV).is_file():
-                script.write_bytes(script.read_bytes().replace(b"@TK_DEST@", f"@TK_DEST@/{place}".encode()))
+            relocate(work / place, DEST, f"{DEST}/{place}")
 
     action = build.action(
         package,

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cmake_gen.opp.stage import SET_ENV, vendors_folder
+from cmake_gen.opp.stage import vendors_folder
+from cmake_gen.opp.vendor import SET_ENV
 from cmake_gen.run_sh import cann
 from cmake_gen.run_sh.op_files import OpFiles
 from cmake_gen.run_sh.packaged import packaged_text

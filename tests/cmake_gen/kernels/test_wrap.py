@@ -93,7 +93,7 @@ def test_a_debug_build_is_not_shared_between_checkouts(nn):
 def test_verify_finds_what_the_key_does_not_hold(nn):
     nn.build("gelu")
     verified = nn.build("gelu", "--verify-cache")
-    assert (verified["calls"], verified["notes"]) == ((1, 2), ["package (A2): 2 kernels: 2 cached, 2 verified"])
+    assert (verified["calls"], verified["notes"][0]) == ((1, 2), "package (A2): 2 kernels: 2 cached, 2 verified")
     nn.before_compile('set -- "$@" --soc_version=other')
     nn.replace(GELU, "void", "SOC void")
     nn.wrap(*ONE_OP)

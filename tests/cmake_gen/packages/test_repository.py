@@ -84,7 +84,7 @@ def test_what_a_kernel_includes_counts_wherever_it_lies(nn):
 
     nn.append("activation/gelu/op_host/CMakeLists.txt", f"add_options(OPTIONS -I{nn.root.parent}/options)\n")
     nn.append(GELU, '#include "unwatched.h"\n')
-    assert "put that folder on CPATH" in nn.build("gelu")["notes"][-1]
+    assert "put that folder on CPATH" in nn.build("gelu")["notes"][-2]
     nn.append("../options/unwatched.h", "int edit;\n")
     assert nn.build("gelu")["calls"] == (1, 2)
 

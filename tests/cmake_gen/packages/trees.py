@@ -38,7 +38,7 @@ STAMPED_STEPS = """
 PROJECT_SCRIPT = """
     set -e
     source "$ASCEND_HOME_PATH/tools/steps.sh"
-    preset() { tr -d ' \\n' < CMakePresets.json | grep -oP "\\"$1\\":{[^}]*\\"value\\":\\"\\K[^\\"]*"; }
+    preset() { tr -d ' \\n' < CMakePresets.json | grep -oP "\\"$1\\":{[^}]*\\"value\\":\\"\\K[^\\"]*" | tail -1; }
     soc=$(preset ASCEND_COMPUTE_UNIT) vendor=$(preset vendor_name) out=$PWD/build_out
     rm -rf "$out"
     export ASCEND_CUSTOM_OPP_PATH=$out/custom BUILD_KERNEL_SRC=$(echo "$PWD"/op_kernel/*.cpp)

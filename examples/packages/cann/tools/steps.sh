@@ -57,9 +57,11 @@ pack() {
     cp "$library" "$tbe/op_tiling"
     cat > "$2" << BASH
 #!/bin/bash
-to=\${!#} to=\${to#--install-path=}/vendors
-mkdir -p "\$to/$vendor/bin" && tail -n +6 "\$0" | tar -x -C "\$to" || exit
+[[ \${!#} == --install-path=* ]] && place=\${!#} place=\${place#*=}
+to=\${place:-\$ASCEND_OPP_PATH}/vendors
+mkdir -p "\$to/$vendor/bin" && tail -n +8 "\$0" | tar -x -C "\$to" || exit
 echo "export ASCEND_CUSTOM_OPP_PATH=\$to/$vendor:\\\$ASCEND_CUSTOM_OPP_PATH" > "\$to/$vendor/bin/set_env.bash"
+[[ \$place ]] || echo load_priority=$vendor > "\$to/config.ini"
 exit
 BASH
     tar -c -C "$top" "$vendor" >> "$2"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from glob import glob
-from pathlib import Path
 from typing import NamedTuple
 
 from cmake_gen.kernel_cache.checkout import Checkout
-from cmake_gen.opp.stage import CONFIG, SET_ENV, read_config
+from cmake_gen.opp.stage import CONFIG, read_config
+from cmake_gen.opp.vendor import SET_ENV
 
 CUSTOM, OPP = "ASCEND_CUSTOM_OPP_PATH", "ASCEND_OPP_PATH"
 _PRIVATE_OPP, _REAL_OPP = "TK_PRIVATE_OPP", "TK_REAL_OPP"
@@ -63,20 +63,6 @@ def with_private_opp(env: Mapping[str, str], checkout: Checkout) -> dict[str, st
         if CUSTOM in env:
             changed[CUSTOM] = ":".join(path for path in env[CUSTOM].split(":") if path and _is_own(path, env, checkout))
     return changed
-
-
-def without_installed(env: Mapping[str, str], checkout: Checkout, scratch: Path) -> dict[str, str]:
-    """`env`, with no installed vendor to be found: an older one would supply its old tiling struct."""
-    opp, private = Path(env.get(OPP, "")), scratch / "cann/opp"
-    if not (opp / "vendors" / CONFIG).exists():
-        return with_private_opp({**env, _PRIVATE_OPP: str(private), _REAL_OPP: str(private)}, checkout)
-    # With no vendors/, the compiler would look for CANN's own tiling libraries in an older place.
-    (private / "vendors").mkdir(parents=True)
-    for source, target in ((opp.parent, private.parent), (opp, private)):
-        for entry in source.iterdir():
-            if not (target / entry.name).exists():
-                (target / entry.name).symlink_to(entry)
-    return with_private_opp({**env, _PRIVATE_OPP: str(private), _REAL_OPP: str(opp)}, checkout)
 
 
 def _is_own(vendor: str, env: Mapping[str, str], checkout: Checkout) -> bool:

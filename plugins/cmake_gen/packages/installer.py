@@ -1,0 +1,43 @@
+"""Unpack a `.run` package with its own installer."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cmake_gen.opp.vendor import DEST, relocate
+from toolkit import TkError, format_list
+
+
+class Unpacked:
+    """The vendor of a package, in a temporary folder that lasts as long as this object."""
+
+    def __init__(self, package: Path, name: str) -> None:
+        self._scratch = TemporaryDirectory(prefix="tk-vendor-", ignore_cleanup_errors=True)
+        folder = Path(self._scratch.name)
+        _install(package, folder)
+        vendors = sorted(path.name for path in folder.glob("vendors/*") if path.is_dir())
+        if vendors != [name]:
+            raise TkError(
+                f"{package.name} installs {format_list(vendors) or 'no vendor'}, not {name}; "
+                "set installs_as in [tk.plugins.cmake_gen.package]"
+            )
+        self.home = folder / "vendors" / name
+        for locked in (self.home.parent, self.home):  # The older installer ends by taking write permission away.
+            locked.chmod(0o755)
+        relocate(self.home, str(self.home), DEST)
+
+
+def _install(package: Path, folder: Path) -> None:
+    env = dict.fromkeys(("HOME", "TMPDIR", "ASCEND_OPP_PATH"), str(folder))
+    env["PATH"] = os.environ.get("PATH", os.defpath)
+    argv = ["bash", str(package), "--quiet", f"--install-path={folder}"]
+    # Newer installers refuse a package for another machine type unless forced; older ones lack the flag.
+    for force in ([], ["--force"]):
+        done = subprocess.run([*argv, *force], cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode == 0:
+            return
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    raise TkError(f"{package.name} failed to install, with exit status {done.returncode}\n{output[-2000:]}")
