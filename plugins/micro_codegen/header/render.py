@@ -40,31 +40,35 @@ def render(name: str, schedule: Schedule) -> str:
 
 
 def _function(name: str, schedule: Schedule) -> Iterator[str]:
-    program, widest = schedule.program, schedule.widest.c_name
+    program = schedule.program
     parameters = [
         *(f"{_pointer(buffer)}{buffer.name}_addr" for buffer in schedule.buffers),
         *(f"{scalar.node.dtype.c_name} {scalar.name}" for scalar in program.scalars),
         *(f"float {parameter}" for parameter in program.counts),
-        *(f"uint32_t {parameter}" for parameter, _ in _shape_parameters(schedule)),
+        *(f"uint32_t {parameter}" for parameter, _ in shape_parameters(schedule)),
     ]
-    used = {read for item in walk(schedule.body) if isinstance(item, Statement) for read in item.reads}
+    registers = [f"{MICRO}RegTensor<{dtype.c_name}> {register};" for register, dtype in schedule.registers.items()]
+    masks, statements = masks_and_statements(schedule)
     yield from _listed(f"inline __simd_vf__ void VFCall{name}(", parameters, ") {")
     paragraphs = [
         [f"{_pointer(buffer)}{buffer.name} = {buffer.name}_addr;" for buffer in schedule.buffers],
         list(_bounds(schedule)),
-        [
-            *(f"{MICRO}RegTensor<{dtype.c_name}> {register};" for register, dtype in schedule.registers.items()),
-            *(f"{MICRO}MaskReg {mask};" for mask in schedule.masks),
-            *(
-                f"{MICRO}MaskReg {mask} = {MICRO}CreateMask<{widest}, {MICRO}MaskPattern::{pattern}>();"
-                for mask, pattern in ((ALL_LANES, "ALL"), (FIRST_LANE, "VL1"))
-                if mask in used
-            ),
-        ],
-        list(_body(schedule.body, schedule, used)),
+        [*registers, *masks],
+        statements,
     ]
     yield "\n\n".join("\n".join(_indented(lines)) for lines in paragraphs if lines)
     yield "}"
+
+
+def masks_and_statements(schedule: Schedule) -> tuple[list[str], list[str]]:
+    """The lines of the body that follow its loop bounds and its data registers."""
+    used = {read for item in walk(schedule.body) if isinstance(item, Statement) for read in item.reads}
+    masks = [f"{MICRO}MaskReg {mask};" for mask in schedule.masks] + [
+        f"{MICRO}MaskReg {mask} = {MICRO}CreateMask<{schedule.widest.c_name}, {MICRO}MaskPattern::{pattern}>();"
+        for mask, pattern in ((ALL_LANES, "ALL"), (FIRST_LANE, "VL1"))
+        if mask in used
+    ]
+    return masks, list(_body(schedule.body, schedule, used))
 
 
 def _bounds(schedule: Schedule) -> Iterator[str]:
@@ -99,7 +103,8 @@ def _body(items: Sequence[Statement | Loop], schedule: Schedule, used: Collectio
         yield "}"
 
 
-def _shape_parameters(schedule: Schedule) -> Iterator[tuple[str, Expr]]:
+def shape_parameters(schedule: Schedule) -> Iterator[tuple[str, Expr]]:
+    """The extents and the strides that the body reads, each with its value."""
     tile = schedule.program.tile
     for index, axis in enumerate(schedule.inner_axes):
         yield f"output_dims_{index}", tile.axes[axis].size
@@ -136,7 +141,7 @@ def _call(name: str, schedule: Schedule, sizes: SizeWriter) -> Iterator[str]:
         *map(address, schedule.buffers),
         *(scalar.literal or scalar.name for scalar in program.scalars),
         *map(inverse_count, program.counts.values()),
-        *(f"/*{key}=*/static_cast<uint32_t>({sizes.write(size)})" for key, size in _shape_parameters(schedule)),
+        *(f"/*{key}=*/static_cast<uint32_t>({sizes.write(size)})" for key, size in shape_parameters(schedule)),
     ]
     lines = _listed(f"asc_vf_call<VFCall{name}>(", arguments, ");")
     for axis in reversed(schedule.outer_axes):

@@ -8,6 +8,8 @@
 #define __NPU_ARCH__ 3510
 #define __aicore__
 #define __callee__
+#define __global__
+#define __gm__
 #define __local_mem__
 #define __simd_callee__
 #define __simd_vf__
@@ -18,10 +20,12 @@
 #include "host_model/cast.h"
 #include "host_model/compute.h"
 #include "host_model/gather.h"
+#include "host_model/global_memory.h"
 #include "host_model/kernel.h"
 #include "host_model/lanes.h"
 #include "host_model/masks.h"
 #include "host_model/old_names.h"
+#include "host_model/pipe.h"
 #include "host_model/reduce.h"
 #include "host_model/squeeze.h"
 #include "host_model/unaligned.h"

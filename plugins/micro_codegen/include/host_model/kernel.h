@@ -33,12 +33,17 @@ using std::conditional, std::conditional_t, std::enable_if, std::enable_if_t, st
 template <typename T>
 class LocalTensor {
  public:
-  explicit LocalTensor(T* address) : address_(address) {}
-  LocalTensor operator[](uint64_t offset) const { return LocalTensor(address_ + offset); }
+  LocalTensor() = default;
+  explicit LocalTensor(T* address, uint32_t size = UINT32_MAX) : address_(address), size_(size) {}
+  LocalTensor operator[](uint64_t offset) const {
+    return LocalTensor(address_ + offset, offset < size_ ? size_ - offset : 0);
+  }
   T* GetPhyAddr() const { return address_; }
+  uint32_t GetSize() const { return size_; }
 
  private:
-  T* address_;
+  T* address_ = nullptr;
+  uint32_t size_ = 0;
 };
 
 template <int first_bit, int last_bit>
