@@ -117,7 +117,7 @@ def tk_target_types() -> Iterable[type[Target]] | None:
 
 @hookspec
 def tk_inputs(workspace: Workspace, target: Target) -> Iterable[str] | None:
-    """Name what `target` reads beyond its `sources`, as globs from the workspace root.
+    """Name what `target` reads beyond its `sources`, as globs from the workspace root; one may start with `../`.
 
     The files of all answers go into its sandbox, and a change to one affects the target.
     """

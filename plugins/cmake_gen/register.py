@@ -63,9 +63,10 @@ def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> dict[str, t
 @hookimpl
 def tk_inputs(workspace: Workspace, target: Target) -> Sequence[str] | None:
     if target.type_name == "ascend_op":
+        from cmake_gen.run_sh.op_action import input_globs
         from cmake_gen.run_sh.project import Project
 
-        return workspace.shared(Project).shared_globs(target)
+        return input_globs(workspace.shared(Project), target)
     if target.type_name == "ascend_adapter":
         from cmake_gen.pytorch.adapter import Adapters
 
@@ -178,11 +179,14 @@ def tk_is_workspace(folder: Path) -> bool:
 @hookimpl
 def tk_init(workspace: Workspace, scaffold: Scaffold) -> None:
     from cmake_gen.packages.discovery import Packages
+    from cmake_gen.pytorch.scaffold import add_package_and_tests
     from cmake_gen.run_sh.importer.scaffold import import_project
 
     if workspace.shared(Packages).specs():
         scaffold.notes.append("`tk build` makes packages with build.sh here, and needs no BUILD file")
-    import_project(workspace, scaffold)
+    if imported := import_project(workspace, scaffold):
+        add_package_and_tests(workspace, scaffold, imported)
+        scaffold.notes += imported.summary
 
 
 @hookimpl

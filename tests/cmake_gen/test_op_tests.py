@@ -95,7 +95,7 @@ def test_the_chip_is_this_machines(suite, tmp_path):
     suite.write({"src/cache/unique/unique.cpp": ""})
     outcome = suite.tk("test", SCALE, "bench/unique")
     assert (verdicts(outcome), outcome.built) == ({SCALE: "passed"}, ["scale (A2)"])
-    assert outcome.json["notes"] == ["left out, as their ops are not built for A2: bench/unique/test_only_a5.py"]
+    assert outcome.json["notes"] == ["left out, as they are not for A2: bench/unique/test_only_a5.py"]
     assert "this machine's chip is A2, not A5" in suite.tk("test", SCALE, "--chip", "A5", status=1, text=True).stdout
 
 

@@ -79,8 +79,9 @@ def test_a_deleted_path_is_a_folder_unless_it_is_named_like_a_file(tmp_path):
 def test_paths_from_the_git_root_above_the_workspace(tmp_path, capsys):
     (tmp_path / ".git").mkdir()
     (tmp_path / "ops").mkdir()
-    assert parse_change_list("ops/a.h\nb.h\n../c.h", "list", tmp_path / "ops") == ["a.h", "b.h"]
-    assert "list:3: ../c.h is outside" in capsys.readouterr().err
+    changes = parse_change_list("ops/a.h\nb.h\n../c.h\n../../d.h", "list", tmp_path / "ops")
+    assert (changes, changes.above) == (["a.h", "b.h"], ["../b.h", "../c.h"])
+    assert "list:4: ../../d.h is outside" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("line", ["diff --git a/x b/x", "PK\x03\x04", "x" * (2 << 20), "M"], ids=range(4))

@@ -42,7 +42,8 @@ def changed_paths(workspace: Workspace, options: Namespace) -> Changes | None:
     own = _own_folders(workspace)
     files = (file for path in given for file in _files_at(workspace, path) if not f"{file}/".startswith(own))
     folders = (*given.folders, *(path for path in given if os.path.isdir(f"{workspace.root}/{path}")))
-    changes = Changes(files, (f for f in folders if f != "." and not f"{f}/".startswith(own)), given.earlier_text)
+    folders = tuple(folder for folder in folders if folder != "." and not f"{folder}/".startswith(own))
+    changes = Changes(files, folders, given.earlier_text, given.above)
     log.info(f"{plural(len(changes), 'changed file')} {origin}")
     if changes:
         _follow_links(workspace, changes, own)
@@ -56,9 +57,11 @@ def _listed(workspace: Workspace, file: str, shown: str) -> Changes:
         raise TkError("--changed-files is empty; name the list, or - for stdin")
     root = workspace.root
     paths = parse_change_list(read_bytes(file, shown=shown), shown, root)
-    if not paths:
+    if not (paths or paths.above):
         log.warning(f"{shown} lists no path; if the command that wrote it failed, nothing is being checked")
-    elif not any(os.path.lexists(f"{root}/{path.partition('/')[0]}") for path in paths):
+    elif paths and not any(
+        os.path.lexists(root / path) for path in (*(p.partition("/")[0] for p in paths), *paths.above)
+    ):
         log.warning(f"no path in {shown}, such as {paths[0]!r}, is in {root}; they must start from there")
     return paths
 

@@ -10,6 +10,8 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkit.errors import TkError
@@ -36,6 +38,7 @@ class Impact:
         self._paths = frozenset(changed)
         self._redeclared = Redeclarations(workspace, self._changes)
         self._changed_match = cache(self._first_match)
+        self._changed_above = cache(self._above)
         self._changed_program = cache(self._program_at)
         self._folders_on = cache(lambda path: [os.path.realpath(f) for f in path.split(":") if os.path.isabs(f)])
 
@@ -112,7 +115,23 @@ class Impact:
         files = (path for path in self._changes if globs.matches(path, patterns))
         folders = (folder for folder in self._redeclared.folders if globs.matches_below(folder, patterns))
         cause = next(files, None) or next(folders, None)
-        return self._changes.chain(cause) if cause else ()
+        if cause:
+            return self._changes.chain(cause)
+        return next(filter(None, (self._changed_above(p) for p in patterns if p.startswith("../"))), ())
+
+    def _above(self, pattern: str) -> Chain:
+        """To what a glob matches above the workspace. What the checkout does not track may always have changed."""
+        from toolkit.workspace.git import checkout_of, tracked_files
+
+        for path in self._changes.above:
+            if globs.matches(path, (pattern,)) or globs.matches_below(path, (pattern,)):
+                return (path,)
+        root = self._workspace.root
+        place = Path(os.path.normpath(root.joinpath(*takewhile(globs.is_literal, pattern.split("/")))))
+        folder = place if place.is_dir() else place.parent
+        if not place.exists() or (folder.is_relative_to(checkout_of(root) or root) and tracked_files(folder)):
+            return ()
+        return (f"{pattern} (git does not show its changes)",)
 
     def _are_sound(self, targets: Iterable[Target]) -> bool:
         """Whether their dependencies resolve, with no cycle, and the sources that they name exist."""

@@ -100,6 +100,7 @@ def plan_targets(build: Build, among: Sequence[Target] | None = None, also: Iter
     targets: Iterable[Target] = _chosen(build)
     if among is not None:
         targets = [target for target in among if not build.specs or target in build.selection.targets]
+    targets = [target for target in targets if build.specs or target.built_by_default]
     if build.changed is not None:
         from toolkit.goals.affected import affected_targets
 

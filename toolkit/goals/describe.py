@@ -102,7 +102,7 @@ def describe(
         "labels": labels,
         "argv": (),
         "cwd": folder,
-        "nested_in": _nesting(workspace, fields["inputs"]) if "inputs" in fields else "",
+        "nested_in": _nesting(workspace, (*inputs, *fields.get("inputs", ()))),
         "platform": chip_name or "",
         "timeout": getattr(subject, "timeout", None) or workspace.host_settings.timeout,
         **fields,

@@ -109,6 +109,8 @@ class Planner:
                 seen.add((other.address, chip))
                 offered = chips_of(other)
                 if chip and offered and chip not in offered:
+                    if other.optional_for_other_chips:
+                        continue
                     raise asker.error(
                         f"it is built for {chip}, but its dependency {other.address} is not; add the chip"
                     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
@@ -14,6 +14,7 @@ from toolkit.goals.build import Build
 from toolkit.goals.describe import describe
 from toolkit.goals.planner import refuse_namesakes
 from toolkit.machine import default_jobs
+from toolkit.workspace.changes import Changes
 from toolkit.workspace.ops import Op
 from toolkit.workspace.pants_types import PANTS_TYPES
 
@@ -47,6 +48,8 @@ class Test:
     """The plugin cannot tell whether it has cases, so `empty` is no failure. A run of only such tests still fails."""
     allow_empty: bool = False
     """The user accepts `empty` for it, as with `--allow-empty`."""
+    not_run: str = ""
+    """Why this machine cannot run it, such as a device that it lacks. It is then only counted."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,8 @@ class TestPlan:
     """Allow at least this many actions at a time, whatever `-j` says: the user asked for them by another flag."""
     stream: bool = False
     """Show the actions' output as they run, as if `--stream` were given."""
+    builds: Sequence[Action] = ()
+    """Actions that `tests` need and that no target plans, each after those that it needs."""
 
 
 class TestRequest:
@@ -118,14 +123,20 @@ class TestRequest:
             return [(target, "asked for") for target in named]
         return [(target, " -> ".join(chain)) for target in named if (chain := self.chain(target))]
 
-    def chain(self, target: Target, *, declaration_only: bool = False) -> tuple[str, ...]:
+    def chain(
+        self, target: Target, *, declaration_only: bool = False, ignoring: Collection[str] = ()
+    ) -> tuple[str, ...]:
         """The way from a changed file, through declared dependencies, to `target`; empty if there is none.
 
-        With `declaration_only`, only its BUILD file and what configures that count.
+        With `declaration_only`, only its BUILD file and what configures that count. The paths in `ignoring` never do.
         """
         if declaration_only:
             return (*chain, target.address) if (chain := self._impact.on_declaration(target)) else ()
-        return self._impact.targets.get(target.address, ())
+        chain = self._impact.targets.get(target.address, ())
+        if chain and chain[0] in ignoring:
+            rest = Changes.of(self.changed or ()).without(ignoring)
+            return Impact(self.workspace, rest).targets.get(target.address, ())
+        return chain
 
     def chain_to(self, path: str) -> tuple[str, ...]:
         """The way from a change to a file that a test reads, or to a BUILD file that may own it; empty if none."""
@@ -174,7 +185,7 @@ class TestRequest:
 
     @cached_property
     def _impact(self) -> Impact:
-        return Impact(self.workspace, self.changed or ())
+        return Impact(self.workspace, () if self.changed is None else self.changed)
 
 
 def plan_tests(request: TestRequest, kinds: Sequence[str] = ()) -> list[TestPlan]:
@@ -201,9 +212,9 @@ def plan_tests(request: TestRequest, kinds: Sequence[str] = ()) -> list[TestPlan
     return [plan for plan in kept if plan.tests]
 
 
-def with_dependencies(request: TestRequest, tests: Sequence[Action]) -> list[Action]:
+def with_dependencies(request: TestRequest, tests: Sequence[Action], plans: Sequence[TestPlan] = ()) -> list[Action]:
     """The actions that `tests` wait for, dependencies first, and then `tests`."""
-    planned = request._build.planner.actions()
+    planned = [*request._build.planner.actions(), *(action for plan in plans for action in plan.builds)]
     needed = {name for test in tests for name, _ in test.needs}
     for action in reversed(planned):
         if action.name in needed:

@@ -14,7 +14,7 @@ from toolkit.text import plural
 if TYPE_CHECKING:
     from toolkit import Action, Result, Test
 
-VERDICTS = ("would run", "passed", "cached", "flaky", "empty", "failed", "skipped")
+VERDICTS = ("would run", "passed", "cached", "flaky", "empty", "failed", "skipped", "not run")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class TestResult:
     def verdict(self) -> str:
         """One of `VERDICTS`."""
         result = self.result
+        if self.test.not_run:
+            return "not run"
         if result.would_run:
             return "would run"
         if self.cases == [] and result.status != "cached" and (result.ok or result.exit_code == 0):

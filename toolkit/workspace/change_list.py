@@ -37,19 +37,24 @@ def parse_change_list(listed: str | bytes, source: str, root: Path) -> Changes:
             raise TkError(f"{source} is neither text that tk can read nor git's -z output; save the list as UTF-8")
         names = _in_lines(text, source, root)
     prefix = _git_prefix(root)
-    paths, folders = [], []
+    paths, folders, above = [], [], []
     for where, name in names:
         path = _from_root(name, root, prefix)
-        if path is None:
-            log.warning(f"{where}: {name} is outside the workspace {root}, so it selects nothing")
+        if f"{path}/".startswith("../"):
+            if prefix and not f"{path}/".startswith("../" * (prefix.count("/") + 1)):
+                above.append(path)
+            else:
+                log.warning(f"{where}: {name} is outside the workspace {root}, so it selects nothing")
             continue
+        if prefix and path == posixpath.normpath(name):  # It may start from git's root as well.
+            above.append("../" * prefix.count("/") + path)
         if _UNDECODED.search(path) and not _exists(root, path):
             log.warning(f"{where}: {path} is not UTF-8, so only its folder counts; save the list as UTF-8")
         paths.append(path)
         # A list does not say whether a deleted path was a file or a folder.
         if name.endswith("/") or not (_NAME_OF_A_FILE.search(path) or os.path.isfile(f"{root}/{path}")):
             folders.append(path)
-    return Changes(paths, folders)
+    return Changes(paths, folders, above=above)
 
 
 def _in_lines(text: str, source: str, root: Path) -> Iterator[tuple[str, str]]:
@@ -123,14 +128,14 @@ def _unquoted(field: str) -> str:
     return field.replace("\\", "/")
 
 
-def _from_root(name: str, root: Path, prefix: str) -> str | None:
+def _from_root(name: str, root: Path, prefix: str) -> str:
     path = posixpath.normpath(name)
     if path.startswith("/"):
         folder, base = posixpath.split(path)
         path = posixpath.relpath(posixpath.join(os.path.realpath(folder), base), root)
     elif prefix and path.startswith(prefix) and not _exists(root, path):
         path = path.removeprefix(prefix)  # git lists paths from its own root.
-    return None if f"{path}/".startswith("../") else path
+    return path
 
 
 def _git_prefix(root: Path) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 
 class Changes(list[str]):
@@ -13,18 +13,26 @@ class Changes(list[str]):
         paths: Iterable[str],
         folders: Iterable[str] = (),
         earlier_text: Callable[[str], str | None] = lambda path: None,
+        above: Iterable[str] = (),
     ) -> None:
         super().__init__(dict.fromkeys(paths))
         self.folders = list(dict.fromkeys(folders))
         """Those that may have been folders, of whose former files nothing is known."""
         self.earlier_text = earlier_text
         """A file's text before the change: empty if it is new, and None if that is not known."""
+        self.above = list(above)
+        """The changed paths that lie above the workspace, in the same checkout. Each starts with `../`."""
         self.causes: dict[str, str] = {}
         """For a path that changed only through a symlink, the path that the link leads to."""
 
     @staticmethod
     def of(changed: Sequence[str]) -> Changes:
         return changed if isinstance(changed, Changes) else Changes(changed)
+
+    def without(self, paths: Collection[str]) -> Changes:
+        rest = Changes((path for path in self if path not in paths), self.folders, self.earlier_text, self.above)
+        rest.causes = self.causes
+        return rest
 
     def chain(self, path: str) -> tuple[str, ...]:
         """The way from what was really changed to `path`."""

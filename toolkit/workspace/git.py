@@ -50,7 +50,8 @@ def changed_since(root: str, ref: str | None) -> tuple[Changes, str]:
             "`git sparse-checkout disable` brings it all"
         )
     folders = (path for path, was_folder in found if was_folder)
-    return Changes((path for path, _ in found), folders, partial(_text_at, git, base)), f"{ref} ({base[:9]})"
+    changes = Changes((path for path, _ in found), folders, partial(_text_at, git, base), _changed_above(git, base))
+    return changes, f"{ref} ({base[:9]})"
 
 
 def checkout_of(folder: Path) -> Path | None:
@@ -151,6 +152,13 @@ def _differences(git: _Git, base: str) -> Iterator[tuple[str, bool]]:
         yield from [(f"{path}/{name}", was_folder) for name, was_folder in inside] or [(path, True)]
     untracked = git.output("ls-files", "-z", "--others", "--exclude-standard").split("\0")
     yield from ((path.rstrip("/"), False) for path in untracked if path)
+
+
+def _changed_above(git: _Git, base: str) -> Iterator[str]:
+    root = Path(git.folder)
+    if (top := checkout_of(root) or root) != root:
+        paths = (os.path.relpath(top / path, root) for path, _ in _differences(_Git(str(top)), base))
+        yield from (path for path in paths if path.startswith("../"))
 
 
 def _changed_behind_links(git: _Git, base: str) -> Iterator[tuple[str, bool]]:

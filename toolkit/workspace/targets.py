@@ -20,6 +20,8 @@ class Target:
     """
 
     alias: ClassVar[str]
+    optional_for_other_chips: ClassVar[bool] = False
+    """Whether a dependent may be built for a chip that this target lacks. It then does without this target."""
 
     name: str
     sources: tuple[str, ...] = ()
@@ -38,6 +40,11 @@ class Target:
     @property
     def type_name(self) -> str:
         return self.alias
+
+    @property
+    def built_by_default(self) -> bool:
+        """If false, it is built only when it is named or needed."""
+        return True
 
     def error(self, message: str) -> TkError:
         """An error that says where this target is declared."""

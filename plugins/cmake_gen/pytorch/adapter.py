@@ -42,14 +42,14 @@ class Adapters:
         """Every place at which one of its headers may be: adding or deleting a file there is a change too."""
         assert isinstance(adapter, AscendAdapter)
         folders = self.include_folders(adapter)
-        places = {path for source in self.sources([adapter]) for path in self._places(source, folders)}
+        places = {path for source in self.sources([adapter]) for path in self.places(source, folders)}
         return sorted(places.difference(self.sources([adapter])))
 
     def files(self, source: str, folders: Sequence[str]) -> list[str]:
         """`source`, and all that it may include in the workspace, with `folders` as the include path."""
-        return [path for path, exists in self._places(source, folders).items() if exists]
+        return [path for path, exists in self.places(source, folders).items() if exists]
 
-    def _places(self, source: str, folders: Sequence[str]) -> dict[str, bool]:
+    def places(self, source: str, folders: Sequence[str]) -> dict[str, bool]:
         files, places, pending = self._workspace.files, {source: True}, [source]
         for path in pending:
             if path not in self._includes:

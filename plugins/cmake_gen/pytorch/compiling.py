@@ -14,7 +14,7 @@ from cmake_gen.pytorch.adapter import Adapters
 from toolkit import Action, Pool, default_jobs
 
 if TYPE_CHECKING:
-    from toolkit import Build, Workspace
+    from toolkit import Workspace
 
 OBJECT = "object.o"
 
@@ -30,7 +30,13 @@ class Compiler:
         self._digests: dict[str, str] = {}
 
     def compile(
-        self, build: Build, name: str, labels: Mapping[str, str], command: Sequence[str], source: str, dest: str
+        self,
+        jobs: int | None,
+        name: str,
+        labels: Mapping[str, str],
+        command: Sequence[str],
+        source: str,
+        dest: str | None,
     ) -> Action:
         """`command` is the compiler and its flags. The action writes `OBJECT` in `dest`."""
         root = f"{self._workspace.root}/"
@@ -58,7 +64,7 @@ class Compiler:
                 outputs=(OBJECT,),
                 dest=dest,
                 toolchain=headers,
-                pool=Pool("c++", build.jobs or default_jobs(_MEMORY_PER_COMPILER)),
+                pool=Pool("c++", jobs or default_jobs(_MEMORY_PER_COMPILER)),
             )
         )
 

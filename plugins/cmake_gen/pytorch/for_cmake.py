@@ -37,7 +37,9 @@ def plan_objects(build: Build, database: str) -> Iterator[Action]:
             left += 1
             continue
         name, labels = f"compile {output}", {"target": sources[source].address}
-        yield workspace.shared(Compiler).compile(build, name, labels, command, source, f"{objects}/compiled/{output}")
+        yield workspace.shared(Compiler).compile(
+            build.jobs, name, labels, command, source, f"{objects}/compiled/{output}"
+        )
         needs.append((name, f"objects/{output}"))
     if left:
         log.warning(f"CMake will compile {plural(left, 'adapter source')} itself: tk cannot follow all that they read")

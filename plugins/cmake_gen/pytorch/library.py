@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+import posixpath
 import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from cmake_gen.pytorch.adapter import Adapters
@@ -18,7 +20,8 @@ from cmake_gen.run_sh.targets import AscendAdapter, AscendPackage
 from toolkit import Action, TkError
 
 if TYPE_CHECKING:
-    from toolkit import Build, Chip, Workspace
+    from cmake_gen.pytorch.folder_libraries import FolderLibrary
+    from toolkit import Build, Chip, TestRequest, Workspace
 
 _DEFAULT_DRIVER = "/usr/local/Ascend/driver"
 
@@ -30,40 +33,61 @@ def link_name(package: AscendPackage, chip: str) -> str:
 def plan_library(build: Build, package: AscendPackage, chip: Chip) -> Iterator[Action]:
     """The last action writes `<library>.so`. It is the same for every chip that the library serves."""
     workspace, library = build.workspace, package.library(chip.name)
-    compiler, torch, adapters = workspace.shared(Compiler), workspace.shared(Torch), workspace.shared(Adapters)
+    compiler, adapters = workspace.shared(Compiler), workspace.shared(Adapters)
     served = {name for name in package.chips if package.library(name) == library}
     below = (target for target in workspace.targets.closure([package]) if isinstance(target, AscendAdapter))
     sources = adapters.sources(a for a in below if not a.chips or not served.isdisjoint(a.chips))
     if not sources:
         raise package.error(f"no ascend_adapter among its dependencies has sources for {chip.name}; add one")
 
-    driver, labels = workspace.shared(_driver_command), {"target": package.address, "library": library}
+    labels, dest = {"target": package.address, "library": library}, f"{workspace.dist_dir}/adapter/{library}"
+    exports, objects = f"-D{re.sub(r'[^A-Za-z0-9]', '_', library)}_EXPORTS", {}
+    for source, adapter in sources.items():
+        command = _command(workspace, chip, adapters.include_folders(adapter), (exports, *adapter.flags))
+        objects[source] = name = f"{package.address} compile {source} ({library})"
+        yield compiler.compile(build.jobs, name, labels, command, source, f"{dest}/objects/{source}")
+    yield _link(workspace, link_name(package, chip.name), labels, f"{library}.so", objects, f"{dest}/lib")
+
+
+def plan_folder_library(request: TestRequest, library: FolderLibrary, chip: Chip) -> Iterator[Action]:
+    """The last action writes it. Libraries that compile a source in the same way share the action for that."""
+    workspace, objects = request.workspace, {}
+    command = _command(workspace, chip, library.includes, library.flags)
+    way = hashlib.sha256(repr((library.includes, library.flags)).encode()).hexdigest()[:6]
+    for source in library.sources:
+        objects[source] = name = f"compile {source} ({chip.name}, {way})"
+        labels = {"target": posixpath.dirname(source), "chip": chip.name}
+        yield workspace.shared(Compiler).compile(request.options.jobs, name, labels, command, source, None)
+    labels = {"target": library.place, "chip": chip.name}
+    yield _link(workspace, f"link {library.place} ({chip.name})", labels, library.file, objects, None)
+
+
+def _command(workspace: Workspace, chip: Chip, includes: Sequence[str], flags: Sequence[str]) -> tuple[str, ...]:
     defines = (
-        f"-D{re.sub(r'[^A-Za-z0-9]', '_', library)}_EXPORTS",
-        f"-D_GLIBCXX_USE_CXX11_ABI={torch.cxx11_abi}",
+        f"-D_GLIBCXX_USE_CXX11_ABI={workspace.shared(Torch).cxx11_abi}",
         f"-DNPU_CHIP_A5={int(chip.build_ver == 'c310')}",
         "-DNDEBUG",
     )
-    dest, needs = f"{workspace.dist_dir}/adapter/{library}", []
-    for source, adapter in sources.items():
-        own = (f"-I{folder}" for folder in adapters.include_folders(adapter))
-        flags = (*own, *_system_includes(workspace), *defines, *adapter.flags, "-O3", "-fPIC")
-        command = (*driver, *flags, *_standard(workspace, (*driver, *flags)))
-        name = f"{package.address} compile {source} ({library})"
-        yield compiler.compile(build, name, labels, command, source, f"{dest}/objects/{source}")
-        needs.append((name, f"objects/{source}"))
+    folders = (*(f"-I{folder}" for folder in includes), *_system_includes(workspace))
+    command = (*workspace.shared(_driver_command), *folders, *defines, *flags, "-O3", "-fPIC")
+    return (*command, *_standard(workspace, command))
 
-    objects = (f"{folder}/{OBJECT}" for _, folder in needs)
-    linker = (*driver, "-shared", *_words(workspace, "LDFLAGS"), f"-Wl,-soname,{library}.so", "-o", f"{library}.so")
-    yield compiler.action(
+
+def _link(
+    workspace: Workspace, name: str, labels: Mapping[str, str], file: str, objects: Mapping[str, str], dest: str | None
+) -> Action:
+    """`objects` has the name of the action that compiles each source."""
+    needs = tuple((action, f"objects/{source}") for source, action in objects.items())
+    linker = (*workspace.shared(_driver_command), "-shared", *_words(workspace, "LDFLAGS"), f"-Wl,-soname,{file}")
+    return workspace.shared(Compiler).action(
         Action(
-            name=link_name(package, chip.name),
+            name=name,
             labels={**labels, "kind": "link"},
-            argv=(*linker, *objects, *_libraries(workspace)),
-            needs=tuple(needs),
-            outputs=(f"{library}.so",),
-            dest=f"{dest}/lib",
-            toolchain={"torch": torch.versions},
+            argv=(*linker, "-o", file, *(f"{folder}/{OBJECT}" for _, folder in needs), *_libraries(workspace)),
+            needs=needs,
+            outputs=(file,),
+            dest=dest,
+            toolchain={"torch": workspace.shared(Torch).versions},
         )
     )
 

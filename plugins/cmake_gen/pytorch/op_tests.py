@@ -5,16 +5,18 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from cmake_gen.pytorch.adapter import Adapters
+from cmake_gen.pytorch.folder_libraries import FolderLibraries, FolderLibrary
 from cmake_gen.pytorch.installed import Torch
+from cmake_gen.pytorch.library import plan_folder_library
+from cmake_gen.pytorch.op_test_file import OpTestFile
 from cmake_gen.pytorch.staging import CannotRun, device_chip, failing
-from cmake_gen.pytorch.usage import Usage
-from cmake_gen.run_sh.op_action import outside_globs
 from cmake_gen.run_sh.op_files import OpFiles
-from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp, AscendPackage, AscendTests
-from toolkit import PythonModules, Report, Test, TestPlan, format_list, plural, pytest_fields
+from toolkit import PythonModules, Report, Test, TestPlan, format_list, matches_globs, plural, pytest_fields
 
 if TYPE_CHECKING:
     from toolkit import Action, Chip, Result, Target, TestRequest
@@ -24,9 +26,10 @@ class OpTests:
     def __init__(self, request: TestRequest) -> None:
         self._request = request
         self._workspace = request.workspace
-        self._usage = request.workspace.shared(Usage)
         self._modules = PythonModules(request.workspace, request.changed or ())
+        self._builds: dict[str, Action] = {}
         self._notes: list[str] = []
+        self._file = cache(partial(OpTestFile, request.workspace, self._modules))
         self._chip: Chip | None = None
         self._why_no_chip = ""
         try:
@@ -36,12 +39,17 @@ class OpTests:
 
     def plan(self, targets: Sequence[Target]) -> TestPlan:
         tests = [test for target in targets if isinstance(target, AscendTests) for test in self._tests(target)]
-        return TestPlan(tests, list(dict.fromkeys(self._notes)), conclude=self._conclude)
+        return TestPlan(
+            tests, list(dict.fromkeys(self._notes)), conclude=self._conclude, builds=[*self._builds.values()]
+        )
 
     def _tests(self, target: AscendTests) -> list[Test]:
-        """One a file. If none of them can run here, one failure speaks for them all."""
-        tests = list(self._file_tests(target))
-        if not tests or not (obstacle := self._obstacle(target)):
+        """One a file. If none of them can run here, one failure is reported for them all."""
+        chosen = list(self._chosen(target))
+        obstacle = self._obstacle(target, [file for file, _ in chosen]) if chosen else ""
+        # A helper may have a test's name, as test_comm_utils.py has in fbgemm-ascend.
+        tests = [Test(self._action(target, file), reason, may_be_empty=True) for file, reason in chosen]
+        if not obstacle:
             return tests
         if self._request.options.dry_run:
             self._notes.append(f"the op tests cannot run yet: {obstacle}")
@@ -49,10 +57,11 @@ class OpTests:
         action = replace(tests[0].action, name=f"test {target.address}", labels={"target": target.address})
         return [Test(failing(action, obstacle), f"{plural(len(tests), 'file')} to run")]
 
-    def _obstacle(self, target: AscendTests) -> str:
+    def _obstacle(self, target: AscendTests, files: Sequence[OpTestFile]) -> str:
         torch = self._workspace.shared(Torch)
         has_package = any(isinstance(other, AscendPackage) for other in self._workspace.targets.closure([target]))
-        return self._why_no_chip or (has_package and torch.missing()) or torch.missing(("pytest",))
+        has_adapter = has_package or any(file.libraries for file in files)
+        return self._why_no_chip or (has_adapter and torch.missing()) or torch.missing(("pytest",))
 
     def _conclude(self, results: Sequence[Result]) -> Report:
         """The host does not cache a file in which no case passed. If that is every file, nothing was tested."""
@@ -62,37 +71,23 @@ class OpTests:
             "no op test ran a case; is there a device, and is CANN sourced? --allow-empty accepts that", ok=False
         )
 
-    def _file_tests(self, target: AscendTests) -> Iterator[Test]:
+    def _chosen(self, target: AscendTests) -> Iterator[tuple[OpTestFile, str]]:
+        """Each with the reason."""
         elsewhere = []
-        for file in self._files_of(target):
-            reads = self._reads(file)
-            present = [path for path in reads if self._workspace.files.exists(path)]
-            used = self._usage.ops_of(file, [path for path in present[1:] if path.endswith(".py")])
-            ops = used or self._usage.all_ops
+        for file in map(self._file, self._files_of(target)):
             if self._request.changed is None:
-                reason = f"uses {format_list([op.name for op in used])}" if used else "may use any op"
-            elif chain := self._chain(target, reads, ops):
-                reason = " -> ".join(dict.fromkeys((*chain, file)))
+                names = [op.name for op in file.used.ops or ()]
+                reason = f"uses {format_list(names)}" if names else "may use any op"
+            elif chain := self._chain(target, file):
+                reason = " -> ".join(dict.fromkeys((*chain, file.path)))
             else:
                 continue
-            if self._chip and not (ops := [op for op in ops if self._chip.name in op.chips]):
-                elsewhere.append(file)
+            if self._chip and not file.is_for(self._chip):
+                elsewhere.append(file.path)
             else:
-                # A helper may have a test's name, as test_comm_utils.py has in fbgemm-ascend.
-                yield Test(self._action(target, present, ops), reason, may_be_empty=True)
+                yield file, reason
         if elsewhere and self._chip:
-            self._notes.append(f"left out, as their ops are not built for {self._chip.name}: {format_list(elsewhere)}")
-
-    def _reads(self, test: str) -> list[str]:
-        """The test, the modules that it imports, pytest's settings, and their data. Some may be deleted."""
-        modules = self._modules
-        code = modules.closure([test, *modules.around(test)])
-        data = modules.in_package(posixpath.dirname(test))
-        for helper in (path for path in code[1:] if path.endswith(".py") and "/" in path):
-            folder = posixpath.dirname(helper)
-            named = {part for string in modules.source(helper).strings for part in string.split("/")}
-            data += [path for path in modules.in_package(folder) if path[len(folder) + 1 :].split("/")[0] in named]
-        return list(dict.fromkeys([*code, *(path for path in data if not path.endswith((".py", ".md", "/BUILD")))]))
+            self._notes.append(f"left out, as they are not for {self._chip.name}: {format_list(elsewhere)}")
 
     def _files_of(self, target: AscendTests) -> list[str]:
         """All its files, unless the specs name only some: by path, by folder or by an op that they use."""
@@ -107,33 +102,46 @@ class OpTests:
             elif target in (selection := workspace.select([spec])).targets:
                 return files
             elif ops := [op for op in selection.targets if isinstance(op, AscendOp)]:
-                named.update(file for file in files if any(op in ops for op in self._usage.ops_of(file, ()) or ops))
+                named.update(file for file in files if any(op in ops for op in self._file(file).ops))
         return [file for file in files if file in named or not request.specs]
 
-    def _chain(self, target: AscendTests, reads: Sequence[str], ops: Sequence[AscendOp]) -> Sequence[str]:
-        """From a changed file towards the test; empty if there is no way."""
-        request, changed = self._request, self._request.changed or ()
-        # Nothing says any more which op a deleted BUILD file declared.
-        gone = (
-            path for path in changed if posixpath.basename(path) == "BUILD" and not self._workspace.files.exists(path)
-        )
+    def _chain(self, target: AscendTests, file: OpTestFile) -> Sequence[str]:
+        """From a changed file towards the test; empty if there is none."""
+        request, changed, exists = self._request, self._request.changed or (), self._workspace.files.exists
+        # Nothing says any more which op a deleted BUILD file declared, or which library a CMake file did.
+        gone = (path for path in changed if posixpath.basename(path) == "BUILD" and not exists(path))
+        redeclared = filter(self._workspace.shared(FolderLibraries).declares, changed if file.lacks_library else ())
+        undeclared = tuple(f"{folder}/" for folder in file.used.undeclared)
         chains = (
-            *map(request.chain_to, reads),
+            *map(request.chain_to, file.reads),
             request.chain(target, declaration_only=True),
-            *map(request.chain, (*ops, *self._workspace.targets.dependencies(target))),
-            list(gone)[:1],
-            [f"{glob} (git does not show tk its changes)" for op in ops for glob in self._outside(op)][:1],
+            *(request.chain(op, ignoring=self._unread(op)) for op in file.ops),
+            *map(request.chain, self._workspace.targets.dependencies(target)),
+            *map(self._library_chain, file.libraries),
+            [*gone, *redeclared, *(path for path in changed if path.startswith(undeclared))][:1],
         )
         return next(filter(None, chains), ())
 
-    def _outside(self, op: AscendOp) -> Iterator[str]:
-        project, files = self._workspace.shared(Project), self._workspace.shared(OpFiles)
-        for chip in self._workspace.chips.select(op.chips):
-            if chip == (self._chip or chip) and (work := files.work_folder(op, chip)):
-                yield from outside_globs(project, op, work)
+    def _library_chain(self, library: FolderLibrary) -> Sequence[str]:
+        adapters, exists = self._workspace.shared(Adapters), self._workspace.files.exists
+        places = {*library.declared_in, *library.sources}
+        places.update(*(adapters.places(source, library.includes) for source in filter(exists, library.sources)))
+        for path in self._request.changed or ():
+            if path in places or (not exists(path) and matches_globs(path, tuple(library.globs))):
+                return (*self._request.chain_to(path), library.file)
+        return ()
 
-    def _action(self, target: AscendTests, reads: Sequence[str], ops: Sequence[AscendOp]) -> Action:
-        workspace, chip, file = self._workspace, self._chip, reads[0]
+    def _unread(self, op: AscendOp) -> set[str]:
+        """The changed files of the op that its build for this chip does not read, such as another chip's."""
+        workspace, files = self._workspace, self._workspace.shared(OpFiles)
+        own = {path for path in self._request.changed or () if op in workspace.targets.owners(path)}
+        if not (own and self._chip and (work := files.work_folder(op, self._chip))):
+            return set()
+        inputs = sorted({*workspace.targets.inputs(op), *own})
+        return own.difference(files.needed(op, work, inputs, adapter_beside=False))
+
+    def _action(self, target: AscendTests, test: OpTestFile) -> Action:
+        workspace, chip, file = self._workspace, self._chip, test.path
         torch = workspace.shared(Torch)
         env = workspace.variables(target.env)
         # These tests are written to be run from their own folder, and import what lies there by its bare name.
@@ -143,9 +151,22 @@ class OpTests:
         )
         fields["name"] = f"test {file}" + (f" ({chip.name})" if chip else "")
         fields["labels"] = {"target": target.address, "file": file, **({"chip": chip.name} if chip else {})}
-        subject = target if chip else None  # With no chip it cannot run, so nothing is built for it.
-        action = self._request.action(subject, chip, inferred=ops, own_sources=False, **fields)
-        return action if action.function else replace(action, inputs=(*reads, *self._declared_inputs(target)))
+        if not chip:  # It cannot run, so nothing is built for it.
+            return self._request.action(None, chip, **fields)
+        ops = [op for op in test.ops if chip.name in op.chips]
+        if problem := test.problem():
+            return failing(self._request.action(None, chip, **fields), problem)
+        libraries = [] if torch.missing() else test.libraries
+        fields["needs"] = [(self._build(library, chip), posixpath.dirname(library.place)) for library in libraries]
+        fields["inputs"] = inputs = list(filter(workspace.files.exists, test.reads))
+        action = self._request.action(target, chip, inferred=ops, own_sources=False, **fields)
+        return action if action.function else replace(action, inputs=(*inputs, *self._declared_inputs(target)))
+
+    def _build(self, library: FolderLibrary, chip: Chip) -> str:
+        """Plan the library, and give the name of the action that writes it."""
+        actions = list(plan_folder_library(self._request, library, chip))
+        self._builds |= {action.name: action for action in actions}
+        return actions[-1].name
 
     def _declared_inputs(self, target: AscendTests) -> Iterator[str]:
         """Not the sources of ops and adapters: if what they build is the same, so is the verdict."""

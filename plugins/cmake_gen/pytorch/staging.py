@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from cmake_gen.pytorch.folder_libraries import FolderLibraries
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name
 from cmake_gen.pytorch.package import loader_packages, vendor_needs
@@ -97,8 +99,7 @@ def _staged(
     package: AscendPackage | None,
 ) -> Action:
     workspace, project = request.workspace, request.workspace.shared(Project)
-    addresses = {op.address for op in below}
-    ops = [op for op in project.ops_by_chip.get(chip.name, ()) if op.address in addresses]
+    ops = project.load_order(below, chip.name)
     if package:
         _check_package(workspace, package, chip, ops)
     elif not ops:
@@ -122,9 +123,21 @@ def _staged(
     on_device = package or workspace.shared(Devices).chip
     places = (posixpath.relpath(".", action.cwd or "."), stage, (package.folder or ".") if package else "")
     vendors = ",".join(op.vendor_name for op in ops)
+    guard = ""
+    if adapters := workspace.shared(_adapter_places):
+        guard, env["TK_ADAPTERS"] = packaged_text("../pytorch/library_guard.py"), json.dumps(adapters)
     return replace(
         action,
-        argv=("bash", "-c", packaged_text("scripts/with_stage.sh"), "with_stage", *places, vendors, *action.argv),
+        argv=(
+            "bash",
+            "-c",
+            packaged_text("scripts/with_stage.sh"),
+            "with_stage",
+            *places,
+            vendors,
+            guard,
+            *action.argv,
+        ),
         needs=tuple(needs),
         env=env,
         unkeyed_env={
@@ -136,6 +149,13 @@ def _staged(
         pool=Devices.POOL if on_device else action.pool,
         platform=chip.name,
     )
+
+
+def _adapter_places(workspace: Workspace) -> dict[str, str]:
+    """For the file name of each library that tk can build, its place in a sandbox."""
+    packages = workspace.targets.of_type(AscendPackage)
+    places = {f"{name}.so": f"{package.directory}/{name}.so" for package in packages for name in package.libraries}
+    return places | {library.file: library.place for library in workspace.shared(FolderLibraries).all}
 
 
 def _check_package(workspace: Workspace, package: AscendPackage, chip: Chip, ops: Sequence[AscendOp]) -> None:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from cmake_gen.pytorch.adapter import Adapters
+from cmake_gen.pytorch.folder_libraries import FolderLibraries
+from cmake_gen.run_sh.importer.listed import op_folders
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendAdapter, AscendOp
 
@@ -19,7 +21,7 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _REGISTERED = re.compile(r'\.(?:impl|def)\(\s*(?:TORCH_SELECTIVE_\w+\(\s*)?"(?:\w+::)?(\w+)')
 _DISPATCHED = re.compile(r'"\w+::(\w+)')
 _DEFINED = re.compile(r"^(?!static\b|TORCH_)(?:[\w:<>,&*]+ ){0,8}(?:\w*::)*(\w+)\([^;{}]{0,4000}\)\s*\{", re.MULTILINE)
-_OP_TYPE = re.compile(r'"op"\s*:\s*"(\w+)"')
+_OP_TYPE = re.compile(r'(?:"op"\s*:\s*"|\bOP_ADD\(\s*)(\w+)')
 _HIDDEN_CALL = re.compile(
     r"""
       \btorch\.ops\.\w+\b(?![.(]) | \btorch\.ops\b(?!\.|,\ *\w+\)\.)  # A name that is worked out when the test runs.
@@ -34,11 +36,18 @@ class _Source(NamedTuple):
     """One of the adapter's, with its headers."""
 
     ops: set[str]
-    """The addresses of those that it launches."""
+    """The folders of those that it launches."""
     offers: set[str]
     """The torch ops that it registers, and the functions that it defines."""
     uses: set[str]
     """Names that another source may offer."""
+
+
+class Used(NamedTuple):
+    ops: list[AscendOp] | None
+    """None if that cannot be told."""
+    undeclared: list[str]
+    """The folders of further ops, which no BUILD file declares."""
 
 
 class Usage:
@@ -46,21 +55,19 @@ class Usage:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        by_chip = workspace.shared(Project).ops_by_chip
-        self.all_ops = list({op.address: op for ops in by_chip.values() for op in ops}.values())
+        self._project = workspace.shared(Project)
 
-    def ops_of(self, test: str, helpers: Sequence[str]) -> list[AscendOp] | None:
-        """The ops that a test file and the modules that it imports use; None if that cannot be told."""
-        text = "\n".join(self._workspace.files.read_text(path, errors="replace") for path in (test, *helpers))
-        if _HIDDEN_CALL.search(text):
-            return None
+    def of(self, test: str, text: str) -> Used:
+        """`text` is that of the test file and of the modules that it imports."""
         titles = {re.sub(r"^test_|_test$", "", part) for part in test.removesuffix(".py").split("/")}
-        named = [op for op in self.all_ops if op.name in titles or posixpath.basename(op.folder) in titles]
-        called = set(re.findall(r"\w+", text))
-        beside = tuple(f"{op.folder}/" for op in named)
+        named = {op.folder for op in self._project.ops if op.name in titles}
+        named.update(folder for folder in self._op_types if posixpath.basename(folder) in titles)
+        called, beside = set(re.findall(r"\w+", text)), tuple(f"{folder}/" for folder in named)
         start = [path for path, source in self._sources.items() if path.startswith(beside) or source.offers & called]
-        addresses = {op.address for op in named}.union(*(self._sources[path].ops for path in self._reached(start)))
-        return [op for op in self.all_ops if op.address in addresses] or None
+        folders = named.union(*(self._sources[path].ops for path in self._reached(start)))
+        ops = [op for op in self._project.ops if op.folder in folders]
+        undeclared = sorted(folders - {op.folder for op in ops})
+        return Used(ops if folders and not _HIDDEN_CALL.search(text) else None, undeclared)
 
     def _reached(self, start: list[str]) -> list[str]:
         for path in start:
@@ -71,16 +78,18 @@ class Usage:
     @cached_property
     def _sources(self) -> dict[str, _Source]:
         adapters = self._workspace.shared(Adapters)
-        return {
-            source: self._read(source, adapters.files(source, adapters.include_folders(adapter)))
-            for source, adapter in adapters.sources(self._workspace.targets.of_type(AscendAdapter)).items()
-        }
+        listed = adapters.sources(self._workspace.targets.of_type(AscendAdapter))
+        libraries = self._workspace.shared(FolderLibraries).all
+        includes: dict[str, Iterable[str]] = {source: one.includes for one in libraries for source in one.sources}
+        includes |= {source: adapters.include_folders(adapter) for source, adapter in listed.items()}
+        present = filter(self._workspace.files.exists, includes)
+        return {source: self._read(source, adapters.files(source, list(includes[source]))) for source in present}
 
     def _read(self, source: str, files: Iterable[str]) -> _Source:
         texts = {path: _COMMENT.sub("", self._workspace.files.read_text(path, errors="replace")) for path in files}
         whole = "\n".join(texts.values())
         launched = {_folded(name.removesuffix("GetWorkspaceSize")) for name in re.findall(r"\baclnn(\w+)", whole)}
-        ops = {address for address, types in self._op_types.items() if not launched.isdisjoint(types)}
+        ops = {folder for folder, types in self._op_types.items() if not launched.isdisjoint(types)}
         offers = {*_REGISTERED.findall(texts[source]), *_DEFINED.findall(texts[source])}
         # A header in another folder declares many functions that this source never calls.
         near = "\n".join(text for path, text in texts.items() if posixpath.dirname(path) == posixpath.dirname(source))
@@ -88,11 +97,15 @@ class Usage:
 
     @cached_property
     def _op_types(self) -> dict[str, set[str]]:
-        types = {}
-        for op in self.all_ops:
-            definitions = (path for path in self._workspace.targets.sources(op) if path.endswith(".json"))
-            texts = (self._workspace.files.read_text(path, errors="replace") for path in definitions)
-            types[op.address] = set(map(_folded, (op.name, *(name for t in texts for name in _OP_TYPE.findall(t)))))
+        """By folder. Where tests load libraries of their own, they can also use ops that the package lacks."""
+        files, layout = self._workspace.files, self._project.layout
+        others = op_folders(self._workspace, layout, layout.ops_dir) if layout.libraries_dir else []
+        types = {folder: {_folded(posixpath.basename(folder))} for folder in others}
+        for op in self._project.ops:
+            types.setdefault(op.folder, set()).add(_folded(op.name))
+        for folder, names in types.items():
+            for path in files.glob(["**/*.json", "**/op_host/*.cpp"], folder):
+                names.update(map(_folded, _OP_TYPE.findall(files.read_text(path, errors="replace"))))
         return types
 
 

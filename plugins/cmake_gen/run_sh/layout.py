@@ -34,6 +34,10 @@ class Layout(NamedTuple):
     """Further folders, below torch's `include`."""
     adapter_beside: bool = False
     """Whether the C++ files beside an op's build_ver folders are the torch adapter's."""
+    libraries_dir: str = ""
+    """Each folder in it has a CMakeLists.txt for a library that tests load."""
+    test_chips: tuple[tuple[str, str], ...] = ()
+    """Globs of test files, each with the only chip that they are for."""
 
 
 LAYOUTS = {
@@ -54,6 +58,8 @@ LAYOUTS = {
         transform="ascendc_op/config/transform.json",
         adapter_includes=("framework/torch_plugin/torch_library/common",),
         torch_includes=("torch/csrc/distributed",),
+        libraries_dir="framework/torch_plugin/torch_library",
+        test_chips=(("**/*_v200.py", "310P"),),
     ),
     "fbgemm": Layout(
         cmake_file="FbgemmAscend.cmake",

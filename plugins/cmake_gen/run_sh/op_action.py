@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from cmake_gen.run_sh.op_files import OpFiles
 from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp
-from toolkit import Pool
+from toolkit import Pool, matches_globs
 
 if TYPE_CHECKING:
     from toolkit import Action, Build, Chip, Target, Workspace
@@ -32,14 +32,15 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
     project.check_transform(chip)
     staged = f".tk-stage/vendors/{op.vendor_name}"
     arguments = script_arguments(project, op, chip, project.core(chip))
-    above = _files_above(workspace, outside_globs(project, op, arguments[0]))
+    vendors = (
+        vendors_folder(workspace, chip.name) if op.shipped else f"{workspace.dist_dir}/test_opp/{chip.name}/vendors"
+    )
     action = build.action(
         op,
         chip,
         name=action_name(op, chip),
         labels={"op": op.name, "chip": chip.name},
         argv=("bash", "-c", packaged_text("scripts/build_op.sh"), "build_op", *arguments),
-        inputs=above,
         env=workspace.variables((*cann.VARIABLES, *op.env)),
         unkeyed_env=workspace.shared(cann.unkeyed_env),
         tools=cann.TOOLS,
@@ -47,13 +48,16 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
         toolchain=workspace.shared(cann.libraries),
         outputs=(staged,),
         strip_prefix=staged,
-        dest=f"{vendors_folder(workspace, chip.name)}/{op.vendor_name}",
+        dest=f"{vendors}/{op.vendor_name}",
         relocate=(SET_ENV,),
         pool=Pool("ascend_op", project.ops_at_once(build.jobs)),
     )
     files, work = workspace.shared(OpFiles), arguments[0]
     inside = [path for path in action.inputs if not path.startswith("../")]
     needed = files.needed(op, work, inside, adapter_beside=project.layout.adapter_beside)
+    outside = tuple(outside_globs(project, op, work))
+    # A glob such as `../*/include/**` comes back into the workspace.
+    above = (path for path in action.inputs if matches_globs(path, outside) and _is_above(workspace, path))
     action = replace(action, inputs=(*needed, *above))
     cann.keep_stage(workspace, action)
     yield action
@@ -64,15 +68,16 @@ def outside_globs(project: Project, op: AscendOp, work: str) -> list[str]:
     return [*project.outside_globs, *project.workspace.shared(OpFiles).outside(op, work)]
 
 
-def levels_up(globs: Sequence[str]) -> int:
-    return max((glob.split("/").count("..") for glob in globs), default=0)
+def input_globs(project: Project, op: Target) -> list[str]:
+    """What the op's build reads beyond its `sources`, for any of its chips."""
+    assert isinstance(op, AscendOp)
+    files, chips = project.workspace.shared(OpFiles), project.workspace.chips.select(op.chips)
+    works = dict.fromkeys(filter(None, (files.work_folder(op, chip) for chip in chips)))
+    return [*(glob for work in works for glob in outside_globs(project, op, work)), *project.shared_globs(op)]
 
 
-def _files_above(workspace: Workspace, globs: Sequence[str]) -> list[str]:
-    root = workspace.root
-    top = posixpath.normpath(root / ("../" * levels_up(globs)))
-    files = workspace.files.glob([posixpath.relpath(root / glob, top) for glob in globs], top)
-    return [path for file in files if (path := posixpath.relpath(file, root)).startswith("../")]
+def _is_above(workspace: Workspace, path: str) -> bool:
+    return posixpath.relpath(workspace.root / path, workspace.root).startswith("../")
 
 
 def script_arguments(project: Project, op: AscendOp, chip: Chip, core: str) -> tuple[str, ...]:

@@ -64,7 +64,7 @@ class OpFiles:
         """Globs, from the root, for what the run.sh names above the workspace."""
         for climb in dict.fromkeys(_CLIMB.findall(self._run_sh(op, work))):
             path = posixpath.normpath(posixpath.join(op.folder, work, climb.decode()))
-            if path.startswith("../") and not path.endswith("..") and self._workspace.files.exists(path):
+            if path.startswith("../") and not path.endswith(".."):
                 yield from (path, f"{path}/**")
 
     def code(self, path: str) -> bytes | None:

@@ -89,10 +89,14 @@ class Project:
         return self.settings.shared
 
     @cached_property
-    def ops_by_chip(self) -> dict[str, list[AscendOp]]:
-        """Chips in table order, each with its ops in load order."""
+    def ops(self) -> list[AscendOp]:
         declared = (self.workspace.targets.get(op.address) for op in self.workspace.ops.values() if op.address)
-        ops = [op for op in declared if isinstance(op, AscendOp)]
+        return [op for op in declared if isinstance(op, AscendOp)]
+
+    @cached_property
+    def ops_by_chip(self) -> dict[str, list[AscendOp]]:
+        """Chips in table order, each with the ops that are shipped for it, in load order."""
+        ops = [op for op in self.ops if op.shipped]
         return {chip.name: own for chip in self.workspace.chips if (own := self.load_order(ops, chip.name))}
 
     def load_order(self, ops: Sequence[AscendOp], chip: str) -> list[AscendOp]:

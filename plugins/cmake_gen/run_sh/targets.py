@@ -30,6 +30,7 @@ class AscendOp(Target):
     vendor: str = ""
     project: str = ""
     check_kernel: bool = True
+    shipped: bool = True
     env: tuple[str, ...] = ()
     timeout: float | None = None
 
@@ -39,6 +40,10 @@ class AscendOp(Target):
         for name in filter(None, (self.name, self.vendor, self.project)):
             if not is_plain_name(name):
                 raise TkError(f"{name!r} goes into config.ini; use only letters, digits and `_.+-`")
+
+    @property
+    def built_by_default(self) -> bool:
+        return self.shipped
 
     @property
     def vendor_name(self) -> str:
@@ -56,6 +61,7 @@ class AscendAdapter(Target):
     """Sources of the torch adapter, in link order. An `ascend_package` or the generated CMake file compiles them."""
 
     alias = "ascend_adapter"
+    optional_for_other_chips = True
 
     sources: tuple[str, ...] = ("**/*.cpp",)
     chips: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+import shlex
 import shutil
 import textwrap
 from argparse import ArgumentParser, Namespace
@@ -47,7 +48,10 @@ def run(workspace: Workspace, options: Namespace) -> Report:
 
 def _next_steps(workspace: Workspace) -> list[tuple[str, str]]:
     if not workspace.exists:
-        return [("tk init", "start a workspace here; in RecSDK, import the ops of cust_op/")]
+        below = [
+            (f"tk -C {shlex.quote(name)} doctor", "the workspace is there") for name in workspace.workspaces_below()
+        ]
+        return below or [("tk init", "start a workspace here")]
     steps = dict(workspace.plugins.collect("tk_next_steps", workspace=workspace))
     if any(workspace.targets):
         steps.setdefault("tk build", "build the targets of the BUILD files")

@@ -63,7 +63,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     tests = _share(planned, options.shard, durations) if options.shard else planned
 
     judge = Judge(allow_empty=request.allow_empty)
-    results = _execute(build, request, [judge.action(test) for test in tests], plans)
+    results = _execute(build, request, [judge.action(test) for test in tests if not test.not_run], plans)
+    results += [Result(action=test.action, status="skipped", error=test.not_run) for test in tests if test.not_run]
     by_name = {test.action.name: test for test in tests}
     tested = [judge.result(by_name[result.action.name], result) for result in results if result.action.name in by_name]
     built = [result for result in results if result.action.name not in by_name]
@@ -81,10 +82,13 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if ok and not may_test_nothing and all(each.verdict == "empty" and not each.test.allow_empty for each in tested):
         ok = False
         notes += ["no test ran a case; --allow-empty accepts that"] if tested else []
+    if ok and tests and all(test.not_run for test in tests) and not (request.allow_empty or options.dry_run):
+        ok = False
+        notes.append("none of these tests can run on this machine; --allow-empty accepts that")
     report_files.write(options, summary, tested, broken, notes, ok)
 
     data = _joined([*(plan.report for plan in plans), *(extra.data for extra in extras)]) | {
-        "commands": [test.command or test.action.argv for test in tests if test.action.function is None],
+        "commands": [test.command or test.action.argv for test in tests if not (test.action.function or test.not_run)],
         "tests": [verdicts.test_json(each) for each in tested],
         "actions": [result_json(result) for result in built],
         "changed": request.changed,
@@ -92,7 +96,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         "summary": summary,
     }
     lines = [verdicts.table(tested), *(extra.text for extra in extras), *notes, *map(verdicts.failure, broken)]
-    lines += [*(line for each in tested for line in verdicts.trouble(each)), summary]
+    lines += [*(line for each in tested for line in verdicts.trouble(each)), *verdicts.not_run(tested), summary]
     return Report("\n".join(filter(None, lines)), data, ok)
 
 
@@ -115,7 +119,7 @@ def _execute(build: Build, request: TestRequest, actions: Sequence[Action], plan
         jobs=max(request.jobs, *(plan.jobs for plan in plans)),
         stream=options.stream or any(plan.stream for plan in plans),
     )
-    results = execute(build, with_dependencies(request, actions), flags)
+    results = execute(build, with_dependencies(request, actions, plans), flags)
     if any(result.source == "local" and not result.action.sandboxed for result in results):
         from toolkit.goals.work_folders import prune_work
 

@@ -11,7 +11,7 @@ from toolkit.engine.action import Result
 from toolkit.goals.cases import Case
 from toolkit.goals.verdicts import VERDICTS, TestResult, count_cases
 from toolkit.progress import shown
-from toolkit.text import format_table, plural
+from toolkit.text import format_list, format_table, plural
 
 _WIDTH = 120
 _MOST_CASES_NAMED = 20
@@ -28,7 +28,8 @@ def test_json(tested: TestResult) -> dict[str, object]:
 
 
 def table(tests: Sequence[TestResult]) -> str:
-    """A row for each test. If the reasons do not fit beside the names, each goes below, one step a line."""
+    """A row for each test that can run. Reasons that do not fit beside the names go below, one step a line."""
+    tests = [tested for tested in tests if not tested.test.not_run]
     rows = [(t.verdict, t.name + (f": {case_tally(t.cases)}" if t.cases else ""), t.test.reason) for t in tests]
     text = format_table((), rows)
     if all(len(line) <= _WIDTH for line in text.splitlines()):
@@ -61,6 +62,14 @@ def trouble(tested: TestResult) -> Iterator[str]:
     yield from (f"  {case.outcome}: {case.id}" for case in bad[:_MOST_CASES_NAMED])
     if bad[_MOST_CASES_NAMED:]:
         yield f"  and {len(bad) - _MOST_CASES_NAMED} more"
+
+
+def not_run(tests: Sequence[TestResult]) -> Iterator[str]:
+    """A line for each reason."""
+    names: dict[str, list[str]] = {}
+    for tested in (tested for tested in tests if tested.test.not_run):
+        names.setdefault(tested.test.not_run, []).append(tested.name)
+    yield from (f"not run, as {reason}: {format_list(some)}" for reason, some in names.items())
 
 
 def tally(tests: Sequence[TestResult]) -> str:

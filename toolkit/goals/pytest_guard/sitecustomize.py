@@ -38,7 +38,7 @@ def _is_installed(path: str) -> bool:
 
 
 def _run_the_hidden_sitecustomize() -> None:
-    others = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
+    others = sys.path[sys.path.index(os.path.dirname(__file__)) + 1 :]
     spec = importlib.machinery.PathFinder.find_spec(__name__, others)
     if spec and spec.loader:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))

@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Iterator
 
 from cmake_gen.run_sh import cann
-from cmake_gen.run_sh.op_action import levels_up, outside_globs, script_arguments
+from cmake_gen.run_sh.op_action import outside_globs, script_arguments
 from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp
@@ -42,14 +42,14 @@ def _op_case(project: Project, op: AscendOp, chip: Chip) -> str:
     _refuse_built_dependencies(project, op, chip)
     entries = (*project.workspace.host_settings.env, *op.env)
     arguments = script_arguments(project, op, chip, chip.ai_core)
-    outside = outside_globs(project, op, arguments[0])
+    outside = [glob for glob in outside_globs(project, op, arguments[0]) if project.workspace.files.glob([glob])]
     arrays = {
         "arguments": arguments,
         "env": [entry for entry in entries if "=" in entry],
         "keyed": [entry for entry in entries if "=" not in entry],
     }
     assignments = " ".join(f"{name}=({shlex.join(items)})" for name, items in arrays.items())
-    top = "../" * levels_up(outside) or "."
+    top = "../" * max((glob.split("/").count("..") for glob in outside), default=0) or "."
     return (
         f"{shlex.quote(f'{op.name}/{chip.name}')}) folder={shlex.quote(op.folder or '.')} top={top}\n"
         f"    {assignments}\n    globs=({shlex.join((*_globs(project, op, arguments[0]), *outside, ''))}) ;;"

@@ -4,28 +4,38 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from cmake_gen.run_sh.importer.cmake_lists import Lists, from_root, read_lists
 from cmake_gen.run_sh.importer.listed import READERS, Listed, is_adapter_list, is_generated, is_op_list, op_folders
-from cmake_gen.run_sh.importer.python_side import adapter_includes, add_package_and_tests
 from cmake_gen.run_sh.layout import LAYOUTS, Layout
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendAdapter, is_plain_name
-from toolkit import Scaffold, TkError, Workspace, located, plural
+from toolkit import Scaffold, TkError, Workspace, cmake_calls, located, plural
 
 _SETTINGS = "tk.plugins.cmake_gen"
 
 
-def import_project(workspace: Workspace, scaffold: Scaffold) -> None:
+class Imported(NamedTuple):
+    chips: list[str]
+    adapters: list[str]
+    """Their addresses."""
+    unlisted: list[str]
+    """The folders of the ops that nothing declares."""
+    summary: Sequence[str] = ()
+    """The last notes for the user."""
+
+
+def import_project(workspace: Workspace, scaffold: Scaffold) -> Imported | None:
     name = next((name for name in READERS if workspace.files.exists(LAYOUTS[name].cmake_file)), None)
     if not name:
-        return
+        return None
     layout = LAYOUTS[name]
     text = workspace.files.read_text(layout.cmake_file, errors="replace")  # Comments may be in GBK.
     if is_generated(text) and (chips := list(workspace.shared(Project).ops_by_chip)):
         adapters = [adapter.address for adapter in workspace.targets.of_type(AscendAdapter)]
-        add_package_and_tests(workspace, scaffold, chips, adapters)
-        return
+        return Imported(chips, adapters, _unlisted(workspace, layout, layout.ops_dir, ()))
     lists = read_lists(text, layout.cmake_file)
     for variable, changes in lists.conditional.items():
         if is_op_list(variable) or is_adapter_list(variable):
@@ -39,10 +49,42 @@ def import_project(workspace: Workspace, scaffold: Scaffold) -> None:
         scaffold.add_settings(_SETTINGS, layout=name)
         _add_settings(workspace, layout, lists, buildable, scaffold)
         adapters = _add_adapters(workspace, layout, lists, scaffold)
-    add_package_and_tests(workspace, scaffold, list(buildable), adapters)
     ops = plural(len({op for ops in buildable.values() for op in ops}), "op")
     counts = ", ".join(f"{len(ops)} for {chip}" for chip, ops in buildable.items())
-    scaffold.notes.append(f"imported {ops} from {layout.cmake_file} ({counts}); next: tk build")
+    summary = f"imported {ops} from {layout.cmake_file} ({counts}); next: tk build"
+    built = {listed.folders[op] for ops in buildable.values() for op in ops}
+    return Imported(list(buildable), adapters, _unlisted(workspace, layout, listed.ops_dir, built), [summary])
+
+
+def add_unlisted_ops(workspace: Workspace, scaffold: Scaffold, imported: Imported, tested: Collection[str]) -> None:
+    """Declare those that tests use, and name the others."""
+    files, cmake_file = workspace.files, workspace.shared(Project).layout.cmake_file
+    for folder in imported.unlisted:
+        name = posixpath.basename(folder)
+        scripts = {
+            chip.name: script
+            for chip in workspace.chips.select(imported.chips)
+            for script in filter(files.exists, (f"{folder}/run.sh", f"{folder}/{chip.build_ver}/run.sh"))
+        }
+        if folder in tested and scripts and is_plain_name(name):
+            names = _names_in(files.read_text(next(iter(scripts.values())), errors="replace"), name)
+            scaffold.add_target(folder, "ascend_op", name=name, chips=list(scripts), **names, shipped=False)
+            scaffold.notes.append(f"{name} is built only for its tests, as {cmake_file} does not list it")
+        else:
+            fix = "to build it, give it an ascend_op"
+            scaffold.notes.append(f"{folder} was left out, as {cmake_file} does not build it; {fix}")
+
+
+def root_calls(workspace: Workspace, name: str = "") -> Iterator[tuple[str, ...]]:
+    """The arguments of the calls in CMakeLists.txt; with a `name`, only of those."""
+    if workspace.files.exists("CMakeLists.txt"):
+        calls = cmake_calls(workspace.files.read_text("CMakeLists.txt", errors="replace"))
+        yield from (call.arguments for call in calls if name in ("", call.name))
+
+
+def _unlisted(workspace: Workspace, layout: Layout, ops_dir: str, built: Collection[str]) -> list[str]:
+    known = {*built, *(op.folder for op in workspace.shared(Project).ops)}
+    return [folder for folder in op_folders(workspace, layout, ops_dir) if folder not in known]
 
 
 def _add_ops(workspace: Workspace, layout: Layout, listed: Listed, scaffold: Scaffold) -> dict[str, list[str]]:
@@ -62,12 +104,6 @@ def _add_ops(workspace: Workspace, layout: Layout, listed: Listed, scaffold: Sca
     for name in sorted(fields):
         chips = [chip for chip in buildable if name in buildable[chip]]
         scaffold.add_target(listed.folders[name], "ascend_op", name=name, chips=chips, **fields[name])
-    built = {listed.folders[name] for name in fields}
-    scaffold.notes += [
-        f"{folder} was left out, as {layout.cmake_file} does not build it; to build it, give it an ascend_op"
-        for folder in op_folders(workspace, layout, listed.ops_dir)
-        if folder not in built
-    ]
     return buildable
 
 
@@ -112,7 +148,9 @@ def _default_variants(lists: Lists, layout: Layout) -> tuple[str, ...]:
 def _add_adapters(workspace: Workspace, layout: Layout, lists: Lists, scaffold: Scaffold) -> list[str]:
     """Return their addresses."""
     addresses = []
-    includes = adapter_includes(workspace)
+    words = (word for words in root_calls(workspace, "target_include_directories") for word in words)
+    own = (word for word in words if re.fullmatch(r"\$\{\w*SOURCE_DIR\}(/(?!\.\.)[^$]*)?", word))
+    includes = list(dict.fromkeys(map(from_root, own)))
     for variable, items in lists.values.items():
         match = is_adapter_list(variable)
         if not match or not items:

@@ -16,4 +16,9 @@ for vendor in ${vendors//,/ }; do
 done
 export LD_LIBRARY_PATH=${libraries#:}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 [[ -z $3 ]] || export PYTHONPATH=$root/$3${PYTHONPATH:+:$PYTHONPATH}
-exec "${@:5}"
+if [[ -n $5 ]]; then
+    mkdir -p "$root/.tk-guard"
+    printf %s "$5" > "$root/.tk-guard/sitecustomize.py"
+    export PYTHONPATH=$root/.tk-guard${PYTHONPATH:+:$PYTHONPATH}
+fi
+exec "${@:6}"
