@@ -9,9 +9,9 @@ TYPE_CHECKING = False  # Importing `typing` would cost a no-op build a tenth of 
 if TYPE_CHECKING:
     from toolkit.cli.remote import add_remote_arguments as add_remote_arguments
     from toolkit.cli.running import add_run_arguments as add_run_arguments
-    from toolkit.cmake import cmake_calls as cmake_calls
+    from toolkit.sources.cmake_calls import cmake_calls as cmake_calls
     from toolkit.commands import Command as Command, Report as Report
-    from toolkit.cpp import Include as Include, cpp_includes as cpp_includes, cpp_strings as cpp_strings
+    from toolkit.sources.cpp import Include as Include, cpp_includes as cpp_includes, cpp_strings as cpp_strings
     from toolkit.engine.action import Action as Action, Pool as Pool, Result as Result
     from toolkit.engine.locks import locked as locked
     from toolkit.engine.launch import Launch as Launch
@@ -76,9 +76,9 @@ else:
         {
             "cli.remote": "add_remote_arguments",
             "cli.running": "add_run_arguments",
-            "cmake": "cmake_calls",
+            "sources.cmake_calls": "cmake_calls",
             "commands": "Command Report",
-            "cpp": "Include cpp_includes cpp_strings",
+            "sources.cpp": "Include cpp_includes cpp_strings",
             "engine.action": "Action Pool Result",
             "engine.locks": "locked",
             "engine.launch": "Launch",

@@ -160,6 +160,11 @@ def tk_add_arguments(command: str, parser: ArgumentParser) -> None:
 
 
 @hookspec
+def tk_repository_kinds() -> Iterable[Path] | None:
+    """Offer kinds of repository, each as the path of a TOML file. Its name, less `.toml`, must be unique."""
+
+
+@hookspec
 def tk_is_workspace(folder: Path) -> bool | None:
     """Say whether `folder` is the root of a repository that you know. One yes is enough.
 

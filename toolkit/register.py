@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from toolkit.commands import Command
 from toolkit.hookspecs import hookimpl
 
 if TYPE_CHECKING:
-    from toolkit import Action, Build, Chip, Target
+    from pathlib import Path
+
+    from toolkit import Action, Build, Chip, Op, Target, Workspace
+    from toolkit.repo import OpFolder
 
 TK_TRACKS_READS = True
 
@@ -44,6 +47,35 @@ def tk_target_types() -> list[type[Target]]:
     from toolkit.goals.steps import BuildStep, Files
 
     return [Files, BuildStep, FusedKernel]
+
+
+@hookimpl
+def tk_repository_kinds() -> list[Path]:
+    from pathlib import Path
+
+    names = ("vllm", "cv", "transformer", "math", "nn", "msopgen", "ops")  # The most particular marks come first.
+    return [Path(__file__).parent / "repo" / "kinds" / f"{name}.toml" for name in names]
+
+
+@hookimpl
+def tk_ops(workspace: Workspace) -> Iterator[Op]:
+    from functools import partial
+
+    from toolkit.workspace.ops import Op
+
+    if repository := workspace.repository:
+
+        def dependencies(op: OpFolder) -> list[str]:
+            return [other.id for other in repository.dependencies(op)]
+
+        for op in (*repository.by_id.values(), *repository.examples):
+            chips, needs = repository.chips_of(op), partial(dependencies, op)
+            yield Op(op.name, op.tree, op.directory, chips, (), needs, aliases=op.types, is_library=op.is_library)
+
+
+@hookimpl
+def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> dict[str, list[str]] | None:
+    return workspace.repository.reached(changed).chains if workspace.repository else None
 
 
 @hookimpl

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 
-from ci_ut.repo.layers import LAYERS
+from ci_ut.op_ut.layers import LAYERS
 from ci_ut.settings import MOST_WORKERS
 from toolkit import TkError, did_you_mean, split_list
 
@@ -41,7 +41,7 @@ def check_arguments(options: Namespace, *, has_ops: bool, by_changes: bool) -> N
     if not has_ops and (flag := _first_given(options, _ONLY_FOR_OPS)):
         raise TkError(
             f"{flag} is for a repository laid out like ops-nn, and this one has no OP_CATEGORY_LIST, nor a build.sh "
-            "beside <category>/<op>/op_kernel; leave the flag out, or set [tk.plugins.ci_ut] categories"
+            "beside <category>/<op>/tests/ut; leave the flag out, or set [tk.repository] categories"
         )
     if options.legacy and (flag := _first_given(options, _NOT_WITH_LEGACY) or next(iter(options.specs), None)):
         raise TkError(f"--legacy makes exactly the old script's calls, so it cannot take {flag}; leave one out")

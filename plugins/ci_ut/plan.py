@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ci_ut.arguments import check_arguments
-from ci_ut.repo.layout import categories_of
+from ci_ut.op_ut.registry import has_op_uts
 from ci_ut.steps import step_tests
 from toolkit import TestPlan, format_list
 
@@ -20,19 +20,19 @@ _OF_PANTS = re.compile(r"(?!python_tests?$)\w+_tests?|(experimental_)?test_shell
 
 def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
     workspace, options = request.workspace, request.options
-    has_ops = bool(workspace.shared(categories_of))
+    has_ops = has_op_uts(workspace)
     check_arguments(options, has_ops=has_ops, by_changes=request.changed is not None)
     if options.legacy:
         from ci_ut.op_ut.legacy import legacy_plan
-        from ci_ut.repo.repository import Repository
+        from ci_ut.op_ut.uts import Uts
 
-        yield legacy_plan(workspace.shared(Repository), request)
+        yield legacy_plan(workspace.shared(Uts), request)
         return
     if has_ops:
         from ci_ut.op_ut.op_tests import OpTests
-        from ci_ut.repo.repository import Repository
+        from ci_ut.op_ut.uts import Uts
 
-        yield OpTests(workspace.shared(Repository), request).plan()
+        yield OpTests(workspace.shared(Uts), request).plan()
     if request.changed is not None or request.specs or not options.suite:
         yield TestPlan(list(step_tests(request)))
         candidates = request.selection.targets if request.specs else workspace.targets

@@ -9,7 +9,6 @@ from toolkit import hookimpl
 if TYPE_CHECKING:
     from argparse import ArgumentParser
     from collections.abc import Iterator
-    from pathlib import Path
 
     from toolkit import Config, Op, Target, TestPlan, TestRequest, Workspace
 
@@ -21,15 +20,7 @@ TK_TRACKS_READS = True
 def tk_config(config: Config) -> None:
     from ci_ut.settings import Settings
 
-    config.add_settings(Settings)
-
-
-@hookimpl
-def tk_is_workspace(folder: Path) -> bool:
-    from ci_ut.repo.layout import categories
-    from ci_ut.settings import Settings
-
-    return bool(categories(lambda path: f"{folder}/{path}", Settings()))
+    config.set_repository(**config.add_settings(Settings).repository_keys)
 
 
 @hookimpl
@@ -41,12 +32,9 @@ def tk_target_types() -> list[type[Target]]:
 
 @hookimpl
 def tk_ops(workspace: Workspace) -> Iterator[Op]:
-    from ci_ut.repo.layout import categories_of
+    from ci_ut.op_ut import registry
 
-    if workspace.shared(categories_of):
-        from ci_ut.repo.repository import Repository
-
-        yield from workspace.shared(Repository).registry_entries()
+    return registry.entries(workspace)
 
 
 @hookimpl
@@ -73,17 +61,13 @@ def tk_test(request: TestRequest) -> Iterator[TestPlan]:
 
 @hookimpl
 def tk_doctor(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
-    from ci_ut.repo.layout import categories_of
+    from ci_ut.op_ut.doctor import checks
 
-    if workspace.shared(categories_of):
-        from ci_ut.op_ut.doctor import checks
-
-        yield from checks(workspace)
+    return checks(workspace)
 
 
 @hookimpl
 def tk_next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
-    from ci_ut.repo.layout import categories_of
+    from ci_ut.op_ut.doctor import next_steps
 
-    if workspace.shared(categories_of):
-        yield "tk test --changed --layer all", "run the UTs that this branch affects; --dry-run needs no CANN"
+    return next_steps(workspace)

@@ -1,4 +1,4 @@
-"""`[tk.plugins.ci_ut]`; docs/ci_ut.md explains each key. A repository's profile replaces some of these defaults."""
+"""`[tk.plugins.ci_ut]`; docs/ci_ut.md explains each key. A repository's kind replaces some of these defaults."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -27,14 +27,14 @@ class Suite:
 
 @dataclass(frozen=True)
 class Settings:
-    profile: str = ""
-
-    # Where ops are.
-    build_script: str = "build.sh"
-    categories: tuple[str, ...] = ()
-    category_file: str = "cmake/variables.cmake"
-    not_categories: tuple[str, ...] = ("build", "build_out", "common", "examples", "scripts", "tests", "third_party")
-    trees: tuple[str, ...] = ("experimental",)
+    # Other names for keys of [tk.repository].
+    profile: str | None = None
+    build_script: str | None = None
+    categories: tuple[str, ...] | None = None
+    category_file: str | None = None
+    not_categories: tuple[str, ...] | None = None
+    trees: tuple[str, ...] | None = None
+    neighbours: tuple[str, ...] | None = None
 
     # Which tests CMake compiles.
     case_socs: Literal["names", "literal"] = "names"
@@ -88,7 +88,6 @@ class Settings:
         "build/tests/ut/cov_report/cpp_utest/ops.info",
     )
     not_copied: tuple[str, ...] = ("build", "build_out", "output")
-    neighbours: tuple[str, ...] = ("../ops-tensor", "../../ops-base")
 
     # What a cached pass rests on.
     shared_inputs: tuple[str, ...] = ("*.cmake", "*/CMakeLists.txt", "common/**", "scripts/**", "tests/**")
@@ -100,6 +99,12 @@ class Settings:
     # For python_tests.
     python: str = ""
     pytest_args: tuple[str, ...] = ()
+
+    @property
+    def repository_keys(self) -> dict[str, object]:
+        same = ("categories", "category_file", "not_categories", "trees", "neighbours")
+        keys = {"kind": self.profile or None, "script": self.build_script, **{key: getattr(self, key) for key in same}}
+        return {key: value for key, value in keys.items() if value is not None}
 
     def __post_init__(self) -> None:
         for key in ("staged", "default_tiling_defs", "arch_dirs", "adds_tests", "further_sources"):

@@ -48,7 +48,7 @@ def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
 def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
     packages = workspace.shared(Packages)
     if repository := packages.repository:
-        chip = repository.default_chip.name
+        chip = repository.default_chip[0].name
         yield f"tk build OP... --chip {chip}", "package these ops, or all; only uncached kernels are compiled"
         if repository.folder:
             yield "tk wrap -- pip install -e .", "your usual build, with the same cache under it"
@@ -57,6 +57,9 @@ def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
     elif packages.projects:
         yield "tk build", "package each project, and stage it in dist/custom_opp/"
         yield f"tk install --chip {packages.projects[0].default_chips[0].name}", "put the vendors into CANN's OPP"
+    elif workspace.repository and packages.refusal:
+        script = workspace.repository.prefix + workspace.repository.kind.script
+        yield f"tk wrap -- bash {script}", "your usual build, with your usual flags and the kernel cache under it"
     elif cmake_file := _not_imported(workspace):
         yield "tk init", f"write BUILD files from {cmake_file}"
         yield "tk build", "then build every op, in parallel, into dist/custom_opp/"
@@ -71,7 +74,7 @@ def _not_imported(workspace: Workspace) -> str:
 def _packages(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     packages = workspace.shared(Packages)
     if repository := packages.repository:
-        yield "packages", True, f"{repository.sources.prefix}build.sh --pkg makes them; no BUILD file is needed"
+        yield "packages", True, f"{repository.script.path} --pkg makes them; no BUILD file is needed"
     elif packages.projects:
         yield "packages", True, f"msopgen projects: {format_list([project.name for project in packages.projects])}"
     if packages.specs() and cann.is_sourced(workspace):

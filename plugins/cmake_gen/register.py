@@ -10,7 +10,6 @@ from toolkit import Command, hookimpl
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
-    from collections import abc
     from pathlib import Path
 
     from cmake_gen.run_sh.targets import AscendPackage
@@ -41,16 +40,6 @@ def tk_ops(workspace: Workspace) -> Iterator[Op]:
 
     yield from declared_ops(workspace)
     yield from (project.op for project in workspace.shared(Packages).projects)
-
-
-@hookimpl(specname="tk_ops", wrapper=True)
-def tk_ops_of_repository(workspace: Workspace) -> abc.Generator[None, list[list[Op]], list[list[Op]]]:
-    from cmake_gen.packages.discovery import Packages
-
-    answers = yield
-    if repository := workspace.shared(Packages).repository:
-        return [*answers, list(repository.unlisted_ops([op for answer in answers for op in answer]))]
-    return answers
 
 
 @hookimpl
@@ -169,11 +158,10 @@ def tk_add_arguments(command: str, parser: ArgumentParser) -> None:
 
 @hookimpl
 def tk_is_workspace(folder: Path) -> bool:
-    from cmake_gen.packages.discovery import is_workspace
     from cmake_gen.run_sh.layout import LAYOUTS
 
     cmake_files = (folder / layout.cmake_file for layout in LAYOUTS.values() if layout.cmake_file)
-    return any(file.is_file() for file in cmake_files) or is_workspace(folder)
+    return any(file.is_file() for file in cmake_files)
 
 
 @hookimpl

@@ -5,9 +5,9 @@ import posixpath
 from pathlib import PurePosixPath
 from unittest import mock
 
+from ci_ut.op_ut.layers import LAYERS, UTEST
 from ci_ut.op_ut.selection import impact_of
-from ci_ut.repo.layers import LAYERS, UTEST
-from ci_ut.repo.repository import Repository
+from ci_ut.op_ut.uts import Uts
 from toolkit import Workspace
 from toolkit.testing import Repo
 
@@ -68,11 +68,11 @@ class OpsRepo(Repo):
         with mock.patch.dict(os.environ, TK_CACHE_DIR=str(self.cache)):
             workspace = Workspace(self.root)
             assert workspace.cache_dir == self.cache
-        return workspace.shared(Repository)
+        return workspace.shared(Uts)
 
     def unit(self, op, layer="kernel"):
-        repository = self.open()
-        return repository.units(LAYERS.get(layer, UTEST)).get(repository.by_id[op])
+        uts = self.open()
+        return uts.units(LAYERS.get(layer, UTEST)).get(uts.repository.by_id[op])
 
     def module_tests(self, directory, files, folder="tests/ut/op_host", modules=("TILING", "INFERSHAPE", "API")):
         """Add host, API or graph tests to an op, with the CMake files that lead to them."""
@@ -85,11 +85,11 @@ class OpsRepo(Repo):
     def profile(self, name):
         self.write({"CMakeLists.txt": f"set(PKG_NAME {name})\n"})
 
-    def chains(self, *changed, layer="kernel", follow_deps=False, repository=None):
+    def chains(self, *changed, layer="kernel", follow_deps=False, uts=None):
         """In process, but through the index on disk."""
-        repository = repository or self.open()
-        chains = impact_of(repository, LAYERS.get(layer, UTEST), changed, follow_deps=follow_deps).chains
-        repository.save()
+        uts = uts or self.open()
+        chains = impact_of(uts, LAYERS.get(layer, UTEST), changed, follow_deps=follow_deps).chains
+        uts.workspace.save_index()
         return chains
 
     def affected(self, *changed, **options):

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from cmake_gen.run_sh.importer.cmake_lists import read_lists
 from tests.cmake_gen import fbgemm, recsdk
 from tests.cmake_gen.recsdk import OPS_DIR
 from toolkit import TkError
+from toolkit.sources.cmake import read_lists
 
 
 def chips_by_op(repo):

@@ -63,7 +63,10 @@ def dispatch(arguments: list[str], invocation: Invocation) -> int:
         except SystemExit as done:  # argparse leaves this way after --help, which is no crash of the plugin.
             return int(done.code or 0)
         with breaking_silence(f"tk {command.name}"):
-            report = command.run(workspace, options)
+            try:
+                report = command.run(workspace, options)
+            finally:
+                workspace.save_index()
         return _show(report, common.json)
 
 

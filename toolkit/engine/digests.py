@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cached_property
 from hashlib import sha256
 
-from toolkit.engine.journal import Journal
+from toolkit.engine.facts import FileFacts
 from toolkit.engine.signatures import MISSING, UNSETTLED, is_settled, signature_of
 from toolkit.errors import TkError
 
@@ -80,33 +80,25 @@ class DigestCache:
 
     def save(self) -> None:
         if self._seen:
-            self._journal.save()
+            self._facts.save()
 
     @cached_property
-    def _journal(self) -> Journal:
-        return Journal(self._state_dir(), "hashes")
+    def _facts(self) -> FileFacts:
+        return FileFacts(f"{self._state_dir()}/digests")
 
     def _look(self, path: str) -> Entry | None:
         absolute = path if path[0] == "/" else f"{self.root}/{path}"
         try:
             status = os.lstat(absolute)
-            signature = self.signatures[path] = signature_of(status)
-            packed = self._journal.entries.get(path)  # Packed, as most builds look at few of them.
-            known: tuple[int, Entry] | None = packed and marshal.loads(packed)
-            if known and known[0] == signature:
-                return known[1]
-            settled = is_settled(status)
-            entry = self._read(path, absolute, status.st_mode)
+            signature = self.signatures[path] = signature_of(status) if is_settled(status) else UNSETTLED
+            packed = self._facts.packed(path, signature, lambda: self._read(path, absolute, status.st_mode))
         except (FileNotFoundError, NotADirectoryError):
             self.signatures[path] = MISSING
-            self._journal.set(path, None)
+            self._facts.journal.set(path, None)
             return None
         except OSError as error:
             raise TkError(f"cannot read {path}: {error.strerror}; fix it, or leave it out of `sources`") from None
-        if settled:
-            self._journal.set(path, marshal.dumps((signature, entry)))
-        else:
-            self.signatures[path] = UNSETTLED
+        entry: Entry = marshal.loads(packed)
         return entry
 
     @staticmethod

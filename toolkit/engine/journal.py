@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from toolkit.state import append_state, read_frames, save_state
@@ -12,9 +13,10 @@ _MOST_FRAMES = 50
 class Journal:
     """Values are whatever marshal can write; a value of None deletes its key."""
 
-    def __init__(self, folder: str, name: str) -> None:
-        self._path = f"{folder}/{name}"
-        frames, whole = read_frames(self._path)
+    def __init__(self, folder: str = "", name: str = "") -> None:
+        """With no name, it is kept in memory only."""
+        self._path = name and os.path.join(folder, name)
+        frames, whole = read_frames(self._path) if name else ([], False)
         self.entries: dict[str, Any] = frames[0] if frames else {}
         for frame in frames[1:]:
             self.entries.update(frame)
@@ -25,9 +27,12 @@ class Journal:
         if self.entries.get(key) != value:
             self.entries[key] = self._changed[key] = value
 
+    def restart(self, entries: dict[str, Any]) -> None:
+        self.entries, self._changed, self._can_append = entries, dict(entries), False
+
     def save(self) -> None:
         """Write what changed. If the disk refuses, the next run only has more to check."""
-        if not self._changed:
+        if not (self._changed and self._path):
             return
         if self._can_append and len(self._changed) * 4 <= len(self.entries):
             self._can_append = append_state(self._path, self._changed)

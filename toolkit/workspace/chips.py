@@ -12,7 +12,7 @@ from typing import Any
 
 from toolkit.errors import TkError, did_you_mean, located
 from toolkit.text import split_list
-from toolkit.workspace.records import make_record
+from toolkit.workspace.records import make_record, overlay
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +71,10 @@ class ChipTable:
         builtin = (("chips.toml", name, fields) for name, fields in builtin_chip_data().items())
         for source, name, fields in (*builtin, *layers):
             name = self._by_name.get(_normal(name), name)
-            merged[name] = _overlay(merged.get(name, {}), fields)
+            before = merged.get(name, {})
+            merged[name] = overlay(before, fields)
+            if isinstance(aliases := fields.get("aliases"), (list, tuple)):  # They add up.
+                merged[name]["aliases"] = [*before.get("aliases", ()), *aliases]
             with located(source):
                 self._add(_make_chip(name, merged[name]))
 
@@ -123,18 +126,6 @@ class ChipTable:
 
 def _normal(name: str) -> str:
     return name.strip().lower().removeprefix("ai_core-").removeprefix("ascend").lstrip(" _-")
-
-
-def _overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
-    """Tables merge and aliases add up; any other value is replaced."""
-    merged = dict(base)
-    for key, value in top.items():
-        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping):
-            value = _overlay(base[key], value)
-        elif key == "aliases" and isinstance(value, (list, tuple)):
-            value = [*base.get(key, ()), *value]
-        merged[key] = value
-    return merged
 
 
 def _make_chip(name: str, fields: Mapping[str, Any]) -> Chip:

@@ -9,6 +9,7 @@ from toolkit.errors import TkError, did_you_mean
 from toolkit.locations import CONFIG_FILE
 from toolkit.workspace.chips import ChipTable, builtin_chip_data
 from toolkit.workspace.plugins.manager import HOST, Plugins
+from toolkit.workspace.records import overlay
 from toolkit.workspace.settings import Settings, load_settings
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ class Config:
         self._host = host
         self._plugins = plugins
         self._settings: dict[str, object] = {}
+        self._repository: dict[str, object] = {}
         self._chip_layers: list[tuple[str, str, dict[str, Any]]] = []
 
     def add_settings(self, kind: type[T]) -> T:
@@ -33,6 +35,10 @@ class Config:
         settings = load_settings(kind, self._host.plugins.get(name, {}), f"tk.plugins.{name}")
         self._settings[name] = settings
         return settings
+
+    def set_repository(self, **keys: object) -> None:
+        """Set keys of `[tk.repository]`, unless the user has."""
+        self._repository |= keys
 
     def add_chip(self, name: str, **fields: object) -> None:
         """Add a chip, or override fields of a built-in one, with the keys of `[tk.chips.<name>]`."""
@@ -51,6 +57,7 @@ class Configured:
         self._config = config = Config(host, plugins)
         plugins.call("tk_config", config=config)
         self.settings = config._settings
+        self.repository = config._repository | dict(host.repository)
         if host.remote:
             from toolkit.engine.remote.settings import RemoteSettings
 
@@ -67,7 +74,7 @@ class Configured:
     def settings_of(self, kind: type[T], defaults: Mapping[str, object] | None = None) -> T:
         for name, settings in self.settings.items():
             if type(settings) is kind and defaults:
-                table = {**defaults, **self._config._host.plugins.get(name, {})}
+                table = overlay(defaults, self._config._host.plugins.get(name, {}))
                 return load_settings(kind, table, f"tk.plugins.{name}")
             if type(settings) is kind:
                 return settings

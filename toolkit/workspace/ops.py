@@ -1,12 +1,31 @@
-"""The op registry: each op once, whether a BUILD target declared it or a plugin discovered it."""
+"""The op registry. An op has one entry, however many BUILD files and plugins know of it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 from toolkit.errors import TkError
+
+T = TypeVar("T")
+
+
+class _Deferred(Generic[T]):
+    """A field that holds a tuple. It may be given as a function, which is called when the field is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, op: object, value: tuple[T, ...] | Callable[[], Iterable[T]]) -> None:
+        vars(op)[self._name] = value
+
+    def __get__(self, op: object, owner: Any = None) -> tuple[T, ...]:
+        value = () if op is None else vars(op)[self._name]
+        if callable(value):
+            value = vars(op)[self._name] = tuple(value())
+        return value
 
 
 @dataclass(frozen=True)
@@ -28,12 +47,14 @@ class Op:
     directory: str | None = None
     """From the workspace root; None for an op whose sources are not in this repository."""
     chips: tuple[str, ...] = ()
-    tests: tuple[OpTest, ...] = ()
-    dependencies: tuple[str, ...] = ()
+    tests: _Deferred[OpTest] = _Deferred()
+    dependencies: _Deferred[str] = _Deferred()
     address: str | None = None
     """The target that declares it, if one does."""
     aliases: tuple[str, ...] = ()
     """Its other names, such as its type's: `MatmulAllReduce` for `matmul_all_reduce`."""
+    is_library: bool = False
+    """Whether it only serves other ops, and so has no build of its own."""
 
     @property
     def id(self) -> str:
@@ -109,6 +130,6 @@ def _joined(first: Op, second: Op) -> Op:
         first,
         aliases=tuple(n for n in dict.fromkeys((*first.aliases, second.name, *second.aliases)) if n != first.name),
         chips=first.chips or second.chips,
-        tests=first.tests or second.tests,
-        dependencies=tuple(dict.fromkeys((*first.dependencies, *second.dependencies))),
+        tests=lambda: first.tests or second.tests,
+        dependencies=lambda: dict.fromkeys((*first.dependencies, *second.dependencies)),
     )

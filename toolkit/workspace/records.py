@@ -40,6 +40,15 @@ def make_record(kind: type[T], values: Mapping[str, object], noun: str = "key", 
     return kind(**fields)
 
 
+def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key; any other value is replaced."""
+    merged = dict(base)
+    for key, value in top.items():
+        both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = overlay(base[key], value) if both_tables else value
+    return merged
+
+
 def field_types(kind: type) -> dict[str, Any]:
     """The fields that users may set, with their types. `metadata={"internal": True}` hides one."""
     return _field_types(kind)

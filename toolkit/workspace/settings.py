@@ -50,6 +50,7 @@ class Settings:
     disabled_plugins: tuple[str, ...] = ()
     chips: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     plugins: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    repository: Mapping[str, Any] = field(default_factory=dict)
     remote: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -19,6 +19,10 @@ from toolkit.workspace.settings import Settings, load_settings, pants_list, read
 if TYPE_CHECKING:
     from toolkit.engine.digests import DigestCache
     from toolkit.engine.output_folder import OutputFolder
+    from toolkit.repo.kind import RepositoryKind
+    from toolkit.repo.recognition import Kinds
+    from toolkit.repo.repository import Repository
+    from toolkit.sources.index import Index
     from toolkit.workspace.buildfiles import BuildFiles, Package
     from toolkit.workspace.chips import ChipTable
     from toolkit.workspace.config import Configured
@@ -66,7 +70,10 @@ class Workspace:
         if self._configured_root:
             return Path(self._configured_root)
         folders = [self.cwd] if self._nested else [self.cwd, *self.cwd.parents]
-        return next((f for f in folders if any(self.plugins.call("tk_is_workspace", folder=f))), None)
+        return next(filter(self._is_workspace, folders), None)
+
+    def _is_workspace(self, folder: Path) -> bool:
+        return any(self.plugins.call("tk_is_workspace", folder=folder)) or self.kinds.is_workspace(folder)
 
     @property
     def exists(self) -> bool:
@@ -87,7 +94,7 @@ class Workspace:
         """The folders here that plugins recognise, such as RecSDK's `cust_op`. Another repository is none of ours."""
         folders = (self.cwd / name for name in self.files.listing(str(self.cwd)).folders)
         ours = (folder for folder in folders if os.access(folder, os.R_OK | os.X_OK) and not (folder / ".git").exists())
-        return [folder.name for folder in ours if any(self.plugins.call("tk_is_workspace", folder=folder))]
+        return [folder.name for folder in ours if self._is_workspace(folder)]
 
     @cached_property
     def dist_dir(self) -> Path:
@@ -197,6 +204,45 @@ class Workspace:
             *(f"/{escape(str(p))}" for p in inside),
         ]
         return WorkspaceFiles(str(self.root), ignore, self.reads)
+
+    @cached_property
+    def index(self) -> Index:
+        """What files say, read again only when they change."""
+        from toolkit.sources.index import Index
+
+        with suppress(TkError):  # A read-only checkout has no state folder.
+            return Index(self.files, self.state_dir / "index")
+        return Index(self.files)
+
+    def save_index(self) -> None:
+        if "index" in vars(self):
+            self.index.save()
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        """The kinds of repository that tk knows. Those of plugins are tried before the core's."""
+        from toolkit.repo.recognition import Kinds
+
+        return Kinds(Path(file) for answer in reversed(self.plugins.call("tk_repository_kinds")) for file in answer)
+
+    @cached_property
+    def repository(self) -> Repository | None:
+        """The build tree of a kind that tk knows, if the workspace has one."""
+        if not self.exists:
+            return None
+        for file in self.kinds.files.values():
+            self.files.observe(str(file))
+        found = self.kinds.find(self.files, self.configured.repository, lambda: {p.folder for p in self.packages})
+        if not found:
+            return None
+        from toolkit.repo.repository import Repository
+
+        return Repository(self, *found)
+
+    def kind_of(self, folder: str) -> RepositoryKind | None:
+        """The kind of the build tree in any absolute `folder`. For this workspace's, `[tk.repository]` applies."""
+        own = self.repository if self.configured.repository else None
+        return own.kind if own and os.path.realpath(self.root / own.folder) == folder else self.kinds.of(folder)
 
     @cached_property
     def target_types(self) -> Mapping[str, type[Target]]:

@@ -7,6 +7,7 @@ source "${ASCEND_HOME_PATH:?source set_env.sh first}/tools/steps.sh"
 soc=ascend910b vendor=custom_demo tree=. names= jobs=2
 while (($#)); do
     case $1 in
+        --pkg) ;; # It makes nothing else.
         --soc=*) soc=${1#*=} ;;
         --ops=*) names=${1#*=} ;;
         --vendor_name=*) vendor=${1#*=}_demo ;;

@@ -11,14 +11,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.op_ut import runner
+from ci_ut.op_ut.flags import Flags
+from ci_ut.op_ut.layers import LAYERS
 from ci_ut.op_ut.workers import THIRD_PARTY_OPTION, THIRD_PARTY_VARIABLE, Workers
-from ci_ut.repo.layers import LAYERS
-from ci_ut.repo.script import Script
 from toolkit import Action, Pool, Test
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.inputs import CallInputs
-    from ci_ut.repo.repository import Repository
+    from ci_ut.op_ut.uts import Uts
 
 _TOOLS = ("make", "ninja", "python3", "ccec", "bisheng")
 
@@ -34,17 +34,17 @@ class Call(NamedTuple):
 
 
 class BuildScript:
-    def __init__(self, repository: Repository, jobs: int, workers: int = 1) -> None:
+    def __init__(self, uts: Uts, jobs: int, workers: int = 1) -> None:
         """`jobs` is for each call. With one worker, calls run in the checkout."""
-        self._repository = repository
-        self._workspace = repository.workspace
-        self._settings = repository.settings
+        self._uts = uts
+        self._workspace = uts.workspace
+        self._settings = uts.settings
         self._jobs = f"-j{jobs}"
         self._workers = workers
 
     @cached_property
-    def script(self) -> Script:
-        return self._workspace.shared(Script)
+    def script(self) -> Flags:
+        return self._workspace.shared(Flags)
 
     def test(self, call: Call, name: str, labels: dict[str, str], reason: str, inputs: CallInputs | None) -> Test:
         """With no `inputs`, a pass is not cached."""
@@ -52,7 +52,7 @@ class BuildScript:
         argv = runner.wrapped(command)
         coverage_files = self._settings.coverage_files if call.cov else ()
         job = runner.Job(name, self._settings.test_programs, coverage_files, self._worker_fields)
-        action = self.action(argv, name, {**labels, "soc": self._repository.soc(call.chip)})
+        action = self.action(argv, name, {**labels, "soc": self._uts.soc(call.chip)})
         action = replace(
             action,
             unkeyed_args=(*argv[: -len(command)], self._jobs),
@@ -88,7 +88,7 @@ class BuildScript:
             *(script.flag(LAYERS[layer]) or LAYERS[layer].flag for layer in call.layers),
             f"--ops={','.join(call.ops)}",
             *(["--cov"] if call.cov else []),
-            f"--soc={script.soc(call.chip) or self._repository.soc(call.chip)}",
+            f"--soc={script.soc(call.chip) or self._uts.soc(call.chip)}",
             *([f"--{call.tree}"] if call.tree else []),
             # build.sh aborts on an empty path, and has a default.
             *([f"{THIRD_PARTY_OPTION}={third_party}"] if third_party and script.accepts(THIRD_PARTY_OPTION) else []),
@@ -104,7 +104,7 @@ class BuildScript:
         if third_party := os.environ.get(THIRD_PARTY_VARIABLE):
             not_copied.append(os.path.relpath(workspace.root / third_party, workspace.root))
         folder = str(workspace.state_dir / "work")
-        return Workers(folder, self._workers, not_copied, self._settings.neighbours)._asdict()
+        return Workers(folder, self._workers, not_copied, self._uts.repository.kind.neighbours)._asdict()
 
     @cached_property
     def _environment(self) -> tuple[dict[str, str], dict[str, str]]:

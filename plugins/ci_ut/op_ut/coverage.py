@@ -11,20 +11,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ci_ut.op_ut.runner import COVERAGE
-from ci_ut.repo.search import Search
 from toolkit import OutputFolder, Report, TkError, format_list, located, plural
+from toolkit.repo import IncludeGraph
 
 if TYPE_CHECKING:
-    from ci_ut.repo.repository import Repository
+    from ci_ut.op_ut.uts import Uts
     from toolkit import Result
 
 _SOURCE_LINE = re.compile(r"^SF:(?!/)(.*)$", re.MULTILINE)
 
 
 class Coverage:
-    def __init__(self, repository: Repository, folder: str) -> None:
+    def __init__(self, uts: Uts, folder: str) -> None:
         """Refuse now what would fail after the tests have run."""
-        self._repository = repository
+        self._uts = uts
         self._folder = Path(folder).absolute()
         self._merged, self._calls = self._folder / "coverage.info", self._folder / "calls"
         self._outputs = OutputFolder(self._folder)
@@ -73,11 +73,10 @@ class Coverage:
 
     def _with_checkout_paths(self, data: str, tree: str) -> str:
         """Kernels that compiled from the staging folder count for their sources."""
-        repository = self._repository
-        search = Search(repository, repository.index)
+        uts = self._uts
+        graph = IncludeGraph(uts.repository, uts.staging)
 
         def in_checkout(line: re.Match[str]) -> str:
-            hits = search.probe(tree, ("",), line[1]).hits
-            return f"SF:{repository.workspace.root}/{hits[0][0] if hits else line[1]}"
+            return f"SF:{uts.workspace.root}/{graph.source_of(tree, line[1])}"
 
         return _SOURCE_LINE.sub(in_checkout, data)

@@ -11,17 +11,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from ci_ut.op_ut.layers import HOST, Layer
+from ci_ut.op_ut.programs import ut_program
 from ci_ut.op_ut.selection import harness_globs
-from ci_ut.repo.facts import FILE
-from ci_ut.repo.include_graph import IncludeGraph
-from ci_ut.repo.layers import HOST, Layer
-from ci_ut.repo.programs import ut_program
 from toolkit import WorkspaceFiles, matches_globs
+from toolkit.repo import IncludeGraph
 
 if TYPE_CHECKING:
-    from ci_ut.repo.discovery import OpDir
-    from ci_ut.repo.repository import Repository
+    from ci_ut.op_ut.uts import Uts
     from toolkit import Result, Workspace
+    from toolkit.repo import OpFolder
 
 
 class _Reads(NamedTuple):
@@ -55,27 +54,27 @@ class CallInputs(NamedTuple):
 
 
 class Inputs:
-    def __init__(self, repository: Repository, layer: Layer) -> None:
-        self._repository = repository
-        self._files = repository.workspace.shared(_checkout)
+    def __init__(self, uts: Uts, layer: Layer) -> None:
+        self._uts = uts
+        self._files = uts.workspace.shared(_checkout)
         self._layer = layer
-        self._graph = IncludeGraph(repository, repository.index)
+        self._graph = IncludeGraph(uts.repository, uts.staging)
         self._of_op: dict[str, _Reads] = {}
 
-    def of(self, ops: Iterable[OpDir]) -> CallInputs:
-        repository = self._repository
-        needed = [each for op in ops for each in (op, *(c[0] for c in repository.needed_by(op, self._layer)))]
+    def of(self, ops: Iterable[OpFolder]) -> CallInputs:
+        uts = self._uts
+        needed = [each for op in ops for each in (op, *(c[0] for c in uts.needed_by(op, self._layer)))]
         parts = [self._shared, *map(self._own, dict.fromkeys(needed))]
         files = {path for part in parts for path in part.files}
         return CallInputs(self._files, tuple(sorted(filter(_counts, files))), parts, self._globs)
 
-    def _own(self, op: OpDir) -> _Reads:
+    def _own(self, op: OpFolder) -> _Reads:
         if op.directory not in self._of_op:
-            repository, category = self._repository, op.directory.rpartition("/")[0]
+            uts, category = self._uts, op.directory.rpartition("/")[0]
             # Every layer is built with the op's host code.
-            programs = [ut_program(repository, op, layer) for layer in dict.fromkeys((self._layer, HOST))]
+            programs = [ut_program(uts, op, layer) for layer in dict.fromkeys((self._layer, HOST))]
             tried = {path for program in programs for path in self._graph.tried(program)}
-            files = {path for path in tried if repository.index.locate(path)[1] == FILE}
+            files = {path for path in tried if uts.repository.index.is_file(path)}
             folders = _folders_above_wildcards(root for program in programs for root, _ in program.roots)
             absent = tried - files
             for directory in (op.directory, f"{category}/common"):
@@ -88,8 +87,8 @@ class Inputs:
 
     @cached_property
     def _globs(self) -> tuple[str, ...]:
-        harness = (glob for glob in harness_globs(self._repository, self._layer) if not glob.startswith("!"))
-        return (*harness, *self._repository.settings.shared_inputs, "!build", "!build_out")
+        harness = (glob for glob in harness_globs(self._uts, self._layer) if not glob.startswith("!"))
+        return (*harness, *self._uts.settings.shared_inputs, "!build", "!build_out")
 
     @cached_property
     def _shared(self) -> _Reads:

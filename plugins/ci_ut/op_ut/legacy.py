@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 from ci_ut.op_ut import suites
 from ci_ut.op_ut.build_script import BuildScript, Call
+from ci_ut.op_ut.layers import KERNEL, LAYERS
 from ci_ut.op_ut.workers import THIRD_PARTY_OPTION, THIRD_PARTY_VARIABLE
-from ci_ut.repo.layers import KERNEL, LAYERS
-from ci_ut.repo.layout import subfolders
 from toolkit import Report, Test, TestPlan, log
 
 if TYPE_CHECKING:
-    from ci_ut.repo.repository import Repository
+    from ci_ut.op_ut.uts import Uts
     from toolkit import Result, TestRequest
 
 SOCS = ("ascend910b", "ascend310p", "ascend950")
@@ -23,12 +22,12 @@ _JOBS = 16
 _ECHO_AROUND = 'printf "%s\\n" "$1"; failed=$2; shift 2; "$@" || { status=$?; printf "%s\\n" "$failed"; exit $status; }'
 
 
-def legacy_selection(repository: Repository, changed: Sequence[str]) -> dict[str, str]:
+def legacy_selection(uts: Uts, changed: Sequence[str]) -> dict[str, str]:
     """The ops that the script runs, in its order, each with the path that chose it."""
-    root = repository.workspace.root
+    root = uts.workspace.root
     rank: dict[str, int] = {}
-    for category in repository.categories:
-        for name in subfolders(f"{root}/{category}"):
+    for category in uts.repository.categories:
+        for name in uts.repository.index.folders(category):
             if "common" not in name and os.path.isdir(f"{root}/{category}/{name}/tests/ut/op_kernel"):
                 rank.setdefault(name, len(rank))
     selected: dict[str, str] = {}
@@ -40,26 +39,26 @@ def legacy_selection(repository: Repository, changed: Sequence[str]) -> dict[str
     return selected
 
 
-def legacy_plan(repository: Repository, request: TestRequest) -> TestPlan:
-    options, changed, settings = request.options, request.changed or (), repository.settings
+def legacy_plan(uts: Uts, request: TestRequest) -> TestPlan:
+    options, changed, settings = request.options, request.changed or (), uts.settings
     cov, jobs = settings.cov and not options.no_cov, options.jobs or _JOBS
-    script, third_party = BuildScript(repository, jobs), os.environ.get(THIRD_PARTY_VARIABLE, "")
+    script, third_party = BuildScript(uts, jobs), os.environ.get(THIRD_PARTY_VARIABLE, "")
     echoes: dict[str, tuple[str, str]] = {}
 
     def test(call: Call, name: str, labels: dict[str, str], reason: str) -> Test:
-        soc = repository.soc(call.chip)
+        soc = uts.soc(call.chip)
         start = ["bash", script.script.command[-1], *_arguments(call, soc)]
         command = (*start, f"{THIRD_PARTY_OPTION}={third_party}", f"-j{jobs}", *settings.build_args)
         echoes[name] = _echoes(call, soc, start, in_suite="suite" in labels)
         action = script.action(("sh", "-c", _ECHO_AROUND, "sh", *echoes[name], *command), name, {**labels, "soc": soc})
         return Test(action, reason, command=command)
 
-    selected, tests = legacy_selection(repository, changed), []
+    selected, tests = legacy_selection(uts, changed), []
     for op, path in selected.items():
         for soc in SOCS:
-            call = Call((op,), repository.chip(soc).name, (KERNEL.name,), cov=cov)
+            call = Call((op,), uts.chip(soc).name, (KERNEL.name,), cov=cov)
             tests.append(test(call, f"{op} kernel UT ({soc})", {"op": op, "layer": KERNEL.name}, path))
-    for suite in suites.triggered(repository, changed):
+    for suite in suites.triggered(uts, changed):
         for name, call in suite.calls.items():
             tests.append(test(call, name, {"op": call.ops[0], "suite": suite.name}, suite.reason))
     if tests and not third_party:
@@ -92,12 +91,12 @@ def _echoes(call: Call, soc: str, command: list[str], *, in_suite: bool) -> tupl
     return f"[EXECUTE_COMMAND] {' '.join(words)}", " ".join(filter(None, failed))
 
 
-def comparison(repository: Repository, changed: Sequence[str], needed: dict[str, list[str]]) -> Report:
+def comparison(uts: Uts, changed: Sequence[str], needed: dict[str, list[str]]) -> Report:
     """How the script would have done, given the SoCs on which each affected op has a kernel UT."""
-    old = legacy_selection(repository, changed)
+    old = legacy_selection(uts, changed)
     missed = [op for op, socs in needed.items() if op not in old or not set(socs) <= set(SOCS)]
     needless = [op for op in old if op not in needed]
-    live = {op.id: set(map(repository.soc, unit.chips)) for op, unit in repository.units(KERNEL).items()}
+    live = {op.id: set(map(uts.soc, unit.chips)) for op, unit in uts.units(KERNEL).items()}
     empty = sum(soc not in live.get(op, ()) for op in old for soc in SOCS)
     lines = [
         f"check_kernel_ut.sh would have run {len(needed) - len(missed)} of these {len(needed)} ops; "

@@ -9,29 +9,28 @@ from typing import TYPE_CHECKING, Any
 
 from ci_ut.op_ut import suites
 from ci_ut.op_ut.build_script import BuildScript, Call
+from ci_ut.op_ut.layers import IN_UTEST, KERNEL, LAYERS, UTEST
 from ci_ut.op_ut.picks import Pick, Picker
-from ci_ut.repo.discovery import op_id
-from ci_ut.repo.layers import IN_UTEST, KERNEL, LAYERS, UTEST
 from toolkit import Report, Test, TestPlan, TkError, format_list, plural
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.coverage import Coverage
-    from ci_ut.repo.repository import Repository
+    from ci_ut.op_ut.uts import Uts
     from toolkit import Result, TestRequest
 
 
 class OpTests:
-    def __init__(self, repository: Repository, request: TestRequest) -> None:
-        self._repository = repository
+    def __init__(self, uts: Uts, request: TestRequest) -> None:
+        self._uts = uts
         self._request = request
         self._options = options = request.options
-        self._settings = repository.settings
+        self._settings = uts.settings
         names = options.layer or self._settings.layers
         self._layers = [LAYERS[name] for name in dict.fromkeys(LAYERS if "all" in names else names)]
-        self._picker = Picker(repository, request, self._layers, self._flag_or_setting("follow_deps"))
+        self._picker = Picker(uts, request, self._layers, self._flag_or_setting("follow_deps"))
         self._notes = self._picker.notes
         self._workers = self._flag_or_setting("workers")
-        self._script = BuildScript(repository, max(request.jobs // self._workers, 1), self._workers)
+        self._script = BuildScript(uts, max(request.jobs // self._workers, 1), self._workers)
         self._groups: dict[str, list[Pick]] = {}
         """What each call tests, by its name."""
         self._commands: dict[str, Sequence[str]] = {}
@@ -42,15 +41,14 @@ class OpTests:
         only_suites = options.suite and request.changed is None and not request.specs
         tests = list(self._calls([] if only_suites else self._picker.picks()))
         triggers = () if request.specs else request.changed or ()
-        for suite in suites.triggered(self._repository, triggers, options.suite or ()):
+        for suite in suites.triggered(self._uts, triggers, options.suite or ()):
             tests += self._suite_calls(suite)
-        self._repository.save()
         if options.compare_legacy and KERNEL not in self._layers:
             raise TkError("--compare-legacy compares kernel UTs; add kernel to --layer")
         if options.coverage:
             from ci_ut.op_ut.coverage import Coverage
 
-            self._coverage = Coverage(self._repository, options.coverage)
+            self._coverage = Coverage(self._uts, options.coverage)
             if not options.dry_run:
                 self._coverage.clear()
         self._commands = {test.action.name: test.command for test in tests}
@@ -67,12 +65,12 @@ class OpTests:
         if not self._options.dry_run:
             from ci_ut.op_ut.inputs import Inputs
 
-            inputs = {layer: Inputs(self._repository, layer) for layer in {pick.layer for pick in picks}}
+            inputs = {layer: Inputs(self._uts, layer) for layer in {pick.layer for pick in picks}}
         for group in groups.values():
             ops, (op, layer, chip, reason) = [pick.op for pick in group], group[0]
             # One program holds the layers of the second framework, so its call stands for any that was asked for.
             label = next(each for each in self._layers if each in IN_UTEST) if layer is UTEST else layer
-            soc = self._repository.soc(chip)
+            soc = self._uts.soc(chip)
             name, labels = f"{op.id} {layer.name} UT ({soc})", {"op": op.id, "layer": label.name}
             if len(group) > 1:
                 name, labels = f"{op.tree} {layer.name} UTs ({soc})".lstrip(), {"layer": label.name}
@@ -81,7 +79,7 @@ class OpTests:
             self._groups[name] = group
             call = Call(tuple(each.name for each in ops), chip, () if layer is UTEST else (layer.name,), op.tree, cov)
             test = self._script.test(call, name, labels, reason, inputs[layer].of(ops) if inputs else None)
-            yield replace(test, may_be_empty=all(self._repository.units(layer)[each].dormant for each in ops))
+            yield replace(test, may_be_empty=all(self._uts.units(layer)[each].dormant for each in ops))
 
     def _wants_cov(self) -> bool:
         wanted = bool(self._options.coverage) or (self._settings.cov and not self._options.no_cov)
@@ -93,11 +91,11 @@ class OpTests:
 
     def _suite_calls(self, suite: suites.SuiteRun) -> Iterator[Test]:
         """They are never cached: a suite is there for changes that no file shows, such as a new CI image."""
-        repository = self._repository
-        ids = {name: op_id(call.tree, call.ops[0]) for name, call in suite.calls.items()}
-        unknown = list(dict.fromkeys(op for op in ids.values() if op not in repository.by_id))
+        uts = self._uts
+        ids = {name: f"{call.tree}/{call.ops[0]}".lstrip("/") for name, call in suite.calls.items()}
+        unknown = list(dict.fromkeys(op for op in ids.values() if op not in uts.repository.by_id))
         if not suite.built_in:
-            repository.named(unknown, f"suites.{suite.name}")
+            uts.named(unknown, f"suites.{suite.name}")
         elif unknown:
             self._notes.append(
                 f"left out of the suite {suite.name}: {plural(len(unknown), 'op')} that this repository lacks "
@@ -120,7 +118,7 @@ class OpTests:
         if self._options.compare_legacy:
             from ci_ut.op_ut.legacy import comparison
 
-            parts.append(comparison(self._repository, self._request.changed or (), self._kernel_socs(self._groups)))
+            parts.append(comparison(self._uts, self._request.changed or (), self._kernel_socs(self._groups)))
         if self._coverage and not self._options.dry_run:
             trees = {name: group[0].op.tree for name, group in self._groups.items()}
             parts.append(self._coverage.merge([result for result in results if result.action.name in trees], trees))
@@ -134,7 +132,7 @@ class OpTests:
     def _kernel_socs(self, calls: Iterable[str]) -> dict[str, list[str]]:
         socs: dict[str, list[str]] = {}
         for pick in self._kernel_picks(calls):
-            socs.setdefault(pick.op.id, []).append(self._repository.soc(pick.chip))
+            socs.setdefault(pick.op.id, []).append(self._uts.soc(pick.chip))
         return socs
 
     def _flag_or_setting(self, name: str) -> Any:

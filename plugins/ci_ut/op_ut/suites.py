@@ -10,7 +10,7 @@ from ci_ut.settings import SuiteCalls
 from toolkit import TkError, did_you_mean, matches_globs
 
 if TYPE_CHECKING:
-    from ci_ut.repo.repository import Repository
+    from ci_ut.op_ut.uts import Uts
 
 
 class SuiteRun(NamedTuple):
@@ -22,9 +22,9 @@ class SuiteRun(NamedTuple):
     """Whether the calls are the profile's, which may name ops that a fork or a branch lacks."""
 
 
-def triggered(repository: Repository, changed: Sequence[str], asked: Sequence[str] = ()) -> Iterator[SuiteRun]:
-    defaults = repository.profile.suites
-    own = repository.settings.suites
+def triggered(uts: Uts, changed: Sequence[str], asked: Sequence[str] = ()) -> Iterator[SuiteRun]:
+    defaults = uts.suites
+    own = uts.settings.suites
     names = dict.fromkeys([*defaults, *own])
     for name in asked:
         if name not in names:
@@ -39,17 +39,17 @@ def triggered(repository: Repository, changed: Sequence[str], asked: Sequence[st
             "asked for" if name in asked else next((path for path in changed if matches_globs(path, patterns)), None)
         )
         if cause:
-            calls = _calls(repository, name, [SuiteCalls(**g) for g in default["calls"]] if groups is None else groups)
+            calls = _calls(uts, name, [SuiteCalls(**g) for g in default["calls"]] if groups is None else groups)
             yield SuiteRun(name, f"{cause} -> suite {name}", dict(calls), built_in=groups is None)
 
 
-def _calls(repository: Repository, suite: str, groups: Sequence[SuiteCalls]) -> Iterator[tuple[str, Call]]:
+def _calls(uts: Uts, suite: str, groups: Sequence[SuiteCalls]) -> Iterator[tuple[str, Call]]:
     for group in groups:
         try:
-            chip = repository.chip(group.soc).name
+            chip = uts.chip(group.soc).name
         except TkError as error:
             raise TkError(f"pants.toml: [tk.plugins.ci_ut.suites.{suite}] {error}") from None
         for op in group.ops:
             tree, _, name = op.rpartition("/")
-            test = f"{suite}: {op} {'+'.join(group.layers) or 'all'} UTs ({repository.soc(chip)})"
+            test = f"{suite}: {op} {'+'.join(group.layers) or 'all'} UTs ({uts.soc(chip)})"
             yield test, Call((name,), chip, tuple(group.layers), tree)

@@ -7,26 +7,27 @@ import subprocess
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from cmake_gen.checkout.family import Family
-from cmake_gen.checkout.source_tree import CPP, SourceTree
 from cmake_gen.kernel_cache.files import FileCache, Reads
 from toolkit import WorkspaceFiles, load_state, remove_tree, save_state
+from toolkit.repo import RepositoryKind, SourceTree
+from toolkit.sources import CPP_SUFFIXES, Index
 
 
 class ScriptRun:
-    def __init__(self, root: str, family: Family) -> None:
+    def __init__(self, root: str, kind: RepositoryKind) -> None:
         self.root = root
-        self.family = family
-        self.build = os.path.realpath(f"{root}/{family.build}")
-        self._sources = SourceTree(WorkspaceFiles(root, ()), "")
+        self.kind = kind
+        self.build = os.path.realpath(f"{root}/{kind.build_dir}")
+        files = WorkspaceFiles(root, ())
+        self._sources = SourceTree(files, Index(files), "", kind)
 
     def clear_stale(self) -> None:
         """Remove what the scripts would take for up to date, though it may not be."""
-        present = [path for path in self.family.stale if os.path.lexists(f"{self.root}/{path}")]
+        present = [path for path in self.kind.stale if os.path.lexists(f"{self.root}/{path}")]
         tracked = _tracked(self.root, present) if present else []
         for path in present:
             _remove_untracked(self.root, path, tracked)
-        if self.family.stale:
+        if self.kind.stale:
             self._clear_objects()
 
     def _clear_objects(self) -> None:
@@ -34,7 +35,7 @@ class ScriptRun:
         record, cache = f"{self.build}/.tk-sources", FileCache()
         last: dict[str, tuple[int, str]] = load_state(record) or {}
         cache.digests, reads = dict(last), Reads(cache)
-        sources = (f"{self.root}/{path}" for path in self._sources.paths if path.endswith(CPP))
+        sources = (f"{self.root}/{path}" for path in self._sources.paths if path.endswith(CPP_SUFFIXES))
         # By content: vllm-ascend's CMake copies some headers over themselves each time.
         edited = [path for path in sources if reads.digest(path) != last.get(path, (0, ""))[1]]
         if last and (times := [status.st_mtime_ns for status in map(_stat, edited) if status]):
@@ -46,7 +47,7 @@ class ScriptRun:
 
     def unseen_kernels(self, seen: Collection[str]) -> list[str]:
         """The binaries whose names start with none of `seen`."""
-        binaries = Path(self.root, self.family.kernels).rglob("*.o")
+        binaries = Path(self.root, self.kind.kernel_dir).rglob("*.o")
         names = {file.stem for file in binaries if file.with_suffix(".json").exists()}
         return sorted(name for name in names if not any(name[:end] in seen for end in range(len(name), 0, -1)))
 

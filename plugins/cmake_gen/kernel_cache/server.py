@@ -12,9 +12,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cmake_gen.checkout.family import BUILD_SCRIPT
 from cmake_gen.kernel_cache import launcher
 
+BUILD_SCRIPT = "build.sh"
 COMPILERS = ("asc_opc", "opc")
 
 

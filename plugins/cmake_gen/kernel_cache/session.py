@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from cmake_gen.checkout.family import BUILD_SCRIPT, family_of
 from cmake_gen.kernel_cache.compiler import Compiler
 from cmake_gen.kernel_cache.script_run import ScriptRun
-from cmake_gen.kernel_cache.server import Reply, Request, serve
+from cmake_gen.kernel_cache.server import BUILD_SCRIPT, Reply, Request, serve
 from cmake_gen.kernel_cache.slots import MEMORY_PER_COMPILE
 from toolkit import ActionCache, TkError, default_jobs, format_list, plural
 
@@ -33,6 +32,7 @@ class Session:
         self._locks = ExitStack()
         self._say: Callable[[str], object] = print
         self._starting = threading.Lock()
+        self._kind_of = workspace.kind_of
         state = workspace.cache_dir / "kernels"
         with suppress(OSError):
             state.mkdir(exist_ok=True)
@@ -98,11 +98,11 @@ class Session:
         return Reply()
 
     def _start(self, root: str, arguments: Sequence[str]) -> None:
-        if (family := family_of(root)) is None or not {"-h", "--help"}.isdisjoint(arguments):
+        if (kind := self._kind_of(root)) is None or not {"-h", "--help"}.isdisjoint(arguments):
             return
         if root not in self._runs:
             self._lock(root)
-        self._runs[root] = ScriptRun(root, family)
+        self._runs[root] = ScriptRun(root, kind)
         self._runs[root].clear_stale()
 
     def _lock(self, root: str) -> None:

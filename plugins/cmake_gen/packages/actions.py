@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cmake_gen.checkout.family import BUILD_SCRIPT
 from cmake_gen.kernel_cache import key, toolchain
 from cmake_gen.opp.vendor import SET_ENV
 from cmake_gen.packages.job import PACKAGE, PackageJob
@@ -48,7 +47,7 @@ def package_actions(
         argv=job.command(),
         supervise=job.supervise,
         cwd=spec.folder,
-        sources=[BUILD_SCRIPT],
+        sources=[spec.script],
         inputs=sources.inputs,
         env={**workspace.variables(_KEYED), **env},
         cann=True,

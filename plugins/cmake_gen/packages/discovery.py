@@ -5,28 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cmake_gen.checkout.family import BUILD_SCRIPT, MSOPGEN, family_of, repository_in
 from cmake_gen.run_sh.layout import LAYOUTS
 from cmake_gen.settings import Settings
+from toolkit import TkError
 
 if TYPE_CHECKING:
     from cmake_gen.packages.projects import MsopgenProject
-    from cmake_gen.packages.repository import Repository
     from toolkit import Action, Build, Workspace
+    from toolkit.repo import Repository, RepositoryKind
 
 _MOST_DEPTH = 6
-
-
-def is_workspace(folder: Path) -> bool:
-    """A folder of projects counts only as the current one: else one project in ~ would make all of ~ a workspace."""
-    return bool(repository_in(str(folder)) or family_of(str(folder)) or (folder == Path.cwd() and _has_project(folder)))
-
-
-def _has_project(folder: Path) -> bool:
-    return any(family_of(str(script.parent)) is MSOPGEN for script in folder.glob(f"*/{BUILD_SCRIPT}"))
 
 
 class Packages:
@@ -38,15 +28,26 @@ class Packages:
 
     @cached_property
     def repository(self) -> Repository | None:
-        if not (found := self._enabled and repository_in("", self._workspace.files.exists)):
-            return None
-        from cmake_gen.packages.repository import Repository
+        """The workspace's, if its script makes packages."""
+        found = self._workspace.repository
+        has_script = found and self._workspace.files.exists(found.prefix + found.kind.script)
+        return found if found and self._enabled and has_script and found.script.makes_packages else None
 
-        return Repository(self._workspace, *found)
+    @property
+    def refusal(self) -> str:
+        """Why tk does not run the script of a repository that it knows; empty if there is no such one."""
+        found = self._workspace.repository
+        if not (found and self._enabled) or self.repository:
+            return ""
+        script = found.prefix + found.kind.script
+        return (
+            f"tk cannot see that {script} handles --pkg, --soc= and --ops= itself, so it does not run it; "
+            f"use `tk wrap -- bash {script}` with your usual flags, or list its options in [tk.repository] options"
+        )
 
     @cached_property
     def projects(self) -> list[MsopgenProject]:
-        if not (folders := list(self._project_folders())):
+        if not (folders := dict(self._project_folders())):
             return []
         from cmake_gen.packages.projects import projects_in
 
@@ -57,9 +58,6 @@ class Packages:
         return ["::"] if self.repository else [project.name for project in self.projects]
 
     def affected_ops(self, changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
-        if self.repository:
-            ways = self.repository.reached(changed).items()
-            return {op.id: way for directory, way in ways if directory and (op := self._workspace.ops.at(directory))}
         if self.projects:
             from cmake_gen.packages.projects import affected
 
@@ -75,16 +73,19 @@ class Packages:
             from cmake_gen.packages.projects import plan_projects
 
             yield from plan_projects(build, self.projects)
+        elif self.refusal and not build.selection.targets and any(op.directory for op in build.selection.ops):
+            raise TkError(self.refusal)
 
-    def _project_folders(self) -> Iterator[str]:
+    def _project_folders(self) -> Iterator[tuple[str, RepositoryKind]]:
         """Not in or below a folder that declares targets, other than the root."""
         workspace, files = self._workspace, self._workspace.files
-        if not self._enabled or repository_in("", files.exists):
-            return
         # RecSDK and its like keep a project as a template, and generate more as they build.
-        if any(files.exists(mark) for layout in LAYOUTS.values() for mark in filter(None, [layout.marker])):
+        has_templates = any(files.exists(layout.marker) for layout in LAYOUTS.values() if layout.marker)
+        if not self._enabled or self.repository or has_templates:
             return
-        if not (files.exists("pants.toml") or family_of("", files.exists) or _has_project(workspace.root)):
+        kinds = [kind for kind in workspace.kinds.values() if kind.one_op]
+        tops = ["", *files.listing("").folders]
+        if not (files.exists("pants.toml") or any(kind.is_at(files, top) for top in tops for kind in kinds)):
             return
         declared = {target.folder for target in workspace.targets}
         pending = [""]
@@ -92,9 +93,11 @@ class Packages:
             listing = files.listing(folder)
             if folder and "pants.toml" in listing.files:
                 continue
-            if BUILD_SCRIPT in listing.files and family_of(folder, files.exists) is MSOPGEN:
-                if folder not in declared and not workspace.targets.owners(os.path.join(folder, BUILD_SCRIPT)):
-                    yield folder
+            if kind := next(
+                (kind for kind in kinds if kind.script in listing.files and kind.is_at(files, folder)), None
+            ):
+                if folder not in declared and not workspace.targets.owners(os.path.join(folder, kind.script)):
+                    yield folder, kind
             elif folder.count("/") + 1 < _MOST_DEPTH:
                 below = (os.path.join(folder, name) for name in listing.folders)
                 pending += [path for path in below if path not in declared]

@@ -7,7 +7,6 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cmake_gen.checkout.family import BUILD_SCRIPT
 from cmake_gen.opp.private import with_private_opp
 from cmake_gen.opp.vendor import ops_with_kernels
 from cmake_gen.packages import presets
@@ -41,7 +40,7 @@ class PackageJob:
         self._unpacked: Unpacked | None = None
 
     def command(self, *flags: str) -> tuple[str, ...]:
-        return with_private_opp(("bash", BUILD_SCRIPT, *flags, *self.spec.arguments))
+        return with_private_opp(("bash", self.spec.script, *flags, *self.spec.arguments))
 
     def supervise(self, launch: Launch) -> int:
         from cmake_gen.kernel_cache.session import Session
@@ -60,7 +59,7 @@ class PackageJob:
             if error := self.tally.error():  # Some scripts go on to pack after a kernel has failed.
                 raise TkError("\n".join([error, *self.tally.failure_log]))
             if status:
-                raise TkError(f"{BUILD_SCRIPT} exited with status {status}")
+                raise TkError(f"{self.spec.script} exited with status {status}")
             for file in self._libraries() if self.spec.makes == INSTALLED else self._new_packages(before):
                 (copy := out / file.relative_to(self.folder / _BUILD_OUT)).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(file, copy)
@@ -83,7 +82,7 @@ class PackageJob:
         count = sum(path.match(self.spec.makes) for path in made)
         if not made or (count != 1 if self.spec.vendor else not count and self.spec.makes != RUN_FILE):
             raise TkError(
-                f"{BUILD_SCRIPT} exited 0, but wrote {count} {self.spec.makes[1:]} files in {_BUILD_OUT}/, "
+                f"{self.spec.script} exited 0, but wrote {count} {self.spec.makes[1:]} files in {_BUILD_OUT}/, "
                 "where one was expected"
             )
         return made
@@ -93,7 +92,7 @@ class PackageJob:
         lines = read_text(top / INSTALLED).splitlines() if (top / INSTALLED).is_file() else []
         files = [file for line in lines if (file := Path(line).parent.resolve() / Path(line).name).is_relative_to(top)]
         if not any(file.suffix in (".so", ".a") for file in files):
-            raise TkError(f"{BUILD_SCRIPT} exited 0, but installed no library in {_BUILD_OUT}/")
+            raise TkError(f"{self.spec.script} exited 0, but installed no library in {_BUILD_OUT}/")
         return files
 
     def _check_kernels(self, packaged: set[str]) -> None:

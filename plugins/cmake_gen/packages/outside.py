@@ -11,17 +11,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cmake_gen.checkout.family import BUILD_SCRIPT
-from cmake_gen.checkout.source_tree import THIRD_PARTY
 from cmake_gen.kernel_cache.files import digest, digest_file
 from cmake_gen.kernel_cache.includes import INCLUDE_VARIABLES
 from cmake_gen.kernel_cache.toolchain import cann_folders
 from toolkit import load_state, save_state
+from toolkit.repo import THIRD_PARTY
 
 if TYPE_CHECKING:
     from toolkit import Workspace
+    from toolkit.repo import RepositoryKind
 
-_SIBLINGS = ("../ops-tensor", "../../ops-base")
 _OVERRIDE = re.compile(r"""EXISTS\s+"?\$\{PROJECT_SOURCE_DIR\}/((?:\.\./)+\w[\w.-]*)""")
 
 
@@ -52,12 +51,13 @@ class ThirdParty:
     workspace: Workspace
     folder: str
     """That of build.sh."""
+    kind: RepositoryKind
     arguments: Sequence[str]
 
     def places(self) -> dict[str, str]:
         given = [word.partition("=")[2] for word in self.arguments if word.startswith("--cann_3rd_lib_path=")]
         top = os.path.join(self.workspace.root, self.folder)
-        siblings = {*_SIBLINGS, *(path for text in self._scripts for path in _OVERRIDE.findall(text))}
+        siblings = {*self.kind.neighbours, *(path for text in self._scripts for path in _OVERRIDE.findall(text))}
         places = {path: os.path.realpath(os.path.join(top, path)) for path in sorted(siblings)}
         for home in (THIRD_PARTY, *given[-1:]):
             path = os.path.normpath(os.path.join(top, home))
@@ -82,5 +82,5 @@ class ThirdParty:
     @cached_property
     def _scripts(self) -> list[str]:
         """They pin the versions."""
-        paths = self.workspace.files.glob([BUILD_SCRIPT, "CMakeLists.txt", "cmake/**/*.cmake"], self.folder)
+        paths = self.workspace.files.glob([self.kind.script, "CMakeLists.txt", "cmake/**/*.cmake"], self.folder)
         return [self.workspace.files.read_text(path, errors="replace") for path in paths]

@@ -7,19 +7,18 @@ import posixpath
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cmake_gen.checkout.op_folders import OpFolder
-from cmake_gen.checkout.source_tree import THIRD_PARTY, SourceTree
 from cmake_gen.opp.stage import vendors_folder
 from cmake_gen.packages import outside, presets
 from cmake_gen.packages.actions import package_actions
 from cmake_gen.packages.settings import check_vendor
 from cmake_gen.packages.spec import INSTALLED, RUN_FILE, Expected, Sources, Spec
 from toolkit import Op, Pool, TkError, Workspace, cmake_calls, default_jobs, format_list, located, log, split_list
+from toolkit.repo import THIRD_PARTY, OpFolder, RepositoryKind, SourceTree, read_op
 
 if TYPE_CHECKING:
     from toolkit import Action, Build, Chip
@@ -33,14 +32,15 @@ class MsopgenProject:
     workspace: Workspace
     folder: str
     name: str
+    kind: RepositoryKind
 
     @cached_property
     def sources(self) -> SourceTree:
-        return SourceTree(self.workspace.files, self.folder)
+        return SourceTree(self.workspace.files, self.workspace.index, self.folder, self.kind)
 
     @cached_property
     def definition(self) -> OpFolder:
-        return OpFolder(self.sources, self.folder, self.sources.paths)
+        return read_op(self.workspace.index, self.folder)
 
     @cached_property
     def _presets(self) -> dict[str, str]:
@@ -95,7 +95,11 @@ class MsopgenProject:
 
     @cached_property
     def inputs(self) -> list[str]:
-        """With the files beside it that it includes, or that its CMake files name."""
+        return [path for path, exists in self.places.items() if exists]
+
+    @cached_property
+    def places(self) -> dict[str, bool]:
+        """Its files and those beside it that it includes or that its CMake files name, each with whether it exists."""
         files, own = self.workspace.files, self.sources.paths
         further = files.glob([f"{THIRD_PARTY}/**"], self.folder)
         for path in (path for path in own if path.endswith(("CMakeLists.txt", ".cmake"))):
@@ -105,9 +109,10 @@ class MsopgenProject:
                 is_above = f"{self.workspace.root / self.folder}/".startswith(f"{self._absolute(place)}/")
                 if "BINARY" not in variable and not is_above and not self.sources.is_source(f"{place}/"):
                     further += [place] if os.path.isfile(files.observe(place)) else files.glob(["**"], place)
-        built = f"{self.sources.prefix}build_out/"
-        paths = dict.fromkeys([*own, *further, *self.sources.further_inputs([*own, *further])])
-        return [path for path in paths if not path.startswith(built)]
+        paths = [
+            path for path in (*own, *further) if not path.startswith(f"{self.sources.prefix}{self.kind.build_dir}/")
+        ]
+        return dict.fromkeys(paths, True) | self.sources.further_inputs(paths)
 
     def _absolute(self, path: str) -> str:
         return os.path.normpath(self.workspace.root / path)
@@ -124,27 +129,20 @@ class MsopgenProject:
         return Sources(self.inputs, places, before, changes)
 
 
-def projects_in(workspace: Workspace, folders: Sequence[str]) -> list[MsopgenProject]:
+def projects_in(workspace: Workspace, folders: Mapping[str, RepositoryKind]) -> list[MsopgenProject]:
     """Each is named after its folder; or, if another has that name too, after its whole path."""
     names = [posixpath.basename(folder) or workspace.root.name for folder in folders]
     counts = Counter(names)
     return [
-        MsopgenProject(workspace, folder, name if counts[name] == 1 else folder.replace("/", "-"))
+        MsopgenProject(workspace, folder, name if counts[name] == 1 else folder.replace("/", "-"), folders[folder])
         for folder, name in zip(folders, names, strict=True)
     ]
 
 
 def affected(projects: Sequence[MsopgenProject], changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """A file that is gone has left `inputs`; but then an include names a file that is missing."""
     answer: dict[str, tuple[str, ...]] = {}
     for project in projects:
-        sources = project.sources
-        wanted = {
-            posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
-            for path in sources.closure(sources.paths) | set(project.inputs)
-            for name in ("", *sources.names_in(path))
-        }
-        if cause := next((p for p in changed if sources.is_source(p) or p in wanted or p in project.inputs), None):
+        if cause := next((path for path in changed if project.sources.is_source(path) or path in project.places), None):
             answer[project.name] = (cause,)
     return answer
 
@@ -186,6 +184,7 @@ def _plan(build: Build, project: MsopgenProject, chip: Chip, vendor: str, *, alo
     workspace = build.workspace
     spec = Spec(
         folder=project.folder,
+        script=project.kind.script,
         soc=chip.family,
         makes=INSTALLED if project.is_library else RUN_FILE,
         vendor="" if project.is_library else vendor,

@@ -17,6 +17,7 @@ class Spec:
 
     folder: str
     """That of build.sh, from the workspace root."""
+    script: str
     arguments: Sequence[str] = ()
     soc: str
     makes: str = RUN_FILE

@@ -66,5 +66,5 @@ def test_selection_equals_what_gcc_reads(ops, seed):
             readers[path].add("experimental/" * op.startswith("experimental/") + op.rpartition("/")[2])
 
     assert any(len(names) > 1 for names in readers.values())
-    repository = ops.open()
-    assert {path: set(ops.chains(path, repository=repository)) - {"conv.common"} for path in files} == readers
+    uts = ops.open()
+    assert {path: set(ops.chains(path, uts=uts)) - {"conv.common"} for path in files} == readers

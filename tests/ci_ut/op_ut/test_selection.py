@@ -7,10 +7,10 @@ from functools import wraps
 import pytest
 
 from ci_ut.op_ut.inputs import Inputs
+from ci_ut.op_ut.layers import API, HOST, KERNEL
 from ci_ut.op_ut.selection import impact_of
-from ci_ut.repo import facts
-from ci_ut.repo.layers import API, HOST, KERNEL
 from tests.ci_ut.ops_repo import OpsRepo, selected
+from toolkit.sources import includes, index
 
 
 @pytest.mark.parametrize(
@@ -151,14 +151,14 @@ def test_whatever_selects_a_test_is_in_its_key(ops, profile):
         ops.op(f"norm/{op}", "ascend910b", files={"CMakeLists.txt": f"add_modules_sources(DEPENDENCIES {other})"})
         ops.module_tests(f"norm/{op}", {"test_x_tiling.cpp": "", "test_aclnn_x.cpp": ""})
 
-    repository = ops.open()
+    uts = ops.open()
     files = [str(path.relative_to(ops.root)) for path in ops.root.rglob("*") if path.is_file()]
     for layer in (KERNEL, HOST, API):
-        keys = {op.id: Inputs(repository, layer).of([op]).files for op in repository.units(layer)}
+        keys = {op.id: Inputs(uts, layer).of([op]).files for op in uts.units(layer)}
         assert len(keys) == 3
         for path in files:
-            impact = impact_of(repository, layer, [path], follow_deps=True)
-            assert all(path in keys[op] for op in (keys if impact.harness else impact.chains)), (layer.name, path)
+            impact = impact_of(uts, layer, [path], follow_deps=True)
+            assert all(path in keys[op] for op in (keys if impact.shared else impact.chains)), (layer.name, path)
 
 
 class TestIndex:
@@ -170,13 +170,13 @@ class TestIndex:
         ops.write({self.HEADER: ""})
         time.sleep(0.03)  # Until then, the files are too fresh to be trusted.
         assert ops.affected(self.HEADER) == []
-        (self.file,) = (ops.root / ".tk").glob("ci_ut-index*")
+        (self.file,) = (ops.root / ".tk").glob("index.*")
 
     def test_is_left_alone_when_nothing_changed(self, ops):
-        before = self.file.stat().st_ino
+        before = self.file.stat().st_ctime_ns
         ops.write({"pr_filelist.txt": ""})
         assert ops.affected(self.HEADER) == []
-        assert self.file.stat().st_ino == before
+        assert self.file.stat().st_ctime_ns == before
 
     def test_sees_an_edit_that_keeps_size_and_time(self, ops):
         path = ops.root / "norm/x/op_kernel/x.h"
@@ -202,15 +202,16 @@ class TestIndex:
         assert ops.affected("common/inc/op_kernel/bb.h") == ["x"]
 
     def test_is_a_miss_for_other_code(self, ops, monkeypatch):
-        monkeypatch.setattr(facts, "cpp_includes", lambda text: [("../inc/aa.h", "quoted")])
+        monkeypatch.setattr(index, "code_digest", lambda file: "other")
+        monkeypatch.setattr(includes, "cpp_includes", lambda text: [("../inc/aa.h", "quoted")])
         assert ops.affected(self.HEADER) == ["x"]
 
     def test_serves_a_fresh_checkout_through_the_cache_but_not_for_a_file_that_differs(self, ops, monkeypatch):
         fresh = OpsRepo(ops.root.with_name("fresh"), ops.cache)
         shutil.copytree(ops.root, fresh.root, ignore=shutil.ignore_patterns(".tk"), dirs_exist_ok=True)
         fresh.write({"norm/x/op_kernel/x.h": '#include "../inc/aa.h"\n'})
-        scanned, scan = [], facts.cpp_includes
-        monkeypatch.setattr(facts, "cpp_includes", wraps(scan)(lambda text: scanned.append(text) or scan(text)))
+        scanned, scan = [], includes.cpp_includes
+        monkeypatch.setattr(includes, "cpp_includes", wraps(scan)(lambda text: scanned.append(text) or scan(text)))
         assert fresh.affected(self.HEADER) == ["x"]
         assert list(filter(None, scanned)) == ['#include "../inc/aa.h"\n']
 

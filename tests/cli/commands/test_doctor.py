@@ -23,7 +23,7 @@ def test_in_a_repository_that_builds_packages(tmp_path):
 def test_in_an_operator_repository(tmp_path):
     repo = OpsRepo(tmp_path / "ops", tmp_path / "cache")
     checks, commands = advice(repo, 0)
-    assert checks["op UTs"]["detail"] == "profile nn; ops with a UT that can run: none"
+    assert checks["op UTs"]["detail"] == "kind nn; ops with a UT that can run: none"
     assert commands == ["tk test --changed --layer all"]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ _ITEMS = {
     "tk_optimise": "Pass",
     "tk_test": "TestPlan",
     "tk_target_types": "subclass of Target with an alias",
+    "tk_repository_kinds": "Path",
     "tk_inputs": "str",
     "tk_build_finished": "str",
     "tk_doctor": "tuple of three",
@@ -82,6 +84,8 @@ def bad_answer(hook: str, answer: object) -> str | None:
 def _fits(hook: str, item: object) -> bool:
     if hook == "tk_target_types":
         return isinstance(item, type) and issubclass(item, toolkit.Target) and hasattr(item, "alias")
+    if hook == "tk_repository_kinds":
+        return isinstance(item, os.PathLike)
     if hook in ("tk_doctor", "tk_next_steps"):
         return isinstance(item, tuple) and len(item) == (3 if hook == "tk_doctor" else 2)
     return isinstance(item, str if _ITEMS[hook] == "str" else getattr(toolkit, _ITEMS[hook]))

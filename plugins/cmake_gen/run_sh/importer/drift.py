@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cmake_gen.run_sh.importer.cmake_lists import Lists, from_root, read_lists
 from cmake_gen.run_sh.importer.listed import READERS, is_adapter_list, is_generated
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendAdapter
 from toolkit import TkError, format_list, log
+from toolkit.sources.cmake import Lists, from_root, read_lists
 
 if TYPE_CHECKING:
     from toolkit import Workspace

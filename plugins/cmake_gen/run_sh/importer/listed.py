@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cmake_gen.run_sh.importer.cmake_lists import Lists, from_root
 from cmake_gen.run_sh.layout import Layout
 from toolkit import TkError, located
+from toolkit.sources.cmake import Lists, from_root
 
 if TYPE_CHECKING:
     from toolkit import Chip, Workspace

@@ -7,12 +7,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from cmake_gen.run_sh.importer.cmake_lists import Lists, from_root, read_lists
 from cmake_gen.run_sh.importer.listed import READERS, Listed, is_adapter_list, is_generated, is_op_list, op_folders
 from cmake_gen.run_sh.layout import LAYOUTS, Layout
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendAdapter, is_plain_name
 from toolkit import Scaffold, TkError, Workspace, cmake_calls, located, plural
+from toolkit.sources.cmake import Lists, from_root, read_lists
 
 _SETTINGS = "tk.plugins.cmake_gen"
 
