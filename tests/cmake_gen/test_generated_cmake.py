@@ -142,6 +142,17 @@ def test_a_shell_without_cann_keeps_the_stage(ops, mode):
 
 
 @MODES
+def test_an_upgrade_of_one_of_canns_components_rebuilds(ops, mode):
+    ops.write({"../my cann/compiler/version.info": "Version=1"})
+    ops.env["ASCEND_HOME_PATH"] = f"{ops.root.parent}/my cann"
+    project = Project(ops, mode)
+    project.configure("-DRECSDK_BUILD_VERS=A3")
+    project.build()
+    ops.write({"../my cann/compiler/version.info": "Version=2"})
+    assert len(project.build()) == 1
+
+
+@MODES
 def test_it_deletes_only_the_vendors_that_it_built(ops, mode):
     project = Project(ops, mode)
     project.configure("-DRECSDK_BUILD_VERS=A2")

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import ClassVar
 
 from toolkit.engine.digests import digest_bytes
 from toolkit.logs import log
@@ -27,6 +28,11 @@ _VERSION_FILES = ("version.*", "*/version.*", "*/*_install.info", "share/info/*/
 @dataclass(frozen=True)
 class Cann:
     """The vendor's toolkit, as this shell sees it."""
+
+    HOME_VARIABLES: ClassVar = _HOME_VARIABLES
+    DEFAULT_HOME: ClassVar = _DEFAULT_HOME
+    VERSION_FILES: ClassVar = _VERSION_FILES
+    """Globs from a CANN's folder. With the two above, they let a script tell which CANN it has, as tk does."""
 
     home: str
     """Its folder; empty if there is none."""

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from cmake_gen.opp.private import with_private_opp
 from cmake_gen.opp.stage import vendors_folder
 from cmake_gen.opp.vendor import SET_ENV
 from cmake_gen.run_sh import cann
+from cmake_gen.run_sh.job import OpJob
 from cmake_gen.run_sh.op_files import OpFiles
 from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import Project
@@ -35,12 +37,15 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
     vendors = (
         vendors_folder(workspace, chip.name) if op.shipped else f"{workspace.dist_dir}/test_opp/{chip.name}/vendors"
     )
+    job = OpJob(build)
     action = build.action(
         op,
         chip,
         name=action_name(op, chip),
         labels={"op": op.name, "chip": chip.name},
-        argv=("bash", "-c", packaged_text("scripts/build_op.sh"), "build_op", *arguments),
+        argv=with_private_opp(("bash", "-c", packaged_text("scripts/build_op.sh"), "build_op", *arguments)),
+        supervise=job.supervise,
+        inspect=job.inspect,
         env=workspace.variables((*cann.VARIABLES, *op.env)),
         unkeyed_env=workspace.shared(cann.unkeyed_env),
         tools=cann.TOOLS,

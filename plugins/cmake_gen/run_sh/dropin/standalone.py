@@ -14,7 +14,7 @@ from cmake_gen.run_sh.op_action import outside_globs, script_arguments
 from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp
-from toolkit import Build, Chip
+from toolkit import Build, Cann, Chip
 
 
 def standalone_scripts(project: Project) -> dict[str, str]:
@@ -29,6 +29,8 @@ def _facts(project: Project) -> Iterator[str]:
     workspace = project.workspace
     yield f"variables=({shlex.join(cann.VARIABLES)})"
     yield f"tools=({shlex.join(dict.fromkeys((*cann.TOOLS, *workspace.host_settings.tools)))})"
+    yield f"cann_variables=({shlex.join(Cann.HOME_VARIABLES)}) cann_default={shlex.quote(Cann.DEFAULT_HOME)}"
+    yield f"cann_files=({shlex.join(Cann.VERSION_FILES)})"
     yield "case $chip in"
     for chip, ops in project.ops_by_chip.items():
         yield f"{chip}) order=({shlex.join(op.vendor_name for op in ops)}) ;;"

@@ -7,8 +7,8 @@ stage=$PWD/.tk-stage
 home=$stage/vendors/$vendor
 [[ -z $extract ]] || extract=$PWD/$extract
 mkdir -p "$stage/vendors" .tk-opp
-# run.sh ends by installing what it built, and this variable outranks the machine's OPP as the place.
-export ASCEND_CUSTOM_OPP_PATH=$PWD/.tk-opp
+# run.sh ends by installing what it built. If it has no private OPP for that, this variable outranks the machine's.
+[[ -n $TK_PRIVATE_OPP ]] || export ASCEND_CUSTOM_OPP_PATH=$PWD/.tk-opp
 [[ -n $extract ]] || export FBGEMM_ASCEND_INSTALL_PATH=$stage
 cd "$work"
 

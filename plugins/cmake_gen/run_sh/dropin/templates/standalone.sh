@@ -32,15 +32,15 @@ list_inputs() {
 }
 
 describe_toolchain() {
-    local name path
+    local IFS=$'\n' name path home
     for name in "${variables[@]}" "${keyed[@]}"; do echo "$name=$(printenv "$name")"; done
     # A staged set_env.bash adds its vendor to this one.
     tr : '\n' <<< "$LD_LIBRARY_PATH" | awk '$0 != "" && !/\/custom_opp\/.*\/vendors\// && !seen[$0]++'
     for name in "${tools[@]}"; do
         if path=$(type -P "$name"); then stat -Lc '%n %s %Y' "$path"; fi
     done
-    for path in "$ASCEND_TOOLKIT_HOME" "$ASCEND_HOME_PATH" /usr/local/Ascend/ascend-toolkit/latest; do
-        cat "$path/$(uname -m)-linux/ascend_toolkit_install.info" 2> /dev/null || true
+    for home in "$cann_default" $(printenv "${cann_variables[@]}" ASCEND_OPP_PATH); do
+        for name in "${cann_files[@]}"; do cat /dev/null "$home"/$name 2> /dev/null || true; done
     done
     [[ -z $CATLASS_HOME ]] || find "$CATLASS_HOME/" -name .git -prune -o -type f -printf '%p %s %C@\n'
     [[ ! -d $ASCEND_OPP_PATH/built-in ]] || echo built-in
@@ -115,7 +115,7 @@ cd "./$folder"
 # The scripts mean to set these themselves, and misbehave if they are exported.
 unset ai_core AI_CORE_PROFILE OPERATOR_JSON_FILE OPERATOR_SOURCE_ROOT INSERT_SUPPORT_950_PATHS enable_catlass \
     COPY_KERNEL_COMMON_UTILS KERNEL_COMMON_UTILS_DIR CMAKE_PRESET_VENDOR_NAME MSOPGEN_OP_NAME \
-    FBGEMM_ASCEND_INSTALL_PATH MAKEFLAGS
+    FBGEMM_ASCEND_INSTALL_PATH MAKEFLAGS TK_PRIVATE_OPP
 env "${env[@]}" "TK_CHIP=$chip" bash "$here/build_op.sh" "${arguments[@]}" < /dev/null 8>&-
 
 home=.tk-stage/vendors/${arguments[4]}
