@@ -19,6 +19,8 @@ class Log:
     def configure(self, *, verbose: bool, as_json: bool) -> None:
         self.verbose = verbose
         self.as_json = as_json
+        self.silent = False
+        """Set it during work that the user did not ask about."""
         self.shown: list[tuple[str, str]] = []
         """The level and text of each message, for a build that must say them again."""
         self.last_written = time.monotonic()
@@ -55,8 +57,9 @@ class Log:
             sys.stderr.write("".join(f"{prefix}{line}\n" for line in lines))
 
     def _emit(self, level: str, prefix: str, event: str, fields: dict[str, object]) -> None:
-        self.shown.append((level, event))
-        self._write(level, prefix, event, fields)
+        if not self.silent:
+            self.shown.append((level, event))
+            self._write(level, prefix, event, fields)
 
     def _write(self, level: str, prefix: str, event: str, fields: dict[str, object]) -> None:
         self.last_written = time.monotonic()

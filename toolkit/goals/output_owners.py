@@ -55,7 +55,7 @@ class OutputOwners:
                     kept.append((path, variant))
         self._check(claims + kept)
         if not dry_run:
-            self._remove(orphans)
+            self.remove(orphans)
 
     def finish(self, assembled: Iterable[str], actions: Iterable[Action]) -> None:
         """Note what `tk_build_finished` maintains, and the owners of folders that were up to date."""
@@ -74,10 +74,15 @@ class OutputOwners:
                     self._outputs.note(dest)
         self._outputs.tidy(dest for dest in dests if dest not in written)
 
+    def unclaimed(self) -> list[tuple[str, Variant]]:
+        """The outputs of actions that are not in this plan."""
+        others = ((path, variant) for path, variant in self._owned() if path not in self._outputs.owners)
+        return [(path, variant) for path, variant in others if variant and os.path.lexists(path)]
+
     def remove_all(self) -> list[str]:
         paths = [path for path, _ in self._owned()]
         present = [path for path in paths if os.path.lexists(path)]
-        self._remove(paths)
+        self.remove(paths)
         return present
 
     def _owned(self) -> Iterable[tuple[str, Variant | None]]:
@@ -91,13 +96,15 @@ class OutputOwners:
     def _is_declared(self, address: str, chip: str | None) -> bool:
         if address.startswith(OPS):
             disabled = self._workspace.disabled_plugins  # One of them may be what finds the op.
-            return address == OPS or bool(disabled) or address.removeprefix(OPS) in self._workspace.ops
+            return (
+                address.partition("#")[0] == OPS or bool(disabled) or address.removeprefix(OPS) in self._workspace.ops
+            )
         target = self._workspace.targets.get(address)
         if isinstance(target, ForeignTarget):
             return True  # Its plugin is only disabled.
         return target is not None and chip in (chips_of(target) or (None,))
 
-    def _remove(self, paths: Sequence[str]) -> None:
+    def remove(self, paths: Sequence[str]) -> None:
         if left := [os.path.relpath(file) for path in paths for file in self._outputs.remove(path)]:
             log.warning(f"tk removed its old outputs, but left {format_list(left)}, which it did not write")
         if paths:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 Variant = tuple[str, str | None]
-"""A target's address and a chip's name. For an action of `tk_build_ops`: OPS, then its `op` label, if any."""
+"""A target's address and a chip's name. For an action of `tk_build_ops`: OPS, then its `op` or `#kind`, if any."""
 
 OPS = "@"
 
@@ -67,7 +67,9 @@ class Planner:
         with self.workspace.reads.by(OPS):
             actions: list[Action] = self.workspace.plugins.collect("tk_build_ops", build=self._build)
         for action in actions:
-            self.planned.setdefault((OPS + action.labels.get("op", ""), action.labels.get("chip")), []).append(action)
+            labels = action.labels
+            subject = labels.get("op") or (f"#{labels['kind']}" if "kind" in labels else "")
+            self.planned.setdefault((OPS + subject, labels.get("chip")), []).append(action)
         return actions
 
     def actions(self) -> list[Action]:

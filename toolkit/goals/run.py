@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -120,6 +120,7 @@ def execute(
 ) -> list[Result]:
     """Run `actions`, which include all that they need."""
     from toolkit.engine.run import Run, workspace_lock  # `tk test --dry-run` does without the engine.
+    from toolkit.goals import leftovers
 
     workspace = build.workspace
     options = run_options(workspace, flags)
@@ -128,6 +129,10 @@ def execute(
     with workspace_lock(options.root, options.state_dir), workspace.reads.by(FINISH):
         run, owners = Run(options, workspace.digests), OutputOwners(workspace)
         owners.claim(build.planner, dry_run=flags.dry_run)
+        if not flags.dry_run:
+            leftovers.note_request(build)
+            if build.changed is not None:
+                leftovers.remove_outdated(build, owners, options, partial(_completed, workspace, flags=flags))
         try:
             with progress_display(actions, options, stream=flags.stream) as listener:
                 run.execute(actions, listener)

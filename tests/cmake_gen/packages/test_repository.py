@@ -220,3 +220,17 @@ def test_vllm_ascend_builds_from_its_root_and_from_csrc(vllm):
 def test_bad_requests_are_refused(nn, arguments, settings, message):
     nn.write({"pants.toml": f"[tk.plugins.cmake_gen.package]\n{settings}"})
     assert message in nn.tk("build", *arguments, status=2).json["error"]
+
+
+def test_a_package_of_an_undone_edit_does_not_stay_but_a_good_one_does(nn):
+    nn.commit()
+    nn.build("layer_norm")
+    assert nn.tk("build", "--since", "HEAD").json["actions"] == []
+    assert nn.staged() == nn.plain("--ops=layer_norm")
+    nn.append(GELU, "int experiment;\n")
+    nn.build("--since", "HEAD")
+    nn.git("checkout", ".")
+    assert (
+        "removed dist/custom_opp/A2/vendors/custom_demo, dist/packages/A2" in nn.tk("build", "--since", "HEAD").stderr
+    )
+    assert not list((nn.root / "dist").glob("[!.]*"))
