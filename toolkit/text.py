@@ -115,6 +115,10 @@ def paint(text: str, style: str, stream: TextIO | None = None) -> str:
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if wants_colour(stream or sys.stdout) else text
 
 
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text)
+
+
 def split_list(text: str) -> list[str]:
     """The words of a typed list such as `A2,A3` or `A2 A3`."""
     return re.findall(r"[^\s,;，]+", text)

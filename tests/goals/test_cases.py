@@ -25,6 +25,12 @@ def test_the_log_tells_failures_timeouts_and_crashes_apart():
     ]
 
 
+def test_coloured_output_counts_each_case_once(tmp_path):
+    (report := tmp_path / "ut.xml").write_text(XML % 1)
+    lines = ["\x1b[0;32m[ RUN      ] \x1b[mS.a", "\x1b[0;32m[       OK ] \x1b[mS.a (0 ms)"]
+    assert [case.id for case in read_cases([str(report)], lines)] == ["S.a", "S.b"]
+
+
 @pytest.mark.parametrize(("time", "seconds"), [("1.5", 1.5), ("0.", 0), ("1e-05", 1e-5), ("nan", 0), ("1e999", 0)])
 def test_a_time_that_is_no_duration_counts_as_none(tmp_path, time, seconds):
     (tmp_path / "r.xml").write_text(XML % time)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from toolkit.errors import TkError
-from toolkit.text import read_text
+from toolkit.text import read_text, without_colour
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -88,7 +88,7 @@ def _case(element: Element, suite: str) -> Case:
 
 def _logged(lines: Iterable[str]) -> Iterator[Case]:
     cases: dict[str, tuple[Outcome, float]] = {}
-    for found in filter(None, map(_GTEST_LINE.search, lines)):
+    for found in filter(None, map(_GTEST_LINE.search, map(without_colour, lines))):
         if found["late"] in cases:
             cases[found["late"]] = "timed out", 0.0
         elif found["word"] == "RUN" or (found["ms"] and found["name"] in cases):

@@ -7,12 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from toolkit.cli.views.verdicts import without_colour
 from toolkit.engine.action import Result
 from toolkit.goals.cases import Case
 from toolkit.goals.verdicts import TestResult
 from toolkit.progress import log_tail
-from toolkit.text import write_text
+from toolkit.text import without_colour, write_text
 
 _LOG_LINES = 200
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

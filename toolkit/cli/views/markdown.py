@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from toolkit.cli.views.verdicts import case_tally, without_colour
+from toolkit.cli.views.verdicts import case_tally
 from toolkit.engine.action import Result
 from toolkit.goals.cases import Case
 from toolkit.goals.verdicts import TestResult
 from toolkit.progress import log_tail
+from toolkit.text import without_colour
 
 MARK = "<!-- tk test -->"
 """It opens every summary, so that a bot can find its earlier comment."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -81,10 +80,6 @@ def tally(tests: Sequence[TestResult]) -> str:
 
 def case_tally(cases: Sequence[Case]) -> str:
     return ", ".join(f"{count} {word}" for word, count in count_cases(cases).items())
-
-
-def without_colour(log: str) -> str:
-    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", log)
 
 
 def _log(result: Result) -> str:
