@@ -37,7 +37,7 @@ class Coverage:
                 self._outputs.check(str(path))
 
     def clear(self) -> None:
-        """If this run is cut short, an old report must not speak for it."""
+        """If this run is cut short, an old report must not look like its result."""
         for path in (self._merged, self._calls):
             self._outputs.remove(str(path))
 
@@ -49,17 +49,18 @@ class Coverage:
         lines = [f"no coverage data came from {format_list(lacking)}"] if lacking else []
         if not kept:
             return Report("\n".join(lines) or "no coverage: no op's UT ran", {"coverage": None}, ok=not ran)
-        self._outputs.clear(str(self._calls), kept)
+        self._outputs.clear(str(self._calls), list(kept))
         self._calls.mkdir(parents=True)
         for name, result in kept.items():
             data = Path(f"{result.action.dest}/{COVERAGE}").read_text(encoding="utf-8", errors="surrogateescape")
             data = self._with_checkout_paths(data, trees[result.action.name])
             (self._calls / name).write_text(data, encoding="utf-8", errors="surrogateescape")
-        self._outputs.note(str(self._calls), kept)
+        self._outputs.note(str(self._calls), list(kept))
 
         self._outputs.clear(str(self._merged), [""])
         # lcov takes each name for a glob, so it gets only these plain ones.
-        argv = ["lcov", "--quiet", *(word for name in kept for word in ("-a", name)), "-o", f"../{self._merged.name}"]
+        files = (word for name in kept for word in ("-a", name))
+        argv = ["lcov", "--quiet", *_tolerance(), *files, "-o", f"../{self._merged.name}"]
         done = subprocess.run(argv, cwd=self._calls, capture_output=True, text=True, errors="replace")
         self._outputs.note(str(self._merged))
         if done.returncode:
@@ -80,3 +81,10 @@ class Coverage:
             return f"SF:{uts.workspace.root}/{graph.source_of(tree, line[1])}"
 
         return _SOURCE_LINE.sub(in_checkout, data)
+
+
+def _tolerance() -> list[str]:
+    """lcov 2 stops at data that is normal here, as when two SoCs take different branches of an `#if`."""
+    version = subprocess.run(["lcov", "--version"], capture_output=True, text=True, errors="replace").stdout
+    is_strict = (found := re.search(r"version (\d+)", version)) and int(found[1]) >= 2
+    return ["--ignore-errors", "inconsistent,mismatch,negative,empty,source,unused"] if is_strict else []

@@ -111,3 +111,11 @@ def test_coverage_replaces_no_file_of_the_users_and_is_never_silently_missing(op
     assert "name a folder" in ops.tk("test", "--coverage", "build.sh", status=2).stderr
     assert "no coverage: no op's UT ran" in ops.test(["README.md"], "--coverage", "new", text=True).stdout
     assert "no coverage data came from a" in ops.tk("test", "a", "--coverage", "new", text=True, status=1).stdout
+
+
+def test_coverage_merges_when_two_socs_take_different_branches_of_an_if(ops):
+    """lcov 2.3 calls such data inconsistent."""
+    kernel = "#if ARG == 1\nint kernel(int) { return 1; }\n#else\n\nint kernel(int) {\n  return 2;\n}\n#endif\n"
+    script = SCRIPT.replace("--coverage -c", "--coverage -DARG=$ARG -c")
+    ops.write({"norm/a/op_kernel/a.cpp": kernel, "build.sh": script})
+    assert ops.tk("test", "--coverage", "out").json["coverage"]["hit"] == 3
