@@ -52,7 +52,8 @@ class OpsRepo(Repo):
         self.write({"pants.toml": f"[tk.plugins.ci_ut]\n{text}\n"})
 
     def test(self, changed, *flags, **options):
-        return self.tk("test", "--changed-files", "-", *flags, stdin="\n".join(changed) + "\n", **options)
+        listing = "".join(f"{'M' if (self.root / path).exists() else 'D'}\t{path}\n" for path in changed)
+        return self.tk("test", "--changed-files", "-", *flags, stdin=listing, **options)
 
     def plan(self, changed, *flags):
         return self.test(changed, "--dry-run", *flags).json

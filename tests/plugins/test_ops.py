@@ -161,4 +161,4 @@ def test_a_build_that_could_do_nothing_says_why_and_fails(repo):
     assert "no BUILD file declares a target" in repo.tk("build", status=2).stderr
     repo.write({"BUILD": 'files(name="f")'})
     assert "none of these targets has outputs" in repo.tk("build", status=2).stderr
-    assert "nothing to build" in repo.tk("build", "--changed-files", "-", stdin="BUILD", text=True).stdout
+    assert "nothing to build" in repo.tk("build", "--changed-files", "-", stdin="D BUILD", text=True).stdout

@@ -55,14 +55,9 @@ def _listed(workspace: Workspace, file: str, shown: str) -> Changes:
 
     if not file:
         raise TkError("--changed-files is empty; name the list, or - for stdin")
-    root = workspace.root
-    paths = parse_change_list(read_bytes(file, shown=shown), shown, root)
+    paths = parse_change_list(read_bytes(file, shown=shown), shown, workspace.root, workspace.cwd)
     if not (paths or paths.above):
         log.warning(f"{shown} lists no path; if the command that wrote it failed, nothing is being checked")
-    elif paths and not any(
-        os.path.lexists(root / path) for path in (*(p.partition("/")[0] for p in paths), *paths.above)
-    ):
-        log.warning(f"no path in {shown}, such as {paths[0]!r}, is in {root}; they must start from there")
     return paths
 
 

@@ -79,6 +79,16 @@ def tracked_files(root: Path) -> list[str]:
     return sorted(os.fsdecode(listing or b"").split("\0")[:-1])
 
 
+def ever_tracked(top: Path, path: str) -> bool | None:
+    """Whether a commit of this checkout holds the absolute `path`; None if git lacks the history to say no."""
+    git = _Git(str(top))
+    if not (top / ".git").exists():
+        return None
+    if found := git.answer("--literal-pathspecs", "rev-list", "--all", "--max-count=1", "--", path):
+        return True
+    return False if found is not None and git.answer("rev-parse", "--is-shallow-repository") == b"false\n" else None
+
+
 class _Git:
     def __init__(self, folder: str) -> None:
         self.folder = folder

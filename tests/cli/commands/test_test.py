@@ -52,7 +52,7 @@ def test_changes_from_git_select_tests_and_builds_alike(repo):
 )
 def test_what_a_path_selects(repo, changed, names):
     declare(repo, a="true", b="true")
-    assert "".join(verdicts(repo.tk("test", "-n", "--changed-files", "-", stdin=changed))) == names
+    assert "".join(verdicts(repo.tk("test", "-n", "--changed-files", "-", stdin=f"D\t{changed}"))) == names
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])

@@ -111,7 +111,7 @@ def test_a_report_replaces_no_input_and_no_source(repo, flags):
 def test_finding_no_test_fails_unless_a_change_or_a_shard_explains_it(repo):
     assert "there are none" in repo.tk("test", status=1).json["summary"]
     repo.tk("test", "--allow-empty")
-    assert "there are none" in repo.tk("test", "--changed-files", "-", stdin="x.c", status=1).json["summary"]
+    assert "there are none" in repo.tk("test", "--changed-files", "-", stdin="D x.c", status=1).json["summary"]
     declare(repo, "a", GOOD)
-    repo.tk("test", "--changed-files", "-", stdin="x.c")
+    repo.tk("test", "--changed-files", "-", stdin="D x.c")
     assert "none falls to shard 2/2" in repo.tk("test", "--shard", "2/2").json["summary"]

@@ -128,7 +128,7 @@ def test_stale_files_go_but_tracked_ones_and_host_objects_stay(nn):
 def test_changed_packages_the_ops_that_a_change_reaches(nn, changed, packages):
     shutil.copytree(nn.root / "activation", nn.root / "experimental/activation")
     nn.append(GELU, '#include "../norm_common/deleted.h"\n')
-    planned = nn.tk("build", "--chip", "A2", "--dry-run", "--changed-files", "-", stdin=changed)
+    planned = nn.tk("build", "--chip", "A2", "--dry-run", "--changed-files", "-", stdin=f"D\t{changed}")
     assert [action["ops"] for action in planned.json["actions"]] == [",".join(ops) for ops in packages]
     assert ("the changes reach gelu on A2" in planned.stderr) == (packages == [["gelu"]])
 
