@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from toolkit.goals.describe import ActionFields as ActionFields
     from toolkit.goals.pytest_run import pytest_fields as pytest_fields
     from toolkit.goals.run import run_build as run_build
+    from toolkit.goals.shards import Shard as Shard
     from toolkit.goals.steps import shell_fields as shell_fields
     from toolkit.goals.test import Test as Test, TestPlan as TestPlan, TestRequest as TestRequest
     from toolkit.hookspecs import hookimpl as hookimpl, hookspec as hookspec
@@ -95,6 +96,7 @@ else:
             "goals.describe": "ActionFields",
             "goals.pytest_run": "pytest_fields",
             "goals.run": "run_build",
+            "goals.shards": "Shard",
             "goals.steps": "shell_fields",
             "goals.test": "Test TestPlan TestRequest",
             "hookspecs": "hookimpl hookspec",

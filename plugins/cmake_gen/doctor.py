@@ -14,7 +14,7 @@ from cmake_gen.run_sh.importer.drift import drift
 from cmake_gen.run_sh.op_action import script_arguments
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendPackage, AscendTests
-from toolkit import Devices, TkError, Workspace, format_list
+from toolkit import Devices, TkError, Workspace
 
 
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
@@ -54,9 +54,11 @@ def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
             yield "tk wrap -- pip install -e .", "your usual build, with the same cache under it"
         else:
             yield f"tk build --changed --chip {chip}", "package only the ops that this branch reaches"
-    elif packages.projects:
+    elif packages.projects_below:
+        if not workspace.exists:
+            yield "tk init", "make this folder the workspace of these projects"
         yield "tk build", "package each project, and stage it in dist/custom_opp/"
-        yield f"tk install --chip {packages.projects[0].default_chips[0].name}", "put the vendors into CANN's OPP"
+        yield f"tk install --chip {packages.projects_below[0].default_chips[0].name}", "put the vendors into CANN's OPP"
     elif workspace.repository and packages.refusal:
         script = workspace.repository.prefix + workspace.repository.kind.script
         yield f"tk wrap -- bash {script}", "your usual build, with your usual flags and the kernel cache under it"
@@ -73,10 +75,8 @@ def _not_imported(workspace: Workspace) -> str:
 
 def _packages(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     packages = workspace.shared(Packages)
-    if repository := packages.repository:
-        yield "packages", True, f"{repository.script.path} --pkg makes them; no BUILD file is needed"
-    elif packages.projects:
-        yield "packages", True, f"msopgen projects: {format_list([project.name for project in packages.projects])}"
+    if packages.found:
+        yield "packages", True, f"{packages.found}; no BUILD file is needed"
     if packages.specs() and cann.is_sourced(workspace):
         found = [path for name in COMPILERS for path in workspace.toolchain.which(name)]
         yield "kernel compiler", bool(found), found[0] if found else f"no asc_opc or opc on PATH; {cann.ADVICE}"

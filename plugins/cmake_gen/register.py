@@ -152,8 +152,10 @@ def tk_commands() -> Iterator[Command]:
 def tk_add_arguments(command: str, parser: ArgumentParser) -> None:
     if command == "build":
         from cmake_gen.kernel_cache.command import add_verify_argument
+        from cmake_gen.packages import flags
 
         add_verify_argument(parser)
+        flags.add_arguments(parser)
 
 
 @hookimpl
@@ -170,8 +172,8 @@ def tk_init(workspace: Workspace, scaffold: Scaffold) -> None:
     from cmake_gen.pytorch.scaffold import add_package_and_tests
     from cmake_gen.run_sh.importer.scaffold import import_project
 
-    if workspace.shared(Packages).specs():
-        scaffold.notes.append("`tk build` makes packages with build.sh here, and needs no BUILD file")
+    if found := workspace.shared(Packages).found:
+        scaffold.notes.append(f"found {found}; `tk build` makes the packages, and needs no BUILD file")
     if imported := import_project(workspace, scaffold):
         add_package_and_tests(workspace, scaffold, imported)
         scaffold.notes += imported.summary

@@ -89,6 +89,9 @@ def command_parser(workspace: Workspace, command: Command) -> Parser:
 
 
 def _parse(parser: Parser, arguments: list[str], common: argparse.Namespace) -> argparse.Namespace:
+    if "--" in arguments and parser.get_default("passed_on") is not None:  # For a program that the command runs.
+        end = arguments.index("--")
+        arguments, common.passed_on = arguments[:end], arguments[end + 1 :]
     takes_rest = any(action.nargs in (argparse.PARSER, argparse.REMAINDER) for action in parser._actions)
     if not takes_rest and "--" not in arguments:
         return parser.parse_intermixed_args(arguments, common)

@@ -1,9 +1,11 @@
-"""Split tests across machines, each of which works out the same split."""
+"""Split work across machines, each of which works out the same split."""
 
 from __future__ import annotations
 
 import heapq
 import json
+import re
+from argparse import ArgumentTypeError
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,6 +18,14 @@ class Shard(NamedTuple):
     number: int
     """From 1."""
     total: int
+
+    @staticmethod
+    def parse(text: str) -> Shard:
+        """An argparse type."""
+        match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise ArgumentTypeError(f"{text!r} is not a shard; write I/N with I from 1 to N, as in 2/4")
+        return Shard(int(match[1]), int(match[2]))
 
     def __str__(self) -> str:
         return f"{self.number}/{self.total}"

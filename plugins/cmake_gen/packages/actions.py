@@ -2,77 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from cmake_gen.kernel_cache import key, toolchain
 from cmake_gen.opp.vendor import SET_ENV
+from cmake_gen.packages.flags import Flags
 from cmake_gen.packages.job import PACKAGE, PackageJob
 from cmake_gen.packages.result import inspect
-from cmake_gen.packages.spec import Expected, Sources, Spec
 from cmake_gen.run_sh import cann
 from toolkit import Action, TkError
 
 if TYPE_CHECKING:
-    from toolkit import Build, Chip, Pool
+    from cmake_gen.packages.spec import Package
+    from toolkit import Build
 
 _TOOLS = ("cmake", "make", "ninja", "gcc", "g++", "op_build", *toolchain.TOOLS)
 _KEYED = (*key.VARIABLES, "BASH_ENV", "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "USE_NINJA")
 
 
-def package_actions(
-    build: Build,
-    chip: Chip,
-    spec: Spec,
-    sources: Sources,
-    expected: Expected,
-    *,
-    name: str,
-    labels: Mapping[str, str],
-    dest: str,
-    stage: str,
-    pool: Pool,
-    env: Mapping[str, str],
-    install: str = "",
-) -> Iterator[Action]:
-    workspace, job = build.workspace, PackageJob(build, spec, expected)
-    if not (cann.is_sourced(workspace) or getattr(build.options, "dry_run", False)):
+def package_actions(build: Build, package: Package) -> Iterator[Action]:
+    workspace, flags, job = build.workspace, Flags.of(build.options), PackageJob(build, package)
+    if not (cann.is_sourced(workspace) or flags.dry_run):
         raise TkError(f"this shell has no CANN: $ASCEND_HOME_PATH names no folder; {cann.ADVICE}")
-    package = build.action(
+    settings = repr((package.soc, package.makes, package.vendor, package.presets))
+    action = build.action(
         None,
-        chip,
-        name=name,
-        labels={**labels, "chip": chip.name},
+        package.chip,
+        name=f"shard {flags.shard} of {package.name}" if flags.shard else package.name,
+        labels={**package.labels, "chip": package.chip.name},
         argv=job.command(),
-        supervise=job.supervise,
-        cwd=spec.folder,
-        sources=[spec.script],
-        inputs=sources.inputs,
-        env={**workspace.variables(_KEYED), **env},
+        supervise=job.compile_share if flags.shard else job.make_package,
+        cwd=package.folder,
+        sources=[package.script],
+        inputs=package.sources.inputs,
+        env={**workspace.variables(_KEYED), **package.env},
         cann=True,
         tools=_TOOLS,
-        toolchain={**sources.digests, "package settings": repr((spec.soc, spec.makes, spec.vendor, spec.presets))},
-        outputs=(PACKAGE,),
-        strip_prefix=PACKAGE,
-        dest=dest,
-        sandboxed=bool(spec.presets),
+        toolchain={**package.sources.digests, "package settings": settings},
+        outputs=() if flags.shard else (PACKAGE,),
+        strip_prefix="" if flags.shard else PACKAGE,
+        dest=None if flags.shard else package.dest,
+        sandboxed=bool(package.presets),
         local=True,  # Its kernels go to the build farm instead.
-        cacheable=not getattr(build.options, "verify_cache", False),
-        pool=pool,
-        inspect=partial(inspect, workspace, job, sources, install),
+        cacheable=not (flags.shard or getattr(build.options, "verify_cache", False)),
+        pool=package.pool,
+        inspect=partial(inspect, workspace, job),
     )
-    yield package
-    if spec.vendor:
+    yield action
+    if package.vendor and not flags.shard:
         yield Action(
-            name=f"stage {name}",
-            labels=package.labels,
-            argv=("stage", spec.vendor),
+            name=f"stage {package.name}",
+            labels=action.labels,
+            argv=("stage", package.vendor),
             function=job.stage,
-            needs=((name, "package"),),
+            needs=((action.name, "package"),),
             outputs=("vendor",),
             strip_prefix="vendor",
-            dest=f"{stage}/{spec.vendor}",
+            dest=f"{package.vendors}/{package.vendor}",
             relocate=(SET_ENV,),
             listed=False,
         )

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
+from cmake_gen.packages.flags import Flags
 from cmake_gen.run_sh.layout import LAYOUTS
 from cmake_gen.settings import Settings
-from toolkit import TkError
+from toolkit import TkError, format_list, plural
 
 if TYPE_CHECKING:
     from cmake_gen.packages.projects import MsopgenProject
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
     from toolkit.repo import Repository, RepositoryKind
 
 _MOST_DEPTH = 6
+_MOST_NAMES = 20
+_MOST_FOLDERS = 5000
+"""Outside a workspace, as in a home folder, the search ends after this many."""
 
 
 class Packages:
@@ -47,11 +52,29 @@ class Packages:
 
     @cached_property
     def projects(self) -> list[MsopgenProject]:
+        if not self._enabled or self.repository:
+            return []
+        files, kinds = self._workspace.files, [kind for kind in self._workspace.kinds.values() if kind.one_op]
+        tops = ["", *files.listing("").folders]
+        is_theirs = files.exists("pants.toml") or any(kind.is_at(files, top) for top in tops for kind in kinds)
+        return self.projects_below if is_theirs else []
+
+    @cached_property
+    def projects_below(self) -> list[MsopgenProject]:
+        """Even those that lie so deep that this folder needs a pants.toml to be their workspace."""
         if not (folders := dict(self._project_folders())):
             return []
         from cmake_gen.packages.projects import projects_in
 
         return projects_in(self._workspace, folders)
+
+    @property
+    def found(self) -> str:
+        """In words; empty if there is nothing."""
+        if self.repository:
+            return f"{self.repository.script.path} --pkg"
+        names = [project.name for project in self.projects_below]
+        return f"{plural(len(names), 'msopgen project')} ({format_list(names, _MOST_NAMES)})" if names else ""
 
     def specs(self) -> list[str]:
         """They name all that can be packaged."""
@@ -75,6 +98,9 @@ class Packages:
             yield from plan_projects(build, self.projects)
         elif self.refusal and not build.selection.targets and any(op.directory for op in build.selection.ops):
             raise TkError(self.refusal)
+        elif (flags := Flags.of(build.options)).kinds or flags.shard or flags.arguments:
+            given = "--package" if flags.kinds else "--shard" if flags.shard else "what follows `--`"
+            raise TkError(f"{given} is for a build.sh that makes packages, and this workspace has none; leave it out")
 
     def _project_folders(self) -> Iterator[tuple[str, RepositoryKind]]:
         """Not in or below a folder that declares targets, other than the root."""
@@ -84,12 +110,11 @@ class Packages:
         if not self._enabled or self.repository or has_templates:
             return
         kinds = [kind for kind in workspace.kinds.values() if kind.one_op]
-        tops = ["", *files.listing("").folders]
-        if not (files.exists("pants.toml") or any(kind.is_at(files, top) for top in tops for kind in kinds)):
-            return
         declared = {target.folder for target in workspace.targets}
         pending = [""]
-        for folder in pending:
+        for folder in islice(pending, None if workspace.exists else _MOST_FOLDERS):
+            if not (workspace.exists or os.access(workspace.root / folder, os.R_OK | os.X_OK)):
+                continue
             listing = files.listing(folder)
             if folder and "pants.toml" in listing.files:
                 continue

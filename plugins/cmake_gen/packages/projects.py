@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING
 from cmake_gen.opp.stage import vendors_folder
 from cmake_gen.packages import outside, presets
 from cmake_gen.packages.actions import package_actions
-from cmake_gen.packages.settings import check_vendor
-from cmake_gen.packages.spec import INSTALLED, RUN_FILE, Expected, Sources, Spec
+from cmake_gen.packages.flags import Flags
+from cmake_gen.packages.settings import CUSTOM, check_vendor
+from cmake_gen.packages.spec import INSTALLED, RUN_FILE, Package, Sources
 from toolkit import Op, Pool, TkError, Workspace, cmake_calls, default_jobs, format_list, located, log, split_list
 from toolkit.repo import THIRD_PARTY, OpFolder, RepositoryKind, SourceTree, read_op
 
@@ -148,6 +149,8 @@ def affected(projects: Sequence[MsopgenProject], changed: Sequence[str]) -> dict
 
 
 def plan_projects(build: Build, projects: Sequence[MsopgenProject]) -> Iterator[Action]:
+    if kinds := set(Flags.of(build.options).kinds) - {CUSTOM}:
+        raise TkError(f"--package {min(kinds)}: a msopgen project makes the one package that its presets choose")
     asked = {op.directory for op in build.selection.ops}
     chosen = [project for project in projects if project.folder in asked]
     if build.changed is not None:
@@ -164,7 +167,7 @@ def plan_projects(build: Build, projects: Sequence[MsopgenProject]) -> Iterator[
             log.info(message)
         for chip in build.chips or project.default_chips:
             if chip.name not in others:
-                yield from _plan(build, project, chip, vendors[project], alone=not project.folder)
+                yield from package_actions(build, _package(build, project, chip, vendors[project]))
 
 
 def _distinct_vendors(projects: Sequence[MsopgenProject]) -> dict[MsopgenProject, str]:
@@ -180,27 +183,25 @@ def _distinct_vendors(projects: Sequence[MsopgenProject]) -> dict[MsopgenProject
     return vendors
 
 
-def _plan(build: Build, project: MsopgenProject, chip: Chip, vendor: str, *, alone: bool) -> Iterator[Action]:
-    workspace = build.workspace
-    spec = Spec(
-        folder=project.folder,
-        script=project.kind.script,
-        soc=chip.family,
-        makes=INSTALLED if project.is_library else RUN_FILE,
-        vendor="" if project.is_library else vendor,
-        presets=project.presets_for(chip, vendor),
-    )
-    return package_actions(
-        build,
-        chip,
-        spec,
-        project.all_sources(),
-        Expected({name: [name] for name in project.definition.types if project.has_binaries}),
+def _package(build: Build, project: MsopgenProject, chip: Chip, vendor: str) -> Package:
+    workspace, arguments = build.workspace, Flags.of(build.options).arguments
+    names = [project.name] if project.folder else []
+    installable = not (arguments or project.is_library)
+    return Package(
         name=f"{project.name} ({chip.name})",
         labels={"op": project.name},
-        dest=f"{workspace.dist_dir}/packages/{chip.name}" + ("" if alone else f"/{project.name}"),
-        stage=vendors_folder(workspace, chip.name),
+        chip=chip,
+        soc=chip.family,
+        folder=project.folder,
+        script=project.kind.script,
+        arguments=arguments,
+        presets=project.presets_for(chip, vendor),
+        sources=project.all_sources(),
         pool=Pool("msopgen", build.jobs or max(2, default_jobs() // _CORES_PER_BUILD)),
-        env={},
-        install=shlex.join(["tk", "install", *([] if alone else [project.name]), "--chip", chip.name]),
+        makes=INSTALLED if project.is_library else RUN_FILE,
+        vendor="" if project.is_library else vendor,
+        kernels={name: [name] for name in project.definition.types if project.has_binaries},
+        dest="/".join([f"{workspace.dist_dir}/packages/{chip.name}", *names]),
+        vendors=vendors_folder(workspace, chip.name),
+        install=shlex.join(["tk", "install", *names, "--chip", chip.name]) * installable,
     )

@@ -1,17 +1,23 @@
-"""Choose the ops of a repository's package, and plan it for each chip."""
+"""Plan the packages of a repository: of each kind that was asked for, and for each chip."""
 
 from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from cmake_gen.packages import outside
 from cmake_gen.packages.actions import package_actions
-from cmake_gen.packages.spec import Expected, Sources, Spec
+from cmake_gen.packages.flags import Flags
+from cmake_gen.packages.kernel_count import count_kernels, has_kernel
+from cmake_gen.packages.op_choice import Choice, choose
+from cmake_gen.packages.settings import CUSTOM, PackageKind, PackageSettings, check_arguments
+from cmake_gen.packages.spec import Package, Sources
 from cmake_gen.settings import Settings
-from toolkit import Pool, TkError, Workspace, format_list, log
+from toolkit import Pool, TkError, Workspace, did_you_mean, log, plural
 from toolkit.repo import THIRD_PARTY, SourceTree
 
 if TYPE_CHECKING:
@@ -19,117 +25,145 @@ if TYPE_CHECKING:
     from toolkit.repo import OpFolder, Repository
 
 _CHECKOUT = Pool("package")
-"""All chips share the one build/ folder."""
+"""All packages share the one build/ folder."""
 _CATLASS = f"{THIRD_PARTY}/catlass/include"
+_NO_KERNELS, _NO_NEEDS, _THIRD_PARTY_PATH = "--jit", "--no_force", "--cann_3rd_lib_path"
 
 
 def plan_repository(build: Build, repository: Repository) -> Iterator[Action]:
-    ops, whole_tree, cause = _chosen(build, repository)
-    if not ops:
-        return
-    if not build.chips:
-        default, why = repository.default_chip
-        log.info(f"building for {default.name}, {why}; --chip chooses others")
-    for chip in build.chips or [repository.default_chip[0]]:
-        # An op's API is part of every chip's package.
-        supported = [op for op in ops if "op_api" in op.parts or chip.name in (repository.chips_of(op) or [chip.name])]
-        _check_supported(build, repository, chip, [op for op in ops if op not in supported], bool(supported))
-        if supported and build.changed is not None:
-            reached = "every op" if cause else format_list([op.name for op in supported])
-            log.info(f"the changes reach {reached} on {chip.name}" + (f", through {cause}" if cause else ""))
-        trees = sorted({op.tree for op in supported})
-        for tree in trees:
-            chosen = [op for op in supported if op.tree == tree]
-            yield from _plan(
-                build, repository, chip, chosen, named=bool(tree) or not whole_tree, second=tree != trees[0]
-            )
+    planner = _Planner(build, repository)
+    kinds = {name: planner.kind(name) for name in planner.flags.kinds or [CUSTOM]}
+    if planner.flags.shard and any(kind.each_op for kind in kinds.values()):
+        # One package of all these ops has the same kernels, and needs one run of the script.
+        kinds = {CUSTOM: PackageKind()} | {name: kind for name, kind in kinds.items() if not kind.each_op}
+    for choice in choose(build, repository, even_if_none=any(map(planner.is_touched, kinds.values()))):
+        for name, kind in kinds.items():
+            for package in planner.packages(choice, name, kind):
+                if planner.flags.shard and _NO_KERNELS in package.arguments:
+                    log.info(f"{package.name} has no kernels, so a shard has no part in it")
+                else:
+                    yield from package_actions(build, package)
 
 
-def _chosen(build: Build, repository: Repository) -> tuple[list[OpFolder], bool, str]:
-    """The ops to package, whether that is the whole main tree, and the changed file that reaches every op, if any."""
-    asked, everything = {op.directory for op in build.selection.ops}, build.specs in ((), ("::",))
-    ops = [op for op in repository.by_id.values() if op.directory in asked and not op.is_library]
-    examples = [] if everything else [op for op in repository.examples if op.directory in asked]
-    if build.changed is None:
-        _refuse_libraries(build, repository)
-        return [op for op in (*ops, *examples) if not (everything and op.tree)], everything, ""
-    reach = repository.reached(build.changed)
-    if reach.chains or reach.shared or any(map(repository.example_sources.is_source, build.changed)):
-        ops += examples
-    if reach.shared:
-        ops = [op for op in ops if op.id in reach.chains or not (everything and op.tree)]
-        return ops, everything, " -> ".join(reach.shared[0])
-    return [op for op in ops if op.id in reach.chains or op in examples], False, ""
-
-
-def _refuse_libraries(build: Build, repository: Repository) -> None:
-    for op in filter(None, map(build.workspace.ops.find, build.specs)):
-        if op.is_library:
-            raise TkError(
-                f"{op.directory} is a library, which {repository.script.path} builds only into the ops that use it; "
-                f"name those, which `tk deps --dependents {op.id}` lists, or pass --changed"
-            )
-
-
-def _check_supported(build: Build, repository: Repository, chip: Chip, others: list[OpFolder], some: bool) -> None:
-    """`others` are the chosen ops that have no kernel for `chip`."""
-    named = {op.directory for spec in build.specs if (op := build.workspace.ops.find(spec))}
-    wanted = {chip.name for chip in build.chips}
-    refused = [op for op in others if op.directory in named and wanted.isdisjoint(repository.chips_of(op))]
-    if build.changed is None and (refused or not (some or named)):
-        first = (refused or others)[0]
-        chips = ", ".join(repository.chips_of(first))
-        raise TkError(f"{first.directory} is not defined for {chip.name}, but for {chips}; choose one with --chip")
-    if others and (build.specs or build.changed is not None):
-        log.info(f"not defined for {chip.name}, and so left out: {format_list([op.name for op in others])}")
-
-
-def _plan(
-    build: Build, repository: Repository, chip: Chip, ops: list[OpFolder], *, named: bool, second: bool
-) -> Iterator[Action]:
-    """With `second`, this is the experimental tree's package beside the main one."""
-    workspace, settings, tree = build.workspace, build.workspace.settings(Settings).package, ops[0].tree
-    top = workspace.root / repository.folder
-    if re.search(r"\s", str(top)):
-        raise TkError(f"build.sh splits its commands on spaces, so it cannot build in '{top}'; move the checkout")
-    if not chip.family:
-        raise TkError(f"{chip.name} has no family, which is the value of --soc; set it in [tk.chips.{chip.name}]")
-    if not (soc := repository.script.soc(chip)):
-        raise TkError(f"this revision of {repository.script.path} has no --soc for {chip.name}; choose another --chip")
-    names = sorted({op.name for op in ops})
-    arguments = ["--pkg", f"--soc={soc}", f"--vendor_name={settings.vendor}"]
-    arguments += [f"--ops={repository.kind.op_separator.join(names)}"] * named + [f"--{tree}"] * bool(tree)
-    with_kernels = [op for op in ops if "op_kernel" in op.parts and chip.name in repository.chips_of(op)]
+def vendor_of(repository: Repository, name: str = "") -> str:
+    """The folder that a package installs, given `--vendor_name`; by default, that of the settings."""
+    settings = _settings(repository)
     suffix = repository.cmake_value("PKG_NAME") or re.split(r"[-_]", repository.cmake_value("PROJECT_NAME"))[-1]
-    spec = Spec(
-        folder=repository.folder,
-        script=repository.kind.script,
-        arguments=[*arguments, *settings.arguments],
-        soc=soc,
-        vendor=settings.installs_as or f"{settings.vendor}_{suffix}",
-    )
-    env = {}
-    if workspace.files.exists(f"{top}/{_CATLASS}"):  # As vllm-ascend's build_aclnn.sh does.
-        env["CPATH"] = ":".join(filter(None, (f"{top}/{_CATLASS}", workspace.getenv("CPATH"))))
-    title = f"{tree} package".strip()
-    dist = workspace.dist_dir / tree if second else workspace.dist_dir
-    return package_actions(
-        build,
-        chip,
-        spec,
-        _sources(repository, ops, settings.arguments),
-        Expected({op.name: op.types for op in with_kernels if "--jit" not in settings.arguments}, each=named),
-        name=f"{title} ({chip.name})",
-        labels={"target": title, "ops": ",".join(names)},
-        dest=f"{dist}/packages/{chip.name}",
-        stage=f"{dist}/custom_opp/{chip.name}/vendors",
-        pool=_CHECKOUT,
-        env=env,
-        install=" ".join(["tk install", *(names if named else ()), "--chip", chip.name]) * (not tree),
-    )
+    name = name or settings.vendor
+    return settings.installs_as.replace(settings.vendor, name) or f"{name}_{suffix}"
 
 
-def _sources(repository: Repository, ops: list[OpFolder], arguments: Sequence[str]) -> Sources:
+def _settings(repository: Repository) -> PackageSettings:
+    return repository.workspace.settings(Settings, repository.kind.plugins.get("cmake_gen")).package
+
+
+class _Planner:
+    def __init__(self, build: Build, repository: Repository) -> None:
+        self._build = build
+        self._repository = repository
+        self._settings = _settings(repository)
+        self._sources = cache(partial(_sources, repository))
+        self._any_op = {op.tree: (op,) for op in repository.ops}
+        """The packages of one tree have the same sources."""
+        self.flags = Flags.of(build.options)
+        check_arguments(self.flags.arguments)
+
+    def kind(self, name: str) -> PackageKind:
+        kinds, script = {CUSTOM: PackageKind(), **self._settings.kinds}, self._repository.script
+        if name not in kinds:
+            raise TkError(f"--package {name}: this repository has no such kind of package; {did_you_mean(name, kinds)}")
+        for flag in (word.partition("=")[0] for word in kinds[name].arguments if word.startswith("--")):
+            if flag not in script.options:
+                raise TkError(f"--package {name}: this revision of {script.path} has no {flag}")
+        if kinds[name].built_in and self._build.specs not in ((), ("::",)):
+            raise TkError(f"--package {name} holds every op, so name none; to build only some, use --package {CUSTOM}")
+        return kinds[name]
+
+    def packages(self, choice: Choice, name: str, kind: PackageKind) -> Iterator[Package]:
+        chip, dist = choice.chip, str(self._build.workspace.dist_dir)
+        dist, title = (dist, "package") if name == CUSTOM else (f"{dist}/{name}", f"{name} package")
+        plan = partial(self._package, name, kind, chip)
+        if kind.built_in:
+            if choice.in_main_tree or self.is_touched(kind):
+                every = [op for op in self._repository.by_id.values() if not (op.tree or op.is_library)]
+                yield plan(every, title, dist, named=False)
+        elif kind.each_op:
+            for op in choice.ops:
+                yield plan([op], f"package of {op.id}", f"{dist}/{op.tree}".rstrip("/"), named=True)
+        else:
+            for number, tree in enumerate(sorted({op.tree for op in choice.ops})):
+                ops, place = [op for op in choice.ops if op.tree == tree], f"{dist}/{tree}" if number else dist
+                yield plan(ops, f"{tree} {title}".strip(), place, named=bool(tree) or choice.named)
+
+    def is_touched(self, kind: PackageKind) -> bool:
+        folders = tuple(f"{self._repository.prefix}{folder}/" for folder in kind.also_reads)
+        return any(path.startswith(folders) and not path.endswith(".md") for path in self._build.changed or ())
+
+    def _package(
+        self, name: str, kind: PackageKind, chip: Chip, ops: list[OpFolder], title: str, dist: str, *, named: bool
+    ) -> Package:
+        repository, tree, soc = self._repository, ops[0].tree, self._soc(chip)
+        names = sorted({op.name for op in ops})
+        vendor_name = "" if kind.built_in else ops[0].name if kind.each_op else self._settings.vendor
+        arguments = ["--pkg", f"--soc={soc}", *[f"--vendor_name={vendor_name}"] * bool(vendor_name)]
+        arguments += [f"--ops={repository.kind.op_separator.join(names)}"] * named + [f"--{tree}"] * bool(tree)
+        further = self._further_arguments(kind)
+        compiled = [] if _NO_KERNELS in further else ops
+        labels = {"op": ops[0].id} if kind.each_op else {"target": title}
+        labels |= {} if kind.built_in else {"ops": ",".join(names)}
+        labels |= {} if name == CUSTOM else {"kind": name}
+        if self.flags.dry_run:
+            count = count_kernels(repository, compiled, chip, soc, with_needs=_NO_NEEDS not in further)
+            labels["kernels_at_most"] = str(count)
+            log.info(f"{title} ({chip.name}) may compile about {plural(count, 'kernel')}, less those that are cached")
+        installable = name == CUSTOM and not (tree or self.flags.arguments)
+        return Package(
+            name=f"{title} ({chip.name})",
+            labels=labels,
+            chip=chip,
+            soc=soc,
+            folder=repository.folder,
+            script=repository.kind.script,
+            arguments=[*arguments, *further],
+            env=self._env(),
+            sources=self._sources(tuple(op for op in ops if op in repository.examples) or self._any_op[tree], further),
+            pool=_CHECKOUT,
+            makes=kind.makes,
+            vendor=vendor_name and vendor_of(repository, vendor_name),
+            kernels={op.name: op.types for op in compiled if has_kernel(repository, op, chip)},
+            may_lack_some=not named,
+            dest=f"{dist}/packages/{chip.name}" + f"/{ops[0].name}" * kind.each_op,
+            vendors=f"{dist}/custom_opp/{chip.name}/vendors",
+            install=shlex.join(["tk", "install", *names * named, "--chip", chip.name]) * installable,
+        )
+
+    def _soc(self, chip: Chip) -> str:
+        script, top = self._repository.script, self._build.workspace.root / self._repository.folder
+        if re.search(r"\s", str(top)):
+            raise TkError(f"build.sh splits its commands on spaces, so it cannot build in '{top}'; move the checkout")
+        if not chip.family:
+            raise TkError(f"{chip.name} has no family, which is the value of --soc; set it in [tk.chips.{chip.name}]")
+        if not (soc := script.soc(chip)):
+            raise TkError(f"this revision of {script.path} has no --soc for {chip.name}; choose another --chip")
+        return soc
+
+    def _further_arguments(self, kind: PackageKind) -> tuple[str, ...]:
+        words = (*kind.arguments, *self._settings.arguments, *self.flags.arguments)
+        path = self._build.workspace.getenv("ASCEND_3RD_LIB_PATH")  # The repositories' own CI passes it on like this.
+        is_given = any(word.startswith(_THIRD_PARTY_PATH) for word in words)
+        if path and not is_given and _THIRD_PARTY_PATH in self._repository.script.options:
+            return (f"{_THIRD_PARTY_PATH}={os.path.abspath(path)}", *words)
+        return words
+
+    def _env(self) -> dict[str, str]:
+        """As vllm-ascend's build_aclnn.sh sets it."""
+        workspace = self._build.workspace
+        catlass = str(workspace.root / self._repository.folder / _CATLASS)
+        paths = filter(None, (catlass, workspace.getenv("CPATH")))
+        return {"CPATH": ":".join(paths)} if workspace.files.exists(catlass) else {}
+
+
+def _sources(repository: Repository, ops: Sequence[OpFolder], arguments: Sequence[str]) -> Sources:
     workspace, folder, kind = repository.workspace, repository.folder, repository.kind
     paths = repository.package_inputs(ops)
     third_party = outside.ThirdParty(workspace, folder, kind, arguments)

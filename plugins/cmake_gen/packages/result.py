@@ -13,7 +13,6 @@ from toolkit import format_list
 
 if TYPE_CHECKING:
     from cmake_gen.packages.job import PackageJob
-    from cmake_gen.packages.spec import Sources
     from toolkit import Result, Workspace
 
 _ERROR = re.compile(r"CMake Error|\berror: |\[ERROR\]|make\S*: \*\*\*")
@@ -21,27 +20,27 @@ _SHOWN_LINES = 20
 """tk shows this many lines from the end of a failed action's log."""
 
 
-def inspect(workspace: Workspace, job: PackageJob, sources: Sources, install: str, result: Result) -> Result:
-    """The action's `inspect`. `install` is the command that installs the package, if tk has one."""
+def inspect(workspace: Workspace, job: PackageJob, result: Result) -> Result:
+    """The action's `inspect`."""
     tally = job.tally if result.status != "cached" else None
     files = [f"{result.action.dest}/{path}" for path in result.outputs] if result.ok else []
     details = {"kernels": tally.kernels if tally else NO_KERNELS, "files": files}
     notes, doubt = list[str](), ""
     if tally:
-        doubt = _why_uncacheable(workspace, job, sources, result)  # Even after a failure, as it notes the downloads.
+        doubt = _why_uncacheable(workspace, job, result)  # Even after a failure, as it notes the downloads.
         notes += [*tally.summary(), *job.warnings] if tally.done or result.ok else []
         if not result.ok and result.log:
             _show_own_paths(workspace, job, Path(result.log))
             notes += [] if tally.error() else _first_error(result.log)
-        elif doubt:
+        elif doubt and result.action.cacheable:
             notes.append(f"the package is not cached: {doubt}")
     name = result.action.name
     notes = [*(f"{name}: {line}" for line in notes[:1]), *notes[1:]]
     if files:
-        notes.append(f"{name}: {_whereabouts(result, files, install)}")
+        notes.append(f"{name}: {_whereabouts(result, files, job.package.install)}")
     return replace(
         result,
-        details={**details, "vendor": job.spec.vendor} if job.spec.vendor else details,
+        details={**details, "vendor": job.package.vendor} if job.package.vendor else details,
         notes=tuple(notes),
         cacheable=not doubt,
     )
@@ -54,12 +53,13 @@ def _whereabouts(result: Result, files: list[str], install: str) -> str:
     return f"{os.path.relpath(files[0])}{advice}"
 
 
-def _why_uncacheable(workspace: Workspace, job: PackageJob, sources: Sources, result: Result) -> str:
+def _why_uncacheable(workspace: Workspace, job: PackageJob, result: Result) -> str:
+    sources = job.package.sources
     if changed := sources.changes():
         return f"{format_list(changed)} changed during the build"
     known = {f"{workspace.root}/{path}" for path in sources.inputs}
-    inside = result.action.place(job.spec.folder)
-    private = str(job.folder).removesuffix(inside) if job.spec.presets else job.folder / "build"
+    inside = result.action.place(job.package.folder)
+    private = str(job.folder).removesuffix(inside) if job.package.presets else job.folder / "build"
     watched = filter(None, (*sources.places.values(), workspace.toolchain.cann().home, private))
     covered = tuple(f"{os.path.realpath(path)}/" for path in watched)
     read = sorted(job.tally.read if job.tally else ())
@@ -70,7 +70,7 @@ def _why_uncacheable(workspace: Workspace, job: PackageJob, sources: Sources, re
 
 def _show_own_paths(workspace: Workspace, job: PackageJob, log: Path) -> None:
     """A user who follows an error's path must reach the source, and not its copy in the sandbox."""
-    own = workspace.root / job.spec.folder
+    own = workspace.root / job.package.folder
     if job.folder != own:
         log.write_bytes(log.read_bytes().replace(os.fsencode(f"{job.folder}/"), os.fsencode(f"{own}/")))
 

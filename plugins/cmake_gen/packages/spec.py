@@ -1,31 +1,17 @@
-"""One run of a build.sh, as a value: how to call it, and what it must make."""
+"""One package as a value: how to call its build.sh, what that reads, and what it must make."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from toolkit import Chip, Pool
 
 RUN_FILE = "*.run"
 INSTALLED = "install_manifest.txt"
 """CMake's list of the files that it has installed."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Spec:
-    """All of it is in the action's key."""
-
-    folder: str
-    """That of build.sh, from the workspace root."""
-    script: str
-    arguments: Sequence[str] = ()
-    soc: str
-    makes: str = RUN_FILE
-    """The glob of the package in build_out/; or INSTALLED, for a library."""
-    vendor: str = ""
-    """The vendor that the package must install, which tk then stages. Built-in packages and libraries have none."""
-    presets: Mapping[str, str] = field(default_factory=dict)
-    """For a msopgen project: the values to set in CMakePresets.json."""
 
 
 class Sources(NamedTuple):
@@ -40,10 +26,35 @@ class Sources(NamedTuple):
     """After the build: what has changed, of all that the host does not watch."""
 
 
-class Expected(NamedTuple):
-    """The ops that should have a kernel in the vendor."""
+@dataclass(frozen=True, kw_only=True)
+class Package:
+    name: str
+    labels: Mapping[str, str]
+    chip: Chip
+    soc: str
+    """What the script calls the chip."""
 
-    types: Mapping[str, Sequence[str]]
-    """By op."""
-    each: bool = True
-    """If false, some may lack one: upstream's whole build leaves out ops by rules that only its CMake knows."""
+    folder: str
+    """That of the script, from the workspace root."""
+    script: str
+    arguments: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    presets: Mapping[str, str] = field(default_factory=dict)
+    """For a msopgen project, which is built in a sandbox: the values to set in its CMakePresets.json."""
+    sources: Sources
+    pool: Pool
+
+    makes: str = RUN_FILE
+    """The glob of the package in build_out/; or INSTALLED, for a library."""
+    vendor: str = ""
+    """The vendor that the package must install. Built-in packages and libraries have none."""
+    kernels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The ops that should have a kernel in that vendor, each with its types."""
+    may_lack_some: bool = False
+    """A whole build leaves out ops by rules that only its CMake knows."""
+
+    dest: str
+    vendors: str
+    """The folder in which its vendor is staged."""
+    install: str = ""
+    """The command that installs it, if tk has one."""

@@ -64,6 +64,20 @@ def test_many_projects_get_distinct_vendors_and_see_what_they_include(empty):
         assert text in empty.staged(folder="norm")["ascend910b/group_norm/GroupNorm_float.o"]
 
 
+def test_doctor_and_init_name_projects_that_lie_deep(empty):
+    for folder in ("basic/add/gelu", "perf/norm/norm"):
+        empty.add_project(folder)
+    report = empty.tk("doctor").json
+    details = {check["name"]: check["detail"] for check in report["checks"]}
+    assert "2 msopgen projects (gelu, norm)" in details["packages"]
+    assert [step["command"] for step in report["next"]][:2] == ["tk init", "tk build"]
+    said = empty.tk("init", text=True).stdout
+    assert "found 2 msopgen projects (gelu, norm); `tk build` makes" in said
+    assert "nothing to import" not in said
+    assert empty.tk("build", "--dry-run").actions("skipped") == ["gelu (A2)", "norm (A2)"]
+    assert "a msopgen project makes the one package" in empty.tk("build", "--package=jit", status=2).json["error"]
+
+
 def test_a_project_that_a_build_file_claims_is_left_to_it(empty):
     for folder in ("a/gelu", "b/gelu", "own"):
         empty.add_project(folder)

@@ -47,12 +47,12 @@ def run(workspace: Workspace, options: Namespace) -> Report:
 
 
 def _next_steps(workspace: Workspace) -> list[tuple[str, str]]:
+    steps = dict(workspace.plugins.collect("tk_next_steps", workspace=workspace))
     if not workspace.exists:
         below = [
             (f"tk -C {shlex.quote(name)} doctor", "the workspace is there") for name in workspace.workspaces_below()
         ]
-        return below or [("tk init", "start a workspace here")]
-    steps = dict(workspace.plugins.collect("tk_next_steps", workspace=workspace))
+        return [*steps.items(), *below] or [("tk init", "start a workspace here")]
     if any(workspace.targets):
         steps.setdefault("tk build", "build the targets of the BUILD files")
         steps.setdefault("tk test --changed", "run the tests that this branch affects")

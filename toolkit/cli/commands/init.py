@@ -45,7 +45,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         lines.append(f"the settings in {CONFIG_FILE} were left as they are; add this to it:\n\n{missing}")
     if kept:
         lines.append(f"did not touch what exists: {format_list(kept)}")
-    if created and not any(path.endswith("BUILD") for path in files):
+    if created and not scaffold.notes and not any(path.endswith("BUILD") for path in files):
         lines.append("found nothing to import; declare targets in files named BUILD")
     return Report("\n".join(lines), {"written": written, "extended": extended, "kept": kept, "notes": scaffold.notes})
 

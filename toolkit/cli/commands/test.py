@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--junit", metavar="FILE", help="write the results as JUnit XML")
     add("--summary", metavar="FILE", help="write a Markdown summary, as for a pull request or $GITHUB_STEP_SUMMARY")
     add("--allow-empty", action="store_true", help="do not fail if a test runs no case, or if there is no test")
-    add("--shard", type=_shard, metavar="I/N", help="run the Ith of N parts of the plan, counting from 1")
+    add("--shard", type=Shard.parse, metavar="I/N", help="run the Ith of N parts of the plan, counting from 1")
     add(
         "--durations",
         action="append",
@@ -173,13 +173,6 @@ def _durations(options: Namespace) -> dict[str, float]:
     if options.durations and not options.shard:
         raise TkError("--durations only balances shards; add --shard I/N, or leave it out")
     return {name: seconds for file in options.durations or () for name, seconds in read_durations(file).items()}
-
-
-def _shard(text: str) -> Shard:
-    match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise ArgumentTypeError(f"{text!r} is not a shard; write I/N with I from 1 to N, as in 2/4")
-    return Shard(int(match[1]), int(match[2]))
 
 
 def _retries(text: str) -> int:

@@ -9,4 +9,5 @@ for sources in "$tree"/*/*/op_kernel; do
 done
 export ASCEND_OPP_PATH=$PWD/build/opp
 build_tiling "$ASCEND_OPP_PATH/op_impl/built-in" "${ops[@]}"
+[[ -z $jit ]] || ops=()
 for op in "${ops[@]}"; do list_calls "$op" "$PWD/build/tbe/dynamic" "$kernels"; done | run_calls "$jobs"
