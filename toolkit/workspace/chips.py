@@ -94,7 +94,7 @@ class ChipTable:
     def get(self, name: str) -> Chip:
         chip = self.find(name)
         if chip is None:
-            usual = [known.name for known in self if known.name != known.family]
+            usual = [known.name for known in self if known.name != known.family or known.npu_arch]
             raise TkError(f"unknown chip {name!r}; {did_you_mean(name, usual)}; `tk chips` lists the rest")
         return chip
 
@@ -117,9 +117,13 @@ class ChipTable:
         self._chips[chip.name] = chip
         names = (chip.name, chip.family, *chip.aliases, *(soc.name for soc in chip.socs))
         for name in filter(None, names):
-            owner = self._by_name.setdefault(_normal(name), chip.name)
-            if owner != chip.name:
-                raise TkError(f"the name {name!r} of {chip.name} already belongs to {owner}; choose another")
+            owner = self._chips[self._by_name.get(_normal(name), chip.name)]
+            # tk knows some families by name only, and a user may give one a chip of their own.
+            if owner is not chip and (
+                owner.socs or owner.name != owner.family or owner.name not in builtin_chip_data()
+            ):
+                raise TkError(f"the name {name!r} of {chip.name} already belongs to {owner.name}; choose another")
+            self._by_name[_normal(name)] = chip.name
         if chip.ai_core:  # Two variants may well build for one core, so this name is not exclusive.
             self._by_name.setdefault(_normal(chip.ai_core), chip.name)
 
