@@ -53,7 +53,8 @@ def tk_target_types() -> list[type[Target]]:
 def tk_repository_kinds() -> list[Path]:
     from pathlib import Path
 
-    names = ("vllm", "cv", "transformer", "math", "nn", "msopgen", "ops")  # The most particular marks come first.
+    # The most particular marks come first.
+    names = ("vllm", "cv", "transformer", "math", "nn", "blas", "msopgen", "ops")
     return [Path(__file__).parent / "repo" / "kinds" / f"{name}.toml" for name in names]
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.engine.facts import FileReader
 from toolkit.sources import cmake
-from toolkit.sources.cpp import CPP_SUFFIXES, cpp_strings
+from toolkit.sources.cpp import CPP_SUFFIXES, SOURCE_SUFFIXES, cpp_strings
 
 if TYPE_CHECKING:
     from toolkit.sources.index import Index
@@ -25,6 +25,7 @@ _OP_PART = re.compile(rf"(?:^|/)(?:{'|'.join(sorted(OP_PARTS))})/")
 _SOC_LIKE = re.compile(r"[A-Za-z]\w+\d\w*").fullmatch
 _OP_TYPE = re.compile(r"OP_ADD\s*\(\s*(\w+)")
 _REGISTRATION = re.compile(r"(?:REGISTER_TILING_DATA_CLASS|IMPL_OP_OPTILING|IMPL_OP_INFERSHAPE)\s*\(\s*(\w+)")
+_ARCH = re.compile(r"/(arch\d+)/")
 _DEEPEST_GROUP = 2
 
 
@@ -42,11 +43,8 @@ class OpFolder(NamedTuple):
     """Some definitions hand `AddConfig` a variable, so these are all the literals that may name a SoC."""
     parts: tuple[str, ...]
     """Those of `op_host`, `op_kernel` and the like that it has. `op_host/op_api` counts as `op_api`."""
-
-    @property
-    def is_library(self) -> bool:
-        """Whether it only serves other ops, so that `--ops` does not take its name."""
-        return not (self.types or "op_api" in self.parts or "op_kernel_aicpu" in self.parts)
+    is_library: bool
+    """Whether it only serves other ops, so that `--ops` does not take its name."""
 
 
 def op_id(tree: str, name: str) -> str:
@@ -69,7 +67,21 @@ def read_op(index: Index, directory: str, tree: str = "", category: str = "") ->
         found = [each for path in sorted(sources) if (each := index.read(_read_definition, path))[0]]
     types, socs = (tuple(word for each in found for word in each[column]) for column in (0, 1))
     name = build_name(directory)
-    return OpFolder(op_id(tree, name), name, tree, category, directory, types, socs, tuple(sorted(parts)))
+    is_library = not types and parts.isdisjoint(("op_api", "op_kernel_aicpu"))
+    return OpFolder(op_id(tree, name), name, tree, category, directory, types, socs, tuple(sorted(parts)), is_library)
+
+
+def plain_ops_in(index: Index, folder: str, tree: str, libraries: Collection[str]) -> Iterator[OpFolder]:
+    """Each folder with C++ files is one. If all its compiled files lie in `arch*` folders, those are its `socs`."""
+    category = posixpath.basename(folder)
+    for name in index.folders(folder):
+        directory = f"{folder}/{name}"
+        if files := [path[len(directory) :] for path in index.files_below(directory) if path.endswith(CPP_SUFFIXES)]:
+            places = {"".join(_ARCH.findall(path)[:1]) for path in files if path.endswith(SOURCE_SUFFIXES)}
+            is_library = name in libraries or not places
+            name = f"{category}.{name}" if name in libraries else name
+            socs = () if "" in places else tuple(sorted(places))
+            yield OpFolder(op_id(tree, name), name, tree, category, directory, (), socs, (), is_library)
 
 
 def directories_in(index: Index, category: str) -> list[str]:

@@ -26,6 +26,8 @@ class RepositoryKind:
 
     # Its ops.
     one_op: bool = False
+    plain_ops: bool = False
+    libraries: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     category_file: str = ""
     not_categories: tuple[str, ...] = ()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from posixpath import basename
+from collections.abc import Iterable, Iterator
+from posixpath import basename, dirname, join, normpath
 from typing import TYPE_CHECKING
 
 from toolkit.locations import CONFIG_FILE
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from toolkit.repo.repository import Repository
 
 _FORCED = re.compile(r"-include[\s=]*([^\s;\"]+)")
+_UPWARDS = re.compile(r"(?:\$\{(\w+)\}/|^|-I)(\.\./[\w./-]*)")
 
 
 def package_product(repository: Repository) -> Product:
@@ -26,7 +27,7 @@ def package_product(repository: Repository) -> Product:
     own: dict[OpFolder, list[str]] = {op: [] for op in repository.ops if not op.is_library}
     common: dict[str, list[str]] = defaultdict(list)
     by_name: dict[str, list[str]] = defaultdict(list)
-    forced: set[str] = set()
+    shared_cmake: dict[str, list[Command]] = {}
     for path in sources.paths:
         name, op = basename(path), repository.owner(f"{path}/")
         by_name[name].append(path)
@@ -36,21 +37,30 @@ def package_product(repository: Repository) -> Product:
         elif root.endswith((*SOURCE_SUFFIXES, "/")):
             common[repository.tree_of(path)].append(root)
         elif name.endswith(("CMakeLists.txt", ".cmake")):
-            forced |= _forced_includes([index.read(read_commands, path)])
+            shared_cmake[path] = index.read(read_commands, path)
+    own_cmake = {op: build_files(index, op.directory) for op in own}
+    cmake_files = [(dirname(path), commands) for path, commands in shared_cmake.items()]
+    for op, files in own_cmake.items():
+        cmake_files += zip((op.directory, f"{op.directory}/op_host"), files, strict=True)
+    outside = tuple(f"{place}/" for place in _outside(repository, cmake_files))
+    forced = _forced_includes(shared_cmake.values())
 
     def program(tree: str, roots: list[str], forced_names: set[str]) -> Program:
         headers = (path for name in sorted(forced_names) for path in by_name.get(name, ()))
-        return Program(tree, tuple((root, "") for root in (*roots, *headers)), guesses=True)
+        return Program(
+            tree, tuple((root, "") for root in (*roots, *headers)), links=repository.kind.plain_ops, guesses=True
+        )
 
     def is_source(path: str) -> bool:
         return sources.is_source(path.removesuffix("*"))
 
     def is_shared(path: str) -> bool:
-        return path == CONFIG_FILE or sources.is_third_party(path) or (is_source(path) and not is_header(path))
+        is_foreign = sources.is_third_party(path) or f"{path}/".startswith(outside)
+        return is_foreign or path == CONFIG_FILE or (is_source(path) and not is_header(path))
 
     return Product(
         "package",
-        {op: program(op.tree, own[op], _forced_includes(build_files(index, op.directory))) for op in own},
+        {op: program(op.tree, own[op], _forced_includes(own_cmake[op])) for op in own},
         is_own=lambda op, path: not op.is_library and is_source(path),
         is_shared=is_shared,
         needs=lambda op: repository.needed_by(op, registrations=True),
@@ -59,6 +69,22 @@ def package_product(repository: Repository) -> Product:
             is_header(path) and is_source(path) and not repository.owner(path) and op_folder_of(path) is None
         ),
     )
+
+
+def _outside(repository: Repository, cmake_files: Iterable[tuple[str, list[Command]]]) -> Iterator[str]:
+    """The files and folders beside the build tree that its script or its CMake files, each with its folder, name."""
+    top, root = repository.folder, repository.workspace.root
+    files, path = repository.workspace.files, repository.prefix + repository.kind.script
+    script = files.read_text(path, errors="replace") if files.exists(path) else ""
+    named = [(top, path) for path in (*repository.kind.neighbours, *re.findall(r"(?<![.])\.\./[\w./-]*", script))]
+    for folder, commands in cmake_files:
+        for variable, path in (m for _, words in commands for w in words if "../" in w for m in _UPWARDS.findall(w)):
+            if "BINARY" not in variable:
+                named += [(folder, path)] if "CURRENT" in variable or not variable else [(top, path)]
+    for place in {normpath(join(base, path)) for base, path in named}:
+        absolute, tree = normpath(root / place), normpath(root / top)
+        if not (f"{absolute}/".startswith(f"{tree}/") or f"{tree}/".startswith(f"{absolute.rstrip('/')}/")):
+            yield place
 
 
 def _forced_includes(files: Iterable[list[Command]]) -> set[str]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolkit.repo.discovery import OpFolder, build_name, op_folder_of
+from toolkit.repo.discovery import OpFolder, build_name, op_folder_of, read_registrations
 from toolkit.repo.include_graph import IncludeGraph, Program
 from toolkit.repo.search import Staging
+from toolkit.sources.cpp import CPP_SUFFIXES
 
 if TYPE_CHECKING:
     from toolkit.repo.repository import Repository
@@ -45,7 +46,8 @@ class Reach:
 
 def reached(repository: Repository, changed: Sequence[str], product: Product) -> Reach:
     folders: Sequence[str] = getattr(changed, "folders", ())
-    paths = [*(path for path in changed if not path.lower().endswith(".md")), *(f"{folder}/*" for folder in folders)]
+    paths = [path for path in (*changed, *getattr(changed, "above", ())) if not path.lower().endswith(".md")]
+    paths += (f"{folder}/*" for folder in folders)
     reach = Reach()
     if not paths:
         return reach
@@ -61,7 +63,7 @@ def reached(repository: Repository, changed: Sequence[str], product: Product) ->
             reach.shared.remove(chain)
             reach.chains = {op.id: chain for op in product.programs if op.tree == tree} | reach.chains
     if product.needs:
-        _follow_needs(repository, paths, product.programs, product.needs, reach)
+        _follow_needs(product.programs, product.needs, dict(_former_needs(repository, changed, paths)), reach)
     return reach
 
 
@@ -87,18 +89,27 @@ def _follow_includes(repository: Repository, paths: Sequence[str], product: Prod
     reach.shared += [[path] for path in unused]
 
 
+def _former_needs(repository: Repository, changed: Sequence[str], paths: Sequence[str]) -> Iterator[tuple[str, Chain]]:
+    """The ops that needed what the change has removed: another op's folder, or its code for their type."""
+    earlier_text = getattr(changed, "earlier_text", lambda path: None)
+    for path in paths:
+        owner, folder = repository.owner(path), op_folder_of(path)
+        if folder and not owner:
+            users = (op for op in repository.ops if build_name(folder) in repository.declarations[op.directory])
+            yield from ((op.id, [path, f"declared by {op.id}"]) for op in users)
+        elif owner and "/op_host/" in path and path.endswith(CPP_SUFFIXES):
+            types = set(read_registrations.parse(earlier_text(path) or "")).difference(owner.types)
+            users = (op for op in repository.ops if op.tree == owner.tree and not types.isdisjoint(op.types))
+            yield from ((op.id, [path, f"registered for {op.id}"]) for op in users)
+
+
 def _follow_needs(
-    repository: Repository,
-    paths: Sequence[str],
     ops: Iterable[OpFolder],
     needs: Callable[[OpFolder], Iterable[list[OpFolder]]],
+    former: Mapping[str, Chain],
     reach: Reach,
 ) -> None:
-    spreading = {name: chain for name, chain in reach.chains.items() if "/tests/" not in chain[-1]}
-    gone = {build_name(folder): path for path in paths if (folder := op_folder_of(path)) and not repository.owner(path)}
-    for op in repository.ops if gone else ():
-        if cause := next(filter(None, map(gone.get, repository.declarations[op.directory])), None):
-            spreading.setdefault(op.id, [cause, f"declared by {op.id}"])
+    spreading = {**former, **{name: chain for name, chain in reach.chains.items() if "/tests/" not in chain[-1]}}
     for op in ops if spreading else ():
         if op.id not in reach.chains:
             for first, *rest in ([op], *needs(op)):

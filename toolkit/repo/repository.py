@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from toolkit.engine.facts import code_digest
 from toolkit.errors import located
-from toolkit.repo.discovery import OpFolder, declared, directories_in, op_id, read_op, registered
+from toolkit.repo import linking
+from toolkit.repo.discovery import OpFolder, declared, directories_in, op_id, plain_ops_in, read_op, registered
 from toolkit.repo.script import Script
 from toolkit.repo.source_tree import THIRD_PARTY, SourceTree
 from toolkit.sources import cmake
@@ -86,7 +87,7 @@ class Repository:
             return self._ops_in("ops", [(tree, category) for tree in trees for category in self._listed_categories])
         found = self._ops_in("ops", [(tree, name) for tree in trees for name in self._possible_categories(tree)])
         found = [op for op in found if self.sources.is_source(f"{op.directory}/")]
-        categories = {op.category for op in found if op.parts}
+        categories = {op.category for op in found if op.parts or self.kind.plain_ops}
         return [op for op in found if op.category in categories]
 
     @cached_property
@@ -119,8 +120,23 @@ class Repository:
 
     @cached_property
     def declarations(self) -> dict[str, list[str]]:
-        """For each op's directory, the names that its CMake files say it needs. Some may name nothing."""
-        return self.derived("needs", (), lambda index: {op.directory: declared(index, op) for op in self.ops})
+        """For each op's directory, the names of the ops that it declares or calls. Some may name nothing."""
+
+        def find(index: Index) -> dict[str, list[str]]:
+            names = {op.directory: declared(index, op) for op in self.ops}
+            if self.kind.plain_ops:
+                defined_in = linking.definers(index, names)
+                for directory, own in names.items():
+                    others = linking.called(index, index.files_below(directory), defined_in)
+                    own += (self._by_directory[other].name for other in others)
+            return names
+
+        return self.derived("needs", self.kind.plain_ops, find)
+
+    def called_by(self, paths: Iterable[str]) -> list[OpFolder]:
+        """With `plain_ops`: the ops whose code these files, such as a test's, may run. Empty if tk sees none."""
+        ops = [self._by_directory[directory] for directory in linking.called(self.index, paths, self._definers)]
+        return list(dict.fromkeys([*ops, *(chain[0] for op in ops for chain in self.needed_by(op))]))
 
     def meant(self, op: OpFolder, names: Iterable[str]) -> list[OpFolder]:
         """The other ops that `op` means by these names: in its own tree if they are there."""
@@ -147,6 +163,10 @@ class Repository:
 
     def chips_of(self, op: OpFolder) -> tuple[str, ...]:
         """Those that its definition supports."""
+        if self.kind.plain_ops:
+            return tuple(
+                chip.name for chip in self.workspace.chips if chip.arch_dir in op.socs and self.script.soc(chip)
+            )
         named = {chip.name for chip in map(self._exact_chip, op.socs) if chip}
         return tuple(chip.name for chip in self.workspace.chips if chip.name in named)
 
@@ -174,13 +194,17 @@ class Repository:
 
     def _ops_in(self, name: str, places: Sequence[tuple[str, str]]) -> list[OpFolder]:
         def find(index: Index) -> list[tuple[Any, ...]]:
-            return [
-                tuple(read_op(index, directory, tree, category))
-                for tree, category in places
-                for directory in directories_in(index, self.prefix + op_id(tree, category))
-            ]
+            ops: list[OpFolder] = []
+            for tree, category in places:
+                folder = self.prefix + op_id(tree, category)
+                if self.kind.plain_ops:
+                    ops += plain_ops_in(index, folder, tree, self.kind.libraries)
+                else:
+                    ops += (read_op(index, directory, tree, category) for directory in directories_in(index, folder))
+            return list(map(tuple, ops))
 
-        return list(map(OpFolder._make, self.index.derived(name, repr((self.prefix, places)), find)))
+        key = repr((self.prefix, places, self.kind.plain_ops, self.kind.libraries))
+        return list(map(OpFolder._make, self.index.derived(name, key, find)))
 
     def _possible_categories(self, tree: str) -> list[str]:
         files, folder = self.workspace.files, f"{self.prefix}{tree}".rstrip("/")
@@ -221,6 +245,10 @@ class Repository:
             for group in op.directory.removeprefix(self.prefix + op_id(op.tree, op.category)).split("/")[1:-1]:
                 groups.setdefault(op_id(op.tree, group), []).append(op)
         return groups | {name: [op] for name, op in self.by_id.items()}
+
+    @cached_property
+    def _definers(self) -> dict[str, list[str]]:
+        return self.derived("functions", (), lambda index: linking.definers(index, self._by_directory))
 
     @cached_property
     def _registrars(self) -> dict[str, list[str]]:

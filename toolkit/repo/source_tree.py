@@ -58,7 +58,9 @@ class SourceTree:
         return sorted(found)
 
     def is_source(self, path: str) -> bool:
-        """The file need not exist. A folder ends in `/`."""
+        """The file or folder need not exist."""
+        if not path.endswith("/") and os.path.isdir(f"{self.files.root}/{path}"):
+            path += "/"
         folder = path[: path.rfind("/") + 1]
         return path.startswith(self.prefix) and self._enters(folder) and (path == folder or self._has_source_name(path))
 

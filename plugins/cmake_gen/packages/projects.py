@@ -142,6 +142,7 @@ def projects_in(workspace: Workspace, folders: Mapping[str, RepositoryKind]) -> 
 
 def affected(projects: Sequence[MsopgenProject], changed: Sequence[str]) -> dict[str, tuple[str, ...]]:
     answer: dict[str, tuple[str, ...]] = {}
+    changed = [*changed, *getattr(changed, "above", ())]
     for project in projects:
         if cause := next((path for path in changed if project.sources.is_source(path) or path in project.places), None):
             answer[project.name] = (cause,)

@@ -30,7 +30,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
 
     rows = [] if options.ops else [(t.address, t.type_name, ",".join(chips_of(t))) for t in targets]
     shown = ops if options.ops else [op for op in ops if op.directory and not op.address]
-    rows += [(op.id, op.directory or "-", ",".join(op.chips)) for op in shown]
+    rows += [(op.id, op.directory or "-", "library" if op.is_library else ",".join(op.chips)) for op in shown]
     if not rows:
         log.info("nothing to list: no BUILD file declares such a target, and no plugin found such an op")
     return Report(format_table((), rows))
