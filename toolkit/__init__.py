@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from toolkit.engine.action import Action as Action, Pool as Pool, Result as Result
     from toolkit.engine.locks import locked as locked
     from toolkit.engine.launch import Launch as Launch
+    from toolkit.engine.observe.observer import Observer as Observer
+    from toolkit.engine.observe.record import Record as Record
+    from toolkit.engine.observe.scope import Scope as Scope
+    from toolkit.engine.observe.watch import Watch as Watch
     from toolkit.engine.output_folder import OutputFolder as OutputFolder
     from toolkit.engine.signatures import file_signature as file_signature
     from toolkit.engine.trees import remove_tree as remove_tree
@@ -83,6 +87,10 @@ else:
             "engine.action": "Action Pool Result",
             "engine.locks": "locked",
             "engine.launch": "Launch",
+            "engine.observe.observer": "Observer",
+            "engine.observe.record": "Record",
+            "engine.observe.scope": "Scope",
+            "engine.observe.watch": "Watch",
             "engine.output_folder": "OutputFolder",
             "engine.signatures": "file_signature",
             "engine.trees": "remove_tree",

@@ -83,7 +83,7 @@ def test_what_a_killed_build_left_is_counted_and_then_removed(repo):
     assert repo.tk("cache").json["bytes"] > 500_000
     repo.write({"in": "2"})
     repo.tk("build")
-    assert repo.tk("cache").json["bytes"] < 1000
+    assert repo.tk("cache").json["bytes"] < 10_000
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -14,8 +14,8 @@ from tests.engine.steps import in_namespace, is_running, step, wait_for
 @pytest.fixture
 def gate(repo, tmp_path):
     """A step that announces its pid, then waits until the returned folder holds `go`."""
-    folder = tmp_path / "gate"
-    folder.mkdir()
+    folder = repo.cache / "gate"  # Anywhere else, it would be an input that changes during the run.
+    folder.mkdir(parents=True)
     repo.env["TMPDIR"] = str(tmp_path / "tmp")
     os.mkdir(repo.env["TMPDIR"])
     wait = f"(trap '' TERM INT; echo $BASHPID >> {folder}/pids; until [ -e {folder}/go ]; do sleep 0.02; done)"

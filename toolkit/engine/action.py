@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from toolkit.engine.digests import Manifest
     from toolkit.engine.launch import Launch
+    from toolkit.engine.observe.scope import Scope
 
 Status = Literal["built", "cached", "failed", "skipped"]
 
@@ -81,6 +82,8 @@ class Action:
     in the empty folder `$TK_OUT`."""
     local: bool = False
     """If true it never runs on a build farm. Its result is still shared."""
+    scope: Scope | None = None
+    """Which of its reads count, if not all. With one, it is observed even if it is not `cacheable`."""
     cacheable: bool = True
 
     def __post_init__(self) -> None:
@@ -127,6 +130,8 @@ class Result:
     outputs: Manifest = field(default_factory=dict, repr=False)
     cacheable: bool = True
     """`Action.inspect` sets it to false for a pass that says nothing about the next run."""
+    holds_root: bool = False
+    """`Action.inspect` sets it if an output holds the checkout's path where tk cannot find it, as in an archive."""
     details: Mapping[str, object] = field(default_factory=dict)
     """Further keys for its entry in the JSON report."""
     notes: tuple[str, ...] = ()

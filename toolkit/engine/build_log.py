@@ -9,7 +9,7 @@ from toolkit.engine.digests import Manifest
 from toolkit.engine.journal import Journal
 
 
-class Record(NamedTuple):
+class LastBuild(NamedTuple):
     digest: str
     """Of the key; empty if the result may not be used again."""
     outputs: Manifest
@@ -20,20 +20,22 @@ class Record(NamedTuple):
     """Packed."""
     reasons: tuple[str, ...]
     """Why that build was needed."""
+    observed: tuple[str, ...] = ()
+    """Names the record of what it read. It is empty if an older tk built it."""
 
 
 class BuildLog:
     def __init__(self, state_dir: str, name: str) -> None:
         self._journal = Journal(state_dir, name)
 
-    def get(self, action: str) -> Record | None:
+    def get(self, action: str) -> LastBuild | None:
         packed = self._journal.entries.get(action)
-        return Record(*marshal.loads(packed)) if packed else None
+        return LastBuild(*marshal.loads(packed)) if packed else None
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[LastBuild]:
         return list(filter(None, map(self.get, self._journal.entries)))
 
-    def set(self, action: str, record: Record) -> None:
+    def set(self, action: str, record: LastBuild) -> None:
         self._journal.set(action, marshal.dumps(tuple(record)))
 
     def save(self) -> None:

@@ -1,7 +1,7 @@
 """The cache on disk: its layout, its permissions, and what running builds have told each other through it.
 
 blobs/HASH      a file's content
-results/KEY     the outputs of an action, behind a checksum
+results/KEY     the outputs of an action, or the list of what its runs read, behind a checksum
 runs/ID         locked while a run lasts; lists the blobs that it uses, which pruning must keep
 drafts/ID...    a temp file of that run
 tally           numbers whose sum is the cache's size, or a little more
@@ -24,6 +24,8 @@ from toolkit.engine.trees import remove_tree
 
 VERSION = "v1"
 RUN_ID_DIGITS = 12
+RECORDS_PREFIX = "00000000"
+"""Starts the name of a list of records, to tell it from a result."""
 _HEX_DIGITS = {"blobs": 64, "results": 64, "runs": RUN_ID_DIGITS, "drafts": 2 * RUN_ID_DIGITS}
 """Of the names that tk writes in each part. It never counts or deletes any other."""
 

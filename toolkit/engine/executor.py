@@ -13,6 +13,10 @@ from typing import TYPE_CHECKING
 from toolkit.engine.action import Action
 from toolkit.engine.digests import Manifest, digest_bytes
 from toolkit.engine.key import ActionKey
+from toolkit.engine.observe.observer import Observer
+from toolkit.engine.observe.record import Record
+from toolkit.engine.observe.scope import Scope
+from toolkit.engine.observe.watch import Watch
 from toolkit.engine.outputs import collect
 from toolkit.engine.process import RUN_MARK, Processes, kill_orphans
 from toolkit.engine.sandbox import Sandbox, Sandboxes
@@ -37,6 +41,7 @@ class Job:
     key: ActionKey
     digest: str
     reasons: tuple[str, ...]
+    scope: Scope = field(default_factory=Scope)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +55,8 @@ class Attempt:
     exit_code: int | None = None
     kept_sandbox: str | None = None
     source: str = "local"
+    record: Record = field(default_factory=Record)
+    """What else it read. Only a command on this machine is observed."""
 
 
 def describe_exit(status: int | None, timeout: float | None) -> str:
@@ -67,10 +74,11 @@ def run_mark(root: str) -> str:
 class LocalExecutor:
     """Use it only while holding the workspace's lock."""
 
-    def __init__(self, root: str, state_dir: str, store: Store, *, keep_sandbox: bool) -> None:
+    def __init__(self, root: str, state_dir: str, store: Store, observer: Observer, *, keep_sandbox: bool) -> None:
         self._root = root
         self._state_dir = state_dir
         self._store = store
+        self._observer = observer
         self._keep_sandbox = keep_sandbox
         self._mark = run_mark(root)
         self._busy_flag = f"{state_dir}/{BUSY_FLAG}"
@@ -95,19 +103,21 @@ class LocalExecutor:
                 sources, cwd, out = job.sources, os.path.join(self._root, action.cwd), sandbox.root
                 own = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
                 env = self._env(action, own) | {"TK_OUT": out}
-            try:
-                status = self._start(action, cwd, out, env, log, sandbox)
-                if error := describe_exit(status, action.timeout):
-                    error += _full_disk(sandbox.root, self._state_dir)
-            except TkError as problem:
-                error = str(problem)
+            with self._observer.watch(job.scope, sandbox.folders[0].path) as watch:
+                try:
+                    status = self._start(action, cwd, out, env, log, sandbox, watch)
+                    if error := describe_exit(status, action.timeout):
+                        error += _full_disk(sandbox.root, self._state_dir)
+                except TkError as problem:
+                    error = str(problem)
+                record = Record() if error or action.function or not action.cacheable else watch.finish()
             try:
                 outputs = collect(action, out, self._store, failed=bool(error))
             except TkError as problem:
                 error, outputs = error or str(problem), {}
             if error and self._keep_sandbox and action.sandboxed:
                 kept = sandbox.keep(action, env)
-            return Attempt(sources, outputs, error, status, kept)
+            return Attempt(sources, outputs, error, status, kept, record=record)
         finally:
             self._sandboxes.release(sandbox)
 
@@ -124,8 +134,12 @@ class LocalExecutor:
     def _env(self, action: Action, private: dict[str, str]) -> dict[str, str]:
         return {**private, **action.env, **action.unkeyed_env, RUN_MARK: self._mark}
 
-    def _start(self, action: Action, cwd: str, out: str, env: dict[str, str], log: int, sandbox: Sandbox) -> int | None:
-        def run(argv: Sequence[str], env: Mapping[str, str]) -> int | None:
+    def _start(
+        self, action: Action, cwd: str, out: str, env: dict[str, str], log: int, sandbox: Sandbox, watch: Watch
+    ) -> int | None:
+        def run(argv: Sequence[str], env: Mapping[str, str], cwd: str) -> int | None:
+            if action.scope or (action.cacheable and action.sandboxed):
+                env = watch.env(env, argv[0])
             # The command holds the locks too: if tk is killed, no other build gets the folders that it still uses.
             locks = [folder.lock for folder in sandbox.folders]
             return self.processes.run(argv, cwd, env, log, action.timeout, inherit=locks)
@@ -137,8 +151,8 @@ class LocalExecutor:
 
             from toolkit.engine.launch import Launch, supervised
 
-            return supervised(action.supervise, Launch(action.argv, env, Path(cwd), Path(out), log, run))
-        return run(action.argv, env)
+            return supervised(action.supervise, Launch(action.argv, env, Path(cwd), Path(out), watch, log, run))
+        return run(action.argv, env, cwd)
 
 
 def _full_disk(*folders: str) -> str:

@@ -47,8 +47,6 @@ class ActionKey(NamedTuple):
     def differences(self, packed: bytes) -> tuple[str, ...]:
         """What changed since the key that was packed, in words."""
         old, new = marshal.loads(packed), self._checksums()
-        if not isinstance(old, dict):  # tk 0.1 packed the whole key.
-            old = ActionKey(*old)._checksums()
         return (
             *_changes("", old["inputs"], new["inputs"]),
             *(["the command changed"] if old["command"] != new["command"] else []),

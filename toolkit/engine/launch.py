@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from toolkit.engine.observe.watch import Watch
 from toolkit.engine.process import Cancelled
 from toolkit.errors import TkError
 
@@ -24,13 +25,17 @@ class Launch:
     cwd: Path
     out: Path
     """The folder that the outputs are taken from."""
+    watch: Watch
+    """It observes what `run` starts. What the plugin itself reads is not observed."""
     _log: int
-    _run: Callable[[Sequence[str], Mapping[str, str]], int | None]
+    _run: Callable[[Sequence[str], Mapping[str, str], str], int | None]
 
-    def run(self, argv: Sequence[str] | None = None, env: Mapping[str, str] | None = None) -> int:
+    def run(
+        self, argv: Sequence[str] | None = None, env: Mapping[str, str] | None = None, cwd: Path | None = None
+    ) -> int:
         """Run the action's command, or a changed one, and give its exit status."""
         try:
-            status = self._run(argv or self.argv, env or self.env)
+            status = self._run(argv or self.argv, env or self.env, str(cwd or self.cwd))
         except Cancelled as cancelled:
             raise _Ended from cancelled
         if status is None:

@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
-from toolkit.engine.cache_folder import RUN_ID_DIGITS, CacheFolder, blobs_of
+from toolkit.engine.cache_folder import RECORDS_PREFIX, RUN_ID_DIGITS, CacheFolder, blobs_of
 from toolkit.engine.locks import is_locked
 from toolkit.engine.trees import remove_tree
 
@@ -22,7 +22,8 @@ class Usage(NamedTuple):
 def usage(cache: CacheFolder) -> Usage:
     results = cache.files("results")
     parts = (results, cache.files("blobs"), cache.files("drafts"))
-    return Usage(len(results), sum(status.st_size for files in parts for status in files.values()))
+    count = sum(not key.startswith(RECORDS_PREFIX) for key in results)
+    return Usage(count, sum(status.st_size for files in parts for status in files.values()))
 
 
 def keep_within(cache: CacheFolder, limit: int) -> None:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count
 
 from toolkit.engine import outputs as output_files
 from toolkit.engine.action import Action, Result
 from toolkit.engine.action_logs import ActionLogs
-from toolkit.engine.build_log import BuildLog, Record
-from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest, digest_bytes, file_contains, stream_file
+from toolkit.engine.build_log import BuildLog, LastBuild
+from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest, file_contains, stream_file
 from toolkit.engine.executor import Attempt, Job, LocalExecutor
 from toolkit.engine.inputs import snapshot
 from toolkit.engine.key import ActionKey
+from toolkit.engine.observe.observer import Observer
+from toolkit.engine.observe.record import Record
+from toolkit.engine.observe.scope import Scope
+from toolkit.engine.observe.shelf import Hit, Shelf
 from toolkit.engine.options import RunOptions
 from toolkit.engine.output_folder import InTheWay
 from toolkit.engine.remote.protocol import WORKERS, Remote, RunLocally
@@ -28,19 +32,30 @@ from toolkit.machine_errors import describe_error
 from toolkit.secret_values import mask_file, secrets_in
 
 Execute = Callable[[Job, int], Attempt]
+_CANNOT_SEE = "tk cannot see all that it read: "
+_ALL_READS = Scope()
 
 
 class Rebuilder:
     """`check` is quick and runs on the scheduler's thread; `ask_remote` and `run` are slow and run on any."""
 
     def __init__(
-        self, options: RunOptions, digests: DigestCache, build_log: BuildLog, store: Store, executor: LocalExecutor
+        self,
+        options: RunOptions,
+        digests: DigestCache,
+        build_log: BuildLog,
+        store: Store,
+        executor: LocalExecutor,
+        observer: Observer,
     ) -> None:
         self._options = options
         self._digests = digests
         self._build_log = build_log
         self._store = store
         self._executor = executor
+        self._observer = observer
+        self._shelf = Shelf(store, observer, root=options.root, state_dir=lambda: None)
+        self._said: set[str] = set()
         self._logs = ActionLogs(options.state_dir)
         self._remote: Remote | None = None
         self.followed_links: dict[str, dict[str, str]] = {}
@@ -65,9 +80,9 @@ class Rebuilder:
         assert self._remote and self._options.remote
         started = time.time()
         try:
-            cached = self._remote.get(job) if job.action.cacheable and not self._options.force else None
-            if cached is not None and (result := self._restore_shared(job, cached)):
-                return replace(result, started=started, seconds=time.time() - started)
+            for hit in self._shared_hits(job) if job.action.cacheable and not self._options.force else ():
+                if result := self._restore_shared(job, hit):
+                    return replace(result, started=started, seconds=time.time() - started)
             if self._options.dry_run or not self._options.remote.execute:
                 return job
             return self.run(job, self._remote.execute)
@@ -94,6 +109,7 @@ class Rebuilder:
             self._remote.cancel()
 
     def close(self) -> None:
+        self._shelf.close()
         if self._remote:
             self._remote.close()
 
@@ -108,14 +124,16 @@ class Rebuilder:
         if self._options.remote and (workers := self._options.remote.workers_of(action, self._options.root)):
             key.toolchain[WORKERS] = workers
         digest, last = key.digest(), self._build_log.get(action.name)
-        digests = (digest, self._local_digest(digest))
+        scope = _scope_of(action, key, self._options.root)
         reusable = action.cacheable and not self._options.force
-        if last is None:
+        if last is None or not last.observed:
             reasons: tuple[str, ...] = ("first run",)
-        elif last.digest not in digests:
+        elif last.digest != digest and last.digest != self._shelf.local_digest(digest):
             reasons = key.differences(last.key) or ("its last result cannot be used again",)
         elif not reusable:
             reasons = ("--force was given" if action.cacheable else "it is never cached",)
+        elif changes := self._changes_since(last, scope):
+            reasons = changes
         elif last.dest != action.dest or not output_files.is_intact(action.dest, last.signatures):
             reasons = ("its outputs were changed or removed",)
         elif not (action.dest or self._store.contains(last.outputs)):
@@ -127,15 +145,28 @@ class Rebuilder:
 
         if action.dest:
             self._options.outputs.check(action.dest)
-        job = Job(action, sources, built, key, digest, reasons)
-        for name in digests[: 1 + key.names_root()] if reusable else ():
-            cached = self._store.get(name)
-            if cached is not None and (result := self._restore(replace(job, digest=name), cached, "local-cache")):
+        job = Job(action, sources, built, key, digest, reasons, scope)
+        for hit in self._shelf.find(job, scope) if reusable else ():
+            if result := self._restore(job, hit, "local-cache"):
                 return result
         if not self._options.dry_run:
             for name, _ in action.needs:
                 self._reimport_outputs(done[name])
         return job
+
+    def _changes_since(self, last: LastBuild, scope: Scope) -> tuple[str, ...]:
+        """Among what the last build read beside its declared inputs."""
+        record = self._shelf.load(last.observed)
+        return self._observer.differences(record, scope) if record else ("the record of what it read is lost",)
+
+    def _shared_hits(self, job: Job) -> Iterator[Hit]:
+        assert self._remote and self._options.remote
+        if WORKERS not in job.key.toolchain:
+            yield from self._shelf.find_shared(job, job.scope, self._remote)
+        # The server files a worker's result under the declared key. It read nothing from this machine.
+        trusted = self._options.remote.trusts_workers(job.action, self._options.root)
+        if trusted and (outputs := self._remote.get(job)) is not None:
+            yield Hit(outputs, Record(), job.digest)
 
     def _hit(self, result: Result) -> Result | None:
         """A cached result as the action's `inspect` sees it; None if that turns it down."""
@@ -143,13 +174,14 @@ class Rebuilder:
             result = result.action.inspect(result)
         return result if result.ok and result.cacheable else None
 
-    def _restore(self, job: Job, outputs: Manifest, source: str) -> Result | None:
+    def _restore(self, job: Job, hit: Hit, source: str) -> Result | None:
         """Install outputs that the store should hold; None if it has lost some."""
+        outputs = hit.outputs
         try:
             if (self._options.dry_run or job.action.dest is None) and not self._store.contains(outputs):
                 return None
             if not self._options.dry_run:
-                self._record(job, job.key, job.digest, outputs, self._install(job.action, outputs))
+                self._note_build(job, hit, self._install(job.action, outputs))
         except LostBlob as lost:
             log.debug("the cache has lost a blob", action=job.action.name, blob=str(lost))
             return None
@@ -157,13 +189,13 @@ class Rebuilder:
             Result(action=job.action, status="cached", source=source, reasons=job.reasons, outputs=outputs)
         )
 
-    def _restore_shared(self, job: Job, outputs: Manifest) -> Result | None:
+    def _restore_shared(self, job: Job, hit: Hit) -> Result | None:
         if self._options.dry_run:
             return Result(
-                action=job.action, status="cached", source="remote-cache", reasons=job.reasons, outputs=outputs
+                action=job.action, status="cached", source="remote-cache", reasons=job.reasons, outputs=hit.outputs
             )
-        self._store.put(job.digest, outputs)
-        return self._restore(job, outputs, "remote-cache")
+        self._shelf.put(job, hit.record, hit.outputs)
+        return self._restore(job, hit, "remote-cache")
 
     def _reimport_outputs(self, need: Result) -> None:
         """An up-to-date output may since have left the cache; take it back from where it is installed."""
@@ -200,29 +232,42 @@ class Rebuilder:
                 self._discard(action)
             return result
 
-        key, digest = job.key, job.digest
+        return self._keep(job, attempt, result, signatures)
+
+    def _keep(self, job: Job, attempt: Attempt, result: Result, signatures: dict[str, int]) -> Result:
+        """Cache a pass, if it says what the next run would give."""
+        action, record, digest = job.action, attempt.record, ""
+        remote = self._remote if attempt.source == "local" else None
         if attempt.sources != job.sources:
             log.warning(f"the inputs of {action.name} changed during the build; build again to be sure")
-            key = key._replace(inputs={**attempt.sources, **job.built})
-            digest = key.digest()
-        if key.names_root() and self._holds_root(action, attempt.outputs):
-            digest = self._local_digest(digest)
+            key = job.key._replace(inputs={**attempt.sources, **job.built})
+            job, remote = replace(job, key=key, digest=key.digest()), None
         # A flaky pass is no promise about the next run.
         if action.cacheable and result.cacheable and result.attempts == 1 and self._ran_on_its_inputs(job):
-            self._store.put(digest, attempt.outputs)
-            if self._remote and digest == job.digest:
-                self._remote.put(job, attempt)
-        else:
-            digest = ""
-        self._record(job, key, digest, attempt.outputs, signatures)
+            if doubt := record.unstable or (job.scope.strict and record.blind and _CANNOT_SEE + record.blind):
+                result = replace(result, notes=(*result.notes, f"{action.name} is not cached: {doubt}"))
+            else:
+                local = result.holds_root or self._holds_root(job, attempt.outputs)
+                digest = self._shelf.put(job, record, attempt.outputs, remote, local=local)
+                self._explain(job, record)
+                if self._remote and attempt.source != "local":
+                    self._remote.put(job, attempt)  # The server has it already, but tk may have marked it as wrong.
+        self._note_build(job, Hit(attempt.outputs, record if digest else Record(), digest), signatures)
         return result
 
-    def _local_digest(self, digest: str) -> str:
-        """The key of a result that is good for this checkout alone."""
-        return digest_bytes(os.fsencode(digest + self._options.root))
+    def _explain(self, job: Job, record: Record) -> None:
+        action = job.action
+        if record.blind and record.blind not in self._said:
+            self._said.add(record.blind)
+            log.warning(f"{action.name} is cached by its declared inputs, since {_CANNOT_SEE}{record.blind}")
+        if self._remote and record.private.answers:
+            path = self._observer.paths(Record(private=record.private), job.scope)[0]
+            log.info(f"{action.name} is not shared, since it used {path}, which may be private")
 
-    def _holds_root(self, action: Action, outputs: Manifest) -> bool:
-        reports = set(action.reports)
+    def _holds_root(self, job: Job, outputs: Manifest) -> bool:
+        if not job.scope.checkout:
+            return False
+        reports = set(job.action.reports)
         blobs = (entry[1] for path, entry in outputs.items() if entry[2] and reports.isdisjoint(lineage(path)))
         return any(file_contains(self._store.blob_path(blob), os.fsencode(self._options.root)) for blob in blobs)
 
@@ -244,21 +289,18 @@ class Rebuilder:
 
     def _invalidate(self, job: Job) -> None:
         """What has just failed under `--force` must not come back as a cached pass."""
-        digests = (job.digest, self._local_digest(job.digest))
-        for digest in digests:
-            self._store.delete(digest)
-        if self._remote:
-            self._remote.delete(job)
+        self._shelf.forget(job, job.scope, self._remote)
+        digests = (job.digest, self._shelf.local_digest(job.digest))
         if (last := self._build_log.get(job.action.name)) and last.digest in digests:
             self._build_log.set(job.action.name, last._replace(digest=""))
 
     def _install(self, action: Action, outputs: Manifest) -> dict[str, int]:
         return output_files.install(action, outputs, self._store, self._options.outputs)
 
-    def _record(self, job: Job, key: ActionKey, digest: str, outputs: Manifest, signatures: dict[str, int]) -> None:
-        self._build_log.set(
-            job.action.name, Record(digest, outputs, job.action.dest, signatures, key.pack(), job.reasons)
-        )
+    def _note_build(self, job: Job, hit: Hit, signatures: dict[str, int]) -> None:
+        observed = self._shelf.keep(hit.record)
+        last = LastBuild(hit.digest, hit.outputs, job.action.dest, signatures, job.key.pack(), job.reasons, observed)
+        self._build_log.set(job.action.name, last)
 
     def _discard(self, action: Action) -> None:
         """Outputs that are known to be out of date do not stay to be shipped."""
@@ -277,6 +319,19 @@ class Rebuilder:
         except (OSError, TkError) as stuck:
             message += f"; and the old outputs in {action.dest} cannot be removed: {stuck}"
         return Result(action=action, status="failed", reasons=reasons, error=message)
+
+
+def _scope_of(action: Action, key: ActionKey, root: str) -> Scope:
+    """A sandboxed command that is not told where the checkout is can only reach it as it would any other folder."""
+    given, in_checkout = action.scope or _ALL_READS, not action.sandboxed or action.local or key.names_root()
+    return replace(
+        given,
+        checkout=root if in_checkout else "",
+        env={**action.env, **action.unkeyed_env},
+        declared={*action.inputs, *given.declared} if in_checkout else given.declared,
+        strict=given.strict or not action.sandboxed,
+        test=not action.outputs,
+    )
 
 
 def _inspected(job: Job, attempt: Attempt, attempts: int, log_file: str) -> Result:

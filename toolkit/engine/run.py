@@ -11,6 +11,7 @@ from toolkit.engine.build_log import BuildLog
 from toolkit.engine.digests import DigestCache
 from toolkit.engine.executor import LocalExecutor, run_mark
 from toolkit.engine.locks import locked
+from toolkit.engine.observe.observer import Observer
 from toolkit.engine.options import RunOptions
 from toolkit.engine.process import RUN_MARK
 from toolkit.engine.rebuilder import Rebuilder
@@ -36,14 +37,17 @@ class Run:
         self._options = options
         self._digests = digests
         self.build_log = BuildLog(options.state_dir, options.build_log)
+        self.observer = Observer(options.cache_dir, options.state_dir)
         self.results: list[Result] = []
         self.followed_links: dict[str, dict[str, str]] = {}
 
     def execute(self, actions: Sequence[Action], listener: Listener) -> None:
         options, store = self._options, Store(self._options.cache_dir, self._options.state_dir)
         os.makedirs(f"{options.state_dir}/logs", exist_ok=True)
-        executor = LocalExecutor(options.root, options.state_dir, store, keep_sandbox=options.keep_sandbox)
-        rebuilder = Rebuilder(options, self._digests, self.build_log, store, executor)
+        executor = LocalExecutor(
+            options.root, options.state_dir, store, self.observer, keep_sandbox=options.keep_sandbox
+        )
+        rebuilder = Rebuilder(options, self._digests, self.build_log, store, executor, self.observer)
         scheduler = Scheduler(actions, rebuilder, options, listener)
         try:
             with store.in_use(), closing(rebuilder):
@@ -52,6 +56,7 @@ class Run:
             self.results = [scheduler.results[a.name] for a in actions if a.name in scheduler.results]
             self.followed_links = rebuilder.followed_links
             executor.close()
+            self.observer.close()
             self.build_log.save()
             self._digests.save()
         store.keep_within(options.cache_limit)

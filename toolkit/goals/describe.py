@@ -16,7 +16,7 @@ from toolkit.workspace.targets import Target
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from toolkit import Chip, Launch, Pool, Result, Workspace
+    from toolkit import Chip, Launch, Pool, Result, Scope, Workspace
     from toolkit.goals.planner import Planner, Visible
 
 CODE = "tk and its plugins"
@@ -61,6 +61,7 @@ class ActionFields(TypedDict, total=False):
     pool: Pool | None
     sandboxed: bool
     local: bool
+    scope: Scope | None
     cacheable: bool
 
 

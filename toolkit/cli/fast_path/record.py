@@ -146,6 +146,9 @@ def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
     for action in actions:
         watch({units[name] for name, _ in action.needs}, units[action.name])
     watch(seen.keys() - {path for action in actions for path in action.inputs}, EVERYTHING)
+    observed = run.observer.disk  # Any change to what the commands read by themselves leads to a whole plan.
+    stamp.read, stamp.existence = observed.signatures | stamp.read, observed.existence | stamp.existence
+    watch([*observed.signatures, *(f"?{path}" for path in observed.existence)], EVERYTHING)
     stamp.files = seen | stamp.files
     stamp.files |= {path: signature(path) for path in outcome.assembled}
     watch(outcome.assembled, FINISH)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 
@@ -72,7 +72,7 @@ class SharedCache:
         self._warnings: Counter[type] = Counter()
         self._lock = threading.Lock()
         self._uploader = ThreadPoolExecutor(self._settings.jobs)
-        self._uploads: list[Future[None]] = []
+        self._uploads: list[Future[bool]] = []
         self.absent: set[str] = set()
         """The keys of jobs for which the server has no entry at all, not even a bad one."""
 
@@ -89,9 +89,10 @@ class SharedCache:
                 return outputs
         return None
 
-    def put(self, request: Request, outputs: Manifest) -> None:
+    def put(self, entries: Sequence[tuple[Request, Manifest]]) -> None:
+        """In order, and up to the first that fails."""
         if self._writing:
-            self._uploads.append(self._uploader.submit(self._upload, request, outputs))
+            self._uploads.append(self._uploader.submit(lambda: all(self._upload(*entry) for entry in entries)))
 
     def finish_uploads(self) -> None:
         if waiting := wait(self._uploads, timeout=1).not_done:
@@ -137,9 +138,9 @@ class SharedCache:
         self._budget.waited_since(started)
         return None
 
-    def _upload(self, request: Request, outputs: Manifest) -> None:
+    def _upload(self, request: Request, outputs: Manifest) -> bool:
         if not (self._writing and self._is_usable()):
-            return
+            return False
         with self._calls(request, f"{request.job.action.name} is not added to the remote cache", reading=False):
             digest, blobs = request.action()
             result, trees = encode_result(request.job.action, outputs)
@@ -151,6 +152,8 @@ class SharedCache:
             )
             self._connection.call(f"{_SERVICE}/UpdateActionResult", update, pb.ActionResult)
             self._budget.waited_since(started)
+            return True
+        return False
 
     @contextmanager
     def _calls(self, request: Request, consequence: str, *, reading: bool) -> Iterator[None]:

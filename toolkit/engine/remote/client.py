@@ -41,15 +41,16 @@ class Client:
         self._said: set[str] = set()
         self._lock = threading.Lock()
 
-    def get(self, job: Job) -> Manifest | None:
+    def get(self, job: Job, *, download: bool = False) -> Manifest | None:
         request = None if self._invalidated.entries.get(job.digest) else self._shareable(job)
-        return self._cache.get(request, download=not self._options.dry_run) if request else None
+        return self._cache.get(request, download=download or not self._options.dry_run) if request else None
 
-    def put(self, job: Job, attempt: Attempt) -> None:
-        self._invalidated.set(job.digest, None)
+    def put(self, job: Job, attempt: Attempt, *then: tuple[Job, Manifest]) -> None:
+        for each in (job, *(other for other, _ in then)):
+            self._invalidated.set(each.digest, None)
         # The server files what its workers build, and a local fallback must not pass for that.
         if attempt.source == "local" and WORKERS not in job.key.toolchain and (request := self._shareable(job)):
-            self._cache.put(request, attempt.outputs)
+            self._cache.put([(request, attempt.outputs), *((self._request(other), files) for other, files in then)])
 
     def delete(self, job: Job) -> None:
         if self._options.force and job.action.cacheable:
@@ -116,7 +117,7 @@ class Client:
 
     def _request(self, job: Job) -> Request:
         settings, root = self._settings, self._options.root
-        as_on_workers = settings.sends(job.action, root) or (settings.same_tools and not why_local(job.action, root))
+        as_on_workers = settings.trusts_workers(job.action, root)
         return Request(job, settings.platform_of(job.action) if as_on_workers else None)
 
     def _shareable(self, job: Job) -> Request | None:

@@ -19,11 +19,11 @@ class RunLocally(Exception):
 class Remote(Protocol):
     """Its methods are called from many threads. Those of the cache never fail: they warn."""
 
-    def get(self, job: Job) -> Manifest | None:
-        """The outputs that the cache has for `job`. Except in a dry run, they are then in the store."""
+    def get(self, job: Job, *, download: bool = False) -> Manifest | None:
+        """The outputs that the cache has for `job`. They are then in the store; in a dry run, only with `download`."""
 
-    def put(self, job: Job, attempt: Attempt) -> None:
-        """Share a pass, in the background."""
+    def put(self, job: Job, attempt: Attempt, *then: tuple[Job, Manifest]) -> None:
+        """Share a pass, in the background; `then` are entries that lead to it."""
 
     def delete(self, job: Job) -> None:
         """It has failed, whatever the cache says."""

@@ -13,7 +13,7 @@ from toolkit.engine.remote.errors import Unusable
 from toolkit.engine.remote.launcher import INPUTS, SCRIPT, launch_script, working_folder
 from toolkit.engine.remote.merkle import encode_directories
 
-_FORMAT = "tk-2"
+_FORMAT = "tk-3"
 """Raise it when a stored result changes its meaning; older ones are then misses."""
 
 _NO_CHECKOUT = "/nonexistent"

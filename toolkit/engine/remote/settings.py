@@ -48,11 +48,15 @@ class RemoteSettings:
                 raise TkError(f"{name} must be above 0 and at most {most}, not {getattr(self, name)}")
 
     def platform_of(self, action: Action) -> dict[str, str]:
-        return {**self.platform, **self.chips.get(action.platform or action.labels.get("chip", ""), {})}
+        return {**self.platform, **self.chips.get(action.platform, {})}
 
     def sends(self, action: Action, root: str) -> bool:
         """Whether a worker is to run `action`."""
         return self.execute and not why_local(action, root)
+
+    def trusts_workers(self, action: Action, root: str) -> bool:
+        """Whether a worker's result will do for `action`."""
+        return (self.execute or self.same_tools) and not why_local(action, root)
 
     def workers_of(self, action: Action, root: str) -> str:
         """What sets the workers of `action` apart from this machine; empty if their results are as good as ours."""

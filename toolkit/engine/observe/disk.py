@@ -1,0 +1,91 @@
+"""Ask the disk the questions of a record."""
+
+from __future__ import annotations
+
+import os
+import stat
+from functools import cached_property
+
+from toolkit.engine.digests import FOLDER, digest_bytes, kind_of
+from toolkit.engine.facts import FileFacts
+from toolkit.engine.observe.library import LOG, user_folder
+from toolkit.engine.observe.record import CONTENT, DESTINATION, MATCHES, NAMES, TYPE
+from toolkit.engine.observe.roots import Roots
+from toolkit.engine.signatures import MISSING, UNSETTLED, is_settled, signature_of
+
+_DIGITS = 32
+_LARGE = 1 << 16
+"""Only files from this size on have their digests saved. A smaller one is quicker to read than a long list."""
+_UNREADABLE = "unreadable"
+
+
+class Disk:
+    """Use it from any thread. Every answer comes from a fresh `stat`."""
+
+    def __init__(self) -> None:
+        self.signatures: dict[str, int] = {}
+        """Of each path whose content has mattered, as it first was. With `existence`, the fast path watches it."""
+        self.existence: dict[str, bool] = {}
+        self._small = FileFacts()
+
+    def answer(self, question: str, roots: Roots) -> str:
+        """A root may stand for several folders, as PATH does. The answer then lists what each of them has."""
+        kind, root, rest = question.split(":", 2)
+        return " ".join(filter(None, [self._look(kind, path, roots) for path in roots.paths(root, rest)]))
+
+    def save(self) -> None:
+        if "_large" in vars(self):
+            self._large.save()
+
+    def _look(self, kind: str, path: str, roots: Roots) -> str:
+        suffix = None
+        if kind == MATCHES:
+            path, _, suffix = path.rpartition("/*")
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            self.existence.setdefault(path, False)
+            return ""
+        what = FOLDER if stat.S_ISDIR(status.st_mode) else kind_of(status.st_mode)
+        if kind == TYPE and what == FOLDER:  # Its signature would change with every file in it.
+            self.existence.setdefault(path, True)
+            return what
+        signature = signature_of(status) if is_settled(status) else UNSETTLED
+        self.signatures.setdefault(path, signature)
+        try:
+            if kind == DESTINATION:
+                return _digest(roots.locate(os.path.realpath(path)))
+            if kind in (NAMES, MATCHES) and what == FOLDER:
+                names = counted_names(path, suffix)
+                return _digest(names) if names or kind == NAMES else ""
+            if kind == CONTENT and stat.S_ISREG(status.st_mode):
+                return what[0] + self._content(path, signature, status.st_size)
+        except OSError:
+            self.signatures[path] = MISSING
+            return _UNREADABLE
+        return what
+
+    def _content(self, path: str, signature: int, size: int) -> str:
+        if LOG in os.environ:  # Another tk is observing this one, and must see the file as read.
+            os.close(os.open(path, os.O_RDONLY))
+        return (self._large if size >= _LARGE else self._small).digest(path, signature)[:_DIGITS]
+
+    @cached_property
+    def _large(self) -> FileFacts:
+        """For all of this user's checkouts, as most are compilers and libraries."""
+        return FileFacts(f"{folder}/hashes" if (folder := user_folder()) else None)
+
+
+def counted_names(folder: str, suffix: str | None = None) -> list[str]:
+    """The names in a folder that a listing stands for."""
+    names = (name for name in os.listdir(folder) if name != "__pycache__" and name[0] != ".")
+    return sorted(name for name in names if suffix is None or suffix_of(name) == suffix)
+
+
+def suffix_of(name: str) -> str:
+    """A library's version is no part of it."""
+    return ".so" if ".so." in name else os.path.splitext(name)[1]
+
+
+def _digest(value: object) -> str:
+    return digest_bytes(ascii(value).encode())[:_DIGITS]

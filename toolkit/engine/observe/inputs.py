@@ -1,0 +1,96 @@
+"""Find a run's inputs among all the paths that it touched: drop what it made itself, and what cannot matter."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+from toolkit.engine.observe.events import (
+    ABSENT,
+    EXEC,
+    FAILED_EXEC,
+    LISTED,
+    PROBED,
+    READ,
+    RESOLVED,
+    STARTED,
+    TARGET,
+    WROTE,
+    Event,
+)
+from toolkit.engine.observe.roots import IGNORED, Roots, parent_of
+from toolkit.engine.observe.spelling import Speller, source_of
+
+_GO_BY_TIMES = frozenset(("make", "gmake", "ninja", "ninja-build", "ccache"))
+"""These use what they made from a file earlier, after only a `stat` of it."""
+_LETTERS = {EXEC: READ, STARTED: READ, FAILED_EXEC: PROBED}
+_PER_PROCESS = ("/proc/", "/dev/")
+_NEVER = float("inf")
+
+
+class Inputs:
+    def __init__(self, events: Sequence[Event], roots: Roots, speller: Speller) -> None:
+        self._events = events
+        self._roots = roots
+        self._speller = speller
+        self.written: dict[str, float] = {}
+        """When the run first wrote each path outside its own folders, as a place among the events."""
+        for position, (letter, _, path) in enumerate(events):
+            if letter == WROTE:
+                real = speller.in_real_folder(speller.normal(path))
+                if roots.locate(real)[0] != IGNORED:
+                    self.written.setdefault(real, position)
+        self._first_write: dict[str, float] = {"": _NEVER}
+
+    def __iter__(self) -> Iterator[Event]:
+        """With normal paths. The letters are READ, PROBED, ABSENT, LISTED, RESOLVED and LIBRARIES."""
+        events, speller = self._events, self._speller
+        for position, (letter, program, path) in enumerate(events):
+            if letter in (WROTE, TARGET) or (program[:4] in ("git", "git-") and not path.endswith((".patch", ".diff"))):
+                continue  # git reads its own files and the user's settings, and looks at every file of the checkout.
+            letter, path = _LETTERS.get(letter, letter), speller.normal(path)
+            if "/__pycache__" in path and not (letter == READ and os.path.exists(path := source_of(path))):
+                continue
+            # Only a read can have seen what was there before the run's own write.
+            until = position if letter == READ else _NEVER
+            if not self._counts(path, until):
+                after = events[position + 1] if position + 1 < len(events) else None
+                if after and after[0] == TARGET and not after[2].endswith((" (deleted)", ".pyc")):
+                    target = after[2]  # The link may be gone by now.
+                else:
+                    target = path if path.startswith(_PER_PROCESS) else speller.real(path)
+                if target == path or not self._counts(path := target, until):
+                    continue
+            if letter == PROBED and program in _GO_BY_TIMES and os.path.isfile(path):
+                letter = READ
+            yield letter, program, path
+        yield from ((RESOLVED, "", link) for link in speller.links if self._counts(link, _NEVER))
+
+    def is_own(self, path: str, until: float = _NEVER) -> bool:
+        """Whether the run wrote this path, or made a folder above it, before the event at `until`."""
+        if not self.written:
+            return False
+        path, missing = self._speller.in_real_folder(path), []
+        while path not in self._first_write:
+            missing.append(path)
+            path = parent_of(path)
+        first = self._first_write[path]
+        for path in reversed(missing):
+            first = self._first_write[path] = min(first, self.written.get(path, _NEVER))
+        return first < until
+
+    def _counts(self, path: str, until: float) -> bool:
+        return bool(path) and self._roots.locate(path)[0] != IGNORED and not self.is_own(path, until)
+
+
+def whole_folders(folders: Sequence[str]) -> Iterator[Event]:
+    """The events of a run that reads all that these folders hold."""
+    seen = set()
+    for top in filter(os.path.isabs, folders):
+        yield (READ if os.path.exists(top) else ABSENT), "", top
+        for folder, below, files in os.walk(top, followlinks=True):
+            again = (real := os.path.realpath(folder)) in seen
+            seen.add(real)
+            below[:] = [name for name in below if not again and name[0] != "." and name != "__pycache__"]
+            yield LISTED, "", folder
+            yield from ((READ, "", path) for name in files if os.path.exists(path := f"{folder}/{name}"))

@@ -1,0 +1,116 @@
+/* Set the library up in a new process, and log what the loader has read. */
+#include "preload.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+const char *const variable_names[VARIABLES] = {"_TK_LOG", "_TK_REDIRECT", "TK_READ_ONLY"};
+const char *library_path;
+
+static char assignments[VARIABLES][2 * PATH_MAX]; /* Copies, since a program may overwrite its environment. */
+static char executable[PATH_MAX + sizeof " -E"];
+static char *program;
+
+const char *lookup(char *const environment[], const char *name) {
+    size_t length = strlen(name);
+    for (; environment && *environment; environment++) {
+        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=') return *environment + length + 1;
+    }
+    return NULL;
+}
+
+const char *assignment(enum variable variable) {
+    set_up();
+    return assignments[variable][0] ? assignments[variable] : NULL;
+}
+
+const char *setting(enum variable variable) {
+    return assignment(variable) ? strchr(assignments[variable], '=') + 1 : NULL;
+}
+
+/* Before glibc 2.36, dlsym(RTLD_NEXT) gives the oldest version of a function. */
+void *find_next(const char *name, const char *version) {
+    int error = errno;
+    void *function = version ? dlvsym(RTLD_NEXT, name, version) : NULL;
+    if (!function) function = dlsym(RTLD_NEXT, name);
+    errno = error;
+    return function;
+}
+
+/* The constructors of other libraries run before ours, so any wrapper may be the first to call this. */
+void set_up(void) {
+    if (program || !environ) return;
+    int error = errno;
+    syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable, PATH_MAX - 1);
+    program = executable[0] ? strrchr(executable, '/') + 1 : executable;
+    for (enum variable variable = 0; variable < VARIABLES; variable++) {
+        const char *name = variable_names[variable], *value = lookup(environ, name);
+        if (value && strlen(name) + strlen(value) + 2 <= sizeof assignments[variable]) {
+            stpcpy(stpcpy(stpcpy(assignments[variable], name), "="), value);
+        }
+    }
+    Dl_info self;
+    if (dladdr(assignments, &self)) library_path = self.dli_fname;
+    if (setting(LOG)) open_log(setting(LOG), program);
+    note(STARTED, AT_FDCWD, (const char *)getauxval(AT_EXECFN));
+    note(READ, AT_FDCWD, executable); /* For a script, this is its interpreter. */
+    errno = error;
+}
+
+/* `folders` is a search path of the loader, in which $ORIGIN is the folder of the file `object`. */
+static void note_search_path(const char *folders, const char *object) {
+    for (const char *end; folders && *folders; folders = *end ? end + 1 : end) {
+        end = strchrnul(folders, ':');
+        size_t mark = strncmp(folders, "$ORIGIN", 7) == 0 ? 7 : strncmp(folders, "${ORIGIN}", 9) == 0 ? 9 : 0;
+        size_t origin = mark && strchr(object, '/') ? strrchr(object, '/') - object : 0, rest = end - folders - mark;
+        char folder[origin + rest + 1];
+        *(char *)mempcpy(mempcpy(folder, object, origin), folders + mark, rest) = '\0';
+        if (folder[0] == '/') note(LIBRARIES, AT_FDCWD, folder);
+    }
+}
+
+static int note_object(struct dl_phdr_info *object, size_t size, void *first) {
+    static unsigned long long loads;
+    (void)size;
+    if (*(bool *)first) {
+        if (loads == object->dlpi_adds) return true;
+        loads = object->dlpi_adds;
+        *(bool *)first = false;
+    }
+    const char *path = object->dlpi_name[0] ? object->dlpi_name : executable;
+    if (!strchr(path, '/')) return false; /* The kernel's vDSO. */
+    if (path != executable) note(READ, AT_FDCWD, path);
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+        if (part->p_type != PT_DYNAMIC) continue;
+        ElfW(Addr) strings = 0, search_path = 0;
+        for (const ElfW(Dyn) *entry = (void *)(object->dlpi_addr + part->p_vaddr); entry->d_tag; entry++) {
+            if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+            if (entry->d_tag == DT_RPATH || entry->d_tag == DT_RUNPATH) search_path = entry->d_un.d_val;
+        }
+        if (strings < object->dlpi_addr) strings += object->dlpi_addr; /* The loader leaves a read-only table alone. */
+        if (search_path) note_search_path((const char *)(strings + search_path), path);
+    }
+    return false;
+}
+
+static bool constructed;
+
+/* The start-up code of each shared library calls this hook of gprof, so it runs after each dlopen.
+ * A wrapper of dlopen would lose the caller's RUNPATH. LD_AUDIT breaks libraries with static TLS, such as jemalloc,
+ * and before glibc 2.35 it corrupts registers on aarch64. */
+EXPORT void __gmon_start__(void) {
+    bool first = true;
+    if (constructed) dl_iterate_phdr(note_object, &first);
+}
+
+__attribute__((constructor)) static void construct(int count, char **arguments) {
+    set_up();
+    constructed = program && setting(LOG);
+    __gmon_start__();
+    if (!constructed) return;
+    note_search_path(lookup(environ, "LD_LIBRARY_PATH"), executable);
+    /* `cmake -E copy` is a step of the build, unlike the CMake that configures it. */
+    if (strcmp(program, "cmake") == 0 && count > 1 && strcmp(arguments[1], "-E") == 0) strcat(program, " -E");
+}
+
+__attribute__((destructor)) static void destruct(void) { __gmon_start__(); } /* `gcc -pg` takes the hook away. */
