@@ -26,6 +26,10 @@ def main(argv: list[str] | None = None) -> int:
     try:
         prepare_streams()
         remote_header()  # Take it out of the environment before any child starts.
+        if "_ARGCOMPLETE" in os.environ:
+            from toolkit.cli.completing import complete
+
+            complete()
         invocation = Invocation(arguments)
         status = try_fast_path(invocation)
         if status is not None and argv is None:

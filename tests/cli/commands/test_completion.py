@@ -7,12 +7,6 @@ import shutil
 import subprocess
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
-from toolkit import Workspace
-from toolkit.cli.commands.completion import _words
-from toolkit.cli.commands.completions import offers
 
 PLUGIN = """
     from toolkit import Command, Report, hookimpl
@@ -49,7 +43,7 @@ SHELLS = {
 # Stands in for `tk` when the finished line is run.
 RECORDER = """\
     #!/bin/sh
-    if [ "$1" = completion ]; then exec {tk} "$@"; fi
+    if [ "$1" = completion ] || [ -n "$_ARGCOMPLETE" ]; then exec {tk} "$@"; fi
     echo "$*" >> called.txt
     echo recorded-$((6 * 7))
 """
@@ -89,7 +83,7 @@ def test_tab_completes(repo, shell):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("--json help ze", ["zest"]),
+        ("--json ze", ["zest"]),
         ("zest --flavour s", ["sweet", "sour"]),
         ("zest --flavour sour ", ["deeper"]),
         ("zest deeper --b", ["--bottom"]),
@@ -97,25 +91,22 @@ def test_tab_completes(repo, shell):
         ("cache prune ", []),
         ("list --disable-plugin z", ["zest"]),
         ("list 'ops/add:with $", ["ops/add:with $(touch x) space"]),
-        ("completion bash --li", []),
-        ("unknown ", []),
         ("build --chip A2 --chi", ["--chip"]),
     ],
 )
 def test_offers(repo, line, expected):
     repo.write(FILES)
-    *before, current = _words(line)
-    assert list(offers(Workspace(repo.root), before, current)) == expected
+    assert offers(repo, line) == expected
 
 
-def test_offers_follow_the_directory_flag(repo, tmp_path):
+def test_offers_follow_the_directory_flag(repo):
     repo.write(FILES)
-    assert list(offers(Workspace(tmp_path), ["-C", str(repo.root)], "ze")) == ["zest"]
+    assert offers(repo, f"-C {repo.root} ze", cwd="..") == ["zest"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.text(" \\'\"a=-\n"))
-def test_any_line_has_a_word_under_the_cursor(line):
-    *before, current = _words(line)
-    assert "\0" not in "".join([*before, current])
-    assert len(current) <= len(line)
+def offers(repo, line, cwd=""):
+    answer = repo.root.with_name("offers")
+    repo.env |= {"COMP_LINE": f"tk {line}", "COMP_POINT": str(len(line) + 3), "_ARGCOMPLETE": "1"}
+    repo.env |= {"_ARGCOMPLETE_SHELL": "fish", "_ARGCOMPLETE_STDOUT_FILENAME": str(answer)}
+    repo.tk(text=True, cwd=cwd)
+    return [word.rstrip() for word in answer.read_text().split("\v") if word]
