@@ -1,5 +1,3 @@
-import pytest
-
 from tests import checkout
 
 pytest_plugins = ["toolkit.testing"]
@@ -7,11 +5,13 @@ pytest_plugins = ["toolkit.testing"]
 checkout.stand_in_for_installation()
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_protocol(item):
-    """The tests in tests/<plugin>/ always run with the other plugins disabled, fixtures of any scope included."""
-    others = [name for name in checkout.PLUGINS if not item.path.is_relative_to(checkout.ROOT / "tests" / name)]
-    with pytest.MonkeyPatch.context() as patch:
-        if len(others) < len(checkout.PLUGINS):
-            patch.setenv("TK_DISABLED_PLUGINS", ",".join(others))
-        return (yield)
+def pytest_addoption(parser):
+    parser.addoption("--no-forks", action="store_true", help="start a new Python for each call of tk")
+
+
+def pytest_configure(config):
+    if not config.option.no_forks:
+        from tests import forks
+        from toolkit.testing import Repo
+
+        Repo._run_process = staticmethod(forks.run)

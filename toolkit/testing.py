@@ -49,6 +49,8 @@ class Outcome:
 class Repo:
     """A scratch workspace with a cache of its own. Change `env` to change what tk sees."""
 
+    _run_process = staticmethod(subprocess.run)
+
     def __init__(self, root: Path, cache: Path) -> None:
         root.mkdir(parents=True, exist_ok=True)
         self.root = root
@@ -87,7 +89,7 @@ class Repo:
         """Run any program in the folder `cwd`, and fail unless it exits with `status`; None takes any."""
         __tracebackhide__ = True  # pytest then shows the test's own line, and the output.
         words = [str(word) for word in argv]
-        done = subprocess.run(
+        done = self._run_process(
             words,
             cwd=self.root / cwd,
             env=self.env,
