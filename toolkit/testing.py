@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -49,7 +49,7 @@ class Outcome:
 class Repo:
     """A scratch workspace with a cache of its own. Change `env` to change what tk sees."""
 
-    _run_process = staticmethod(subprocess.run)
+    _run_process: Callable[..., subprocess.CompletedProcess[Any]] = staticmethod(subprocess.run)
 
     def __init__(self, root: Path, cache: Path) -> None:
         root.mkdir(parents=True, exist_ok=True)

@@ -78,8 +78,8 @@ def tk_build(build: Build, target: Target, chip: Chip | None) -> Iterator[Action
 
 @hookimpl
 def tk_build_ops(build: Build) -> Iterator[Action]:
-    from cmake_gen.opp import stage
     from cmake_gen.packages.discovery import Packages
+    from cmake_gen.run_sh import stage
     from cmake_gen.run_sh.project import Project
     from cmake_gen.settings import Settings
 
@@ -123,7 +123,7 @@ def tk_wrap_test(
 
 @hookimpl
 def tk_build_finished(build: Build) -> Iterator[str]:
-    from cmake_gen.opp.stage import assemble
+    from cmake_gen.run_sh.stage import assemble
 
     return assemble(build.workspace)
 
@@ -142,7 +142,7 @@ def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
 @hookimpl
 def tk_commands() -> Iterator[Command]:
     summary = "build one chip's ops and install them into this machine's CANN"
-    yield Command.from_module("install", summary, "cmake_gen.opp.install", example="tk install --chip A2")
+    yield Command.from_module("install", summary, "cmake_gen.install", example="tk install --chip A2")
     summary = "run any build command with the kernel cache under it"
     example = "tk wrap -- pip install -e .\ntk wrap -- bash build.sh --pkg --ops=rms_norm"
     yield Command.from_module("wrap", summary, "cmake_gen.kernel_cache.command", example=example)

@@ -1,1 +1,1 @@
-"""An OPP folder: its vendors, their `config.ini`, and `tk install`."""
+"""An OPP folder: its vendors, their `config.ini`, and a private one for each build."""

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from toolkit import read_text, write_text
+from toolkit import Workspace, read_text, write_text
 
 SET_ENV = "bin/set_env.bash"
 DEST = "@TK_DEST@"
 """Stands for an action's `dest` in the scripts that the action names in `relocate`."""
+
+
+def vendors_folder(workspace: Workspace, chip: str) -> str:
+    """The stage of a chip."""
+    return f"{workspace.dist_dir}/custom_opp/{chip}/vendors"
 
 
 def relocate(home: Path, old: str, new: str) -> None:

@@ -76,6 +76,15 @@ class Packages:
         names = [project.name for project in self.projects_below]
         return f"{plural(len(names), 'msopgen project')} ({format_list(names, _MOST_NAMES)})" if names else ""
 
+    @property
+    def vendor(self) -> str:
+        """The one vendor that all the ops of the repository share; empty if there is no repository."""
+        if not self.repository:
+            return ""
+        from cmake_gen.packages.repository_plan import vendor_of
+
+        return vendor_of(self.repository)
+
     def specs(self) -> list[str]:
         """They name all that can be packaged."""
         return ["::"] if self.repository else [project.name for project in self.projects]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cmake_gen.opp.stage import vendors_folder
+from cmake_gen.opp.vendor import vendors_folder
 from cmake_gen.packages import outside, presets
 from cmake_gen.packages.actions import package_actions
 from cmake_gen.packages.flags import Flags

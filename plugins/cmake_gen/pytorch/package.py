@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from cmake_gen.opp.stage import CONFIG, config_text
+from cmake_gen.opp.config import CONFIG, config_text
 from cmake_gen.opp.vendor import DEST, SET_ENV, relocate
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name, plan_library

@@ -8,8 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cmake_gen.opp.private import with_private_opp
-from cmake_gen.opp.stage import vendors_folder
-from cmake_gen.opp.vendor import SET_ENV
+from cmake_gen.opp.vendor import SET_ENV, vendors_folder
 from cmake_gen.run_sh import cann
 from cmake_gen.run_sh.job import OpJob
 from cmake_gen.run_sh.op_files import OpFiles

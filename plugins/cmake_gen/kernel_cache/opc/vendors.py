@@ -8,7 +8,7 @@ from glob import glob
 from typing import NamedTuple
 
 from cmake_gen.kernel_cache.checkout import Checkout
-from cmake_gen.opp.stage import CONFIG, read_config
+from cmake_gen.opp.config import CONFIG, read_config
 from cmake_gen.opp.vendor import SET_ENV
 
 CUSTOM, OPP = "ASCEND_CUSTOM_OPP_PATH", "ASCEND_OPP_PATH"

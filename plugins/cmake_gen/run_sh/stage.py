@@ -3,28 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from cmake_gen.opp.config import CONFIG, config_text
+from cmake_gen.opp.vendor import vendors_folder
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp
-from toolkit import format_list, log, read_text, split_list, write_text
+from toolkit import format_list, log
 
 if TYPE_CHECKING:
     from toolkit import Build, Workspace
-
-CONFIG = "config.ini"
-
-_PRIORITY = re.compile(r"^[ \t]*load_priority[ \t]*=(.*)\n?", re.MULTILINE)
-
-
-def vendors_folder(workspace: Workspace, chip: str) -> str:
-    return f"{workspace.dist_dir}/custom_opp/{chip}/vendors"
-
-
-def config_text(vendors: Iterable[str]) -> str:
-    return f"load_priority={','.join(vendors)}\n"
 
 
 def check(build: Build) -> None:
@@ -55,17 +44,3 @@ def assemble(workspace: Workspace) -> Iterator[str]:
         if foreign := sorted(found - ours):  # The wheel's loader exposes every folder here.
             log.warning(f"{os.path.relpath(folder)} also holds {format_list(foreign)}, which tk did not build")
         yield f"{folder}/{CONFIG}"
-
-
-def read_config(path: str) -> list[str]:
-    """The vendors that a config.ini names."""
-    found = _PRIORITY.search(read_text(path, errors="replace")) if os.path.isfile(path) else None
-    return split_list(found[1]) if found else []
-
-
-def put_first(path: str, vendors: Iterable[str]) -> None:
-    """In a config.ini that may be missing, or hold other lines too."""
-    line = config_text(dict.fromkeys([*vendors, *read_config(path)]))
-    text = read_text(path) if os.path.isfile(path) else ""
-    changed, count = _PRIORITY.subn(lambda _: line, text, count=1)
-    write_text(path, changed if count else "".join(f"{other}\n" for other in text.splitlines()) + line)
