@@ -15,6 +15,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 
 _PRELOADED = ("toolkit", "ascir_opt", "ci_ut", "cmake_gen", "mc2_tiling", "micro_codegen")
@@ -74,7 +75,8 @@ def _serve(connection):
         importlib.import_module(f"{package}.register")
         for module in pkgutil.walk_packages(sys.modules[package].__path__, f"{package}."):
             if not any(part in module.name for part in _NOT_PRELOADED):
-                importlib.import_module(module.name)
+                with suppress(Exception):  # The call that needs it will show the error.
+                    importlib.import_module(module.name)
     gc.freeze()
     while (request := socket.recv_fds(connection, 1 << 20, 4))[0]:
         *streams, status = request[1]
