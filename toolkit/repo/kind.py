@@ -41,6 +41,7 @@ class RepositoryKind:
     build_dir: str = "build"
     kernel_dir: str = "build"
     stale: tuple[str, ...] = ()
+    host_generated: tuple[str, ...] = ()
     generated: tuple[str, ...] = ("build", "build_out", "output", "dist")
     not_built: tuple[str, ...] = ()
     neighbours: tuple[str, ...] = ()
@@ -58,6 +59,10 @@ class RepositoryKind:
             for path in [value] if isinstance(value, str) else value:
                 if (path or not isinstance(value, str)) and {"", ".", ".."} & set(path.split("/")):
                     raise TkError(f"{key} has {path!r}; write a path below the build tree, such as 'a/b'")
+
+        for path in (*self.stale, *self.host_generated):
+            if not path.startswith(f"{self.build_dir}/") or ".." in path.split("/"):
+                raise TkError(f"stale and host_generated may name only paths in {self.build_dir}/, not {path!r}")
 
     def is_at(self, files: WorkspaceFiles, folder: str) -> bool:
         return any(all(_is_found(mark, files, folder) for mark in marks) for marks in self.marks)

@@ -24,11 +24,12 @@ THIRD_PARTY = "third_party"
 # git's ignore rules play no part: ops-nn ignores every `lib/` and `data/`, and its build would read them.
 _NEVER_BUILT = re.compile(
     r"""
-      (?:^|/) (?: \.[^/]*/? | (?:tests|test/ut|docs|examples|__pycache__|kernel_meta[^/]*|[^/]*\.egg-info) / ) $
+      (?:^|/) (?: \.[^/]*/? | (?:docs|__pycache__|kernel_meta[^/]*|[^/]*\.egg-info) / ) $
     | (?: \.(?:md|rst|png|jpe?g|svg|pdf|log|pyc) | ~ | ^pants\.toml ) $
     """,
     re.VERBOSE,
 ).search
+_TESTS = re.compile(r"(?:^|/)(?:tests|test/ut|examples)/$").search
 _LOOSE_TEXT = re.compile(r"(?!CMakeLists)[^/]*\.(?:txt|out)").fullmatch
 _NOT_OURS = frozenset({"CMakeCache.txt", "pyvenv.cfg", RECORD})
 """A folder with one of these files was made by CMake, venv or tk."""
@@ -37,12 +38,15 @@ _NOT_OURS = frozenset({"CMakeCache.txt", "pyvenv.cfg", RECORD})
 class SourceTree:
     """The sources of the build tree in `folder`. Paths are from the root of `files`; those above start with `../`."""
 
-    def __init__(self, files: WorkspaceFiles, index: Index, folder: str, kind: RepositoryKind) -> None:
+    def __init__(
+        self, files: WorkspaceFiles, index: Index, folder: str, kind: RepositoryKind, *, with_tests: bool = False
+    ) -> None:
         self.files = files
         self.folder = folder
         self.prefix = f"{folder}/" if folder else ""
         self._index = index
         self._kind = kind
+        self._with_tests = with_tests
         self._generated = tuple(f"{self.prefix}{name}/" for name in (*kind.generated, kind.own_cache) if name)
         self._is_entered = {self.prefix: True}
 
@@ -90,7 +94,7 @@ class SourceTree:
 
     def _has_source_name(self, path: str) -> bool:
         inner = path[len(self.prefix) :]
-        if _NEVER_BUILT(inner) or self._not_built(inner):
+        if _NEVER_BUILT(inner) or (_TESTS(inner) and not self._with_tests) or self._not_built(inner):
             return False
         # People leave lists and logs beside the script, but it may also read its version from such a file.
         return not _LOOSE_TEXT(inner) or inner in self._cmake_text or inner in self._script_text

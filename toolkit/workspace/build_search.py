@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -12,6 +13,7 @@ from toolkit.locations import CONFIG_FILE, STATE_DIR
 from toolkit.logs import log
 from toolkit.workspace import globs
 from toolkit.workspace.files import WorkspaceFiles, join
+from toolkit.workspace.git import checkout_of, index_file, tracked_files
 from toolkit.workspace.reads import Reads
 from toolkit.workspace.settings import pants_list
 
@@ -73,17 +75,20 @@ class BuildSearch:
 
     def _tracked_in(self, folder: str) -> set[str]:
         """The paths from there."""
+        if self.tracked is None:
+            for place, _, names in os.walk(f"{self._files.root}/{folder}"):
+                if any(map(self._is_build_file, names)):
+                    tracked_files(Path(place))  # Its error says how to mend git. Only now does tk need the answer.
+            return set()
         first, last = (bisect_left(self.tracked, folder + mark) for mark in "/0")  # `0` follows `/`.
         return {path[len(folder) + 1 :] for path in self.tracked[first:last]}
 
     @cached_property
-    def tracked(self) -> list[str]:
-        """The BUILD files that git tracks, sorted."""
-        from toolkit.workspace.git import index_file, tracked_files
-
+    def tracked(self) -> list[str] | None:
+        """The BUILD files that git tracks, sorted; None if git fails."""
         root = Path(self._files.root)
         if not (index := index_file(root)):
-            return []
+            return None if checkout_of(root) else []
         self._files.observe(index)
         found = [path for path in tracked_files(root) if self._is_build_file(path.rpartition("/")[2])]
         self._reads.names[index] = found  # As a folder's listing: most changes to the index leave it the same.

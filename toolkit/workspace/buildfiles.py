@@ -89,7 +89,7 @@ class BuildFiles:
         """What the search now finds in a folder that it listed, or in git's index."""
         if path.endswith("/"):
             return self._files.names("" if path == "./" else path[:-1])
-        return BuildSearch(self._files, self._reads, self._document).tracked
+        return BuildSearch(self._files, self._reads, self._document).tracked or []
 
     def steers_search(self, name: str) -> bool:
         """Whether an entry of this name, by coming or going, could change which BUILD files count."""

@@ -15,6 +15,8 @@ from toolkit.text import decode_text
 from toolkit.workspace.changes import Changes
 
 _SUBMODULE_MODE, _LINK_MODE = "160000", "120000"
+_ANY_OWNER = ("-c", "safe.directory=*", "-c", "core.fsmonitor=")
+"""A checkout that is mounted into a container often has another owner. To list its files runs none of its programs."""
 _SET_BY_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _DEEPEN = "run `git fetch --unshallow` (in CI, fetch the whole history), or pass --changed-files"
 
@@ -69,14 +71,20 @@ def tracked_links(root: Path) -> list[str] | None:
 
 def index_file(root: Path) -> str | None:
     """Where git lists the files that it tracks; None if it cannot say."""
-    path = _Git(str(root)).answer("rev-parse", "--git-path", "index") if checkout_of(root) else None
+    path = _Git(str(root)).answer(*_ANY_OWNER, "rev-parse", "--git-path", "index") if checkout_of(root) else None
     return os.fsdecode(path).removesuffix("\n") if path else None
 
 
-def tracked_files(root: Path) -> list[str]:
-    """The files below `root` that git tracks, sorted; none if it cannot say."""
-    listing = _Git(str(root)).answer("ls-files", "-z")
-    return sorted(os.fsdecode(listing or b"").split("\0")[:-1])
+def tracked_files(folder: Path) -> list[str]:
+    """The files below `folder` that git tracks, sorted. If it is in a checkout and git cannot say, that is an error."""
+    if not (top := checkout_of(folder)):
+        return []
+    if (listing := _Git(str(folder)).answer(*_ANY_OWNER, "ls-files", "-z")) is None:
+        raise TkError(
+            f"git cannot say which files of {folder} it tracks; install git, or make `git ls-files` work there, "
+            f"as with `git config --global --add safe.directory {top}`"
+        )
+    return sorted(os.fsdecode(listing).split("\0")[:-1])
 
 
 def ever_tracked(top: Path, path: str) -> bool | None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from toolkit.engine.observe.disk import Disk
 from toolkit.engine.observe.library import REDIRECT, Library, find_library, unloaded
@@ -57,6 +58,18 @@ class Observer:
             if time.monotonic() > self._expires:
                 self._answers, self._good = {}, set()
             return tuple(dict.fromkeys(text for part in record.parts for text in self._compare(part, roots)))
+
+    def without_outdated(self, record: Record, scope: Scope, paths: Collection[str]) -> Record:
+        """`record`, less what it says of these paths of the checkout and is no longer true."""
+        roots = self.roots(scope)
+
+        def holds(key: str, answer: str) -> bool:
+            kind, _, rest = key.split(":", 2)
+            path = rest[1:].rpartition("/")[0] if kind == MATCHES else rest[1:]
+            return path not in paths or self.disk.answer(key, roots) == answer
+
+        inside = Facts({key: answer for key, answer in record.inside.answers.items() if holds(key, answer)})
+        return replace(record, inside=inside)
 
     def paths(self, record: Record, scope: Scope) -> list[str]:
         """The absolute paths that a record is about."""

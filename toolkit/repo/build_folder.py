@@ -1,0 +1,200 @@
+"""A repository's build folder remembers what it was made from, so that the next run of its script gives a clean result.
+
+make goes by times and by the rules that it was given. It misses a file that `mv` has put back, a header that now
+hides another, a new CANN, and whatever a script has copied or generated with no rule.
+"""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from toolkit.engine.facts import FileFacts
+from toolkit.engine.observe.record import Record
+from toolkit.engine.signatures import signature
+from toolkit.engine.trees import lineage, remove_tree
+from toolkit.logs import log
+from toolkit.repo.build_files import OWN, BuildFiles, files_below
+from toolkit.repo.source_tree import THIRD_PARTY, SourceTree
+from toolkit.secret_values import fingerprint
+from toolkit.sources.cpp import CPP_SUFFIXES
+from toolkit.sources.index import Index
+from toolkit.state import load_state, save_state
+from toolkit.workspace.cann import Cann
+from toolkit.workspace.files import WorkspaceFiles
+
+if TYPE_CHECKING:
+    from toolkit import Watch
+    from toolkit.repo.kind import RepositoryKind
+
+_COMPILERS = ("cc", "c++", "gcc", "g++", "cmake")
+_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "CPATH", "CMAKE_PREFIX_PATH", "ASCEND_3RD_LIB_PATH")
+_IS_SCRIPT = re.compile(r"^[^/]*$|^(?!(.*/)?(tests|examples)/).*\.(sh|py|cmake|in|patch)$").search
+"""What such a file makes, and whether any rule says so, cannot be known."""
+_NOT_CODE = re.compile(r"(^|/)(\.git|__pycache__)(/|$)").search
+
+
+class _Made(NamedTuple):
+    """What the folder holds, and what that was made from."""
+
+    files: Mapping[str, int] = {}
+    """The signature of each file that a build has written."""
+    inputs: Mapping[str, str] = {}
+    """The digest of each file of the checkout."""
+    tools: str = ""
+    arguments: str = ""
+    observed: object = None
+    """A packed `Record`. None while a run lasts, and so after one that was killed."""
+    ended_ns: int = 0
+
+
+class BuildFolder:
+    """The build folder of the tree in `root`. Hold the tree's lock while you use it."""
+
+    def __init__(self, root: str, kind: RepositoryKind, state_dir: str, *, is_work_copy: bool = False) -> None:
+        """All that lies in a work copy is tk's own, and so is never set aside."""
+        self.path = os.path.realpath(f"{root}/{kind.build_dir}")
+        self._root = root
+        self._kind = kind
+        self._state_dir = state_dir
+        self._is_work_copy = is_work_copy
+        self._facts = FileFacts(f"{state_dir}/tree-{fingerprint(root)[:8]}")
+        self._record = f"{self.path}/{OWN}"
+
+    @contextmanager
+    def running(
+        self, arguments: Sequence[str], env: Mapping[str, str], watch: Watch, *, for_one_op: bool = False
+    ) -> Iterator[dict[str, str]]:
+        """Remove what may be out of date, and give further variables. Run the script inside, under `watch`.
+
+        An incremental run does not read all that its result depends on, so `watch` gets the record of the earlier
+        runs. With `for_one_op` that leaves out the checkout's sources, most of which are those of other ops.
+        """
+        saved = load_state(self._record)
+        last = _Made(*saved) if type(saved) is tuple and len(saved) == len(_Made._fields) else _Made()
+        sources = self._digests(self._sources())
+        now = _Made(
+            inputs=sources | self._third_party(),
+            tools=_tools(env, watch.scope.checkout),
+            arguments=fingerprint([word for word in arguments if not re.fullmatch(r"-j\d*", word)]),
+        )
+        before = BuildFiles(self.path)
+        earlier = self._clear(before, last, now, watch)
+        others = {item for item in before.signatures.items() if item[0] not in last.files}
+        if was_there := os.path.isdir(self.path):
+            save_state(self._record, tuple(_Made(last.files)))
+        try:
+            yield self._own_cache(env)
+        finally:
+            if not (was_there and load_state(self._record)):  # The script has emptied the folder itself.
+                earlier = Record()
+            watch.earlier = earlier
+            if os.path.isdir(self.path):
+                made = now._replace(
+                    files=dict(BuildFiles(self.path).signatures.items() - others),
+                    inputs=sources | self._third_party(),  # A download is the run's own.
+                    observed=watch.finish().pack(),
+                    ended_ns=time.time_ns(),
+                )
+                save_state(self._record, tuple(made))
+            if for_one_op:
+                watch.earlier = earlier.without(self._from_checkout(sources, watch))
+            self._facts.save()
+
+    def _clear(self, files: BuildFiles, last: _Made, now: _Made, watch: Watch) -> Record:
+        """Give what is still true of the record of the runs that made the remaining files."""
+        changed = sorted({path for path, _ in last.inputs.items() ^ now.inputs.items()})
+        record = Record.unpack(last.observed)
+        if record is None or record.blind or record.unstable:
+            why, earlier = "tk does not know all that it was made from", Record()
+        else:
+            expected = {folder for path in self._from_checkout(changed, watch) for folder in lineage(path)}
+            earlier = watch.observer.without_outdated(record, watch.scope, expected)
+            why = next(iter(watch.observer.differences(earlier, watch.scope)), "")
+            why = why or self._why_afresh(files, changed, last, now)
+        if why and files.signatures:
+            log.debug(f"{self.path} starts afresh: {why}")
+        names = {path.partition("/")[0] for path in files.signatures} if why else self._stale(files, changed, last, now)
+        files.remove(names, None if self._is_work_copy else last.files, self._state_dir)
+        return Record() if why else earlier
+
+    def _why_afresh(self, files: BuildFiles, changed: Sequence[str], last: _Made, now: _Made) -> str:
+        if last.tools != now.tools:
+            return "CANN, a compiler or one of their variables changed"
+        has_depfiles = None not in files.objects.values()
+        for path in changed:
+            if not files.objects or path.startswith(f"{THIRD_PARTY}/") or _IS_SCRIPT(path):
+                return f"{path} changed"
+            is_old = path in now.inputs and os.stat(f"{self._root}/{path}").st_mtime_ns <= last.ended_ns
+            if is_old and not (has_depfiles and path.endswith(CPP_SUFFIXES)):
+                return f"{path} changed, and make would take it for old"
+        return ""
+
+    def _stale(self, files: BuildFiles, changed: Sequence[str], last: _Made, now: _Made) -> list[str]:
+        """What depends on the changed files, or has been written since by a build that tk did not see."""
+        names = set(map(os.path.basename, changed))
+        came_or_went = any(path.endswith(CPP_SUFFIXES) for path in last.inputs.keys() ^ now.inputs.keys())
+        # By base name, as an object may be made from a copy of the file, or from one that the file now hides.
+        objects = [path for path, read in files.objects.items() if (came_or_went if read is None else read & names)]
+        unseen = [path for path in files.objects if last.files.get(path) != files.signatures[path]]
+        old = {(os.path.basename(path), last.inputs.get(path)) for path in changed}
+        alike = (path for path in files.signatures if os.path.basename(path) in names)
+        copies = [path for path in alike if (os.path.basename(path), self._facts.digest(f"{self.path}/{path}")) in old]
+
+        may_reach_host = changed and (None in files.objects.values() or not all("/op_kernel/" in p for p in changed))
+        generated = self._matching(self._kind.host_generated)
+        is_generated = tuple(f"{name}/" for name in generated)
+        is_touched = any(
+            f"{path}/".startswith(is_generated) for path, _ in files.signatures.items() ^ last.files.items()
+        )
+        if not (objects or may_reach_host or is_touched or last.arguments != now.arguments):
+            generated = []
+        return [*self._matching(self._kind.stale), *generated, *objects, *unseen, *copies]
+
+    def _matching(self, patterns: Sequence[str]) -> list[str]:
+        inside = (pattern.removeprefix(f"{self._kind.build_dir}/") for pattern in patterns)
+        return [name for pattern in inside for name in glob.glob(pattern, root_dir=self.path)]
+
+    def _sources(self) -> list[str]:
+        files = WorkspaceFiles(self._root, ())
+        return SourceTree(files, Index(files), "", self._kind, with_tests=True).paths
+
+    def _third_party(self) -> dict[str, str]:
+        paths = files_below(f"{self._root}/{THIRD_PARTY}")
+        return self._digests([f"{THIRD_PARTY}/{path}" for path in paths if not _NOT_CODE(path)])
+
+    def _digests(self, paths: Sequence[str]) -> dict[str, str]:
+        return {path: digest for path in paths if (digest := self._facts.digest(f"{self._root}/{path}"))}
+
+    def _from_checkout(self, paths: Sequence[str] | Mapping[str, str], watch: Watch) -> list[str]:
+        prefix = os.path.relpath(self._root, watch.scope.checkout)
+        return list(paths) if prefix == "." else [f"{prefix}/{path}" for path in paths]
+
+    def _own_cache(self, env: Mapping[str, str]) -> dict[str, str]:
+        """A repository's own kernel cache would answer before tk sees the call. Only its third-party code stays."""
+        if not (variable := self._kind.own_cache_variable):
+            return {}
+        theirs = Path(self._root, env.get(variable) or self._kind.own_cache, THIRD_PARTY)
+        ours = Path(self._state_dir, f"own-cache-{fingerprint(self._root)[:8]}")
+        ours.mkdir(exist_ok=True)
+        for path in ours.iterdir():
+            if path.name != THIRD_PARTY or path.is_symlink() or theirs.is_dir():
+                remove_tree(str(path))
+        if theirs.is_dir():
+            with suppress(FileExistsError):
+                (ours / THIRD_PARTY).symlink_to(theirs)
+        return {variable: str(ours)}
+
+
+def _tools(env: Mapping[str, str], checkout: str) -> str:
+    """What no run is seen to read."""
+    programs = (f"{folder}/{name}" for name in _COMPILERS for folder in env.get("PATH", "").split(":"))
+    signatures = dict.fromkeys(filter(None, (signature(path, follow=True) for path in programs)))
+    values = [list(dict.fromkeys(env.get(name, "").split(":"))) for name in _VARIABLES]
+    return fingerprint((list(signatures), values, os.path.realpath(Cann.home_in(env) or "/"), checkout))
