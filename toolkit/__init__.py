@@ -64,7 +64,7 @@ if TYPE_CHECKING:
     from toolkit.workspace.config import Config as Config
     from toolkit.workspace.devices import Devices as Devices
     from toolkit.workspace.files import Listing as Listing, WorkspaceFiles as WorkspaceFiles
-    from toolkit.workspace.globs import matches_globs as matches_globs
+    from toolkit.globs import matches_globs as matches_globs
     from toolkit.workspace.graph import TargetGraph as TargetGraph
     from toolkit.workspace.ops import Op as Op, OpRegistry as OpRegistry, OpTest as OpTest
     from toolkit.workspace.plugins.manager import Plugins as Plugins
@@ -120,7 +120,7 @@ else:
             "workspace.config": "Config",
             "workspace.devices": "Devices",
             "workspace.files": "Listing WorkspaceFiles",
-            "workspace.globs": "matches_globs",
+            "globs": "matches_globs",
             "workspace.graph": "TargetGraph",
             "workspace.ops": "Op OpRegistry OpTest",
             "workspace.plugins.manager": "Plugins",

@@ -16,20 +16,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Report:
-    """A command's result. The host prints `text`, or `data` under `--json`, and exits 1 unless `ok`."""
+    """A command's result. The core prints `text`, or `data` under `--json`, and exits 1 unless `ok`."""
 
     text: str = ""
     data: Mapping[str, object] = field(default_factory=dict)
     ok: bool = True
     error: str = ""
-    """Bad input that spoiled only part of the result. The host prints the rest, logs this, and exits 2."""
+    """Bad input that spoiled only part of the result. The core prints the rest, logs this, and exits 2."""
     status: int = 0
     """The exit status in place of 1, for a command that passes on another's."""
 
 
 @dataclass(frozen=True)
 class Command:
-    """`tk NAME`. The host adds `--json`, `-v` and the other common flags; `example` ends its `--help`."""
+    """`tk NAME`. The core adds `--json`, `-v` and the other common flags; `example` ends its `--help`."""
 
     name: str
     summary: str

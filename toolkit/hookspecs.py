@@ -1,7 +1,7 @@
 """Every hook that a plugin can implement.
 
 An implementation is a function of the same name, marked `@hookimpl`, that takes any of the arguments.
-The host is asked first, then installed plugins by name, then the repository's own. A hook that returns
+The core is asked first, then installed plugins by name, then the repository's own. A hook that returns
 an iterable may be a generator, or return None. Three module attributes go with the hooks:
 
 `TK_API = 1`
@@ -75,7 +75,7 @@ def tk_build_ops(build: Build) -> Iterable[Action] | None:
 def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> Mapping[str, Sequence[str]] | None:
     """Name the ops whose sources read one of the `changed` paths from outside their own folder.
 
-    Give each op's id with the way from the changed file to it. All answers count.
+    Give each op's id with the chain from the changed file to it. All answers count.
     """
 
 
@@ -174,7 +174,7 @@ def tk_is_workspace(folder: Path) -> bool | None:
 
 @hookspec
 def tk_init(workspace: Workspace, scaffold: Scaffold) -> None:
-    """Propose files and settings for `tk init`. The host writes those that do not exist yet."""
+    """Propose files and settings for `tk init`. The core writes those that do not exist yet."""
 
 
 @hookspec

@@ -1,4 +1,4 @@
-"""The host's own commands and target types, offered through the hooks that every plugin has."""
+"""The core's own commands and target types, offered through the hooks that every plugin has."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A repeated build plans only what rests on a change, yet misses none."""
+"""A repeated build plans only what depends on a change, yet misses none."""
 
 import os
 
@@ -63,7 +63,7 @@ def save_by_renaming(repo):
         (lambda repo: repo.env.update(WORD="w"), ["d:d"], ALL),
     ],
 )
-def test_only_what_rests_on_a_change_is_planned(repo, change, built, asked):
+def test_only_what_depends_on_a_change_is_planned(repo, change, built, asked):
     spied = Spied(repo)
     assert spied.build() == ([], [])
     change(repo)
@@ -132,7 +132,7 @@ def test_a_link_is_watched_at_every_hop(repo):
         assert repo.read("dist/a/a/out") == text
 
 
-def test_a_promise_is_needed_only_from_a_plugin_that_has_a_say_in_the_build(repo):
+def test_a_promise_is_needed_only_from_a_plugin_that_takes_part_in_the_build(repo):
     assert Spied(repo, promise=False).build() == ([], ALL)
     tester = SPY.partition("@hookimpl")[0] + "say('loaded')\n    @hookimpl\n    def tk_test(): pass"
     assert Spied(repo, promise=False, spy=tester).build() == ([], [])

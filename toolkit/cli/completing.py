@@ -12,7 +12,7 @@ from argcomplete.completers import BaseCompleter, FilesCompleter
 
 from toolkit.cli.dispatch import command_parser
 from toolkit.cli.parser import Parser
-from toolkit.workspace.plugins.manager import HOST
+from toolkit.workspace.plugins.manager import CORE
 from toolkit.workspace.workspace import Workspace
 
 
@@ -42,7 +42,7 @@ class _Values(BaseCompleter):
             listed = prefix[: prefix.rfind(",") + 1]
             return {listed + chip.name: chip.family for chip in workspace.chips}
         if action.dest == "disable_plugin":
-            return {plugin.name: plugin.package for plugin in workspace.plugins.known if plugin.name != HOST}
+            return {plugin.name: plugin.package for plugin in workspace.plugins.known if plugin.name != CORE}
         if action.metavar == "SPEC" and workspace.exists:
             ops = {op.id: "op" for op in workspace.ops.values() if op.directory}
             return {target.address: target.type_name for target in workspace.targets} | ops

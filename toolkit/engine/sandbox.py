@@ -109,7 +109,7 @@ class Sandbox:
                 write_entry(store, entry, copy)
                 copied[path] = entry
                 continue
-            # Copy, never link: run.sh resolves its own path, and would build in the checkout.
+            # With a link, a script that looks for its own folder would find the checkout, and write there.
             try:
                 with writing(self.root):
                     copied[path] = (entry[0], *stream_file(f"{checkout}/{path}", copy, entry[0]))

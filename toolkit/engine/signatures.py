@@ -10,7 +10,7 @@ UNSETTLED = 1
 """Stands for a file changed so recently that a second change could leave the same times."""
 
 EVERYTHING = "*"
-"""Stands for the whole plan, among those who rest on a path."""
+"""Stands for the whole plan, in a list of what depends on a path."""
 
 # No program can set ctime, so an edit that keeps size and mtime still shows.
 identity = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")

@@ -14,10 +14,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from toolkit import globs
 from toolkit.errors import TkError
 from toolkit.goals.describe import program_words
 from toolkit.goals.redeclared import Redeclarations, configures_everything
-from toolkit.workspace import globs
 from toolkit.workspace.changes import Changes
 from toolkit.workspace.targets import Target
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from toolkit.workspace.workspace import Workspace
 
 Chain = tuple[str, ...]
-"""The way from a changed file to something that it affects; empty if there is none."""
+"""The chain from a changed file to something that it affects; empty if there is none."""
 
 
 class Impact:
@@ -112,7 +112,7 @@ class Impact:
         return ()
 
     def _first_match(self, patterns: tuple[str, ...]) -> Chain:
-        files = (path for path in self._changes if globs.matches(path, patterns))
+        files = (path for path in self._changes if globs.matches_globs(path, patterns))
         folders = (folder for folder in self._redeclared.folders if globs.matches_below(folder, patterns))
         cause = next(files, None) or next(folders, None)
         if cause:
@@ -124,7 +124,7 @@ class Impact:
         from toolkit.workspace.git import checkout_of, tracked_files
 
         for path in self._changes.above:
-            if globs.matches(path, (pattern,)) or globs.matches_below(path, (pattern,)):
+            if globs.matches_globs(path, (pattern,)) or globs.matches_below(path, (pattern,)):
                 return (path,)
         root = self._workspace.root
         place = Path(os.path.normpath(root.joinpath(*takewhile(globs.is_literal, pattern.split("/")))))

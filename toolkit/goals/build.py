@@ -70,7 +70,7 @@ class Build:
         tools: Sequence[str] = (),
         **fields: Unpack[ActionFields],
     ) -> Action:
-        """An Action on a target or an op, with these `fields` and all that the host can fill in.
+        """An Action on a target or an op, with these `fields` and all that the core can fill in.
 
         It runs in that folder, with `$TK_CHIP`. It sees a target's sources, with the sources and outputs of all
         its dependencies; or an op's files. Its outputs go to `dist/<folder>/<name>[.<kind>]/[<chip>/]`. The

@@ -19,7 +19,7 @@ class Generator:
 
     name: str
     command: Command | None = None
-    """Becomes `tk codegen NAME`. Its report's `text` is the generated file; the host adds `-o` and `--check`."""
+    """Becomes `tk codegen NAME`. Its report's `text` is the generated file; the core adds `-o` and `--check`."""
     for_kernel: Callable[[Graph, Chip], Mapping[str, str]] | None = None
     """The files, by name, for one candidate graph of a `fused_kernel`."""
     npu_archs: tuple[int, ...] = ()

@@ -1,4 +1,4 @@
-"""Make an Action from what a plugin gives and what the host knows of its subject."""
+"""Make an Action from what a plugin gives and what the core knows of its subject."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class ActionFields(TypedDict, total=False):
     cann: bool
     """Pass CANN's variables and the user's mirrors, proxies and ccache, and put CANN's version in the key."""
 
-    # These add to what the host found.
+    # These add to what the core found.
     inputs: Sequence[str]
     """From the workspace root; those above it start with `../`."""
     needs: Sequence[tuple[str, str]]

@@ -1,4 +1,4 @@
-"""Plan only the part of a build that rests on what has changed since its stamp."""
+"""Plan only the part of a build that depends on what has changed since its stamp."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class PlanMap:
     """What a stamp knows of its plan. A unit is a target's address, or OPS for all that `tk_build_ops` made."""
 
     readers: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Who rests on each path, glob and unit."""
+    """What depends on each path, glob and unit."""
     entries: dict[str, dict[str | None, list[Entry]]] = field(default_factory=dict)
     """For each unit and chip, its listed actions."""
     packages: bytes = b""
@@ -74,7 +74,7 @@ class Plan:
         reached = set(changed)
         self._spread(reached)
         only_content = not any(name in stamp.read or name.startswith("?") for name in changed)
-        # Then one target's plan, or a message, may rest on any other target.
+        # Then one target's plan, or a message, may depend on any other target.
         if EVERYTHING in reached or not known.packages or (not only_content and (known.whole_graph or known.messages)):
             return False
         packages: list[Package] = pickle.loads(known.packages)

@@ -74,7 +74,7 @@ class Planner:
 
     def actions(self) -> list[Action]:
         actions = [action for actions in self.planned.values() for action in actions]
-        refuse_namesakes((action, self.workspace.plugins.owner(action)) for action in actions)
+        refuse_same_names((action, self.workspace.plugins.owner(action)) for action in actions)
         return actions
 
     def visible(self, target: Target, chip: str | None) -> Visible:
@@ -147,7 +147,7 @@ def _union(parts: Sequence[tuple[T, ...]]) -> tuple[T, ...]:
     return parts[0] + tuple(later)
 
 
-def refuse_namesakes(offered: Iterable[tuple[Action, Plugin]]) -> None:
+def refuse_same_names(offered: Iterable[tuple[Action, Plugin]]) -> None:
     owners: dict[str, Plugin] = {}
     for action, plugin in offered:
         if action.name in owners:

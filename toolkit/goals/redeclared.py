@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from toolkit import globs
 from toolkit.locations import CONFIG_FILE
-from toolkit.workspace import globs
 from toolkit.workspace.build_search import MARKS_OF_OTHER_TREES, build_file_matcher
 from toolkit.workspace.settings import pants_list
 
@@ -94,7 +94,7 @@ def configures_everything(workspace: Workspace, path: str) -> bool:
 
 
 def _configures(path: str, preludes: tuple[str, ...], plugins: tuple[str, ...]) -> bool:
-    return path == CONFIG_FILE or f"{path}/".startswith(plugins) or globs.matches(path, preludes)
+    return path == CONFIG_FILE or f"{path}/".startswith(plugins) or globs.matches_globs(path, preludes)
 
 
 def _configuration(workspace: Workspace) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -183,7 +183,7 @@ class _WholeBuild(Sequence[Result]):
 
 
 def _completed(workspace: Workspace, action: Action, flags: RunFlags) -> Action:
-    """With what the host adds to every action, even to one that a plugin made by hand."""
+    """With what the core adds to every action, even to one that a plugin made by hand."""
     if action.function and CODE not in action.toolchain:
         action = replace(action, toolchain={**action.toolchain, CODE: workspace.toolchain.code})
     if action.reports and not action.dest:

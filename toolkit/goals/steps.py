@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from toolkit.engine.trees import lineage
 from toolkit.errors import TkError
+from toolkit.globs import matches_globs
 from toolkit.goals.describe import program_words
 from toolkit.logs import log
 from toolkit.text import format_list
 from toolkit.workspace.files import join
-from toolkit.workspace.globs import matches
 from toolkit.workspace.targets import Target
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def _leftovers(build: Build, step: BuildStep, action: Action) -> set[str]:
     for target in build.workspace.targets.closure([step]):
         for pattern in (join(target.folder, pattern) for pattern in target.sources if pattern[:1] != "!"):
             if not written.isdisjoint(lineage(pattern)):  # It names the output, so this is meant.
-                found -= {path for path in found if matches(path, (pattern,))}
+                found -= {path for path in found if matches_globs(path, (pattern,))}
     if inside := sorted(found - written):
         log.warning(
             f"{step.location}: {action.name} does not see {format_list(inside)}, which may be an old output; "

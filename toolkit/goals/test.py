@@ -12,7 +12,7 @@ from toolkit.errors import TkError, did_you_mean, nearest
 from toolkit.goals.affected import Impact
 from toolkit.goals.build import Build
 from toolkit.goals.describe import describe
-from toolkit.goals.planner import refuse_namesakes
+from toolkit.goals.planner import refuse_same_names
 from toolkit.machine import default_jobs
 from toolkit.workspace.changes import Changes
 from toolkit.workspace.ops import Op
@@ -126,7 +126,7 @@ class TestRequest:
     def chain(
         self, target: Target, *, declaration_only: bool = False, ignoring: Collection[str] = ()
     ) -> tuple[str, ...]:
-        """The way from a changed file, through declared dependencies, to `target`; empty if there is none.
+        """The chain from a changed file, through declared dependencies, to `target`; empty if there is none.
 
         With `declaration_only`, only its BUILD file and what configures that count. The paths in `ignoring` never do.
         """
@@ -139,7 +139,7 @@ class TestRequest:
         return chain
 
     def chain_to(self, path: str) -> tuple[str, ...]:
-        """The way from a change to a file that a test reads, or to a BUILD file that may own it; empty if none."""
+        """The chain from a change to a file that a test reads, or to a BUILD file that may own it; empty if none."""
         return self._impact.on_path(path)
 
     def files_at(self, spec: str, files: Iterable[str]) -> list[str]:
@@ -193,7 +193,7 @@ def plan_tests(request: TestRequest, kinds: Sequence[str] = ()) -> list[TestPlan
     workspace = request.workspace
     answers = workspace.plugins.call("tk_test", request=request)
     plans = [plan for answer in answers for plan in ([answer] if isinstance(answer, TestPlan) else answer)]
-    refuse_namesakes((test.action, workspace.plugins.owner(plan)) for plan in plans for test in plan.tests)
+    refuse_same_names((test.action, workspace.plugins.owner(plan)) for plan in plans for test in plan.tests)
     if not kinds:
         return plans
 

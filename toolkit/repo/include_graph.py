@@ -8,10 +8,10 @@ from itertools import groupby
 from posixpath import basename, normpath
 from typing import TYPE_CHECKING, NamedTuple
 
+from toolkit.globs import matches_globs
 from toolkit.repo.search import Search, Staging
 from toolkit.sources.cpp import CPP_SUFFIXES, HEADER_SUFFIXES, is_header
 from toolkit.sources.includes import IncludeWalk, Opened, Probe
-from toolkit.workspace.globs import matches
 
 if TYPE_CHECKING:
     from toolkit.repo.repository import Repository
@@ -110,7 +110,7 @@ class IncludeGraph:
         if root.endswith("/"):
             return [path for path in self._index.files_below(root[:-1], foreign) if path.endswith(CPP_SUFFIXES)]
         if "*" in root:
-            return [*self._index.glob(root), *(path for path in self._changed if matches(path, (root,)))]
+            return [*self._index.glob(root), *(path for path in self._changed if matches_globs(path, (root,)))]
         return [root]
 
     def _resolve(self, program: Program, search: list[tuple[str, ...]], file: Opened, name: str, form: str) -> Probe:

@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from toolkit.engine.output_folder import RECORD
+from toolkit.globs import Ignore
 from toolkit.sources.cpp import CPP_SUFFIXES
 from toolkit.sources.includes import IncludeWalk, Opened, Probe
-from toolkit.workspace.globs import Ignore
 
 if TYPE_CHECKING:
     from toolkit import WorkspaceFiles

@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from toolkit import globs
 from toolkit.locations import CONFIG_FILE, STATE_DIR
 from toolkit.logs import log
-from toolkit.workspace import globs
 from toolkit.workspace.files import WorkspaceFiles, join
 from toolkit.workspace.git import checkout_of, index_file, tracked_files
 from toolkit.workspace.reads import Reads

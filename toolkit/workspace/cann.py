@@ -10,9 +10,9 @@ from functools import cached_property, partial
 from typing import ClassVar
 
 from toolkit.engine.digests import digest_bytes
+from toolkit.globs import matcher
 from toolkit.logs import log
 from toolkit.workspace.files import WorkspaceFiles
-from toolkit.workspace.globs import matcher
 from toolkit.workspace.user_setup import user_setup
 
 _HOME_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "BASE_LIBS_PATH", "ASCEND_AICPU_PATH")

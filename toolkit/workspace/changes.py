@@ -35,5 +35,5 @@ class Changes(list[str]):
         return rest
 
     def chain(self, path: str) -> tuple[str, ...]:
-        """The way from what was really changed to `path`."""
+        """The chain from what was really changed to `path`."""
         return (*self.chain(self.causes[path]), path) if path in self.causes else (path,)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from toolkit.errors import TkError, did_you_mean
 from toolkit.locations import CONFIG_FILE
 from toolkit.workspace.chips import ChipTable, builtin_chip_data
-from toolkit.workspace.plugins.manager import HOST, Plugins
+from toolkit.workspace.plugins.manager import CORE, Plugins
 from toolkit.workspace.records import overlay
 from toolkit.workspace.settings import Settings, load_settings
 
@@ -62,7 +62,7 @@ class Configured:
             from toolkit.engine.remote.settings import RemoteSettings
 
             load_settings(RemoteSettings, host.remote, "tk.remote")
-        known = {plugin.name for plugin in plugins.known} - {HOST}
+        known = {plugin.name for plugin in plugins.known} - {CORE}
         for name, table in host.plugins.items():
             if name not in known and name not in host.disabled_plugins:
                 raise TkError(

@@ -1,4 +1,4 @@
-"""The workspace's files as hooks see them. Each read is noted, so that a plan knows what it rests on."""
+"""The workspace's files as hooks see them. Each read is noted, so that a plan knows what it depends on."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from toolkit import globs
 from toolkit.engine.signatures import UNSETTLED, names_in, settled_signature
 from toolkit.errors import TkError
 from toolkit.locations import CONFIG_FILE
 from toolkit.text import read_text
-from toolkit.workspace import globs
 from toolkit.workspace.reads import Reads
 
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
+from toolkit import globs
 from toolkit.engine.signatures import EVERYTHING
 from toolkit.errors import did_you_mean
 from toolkit.logs import log
-from toolkit.workspace import globs
 from toolkit.workspace.dependencies import answers_to, split_dependency
 from toolkit.workspace.files import WorkspaceFiles, join
-from toolkit.workspace.plugins.manager import HOST, Plugins
+from toolkit.workspace.plugins.manager import CORE, Plugins
 from toolkit.workspace.reads import Reads
 from toolkit.workspace.targets import ForeignTarget, Target
 
@@ -88,7 +88,7 @@ class TargetGraph:
             target
             for depth in range(len(parts))
             for target in self._in_folder.get("/".join(parts[:depth]), ())
-            if globs.matches("/".join(parts[depth:]), target.sources)
+            if globs.matches_globs("/".join(parts[depth:]), target.sources)
         ]
 
     def dependencies(self, target: Target) -> list[Target]:
@@ -157,7 +157,7 @@ class TargetGraph:
         return dependents
 
     def _note_search(self) -> None:
-        self._reads.whole_graph |= self._plugins.calling != HOST
+        self._reads.whole_graph |= self._plugins.calling != CORE
 
     def _note_use(self, target: Target) -> None:
         if self._reads.reader != EVERYTHING:  # While targets are planned, the dependencies say who uses whom.

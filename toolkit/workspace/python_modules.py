@@ -10,10 +10,10 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from toolkit.errors import TkError
+from toolkit.globs import matches_globs
 from toolkit.sources.python_imports import EVERY_MODULE, PythonSource, read_python
 from toolkit.workspace.build_search import MARKS_OF_OTHER_TREES
 from toolkit.workspace.files import join
-from toolkit.workspace.globs import matches
 from toolkit.workspace.settings import pants_list
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class PythonModules:
         globs = tuple(p.strip("/") if p.startswith("/") else f"**/{p.strip('/')}" for p in patterns if p != "/")
         folders = {above for folder in owned for above in self.folders_above(f"{folder}/")} | self._changed_in.keys()
         folders |= {glob for glob in globs if "*" not in glob}
-        named = ([""] if "/" in patterns else []) + sorted(f for f in folders if f and matches(f, globs))
+        named = ([""] if "/" in patterns else []) + sorted(f for f in folders if f and matches_globs(f, globs))
         return list(dict.fromkeys([*named, *self._roots]))
 
     def around(self, test: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""What planning has read, and for whom. The next build plans again only what rests on a change."""
+"""What planning has read, and for whom. The next build plans again only what depends on a change."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Reads:
 
     def __init__(self) -> None:
         self.reader = EVERYTHING
-        """Plugins keep what they read for other targets too, so by default the whole plan rests on a read."""
+        """Plugins keep what they read for other targets too, so by default the whole plan depends on a read."""
         self.signatures: dict[str, int] = {}
         """Following links, and taken before the read."""
         self.names: dict[str, list[str]] = {}

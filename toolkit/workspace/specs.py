@@ -47,11 +47,11 @@ class Specs:
             found = self._at("" if folder == "." else folder, colon + name)
             if found.targets or found.ops:
                 return found
-        namesakes = [target for target in self.graph if target.name == spec]
-        if len(namesakes) == 1:
-            return Selection((namesakes[0],), ())
-        if namesakes:
-            raise TkError(f"{spec!r} names several targets; write one of {', '.join(t.address for t in namesakes)}")
+        same_name = [target for target in self.graph if target.name == spec]
+        if len(same_name) == 1:
+            return Selection((same_name[0],), ())
+        if same_name:
+            raise TkError(f"{spec!r} names several targets; write one of {', '.join(t.address for t in same_name)}")
         if op := self.ops.find(spec):
             return self._of_op(op)
         if owners := self._owners_below(path) if not name.strip(":") else ():

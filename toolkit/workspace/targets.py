@@ -16,7 +16,7 @@ class Target:
 
     Fields take the types that `Config.add_settings` lists. If there is one named `chips`, it holds names
     from the chip table, and the target is built once for each. Raise TkError in `__post_init__` to refuse
-    a value; the host adds the file and line.
+    a value; the core adds the file and line.
     """
 
     alias: ClassVar[str]

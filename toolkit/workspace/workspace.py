@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from toolkit.engine.digests import DigestCache
     from toolkit.engine.output_folder import OutputFolder
     from toolkit.repo.kind import RepositoryKind
-    from toolkit.repo.recognition import Kinds
     from toolkit.repo.repository import Repository
     from toolkit.sources.index import Index
     from toolkit.workspace.buildfiles import BuildFiles, Package
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from toolkit.workspace.config import Configured
     from toolkit.workspace.files import WorkspaceFiles
     from toolkit.workspace.graph import TargetGraph
+    from toolkit.workspace.kinds import Kinds
     from toolkit.workspace.ops import OpRegistry
     from toolkit.workspace.specs import Selection
     from toolkit.workspace.targets import Target
@@ -190,8 +190,8 @@ class Workspace:
 
     @cached_property
     def files(self) -> WorkspaceFiles:
+        from toolkit.globs import escape
         from toolkit.workspace.files import WorkspaceFiles
-        from toolkit.workspace.globs import escape
 
         own = [self.root / self.host_settings.dist_dir, self.dist_dir, self.cache_dir]
         own.append(Path(state_dir_of(str(self.root))))
@@ -221,7 +221,7 @@ class Workspace:
     @cached_property
     def kinds(self) -> Kinds:
         """The kinds of repository that tk knows. Those of plugins are tried before the core's."""
-        from toolkit.repo.recognition import Kinds
+        from toolkit.workspace.kinds import Kinds
 
         return Kinds(Path(file) for answer in reversed(self.plugins.call("tk_repository_kinds")) for file in answer)
 

@@ -1,4 +1,4 @@
-"""The fields of Pants' Python targets, which the host passes on unchecked."""
+"""The fields of Pants' Python targets, which the core passes on unchecked."""
 
 from __future__ import annotations
 

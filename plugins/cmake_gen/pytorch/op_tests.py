@@ -64,7 +64,7 @@ class OpTests:
         return self._why_no_chip or (has_adapter and torch.missing()) or torch.missing(("pytest",))
 
     def _conclude(self, results: Sequence[Result]) -> Report:
-        """The host does not cache a file in which no case passed. If that is every file, nothing was tested."""
+        """The core does not cache a file in which no case passed. If that is every file, nothing was tested."""
         if self._request.allow_empty or not results or any(result.cacheable or not result.ok for result in results):
             return Report("")
         return Report(

@@ -1,4 +1,4 @@
-"""What an op's build needs beside the CANN that the host describes."""
+"""What an op's build needs beside the CANN that the core describes."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from toolkit.commands import Report
 from toolkit.engine.scratch import temporary_folder
 from toolkit.errors import TkError
 from toolkit.text import format_size, format_table, plural
-from toolkit.workspace.plugins.manager import HOST
+from toolkit.workspace.plugins.manager import CORE
 from toolkit.workspace.workspace import Workspace
 
 Check = tuple[str, bool, str]
@@ -61,7 +61,7 @@ def _next_steps(workspace: Workspace) -> list[tuple[str, str]]:
 
 def _host_checks(workspace: Workspace) -> Iterator[Check]:
     yield "tk", True, f"{__version__} on Python {platform.python_version()}"
-    yield "plugins", True, ", ".join(name for name in workspace.plugins.enabled if name != HOST) or "none"
+    yield "plugins", True, ", ".join(name for name in workspace.plugins.enabled if name != CORE) or "none"
     yield _workspace_check(workspace)
     yield _cache_check(workspace.cache_dir)
     yield _folder_check("sandboxes", Path(temporary_folder()), "TMPDIR")

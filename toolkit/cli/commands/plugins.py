@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from toolkit.cli.parser import epilog
 from toolkit.commands import Report
 from toolkit.text import format_table
-from toolkit.workspace.plugins.manager import HOST
+from toolkit.workspace.plugins.manager import CORE
 from toolkit.workspace.workspace import Workspace
 
 
@@ -26,7 +26,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     plugins = workspace.plugins
     entries, rows = [], []
     for plugin in plugins.known:
-        if plugin.name == HOST:
+        if plugin.name == CORE:
             continue
         enabled = plugins.enabled.get(plugin.name) is plugin
         hooks = plugins.hooks_of(plugin.name) if enabled else []

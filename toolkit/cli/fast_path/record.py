@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_STAMPS = 200  # The generated CMake file makes one call for each op and chip.
 _MOST_EDITED = 100
-_NO_SAY_IN_A_BUILD = frozenset(
+_NOT_IN_A_BUILD = frozenset(
     (
         "tk_test",
         "tk_wrap_test",
@@ -44,10 +44,10 @@ _NO_SAY_IN_A_BUILD = frozenset(
 
 
 def tracks_reads(workspace: Workspace) -> bool:
-    """Whether every plugin that has a say in a build has promised that its reads show."""
+    """Whether every plugin that takes part in a build has promised that its reads show."""
     plugins = workspace.plugins
     return all(
-        getattr(module, "TK_TRACKS_READS", False) or _NO_SAY_IN_A_BUILD.issuperset(plugins.hooks_of(name))
+        getattr(module, "TK_TRACKS_READS", False) or _NOT_IN_A_BUILD.issuperset(plugins.hooks_of(name))
         for name, module in plugins.modules.items()
     )
 
@@ -61,14 +61,14 @@ def record_help(invocation: Invocation, workspace: Workspace, text: str) -> None
 
 
 def record_build(invocation: Invocation, plan: Plan, outcome: Outcome, *, as_json: bool) -> None:
-    """Call it under the workspace's lock. After a part of a build, the old stamp still speaks for the rest."""
+    """Call it under the workspace's lock. After a part of a build, the old stamp is still valid for the rest."""
     if not all(result.ok for result in outcome.run.results):
         return
     workspace = plan.build.workspace
     stamp = plan.last or Stamp(invocation.key)
     stamp.edited = sorted(invocation.changed)[:_MOST_EDITED]
     readers: defaultdict[str, set[str]] = workspace.reads.readers
-    for name in invocation.changed if plan.last else ():  # Whoever still rests on one has now read it again.
+    for name in invocation.changed if plan.last else ():  # Whatever still depends on one has just read it again.
         for table in (stamp.read, stamp.listings, stamp.files):
             table.pop(name, None)
         if name.startswith("?"):

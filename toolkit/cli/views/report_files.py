@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def prepare(options: Namespace) -> None:
-    """Find out now whether they can be written; and if this run is cut short, an old report must not speak for it."""
+    """Find out now whether they can be written. Remove old ones, which could be taken for those of this run."""
     named = [os.path.realpath(path) for path in (options.junit, options.summary, options.trace) if path]
     if len(set(named)) < len(named):
         raise TkError("--junit, --summary and --trace need a file each; name different ones")

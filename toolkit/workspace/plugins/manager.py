@@ -21,7 +21,7 @@ from toolkit.machine_errors import is_machine_error
 from toolkit.workspace.plugins import faults
 from toolkit.workspace.plugins.entry_points import installed_entry_points, normal_name
 
-HOST = "tk"
+CORE = "tk"
 _OWN_PACKAGE = "ascend-tk"
 HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("tk_"))
 
@@ -34,7 +34,7 @@ class Plugin(NamedTuple):
     load: Callable[[], object]
 
     def __str__(self) -> str:
-        return "tk itself" if self.name == HOST else f"plugin {self.name!r} (from {self.package})"
+        return "tk itself" if self.name == CORE else f"plugin {self.name!r} (from {self.package})"
 
     def fault(self, what: str) -> TkError:
         return TkError(f"{self} {what}; fix or uninstall it, or pass --disable-plugin {self.name}")
@@ -47,7 +47,7 @@ class Plugins:
         self.known = [*_installed(), *(_local(root, path) for path in local)]
         self.enabled: dict[str, Plugin] = {}
         self.modules: dict[str, object] = {}
-        self.calling = HOST
+        self.calling = CORE
         """The plugin whose hook is running."""
         self._offered: dict[int, tuple[object, Plugin]] = {}
         """Items need not be hashable. Each is kept, so that its id is never another's."""
@@ -98,7 +98,7 @@ class Plugins:
 
     def owner(self, item: object) -> Plugin:
         """The plugin that offered `item` in the answer of a hook."""
-        return self._offered.get(id(item), (item, self.enabled[HOST]))[1]
+        return self._offered.get(id(item), (item, self.enabled[CORE]))[1]
 
     def hooks_of(self, name: str) -> list[str]:
         return sorted(caller.name for caller in self._manager.get_hookcallers(self._manager.get_plugin(name)) or ())
@@ -116,7 +116,7 @@ class Plugins:
         try:
             yield
         except (Exception, SystemExit) as error:
-            if isinstance(error, (TkError, BrokenPipeError)) or is_machine_error(error) or plugin.name == HOST:
+            if isinstance(error, (TkError, BrokenPipeError)) or is_machine_error(error) or plugin.name == CORE:
                 raise
             raise plugin.fault(faults.crash(when, error)) from error
 
@@ -160,7 +160,7 @@ class Plugins:
             try:  # As `blame` does; but a large build comes here too often for a context manager.
                 answer: Any = faults.listed(function(*arguments))
             except (Exception, SystemExit) as error:
-                if isinstance(error, TkError) or is_machine_error(error) or plugin.name == HOST:
+                if isinstance(error, TkError) or is_machine_error(error) or plugin.name == CORE:
                     raise
                 raise plugin.fault(faults.crash(f"in {hook}", error)) from error
             finally:
@@ -184,18 +184,18 @@ class Plugins:
 
 def _plugin_to_disable(first: Plugin, second: Plugin) -> Plugin:
     """Of two plugins that clash, the one to suggest leaving out."""
-    return first if second.package == _OWN_PACKAGE and first.name != HOST else second
+    return first if second.package == _OWN_PACKAGE and first.name != CORE else second
 
 
 def _enabled(known: Sequence[Plugin], disabled: Collection[str]) -> list[Plugin]:
-    """`known` starts with the host. A plugin is disabled by its own name or by its package's."""
-    host, *others = known
+    """`known` starts with the core. A plugin is disabled by its own name or by its package's."""
+    core, *others = known
     unwanted = set(map(normal_name, disabled))
     names = {normal_name(name) for plugin in others for name in (plugin.name, plugin.package)}
     for name in dict.fromkeys(disabled):
         if normal_name(name) not in names:
             log.warning(f"cannot disable {name!r}: {did_you_mean(name, [plugin.name for plugin in others])}")
-    enabled = {HOST: host}
+    enabled = {CORE: core}
     for plugin in others:
         if normal_name(plugin.name) in unwanted or normal_name(plugin.package) in unwanted:
             continue
@@ -213,7 +213,7 @@ def _installed() -> Iterator[Plugin]:
         module, _, attributes = value.replace(" ", "").partition(":")
         return lambda: reduce(getattr, filter(None, attributes.split(".")), import_module(module))
 
-    yield Plugin(HOST, _OWN_PACKAGE, __version__, loader("toolkit.register"))
+    yield Plugin(CORE, _OWN_PACKAGE, __version__, loader("toolkit.register"))
     for point in installed_entry_points():
         yield Plugin(point.name, point.package, point.version, loader(point.value))
 

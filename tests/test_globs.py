@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from toolkit.workspace import globs
+from toolkit import globs
 from toolkit.workspace.files import WorkspaceFiles
 
 PATHS = ["a.h", "b.c", ".x", "a/a.h", "a/b/b.c", "a/b/a/a.h", "b/a.h", "b/x y/b.c"]
@@ -27,7 +27,7 @@ def test_walking_and_matching_agree_with_each_other_and_with_bash(repo):
         both = (pattern, f"!{unwanted}")
         folders = {path[:end] for path in files.glob([pattern]) for end in range(len(path)) if path[end] == "/"}
         assert all(globs.matches_below(folder, [pattern]) for folder in folders)
-        assert files.glob(both) == sorted(path for path in PATHS if globs.matches(path, both))
+        assert files.glob(both) == sorted(path for path in PATHS if globs.matches_globs(path, both))
 
     check()
 

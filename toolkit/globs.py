@@ -52,13 +52,10 @@ def excluded(path: str, patterns: Iterable[str]) -> bool:
     )
 
 
-def matches(path: str, patterns: tuple[str, ...]) -> bool:
+def matches_globs(path: str, patterns: tuple[str, ...]) -> bool:
     """Whether `patterns` would yield `path`, whether or not it exists."""
     included = any(matcher(pattern)(path) for pattern in patterns if not pattern.startswith("!"))
     return included and not excluded(path, patterns)
-
-
-matches_globs = matches  # Its public name, which must make sense without the module's.
 
 
 def matches_below(folder: str, patterns: Iterable[str]) -> bool:
@@ -82,7 +79,7 @@ class Ignore:
     def __init__(self, patterns: Iterable[str]) -> None:
         lines = [line for line in patterns if line.strip() and not line.startswith("#")]
         self._matches: Callable[[str], object]
-        if all(map(_PLAIN_IGNORE, lines)):  # As tk's defaults are. pathspec would double the cost of a listing.
+        if all(map(_PLAIN_IGNORE, lines)):  # As tk's defaults are. Importing pathspec takes as long as a no-op.
             self._matches = re.compile("|".join(map(_plain_ignore, lines)), re.DOTALL).fullmatch
         else:
             self._matches = _with_pathspec(lines)
