@@ -45,10 +45,14 @@ class Inputs:
     def __iter__(self) -> Iterator[Event]:
         """With normal paths. The letters are READ, PROBED, ABSENT, LISTED, RESOLVED and LIBRARIES."""
         events, speller = self._events, self._speller
-        for position, (letter, program, path) in enumerate(events):
-            if letter in (WROTE, TARGET) or (program[:4] in ("git", "git-") and not path.endswith((".patch", ".diff"))):
+        for position, (letter, program, spelt) in enumerate(events):
+            if letter in (WROTE, TARGET) or (
+                program[:4] in ("git", "git-") and not spelt.endswith((".patch", ".diff"))
+            ):
                 continue  # git reads its own files and the user's settings, and looks at every file of the checkout.
-            letter, path = _LETTERS.get(letter, letter), speller.normal(path)
+            letter, path = _LETTERS.get(letter, letter), speller.normal(spelt)
+            if letter == ABSENT and path != spelt and os.path.exists(path) and not os.path.exists(spelt):
+                letter = PROBED  # Such as `file/`.
             if "/__pycache__" in path and not (letter == READ and os.path.exists(path := source_of(path))):
                 continue
             # Only a read can have seen what was there before the run's own write.
@@ -64,7 +68,9 @@ class Inputs:
             if letter == PROBED and program in _GO_BY_TIMES and os.path.isfile(path):
                 letter = READ
             yield letter, program, path
-        yield from ((RESOLVED, "", link) for link in speller.links if self._counts(link, _NEVER))
+        for folder in sorted(speller.detours):
+            if self._counts(folder, _NEVER):
+                yield RESOLVED if os.path.exists(folder) else ABSENT, "", folder
 
     def is_own(self, path: str, until: float = _NEVER) -> bool:
         """Whether the run wrote this path, or made a folder above it, before the event at `until`."""

@@ -8,6 +8,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from toolkit.engine.observe.disk import Disk, counted_names, suffix_of
 from toolkit.engine.observe.events import ABSENT, LIBRARIES, LISTED, PROBED, READ, RESOLVED, Event
@@ -16,6 +17,7 @@ from toolkit.engine.observe.record import CHECKOUT, CONTENT, DESTINATION, MATCHE
 from toolkit.engine.observe.roots import HOME, LIBRARY_PATH, PATH, PRIVATE, SYSTEM, Roots, is_distribution, parent_of
 from toolkit.engine.observe.scope import Scope
 from toolkit.engine.observe.spelling import Speller
+from toolkit.engine.trees import lineage
 
 _CMAKE_FILES = ("/CMakeLists.txt", ".cmake")
 _PYTHON_FOLDER = re.compile(r"/lib(64)?/python3[\d.t]*(/|$)")
@@ -113,8 +115,14 @@ class Recorder:
     def _probed(self, path: str, root: str, rest: str) -> Iterator[_Name]:
         if path in self._programs[READ] or path in self._roots.above or self._is_scanned(PROBED, path, root):
             return
-        if root != PRIVATE or os.path.isfile(path):  # What matters in a private folder has a fact of its own.
+        if root != PRIVATE or path not in self._on_the_way:
             yield TYPE, root, rest
+
+    @cached_property
+    def _on_the_way(self) -> set[str]:
+        """Folders that programs look at only to reach something else. They must not keep a result local."""
+        reached = map(parent_of, (*self._programs[READ], *self.inputs.written))
+        return {self._scope.env.get("OLDPWD", ""), *(folder for path in set(reached) for folder in lineage(path))}
 
     def _is_scanned(self, letter: str, path: str, root: str) -> bool:
         """CMake and `find` look at every file of a checkout, and that must not make an input of each."""
@@ -140,7 +148,14 @@ class Recorder:
         ):
             yield TYPE, HOME, path.removeprefix(roots.home)
         else:
-            yield TYPE, SYSTEM if parent in roots.above or parent.count("/") <= 1 else PRIVATE, path
+            public = parent in roots.above or parent.count("/") <= 1 or parent in self._above_system_files
+            yield TYPE, SYSTEM if public else PRIVATE, path
+
+    @cached_property
+    def _above_system_files(self) -> set[str]:
+        """Such as the folder in which pyenv keeps its Pythons."""
+        folders = {parent_of(path) for path in self._programs[READ] if self._roots.locate(path)[0] == SYSTEM}
+        return {above for folder in folders for above in lineage(folder)}
 
     def _listed(self, path: str, root: str, rest: str) -> Iterator[_Name]:
         if root == CHECKOUT:

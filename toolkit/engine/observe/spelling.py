@@ -14,8 +14,8 @@ class Speller:
     """It remembers what it has seen of the disk, so make a new one after each run."""
 
     def __init__(self) -> None:
-        self.links: set[str] = set()
-        """Those that a `..` went back through. The normal path no longer names them."""
+        self.detours: set[str] = set()
+        """The folders that a `..` went back from. The normal path no longer names them."""
         self._real: dict[str, str] = {"": ""}
         self._folders: dict[str, str] = {}
 
@@ -50,10 +50,8 @@ class Speller:
     def _step(self, folder: str, part: str) -> str:
         if part != "..":
             return folder if part in ("", ".") else f"{folder}/{part}"
-        if os.path.islink(folder):
-            self.links.add(folder)
-            folder = self.real(folder)
-        return parent_of(folder)
+        self.detours.add(folder)
+        return parent_of(self.real(folder) if os.path.islink(folder) else folder)
 
 
 def source_of(bytecode: str) -> str:
