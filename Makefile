@@ -35,7 +35,7 @@ test-pins:  ## A wheel of tk, beside the numpy and protobuf that CANN pins.
 
 test-torch: $(VENV)/.dev  ## The adapter, its wheel and op tests, with real torch on the CPU.
 	scripts/install-torch
-	TORCH_VENV="$(CURDIR)/.servers/torch" pytest tests/cmake_gen/test_real_torch.py
+	TORCH_VENV="$(CURDIR)/.servers/torch" pytest tests/cmake_gen/test_real_torch.py tests/micro_codegen/formula/test_real_torch.py
 
 bench: $(VENV)/.dev  ## tk beside its peers; see docs/performance.md.
 	scripts/bench.sh

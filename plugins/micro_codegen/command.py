@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 import re
+import textwrap
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
 from micro_codegen.cpp.api import FLOATS, INTEGERS
+from micro_codegen.formula import parse_formula
+from micro_codegen.formula.libraries import LIBRARIES, METHOD
 from micro_codegen.header.function import VectorFunction, generate
 from micro_codegen.header.inputs import NPU_ARCHS, candidates, formula_name, offered_emitters
 from micro_codegen.lowering.nodes import LOADS
@@ -42,7 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "graph", metavar="GRAPH", nargs="?", help="a .formula file, or what `tk optimise` reads; - is stdin"
     )
     what.add_argument("--expr", metavar="FORMULA", action="append", help='such as "y = gelu(x + bias)"; repeatable')
-    what.add_argument("--list-ops", action="store_true", help="list the ops that have an emitter")
+    what.add_argument("--list-ops", action="store_true", help="list the ops, and the functions of a formula")
     what.add_argument("--include-dir", action="store_true", help="print the folder of the host model's headers")
     parser.add_argument("--chip", default="A5", help="the chip, by any of its names (default: A5)")
     parser.add_argument(
@@ -129,8 +132,6 @@ def _inputs(workspace: Workspace, options: Namespace) -> list[GraphInput]:
     else:
         raise TkError(f"{flags[0]} is for --expr or a .formula file, not {input_name(options.graph)}; leave it out")
 
-    from micro_codegen.formula import parse_formula
-
     shapes = {key: _sizes(value) for key, value in _pairs("--shape", options.shape).items()}
     dtypes = _pairs("--dtype", [word if "=" in word else f"T={word}" for word in _words(options.dtype)])
     with located(source):
@@ -176,7 +177,13 @@ def _list_ops(workspace: Workspace) -> Report:
     emitters = sorted(with_builtin(offered_emitters(workspace)).items())
     rows = [(op, one.operands, " ".join(one.attrs or ()), _in_short(one.dtypes)) for op, one in emitters]
     ops = [{"op": op, "inputs": one.operands, "dtypes": one.dtypes, "attrs": one.attrs} for op, one in emitters]
-    return Report(format_table(("op", "inputs", "attrs", "dtypes"), rows), {"ops": ops})
+    functions = {library: sorted(names) for library, names in LIBRARIES.items()}
+    paragraphs = [format_table(("op", "inputs", "attrs", "dtypes"), rows).rstrip()]
+    for library, names in functions.items():
+        heading = "Methods of a tensor:" if library == METHOD else f"Functions of {library}:"
+        paragraphs.append("\n  ".join([heading, *textwrap.wrap(" ".join(names), 100)]))
+    text = "\n\n".join(paragraphs)
+    return Report(text, {"ops": ops, "functions": functions})
 
 
 def _in_short(dtypes: Sequence[str]) -> str:

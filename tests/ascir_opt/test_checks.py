@@ -10,6 +10,7 @@ from ascir_opt import align, find_conflicts
 from ascir_opt.analysis.execution import PlainRun
 from ascir_opt.analysis.footprint import footprint
 from ascir_opt.analysis.sizes import TileSizes
+from ascir_opt.analysis.verify import verify
 from tests.ascir_opt.graphs import (
     Sketch,
     bias_add,
@@ -142,9 +143,10 @@ def test_without_numpy_the_extra_is_named(monkeypatch):
         verdicts(optimise(bias_add()))
 
 
-def test_a_huge_tile_is_refused_before_it_is_allocated():
-    with pytest.raises(TkError, match="give smaller sizes"):
-        verdicts(optimise(bias_add()), t=2**31, n=2**31)
+def test_a_huge_tile_is_skipped_before_it_is_allocated():
+    kernel = optimise(bias_add())
+    results = verify(kernel, TileSizes(kernel.candidates, {"t": 2**31, "n": 2**31}))
+    assert [(one.status, "give smaller sizes" in one.detail) for one in results] == [("skipped", True)] * 2
 
 
 def test_rows_of_five_float16_take_sixteen_slots():

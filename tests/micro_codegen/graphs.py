@@ -4,12 +4,12 @@ import random
 from functools import cache
 
 from micro_codegen import generate, verify
-from micro_codegen.cpp.api import REGISTER_DTYPES
+from micro_codegen.cpp.api import FP8, REGISTER_DTYPES
 from micro_codegen.ops import BUILTIN
 from toolkit import TkError
 from toolkit.ir import DTYPES, get_dtype, graph_from_json
 
-ALL_DTYPES = [dtype.name for dtype in DTYPES if dtype.name in REGISTER_DTYPES]
+ALL_DTYPES = [dtype.name for dtype in DTYPES if dtype.name in REGISTER_DTYPES and dtype.name not in FP8]
 WIDEST = {1: "int8", 2: "float16", 4: "float32", 8: "int64"}
 
 PITCH = "32 * Ceiling(n / 32)"
@@ -100,6 +100,7 @@ UNARY = [
 ]
 ARITHMETIC = ["Add", "Sub", "Mul", "Div", "TrueDiv", "Maximum", "Minimum", "Axpy"]
 BITWISE = ["BitwiseAnd", "BitwiseOr", "BitwiseXor", "Xor", "LogicalAnd", "LogicalOr", "LogicalXor"]
+LONGER = ["Log1p", "Exp2", "Pow", "FloorDiv", "Remainder", "LShift", "RShift"]
 COMPARISONS = ["Eq", "Ne", "Lt", "Le", "Gt", "Ge"]
 TERNARY = ["Fma", "ClipByValue", "Where", "Select", "MaskedFill"]
 REDUCTIONS = ["Sum", "Max", "Min", "Mean", "Softmax"]

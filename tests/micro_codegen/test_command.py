@@ -78,7 +78,7 @@ def test_a_formula_is_the_same_on_the_command_line_in_a_file_and_as_its_graph(re
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["bad.formula"], "bad.formula: line 2: unknown function 'glu'"),
+        (["bad.formula"], "bad.formula: line 2: unknown function 'gelo'"),
         (["g.json", "--dtype", "half"], "--dtype is for --expr or a .formula file"),
         (["--expr", "y = x", "--shape", "4,8"], "--shape 4,8: expected a name"),
         (["--expr", "y = x", "--shape", "z=4"], "--expr: 'z' has a shape or a dtype, but the formula does not use it"),
@@ -87,7 +87,7 @@ def test_a_formula_is_the_same_on_the_command_line_in_a_file_and_as_its_graph(re
     ],
 )
 def test_mistakes_with_formulas_are_named(repo, arguments, message):
-    repo.write({"bad.formula": "z = x\ny = glu(z)\n", "g.json": unary("Abs")})
+    repo.write({"bad.formula": "z = x\ny = gelo(z)\n", "g.json": unary("Abs")})
     assert message in repo.tk("codegen", "vector", *arguments, status=2, text=True).stderr
 
 

@@ -71,6 +71,8 @@ class Graph:
     nodes: tuple[Node, ...]
     axes: tuple[Axis, ...] = ()
     sizes: tuple[str, ...] = ()
+    source: object = field(default=None, compare=False, repr=False, kw_only=True)
+    """What a reader made it from, for that reader's own checks. No file format holds it."""
 
     def __post_init__(self) -> None:
         if len(self.nodes) > MAX_NODES:

@@ -24,9 +24,13 @@ UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
 INTEGERS = (*SIGNED, *UNSIGNED)
 FLOATS = ("float16", "bfloat16", "float32")
 NUMBERS = (*INTEGERS, *FLOATS)
-REGISTER_DTYPES = ("bool", *NUMBERS)
+FP8 = ("float8_e4m3fn", "float8_e5m2")
+"""A register can hold these, but only to load, store and cast them."""
+ALL_FLOATS = (*FP8, *FLOATS)
+REGISTER_DTYPES = ("bool", *NUMBERS, *FP8)
 
 FLOAT_DIGITS = {"float16": 11, "bfloat16": 8, "float32": 24}
+_LARGEST_FP8 = {"float8_e4m3fn": 448.0, "float8_e5m2": 57344.0}
 
 BOOL, UINT8, FLOAT32 = map(get_dtype, ("bool", "uint8", "float32"))
 
@@ -51,6 +55,8 @@ def integer_range(dtype: DType) -> tuple[int, int]:
 
 def finite_range(dtype: DType) -> tuple[float, float]:
     """The least and the greatest finite value of any dtype."""
+    if dtype.name in FP8:
+        return -_LARGEST_FP8[dtype.name], _LARGEST_FP8[dtype.name]
     if dtype.name not in FLOATS:
         return integer_range(dtype)
     largest = (1 - 2.0 ** -FLOAT_DIGITS[dtype.name]) * 2.0 ** (16 if dtype.name == "float16" else 128)

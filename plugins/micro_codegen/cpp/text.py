@@ -8,7 +8,7 @@ import struct
 import unicodedata
 from contextlib import suppress
 
-from micro_codegen.cpp.api import FLOATS, integer_range
+from micro_codegen.cpp.api import FLOATS, FP8, integer_range
 from toolkit import TkError
 from toolkit.ir import DType
 
@@ -31,6 +31,8 @@ def comment(text: str) -> str:
 def to_number(value: object, dtype: DType) -> int | float:
     """A JSON number, or a string that holds one, checked against `dtype`. A float is rounded to float32."""
     number = _parsed(value)
+    if dtype.name in FP8:
+        raise TkError(f"there is no constant of {dtype}; cast one of float32")
     if dtype.name in FLOATS:
         with suppress(OverflowError):
             single = _single(float(number))

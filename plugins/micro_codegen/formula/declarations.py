@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from micro_codegen.cpp.api import FLOAT32, register_dtype
-from micro_codegen.formula.functions import CASTS, CONSTANTS, MODULES
+from micro_codegen.formula.libraries import MODULES
 from micro_codegen.formula.syntax import assignment, items, parse, shown, size
 from micro_codegen.formula.tensors import Shape
 from toolkit import TkError, did_you_mean, format_list, located, log
 from toolkit.ir import DType, Expr
+
+CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi, "true": True, "false": False}
+CASTS = ("cast", "to", "astype", "type")
+"""The functions whose last argument is a dtype."""
 
 _DEFAULT_SHAPE = (Expr.symbol("rows"), Expr.symbol("cols"))
 
@@ -28,6 +33,7 @@ class Declarations:
         self, statements: Sequence[ast.stmt], shapes: Mapping[str, Sequence[int | str]], dtypes: Mapping[str, str]
     ) -> None:
         self.default_dtype = FLOAT32
+        self.choices: tuple[DType, ...] = ()
         self.pad_rows = False
         self.tensors: dict[str, Declared] = {}
         """In the order of the function's parameters."""
@@ -53,18 +59,18 @@ class Declarations:
         self._override(shapes, dtypes)
         if "T" in dtypes and not _mentions(statements, "T") and all(self.tensors[name].dtype for name in self.inputs):
             raise TkError(f"no tensor has the dtype T, so {dtypes['T']} would change nothing; name one, as in x=half")
-        self.rank = max([1, *(len(tensor.shape or ()) for tensor in self.tensors.values())])
 
     def dtype(self, node: ast.expr) -> DType:
         name = node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ast.unparse(node)
-        return self.default_dtype if name == "T" else register_dtype(name.removeprefix("np."))
+        return self.default_dtype if name == "T" else register_dtype(name.removeprefix("np.").removeprefix("numpy."))
 
     def _read_setting(self, statement: ast.stmt) -> bool:
         match statement:
             case ast.Expr(value=ast.Constant(value=str())):  # A docstring.
                 pass
             case ast.Assign(targets=[ast.Name(id="T")], value=value):
-                self.default_dtype = self.dtype(value)
+                self.choices = tuple(dict.fromkeys(map(self.dtype, items(value) or [value])))
+                self.default_dtype = self.choices[0]
             case ast.Assign(targets=[ast.Name(id="PAD_ROWS")], value=value):
                 if ast.unparse(value).lower() not in ("true", "false"):
                     raise TkError(f"PAD_ROWS must be True or False, not {shown(value)}")
@@ -131,6 +137,17 @@ def _shape(nodes: Sequence[ast.expr]) -> Shape:
     return shape
 
 
+def _is_no_value(call: ast.Call, argument: ast.expr) -> bool:
+    """Whether a name in this argument is a dtype or a size, and so no input."""
+    name = call.func.attr if isinstance(call.func, ast.Attribute) else ast.unparse(call.func).lower()
+    keyword = next((one.arg for one in call.keywords if one.value is argument), None)
+    if name == "split":
+        is_method = isinstance(call.func, ast.Attribute) and ast.unparse(call.func.value) not in MODULES
+        return is_method or argument not in call.args[:1]
+    is_dtype = keyword == "dtype" or (name in (*CASTS, "finfo", "iinfo") and argument in call.args[-1:])
+    return is_dtype and isinstance(argument, ast.Name)
+
+
 def _names(statements: Sequence[ast.stmt], declared: Collection[str]) -> tuple[list[str], list[str]]:
     """Those that are read before they are assigned, in the order of the text; and those that are assigned."""
     inputs: dict[str, None] = {}
@@ -142,10 +159,11 @@ def _names(statements: Sequence[ast.stmt], declared: Collection[str]) -> tuple[l
                 if name not in assigned and (name in declared or name not in (*CONSTANTS, *MODULES)):
                     inputs[name] = None
             case ast.Call(func=function, args=arguments, keywords=keywords):
-                receiver = [function.value] if isinstance(function, ast.Attribute) else []
-                is_cast = ast.unparse(function).rpartition(".")[2].lower() in CASTS  # Its last argument is a dtype.
-                for part in [*receiver, *arguments[: -1 if is_cast else None], *(one.value for one in keywords)]:
-                    read(part)
+                if isinstance(function, ast.Attribute):
+                    read(function.value)
+                for part in [*arguments, *(one.value for one in keywords)]:
+                    if not _is_no_value(node, part) or ast.unparse(part) in declared:
+                        read(part)
             case ast.Subscript(value=value):  # Its index holds sizes.
                 read(value)
             case ast.IfExp(body=body, test=test, orelse=otherwise):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from micro_codegen.cpp.text import identifier
+from micro_codegen.formula import Formula
 from micro_codegen.header.render import render
 from micro_codegen.lowering.builder import Emitter, Reduction, find_emitter
 from micro_codegen.lowering.loops import loop_axes, scattered
@@ -31,6 +32,7 @@ class VectorFunction:
     _tile: Tile = field(repr=False)
     """Before its axes were merged, so that verification does not trust the merging."""
     _emitters: Mapping[str, Emitter] = field(repr=False)
+    _formula: Formula | None = field(repr=False)
 
 
 def generate(
@@ -54,13 +56,16 @@ def generate(
 
     name = identifier(graph.name)
     warnings = (*_surprises(graph, nodes, tile), *_overflow(tile, chip), *_slowness(tile, scheduled))
-    return VectorFunction(name, render(name, scheduled), warnings, scheduled, nodes, tile, registry)
+    formula = graph.source if isinstance(graph.source, Formula) else None
+    return VectorFunction(name, render(name, scheduled), warnings, scheduled, nodes, tile, registry, formula)
 
 
 def _surprises(graph: Graph, nodes: Sequence[Node], tile: Tile) -> Iterator[str]:
     needed = {node.name for node in nodes}
     if unused := [repr(n.name) for n in graph.nodes if n.name not in needed and n.op not in (*SOURCES, "Output")]:
         yield f"left out, as no Store depends on them: {format_list(unused, 5)}"
+    if isinstance(graph.source, Formula) and graph.source.unused:
+        yield f"not taken, as no output depends on their values: {format_list(list(graph.source.unused), 5)}"
     for node in nodes:
         if node.op == "Scalar" and "value" not in node.attrs:
             yield f"the Scalar {node.name!r} has no value in its attrs, so it is an argument, like a ScalarData"

@@ -42,4 +42,4 @@ def candidates(workspace: Workspace, found: GraphInput, chip: Chip, strict: bool
         raise TkError("; ".join(("the passes left no graph to generate code for", *kernel.problems)))
     for problem in kernel.problems:
         log.warning(f"{found.source}: {problem}")
-    return kernel.candidates
+    return tuple(replace(graph, source=found.graph.source) for graph in kernel.candidates)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
-from micro_codegen.cpp.api import BOOL, FLOAT32, FLOATS, MICRO, REG, UINT8, finite_range, register_dtype
+from micro_codegen.cpp.api import ALL_FLOATS, BOOL, FLOAT32, FP8, MICRO, REG, UINT8, finite_range, register_dtype
 from micro_codegen.cpp.text import literal
 from micro_codegen.lowering.casts import can_saturate, cast_chain, cast_trait, check_round_mode, is_view
-from micro_codegen.lowering.nodes import check_attrs
+from micro_codegen.lowering.nodes import COPIES, check_attrs
 from micro_codegen.lowering.program import Axes, Call, Fold, Program, Value, ValueKind
 from toolkit import TkError, did_you_mean, plural
 from toolkit.ir import DType, Kind, Node
@@ -114,12 +114,14 @@ class Builder:
         dtype = register_dtype(dtype)
         if round_mode is not None:
             check_round_mode(round_mode, value.dtype, dtype)
+        if (value.kind == "mask" and dtype.name in FP8) or (value.dtype.name in FP8 and dtype == BOOL):
+            value = self.vector(self.cast(value, FLOAT32))
         if value.kind == "mask" or dtype == BOOL:
             return value if value.dtype == dtype else replace(self.condition(value), dtype=dtype)
         if value.dtype == BOOL:
             return self.cast(replace(self.vector(value), dtype=UINT8), dtype)
         for step in cast_chain(value.dtype, dtype):
-            if saturate and value.dtype.name not in FLOATS and dtype.name not in FLOATS:
+            if saturate and value.dtype.name not in ALL_FLOATS and dtype.name not in ALL_FLOATS:
                 return self.cast(self._clamp(value, dtype), dtype)  # The chains between integers wrap.
             if is_view(value.dtype, step):
                 value = replace(self.vector(value), dtype=step)
@@ -131,7 +133,7 @@ class Builder:
 
     def _clamp(self, value: Value, dtype: DType) -> Value:
         least, most = finite_range(dtype)
-        lowest, highest = (-math.inf, math.inf) if value.dtype.name in FLOATS else finite_range(value.dtype)
+        lowest, highest = (-math.inf, math.inf) if value.dtype.name in ALL_FLOATS else finite_range(value.dtype)
         if lowest < least:
             value = self.op("Maximum", value, least)
         return self.op("Minimum", value, most) if highest > most else value
@@ -163,6 +165,8 @@ class Builder:
     def _apply(self, node: Node, operands: list[Value]) -> Value:
         emitter = find_emitter(node, self._emitters, len(operands))
         dtypes = list(dict.fromkeys(operand.dtype for operand in operands))
+        if node.op not in ("Cast", *COPIES) and (small := [one for one in (*dtypes, node.dtype) if one.name in FP8]):
+            raise TkError(f"there is no {node.op} for {small[0]}; cast to float32 first")
         if emitter.dtypes and len(dtypes) > 1:
             raise TkError(f"its inputs are {' and '.join(map(str, dtypes))}; cast them to one dtype")
         if emitter.dtypes and dtypes and dtypes[0] not in map(register_dtype, emitter.dtypes):

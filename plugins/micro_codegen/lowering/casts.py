@@ -7,10 +7,12 @@ from functools import cache
 from itertools import pairwise
 
 from micro_codegen.cpp.api import (
+    ALL_FLOATS,
     BOOL,
     FLOAT32,
     FLOAT_DIGITS,
     FLOATS,
+    FP8,
     INTEGERS,
     MICRO,
     NUMBERS,
@@ -51,6 +53,9 @@ def is_view(source: DType, target: DType) -> bool:
 @cache
 def cast_chain(source: DType, target: DType) -> tuple[DType, ...]:
     """The dtypes to go through, `target` last: the narrowest such chain, and then the shortest."""
+    if source != target and (source.name in FP8 or target.name in FP8):  # Only float32 has casts from and to them.
+        first = (FLOAT32,) if source.name in FP8 else cast_chain(source, FLOAT32)
+        return (*first, target) if target.name in FP8 else (*first, *cast_chain(FLOAT32, target))
 
     def cost(chain: tuple[DType, ...]) -> tuple[int, int, int]:
         return max(dtype.size for dtype in chain), sum(not is_view(*step) for step in pairwise(chain)), len(chain)
@@ -89,7 +94,7 @@ def _keeps_result(source: DType, last: DType, step: DType, target: DType) -> boo
 
 
 def _holds(wide: DType, narrow: DType) -> bool:
-    if narrow.name in FLOATS:
+    if narrow.name in ALL_FLOATS:
         return wide == FLOAT32
     least, most = integer_range(narrow)
     if wide.name in FLOATS:
@@ -99,7 +104,7 @@ def _holds(wide: DType, narrow: DType) -> bool:
 
 def can_saturate(source: DType, target: DType) -> bool:
     """Whether the trait of this direct cast has a saturation field."""
-    if target.name in FLOATS:
+    if target.name in ALL_FLOATS:
         return source.name in FLOATS and (target.size < source.size or target.name == "float16")
     return target.size < source.size or (source.name in FLOATS and (source.name, target.name) != ("float16", "int32"))
 
@@ -111,7 +116,7 @@ def check_round_mode(mode: str, source: DType, target: DType) -> None:
         raise TkError(f"round_mode 'odd' is only for float32 to float16, not {source} to {target}; choose another")
     if target == BOOL:
         raise TkError("a cast to bool does not round; remove round_mode")
-    if mode != "rint" and source.name not in FLOATS and target.name in FLOATS:
+    if mode != "rint" and (target.name in FP8 or (source.name not in ALL_FLOATS and target.name in FLOATS)):
         raise TkError(f"{source} to {target} rounds to nearest only; remove round_mode")
 
 
@@ -120,7 +125,7 @@ def cast_trait(source: DType, target: DType, round_mode: str | None, saturate: b
     pair = "_2_".join(dtype.c_name.removesuffix("_t").replace("bfloat16", "bf16") for dtype in (source, target))
     name = next((shared for shared, users in _SHARED_TRAITS.items() if pair in users), pair)
 
-    if target.name in FLOATS:
+    if target.name in ALL_FLOATS:
         rounding = "UNKNOWN" if _holds(target, source) else "CAST_RINT"
     else:
         rounding = "CAST_TRUNC" if source.name in FLOATS else "CAST_NONE" if name == "int32_2_int16" else "UNKNOWN"

@@ -11,6 +11,8 @@ SOURCES = ("Data", "Workspace")
 SCALARS = ("Scalar", "ScalarData")
 LOADS = ("Load", "Nddma")
 """They differ in how the kernel copies a tensor in, which a vector function does not see."""
+COPIES = ("Broadcast", "Pad", "RemovePad", "Nop", "Ub2ub")
+"""They need no instruction: loads fill every lane, scalars are duplicated on demand, and a register has no padding."""
 
 STRUCTURAL_OPS = {
     **dict.fromkeys((*SOURCES, "ScalarData", "Output"), ("index",)),

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from micro_codegen.lowering.builder import Emitter
-from micro_codegen.ops import arithmetic, logic, recipes, reductions
+from micro_codegen.ops import arithmetic, division, logic, recipes, reductions
 
 BUILTIN = {
     emitter.op: replace(emitter, attrs=emitter.attrs or ())
-    for module in (arithmetic, logic, recipes, reductions)
+    for module in (arithmetic, division, logic, recipes, reductions)
     for emitter in module.emitters()
 }
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from micro_codegen.cpp.api import FLOAT32, FLOATS, MICRO, NUMBERS, PRECISE_DIVISION, SIGNED, UNSIGNED
 from micro_codegen.lowering.builder import Builder, Emitter
+from micro_codegen.lowering.nodes import COPIES
 from micro_codegen.lowering.program import Value
 from micro_codegen.ops import attrs
 from toolkit import TkError
@@ -115,6 +116,5 @@ def emitters() -> Iterator[Emitter]:
     for op in ("FloorToInt", "Ceil2Int", "TruncToInt", "RoundToInt"):
         yield Emitter(op, 1, _to_integer, dtypes=FLOATS, attrs=("saturate",))
     yield Emitter("Cast", 1, _cast, attrs=("round_mode", "saturate"))
-    # Loads fill every lane and scalars are duplicated on demand; a register has no padding.
-    for op in ("Broadcast", "Pad", "RemovePad", "Nop", "Ub2ub"):
+    for op in COPIES:
         yield Emitter(op, 1, lambda builder, node, x: x)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from micro_codegen.cpp.api import BOOL, FLOATS, INTEGERS, NUMBERS, REGISTER_DTYPES, UINT8, UNSIGNED
+from micro_codegen.cpp.api import BOOL, FLOATS, INTEGERS, NUMBERS, UINT8, UNSIGNED
 from micro_codegen.lowering.builder import Builder, Emitter
 from micro_codegen.lowering.program import Value
 from micro_codegen.ops.arithmetic import BFLOAT16, plain
@@ -53,6 +53,14 @@ def _bitwise(call: str, builder: Builder, node: Node, *operands: Value) -> Value
     return plain(call, builder, node, *operands)
 
 
+def _shift(call: str, builder: Builder, node: Node, x: Value, count: Value) -> Value:
+    signed, unsigned = (f"{prefix}int{x.dtype.bits}" for prefix in ("", "u"))
+    # The API does not define a negative count. PyTorch takes it for a large one.
+    count = builder.cast(builder.op("Minimum", builder.cast(count, unsigned), x.dtype.bits), signed)
+    bits = builder.cast(x, unsigned) if call == "ShiftLeft" else x  # A signed one would keep its sign bit.
+    return builder.cast(plain(call, builder, node, bits, count), x.dtype)
+
+
 def _select(builder: Builder, node: Node, condition: Value, x: Value, y: Value) -> Value:
     if x.dtype != y.dtype:
         raise TkError(f"it chooses between {x.dtype} and {y.dtype}; cast them to one dtype")
@@ -70,7 +78,7 @@ def _sign(builder: Builder, node: Node, x: Value) -> Value:
 
 def emitters() -> Iterator[Emitter]:
     for op in _MIRRORED:
-        yield Emitter(op, 2, partial(_compare, op), dtypes=REGISTER_DTYPES)
+        yield Emitter(op, 2, partial(_compare, op), dtypes=("bool", *NUMBERS))
     yield Emitter("Isnan", 1, _is_nan, dtypes=FLOATS)
     yield Emitter("IsInf", 1, partial(_against_infinity, "Eq"), dtypes=FLOATS, promote=BFLOAT16)
     yield Emitter("IsFinite", 1, partial(_against_infinity, "Lt"), dtypes=FLOATS, promote=BFLOAT16)
@@ -79,6 +87,8 @@ def emitters() -> Iterator[Emitter]:
         yield Emitter(f"Bitwise{call}", 2, partial(_bitwise, call), dtypes=_BITS)
         yield Emitter(f"Logical{call}", 2, partial(_logical, call))
     yield Emitter("Xor", 2, partial(_bitwise, "Xor"), dtypes=_BITS)
+    for op, call in (("LShift", "ShiftLeft"), ("RShift", "ShiftRight")):
+        yield Emitter(op, 2, partial(_shift, call), dtypes=INTEGERS)
     yield Emitter("BitwiseNot", 1, partial(_bitwise, "Not"), dtypes=(*_BITS, "float16", "float32"))
     yield Emitter("LogicalNot", 1, partial(_logical, "Not"))
 

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from micro_codegen.cpp.api import BOOL, FLOATS, integer_range
+from micro_codegen.cpp.api import ALL_FLOATS, BOOL, FP8, integer_range
+from micro_codegen.reference import numpy_dtype
 from toolkit.ir import DType
 
 Array = NDArray[Any]
-Data = Literal["any", "modest", "rising", "falling"]
+Data = Literal["any", "modest", "small", "rising", "falling"]
 
 
 def _stored(values: ArrayLike, dtype: DType) -> Array:
-    if dtype.name == "bfloat16":  # Through float32, as on the device.
-        return np.asarray(values).astype(np.float32).astype(ml_dtypes.bfloat16)
-    return np.asarray(values).astype(dtype.name)
+    if dtype.name in ("bfloat16", *FP8):  # Through float32, as on the device.
+        values = np.asarray(values).astype(np.float32)
+    return np.asarray(values).astype(numpy_dtype(dtype.name))
 
 
 def rounded(values: ArrayLike, dtype: DType) -> Array:
@@ -31,8 +31,8 @@ def to_bits(values: ArrayLike, dtype: DType) -> Array:
 
 
 def from_bits(bits: Array, dtype: DType) -> Array:
-    values = bits.view(ml_dtypes.bfloat16 if dtype.name == "bfloat16" else dtype.name)
-    return values.astype(np.float64) if dtype.name in FLOATS else values
+    values = bits.view(numpy_dtype(dtype.name))
+    return values.astype(np.float64) if dtype.name in ALL_FLOATS else values
 
 
 def maximum(a: Array, b: Array) -> Array:
@@ -49,11 +49,12 @@ def sample(random: np.random.Generator, shape: tuple[int, ...], dtype: DType, da
 
     `any` is mostly modest numbers, with ties for comparisons, extremes, and any bit pattern. `rising` is negative
     and greatest at the end of each axis, so that a reduction shows a lost last lane, or a zero that is not in the
-    row; it holds quarters, whose sums are exact. `falling` is its negative.
+    row; it holds quarters, whose sums are exact. `falling` is its negative. `small` floats lie between
+    1e-12 and 1, where a formula such as exp(x) - 1 loses its digits.
     """
     if dtype == BOOL:
         return to_bits(random.random(shape) < 0.5, dtype)
-    is_float = dtype.name in FLOATS
+    is_float = dtype.name in ALL_FLOATS
     if data in ("rising", "falling"):
         before_end = sum(
             index < extent - 1 for index, extent in zip(np.indices(shape, sparse=True), shape, strict=True)
@@ -63,7 +64,9 @@ def sample(random: np.random.Generator, shape: tuple[int, ...], dtype: DType, da
 
     least, most = (-np.inf, np.inf) if is_float else integer_range(dtype)
     modest = random.uniform(-4, 6, shape) if is_float else random.integers(int(max(least, -100)), 100, shape)
-    if data == "modest":
+    if data == "small" and is_float:
+        return to_bits(np.copysign(10 ** random.uniform(-12, 0, shape), modest), dtype)
+    if data != "any":
         return to_bits(modest, dtype)
     ties = random.integers(-4, 7, shape) / 2 if is_float else random.integers(int(max(least, -2)), 4, shape)
     extremes = to_bits([-0.0, least, most] if is_float else np.array([least, most], dtype.name), dtype)

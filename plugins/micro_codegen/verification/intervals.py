@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from micro_codegen.cpp.api import FLOATS
+from micro_codegen.cpp.api import ALL_FLOATS
 from micro_codegen.lowering.builder import Emitter
 from micro_codegen.lowering.nodes import at
 from micro_codegen.ops.reductions import extremes
@@ -76,25 +76,27 @@ def _elementwise(node: Node, emitter: Emitter, operands: list[Expected]) -> Expe
     reference = emitter.reference or REFERENCES.get(node.op)
     if reference is None:
         raise TkError("its emitter has no reference to compare with; give the Emitter one")
-    bound = None if emitter.reference else ERROR_BOUNDS.get(node.op)
+    bound = None if emitter.reference or node.dtype.name not in ALL_FLOATS else ERROR_BOUNDS.get(node.op)
 
     ends, undefined = [], _inherited(node, operands)
+    if node.op == "Remainder":  # It jumps, so its values at the ends say nothing of those between.
+        undefined = reduce(np.logical_or, (operand.low < operand.high for operand in operands), undefined)
     for point in product(*(_points(node, operand, operands) for operand in operands)):
         result = reference(node, *point)
         undefined = undefined | np.ma.getmaskarray(result)
         values = np.ma.getdata(result)
-        error = np.where(np.isfinite(values), bound(node, values) + 2 * TINY, 0) if bound else None
+        error = np.where(np.isfinite(values), bound(node, values, *point) + 2 * TINY, 0) if bound else None
         ends += [rounded(end, node.dtype) for end in ([values] if error is None else [values - error, values + error])]
     low, high = reduce(minimum, ends), reduce(maximum, ends)
     if len(ends) > 1:
         # Across a pole, a NaN or a step of an integer, what lies between the ends says nothing.
         differ = reduce(np.logical_or, ((end != ends[0]) & ~(np.isnan(end) & np.isnan(ends[0])) for end in ends))
-        smooth = reduce(np.logical_and, map(np.isfinite, ends)) & (node.dtype.name in FLOATS)
+        smooth = reduce(np.logical_and, map(np.isfinite, ends)) & (node.dtype.name in ALL_FLOATS)
         undefined = undefined | (differ & ~smooth)
 
     true = None
-    if is_approximate(emitter) or any(operand.true is not None for operand in operands):
-        wide = replace(node, dtype=_FLOAT64) if node.dtype.name in FLOATS else node
+    if bound or emitter.tolerance or any(operand.true is not None for operand in operands):
+        wide = replace(node, dtype=_FLOAT64) if node.dtype.name in ALL_FLOATS else node
         true = np.ma.getdata(reference(wide, *map(_true, operands))).astype(low.dtype)
     return Expected(low, high, undefined, true, emitter.tolerance + max((o.tolerance for o in operands), default=0.0))
 
@@ -132,10 +134,10 @@ def _reduction(node: Node, x: Expected, reduced: Reduced) -> Expected:
     if node.op in ("Max", "Min"):
         function, empty = (np.max, extremes(node.dtype)[0]) if node.op == "Max" else (np.min, extremes(node.dtype)[1])
         low, high, true = (function(one, axes, keepdims=True, initial=empty) for one in (low, high, true))
-        if node.dtype.name in FLOATS:  # Which zero wins is not documented.
+        if node.dtype.name in ALL_FLOATS:  # Which zero wins is not documented.
             low, high = np.where(low == 0, -0.0, low), np.where(high == 0, 0.0, high)
         return Expected(low, high, undefined, None if x.true is None else true, x.tolerance)
-    if node.dtype.name not in FLOATS:
+    if node.dtype.name not in ALL_FLOATS:
         total = low.sum(axes, low.dtype, keepdims=True)
         return Expected(total, total, undefined, None, x.tolerance)
 

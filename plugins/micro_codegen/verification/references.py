@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from micro_codegen.cpp.api import BOOL, FLOAT32, FLOAT_DIGITS, FLOATS, finite_range, integer_range
+from micro_codegen.cpp.api import ALL_FLOATS, BOOL, FLOAT32, FLOAT_DIGITS, FLOATS, FP8, finite_range, integer_range
 from micro_codegen.cpp.text import to_number
+from micro_codegen.lowering.nodes import COPIES
 from micro_codegen.ops import attrs
 from micro_codegen.verification.arrays import Array, from_bits, maximum, minimum, rounded, to_bits
 from toolkit.ir import DType, Node
@@ -75,6 +76,18 @@ def _divide(node: Node, a: Array, b: Array) -> Any:
     return _flushing(np.divide)(node, a, b) if _is_float(a) else _unless(b == 0, (a - np.fmod(a, b)) // b)
 
 
+def _dividing_down(function: Callable[..., Any]) -> Reference:
+    def reference(node: Node, a: Array, b: Array) -> Any:
+        undefined = ~((np.abs(b) >= TINY) & np.isfinite(rounded(a / b, FLOAT32))) if _is_float(a) else b == 0
+        return _unless(undefined, function(a, b))
+
+    return reference
+
+
+def _pow(node: Node, x: Array, power: Array) -> Any:
+    return _unless(np.isnan(x) | np.isnan(power) | ((x != 0) & (np.abs(x) < TINY)), np.power(x, power))
+
+
 def _sqrt(node: Node, x: Array) -> Any:
     return _unless(~(x >= np.finfo(_working(node).name).smallest_normal), _flushing(np.sqrt)(node, x))
 
@@ -113,8 +126,8 @@ def _cast(node: Node, x: Array) -> Any:
         return _unless(np.isnan(x), x)
     if node.dtype.name == "float64":
         return x
-    if node.dtype.name in FLOATS:
-        x = _to_float(rounded(x, FLOAT32), node.dtype, mode or "rint")
+    if node.dtype.name in ALL_FLOATS:
+        x = x if node.dtype.name in FP8 else _to_float(rounded(x, FLOAT32), node.dtype, mode or "rint")
         return _unless(np.isnan(x), np.clip(x, *finite_range(node.dtype))) if saturate else x
     least, most = integer_range(node.dtype)
     whole = _TO_WHOLE[mode or "trunc"](x) if _is_float(x) else x
@@ -164,6 +177,8 @@ REFERENCES: dict[str, Reference] = {
     "Div": _divide,
     "TrueDiv": _divide,
     "Reciprocal": lambda node, x: _divide(node, np.ones_like(x), x),
+    "FloorDiv": _dividing_down(np.floor_divide),
+    "Remainder": _dividing_down(np.remainder),
     "Fma": _fma,
     "Axpy": _axpy,
     "Maximum": _ordered(maximum),
@@ -175,6 +190,8 @@ REFERENCES: dict[str, Reference] = {
     "BitwiseAnd": _total(np.bitwise_and),
     "BitwiseOr": _total(np.bitwise_or),
     **dict.fromkeys(("BitwiseXor", "Xor"), _total(np.bitwise_xor)),
+    "LShift": _total(np.left_shift),
+    "RShift": _total(np.right_shift),
     "BitwiseNot": _invert,
     "LogicalAnd": _ordered(np.logical_and),
     "LogicalOr": _ordered(np.logical_or),
@@ -191,7 +208,7 @@ REFERENCES: dict[str, Reference] = {
     "IsFinite": _total(np.isfinite),
     **dict.fromkeys(("Where", "Select"), _where),
     "MaskedFill": lambda node, x, mask, fill: _where(node, mask, fill, x),
-    **dict.fromkeys(("Broadcast", "Pad", "RemovePad", "Nop", "Ub2ub"), _total(np.asarray)),
+    **dict.fromkeys(COPIES, _total(np.asarray)),
     # The true functions, which the recipes come near to.
     "Sigmoid": _total(lambda x: 1 / (1 + np.exp(-x))),
     "Tanh": _ordered(np.tanh),
@@ -199,14 +216,29 @@ REFERENCES: dict[str, Reference] = {
     "Gelu": _gelu,
     "Rsqrt": lambda node, x: _unless(~(x >= TINY), 1 / np.sqrt(x)),
     "Expm": _total(np.expm1),
+    "Log1p": _total(np.log1p),
+    "Exp2": _ordered(np.exp2),
+    "Pow": _pow,
 }
 
-ERROR_BOUNDS: dict[str, Callable[[Node, Array], Array]] = {
-    "Sigmoid": lambda node, y: 2.5e-7 * np.abs(y),
-    "Tanh": lambda node, y: 3e-7 * np.abs(y),
-    "Erf": lambda node, y: 6e-7 * np.abs(y),
-    "Gelu": lambda node, y: 2.5e-7 * np.abs(y) + (1e-7 if attrs.is_tanh_form(node) else 1.5e-6),
-    "Rsqrt": lambda node, y: 2.5e-7 * np.abs(y),
-    "Expm": lambda node, y: 2.5e-7 * np.abs(y) + 1e-7,
+
+def _relative(bound: float) -> Callable[..., Array]:
+    return lambda node, y, *operands: bound * np.abs(y)
+
+
+def _gelu_error(node: Node, y: Array, x: Array) -> Array:
+    """Below 0 the factor of x is a small difference, so its error is not small beside it."""
+    return np.asarray(2.5e-7 * np.abs(y) + (5e-8 if attrs.is_tanh_form(node) else 2.5e-7) * np.minimum(np.abs(x), 6))
+
+
+ERROR_BOUNDS: dict[str, Callable[..., Array]] = {
+    **dict.fromkeys(("Sigmoid", "Rsqrt", "Expm", "Exp2"), _relative(2.5e-7)),
+    **dict.fromkeys(("Tanh", "Log1p"), _relative(3e-7)),
+    "Erf": _relative(6e-7),
+    "Gelu": _gelu_error,
+    # Exp multiplies the rounding errors of its operand by the size of that.
+    "Pow": lambda node, y, x, power: 1.5e-7 * np.abs(y) * (1 + np.abs(np.log(np.abs(y) + TINY))),
+    "FloorDiv": lambda node, y, a, b: np.where(np.abs(y) < 2**24, 0, 2.5e-7 * np.abs(y)),
+    "Remainder": _relative(0),  # It is exact, but for the sign of a zero.
 }
-"""How far a recipe may be from the true value `y`, before it is rounded to the node's dtype."""
+"""How far an op on floats may be from the true value `y`, before it is rounded to the node's dtype."""

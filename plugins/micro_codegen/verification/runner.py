@@ -32,7 +32,7 @@ def run_all(functions: Sequence[VectorFunction], sizes: Mapping[str, int]) -> li
         try:
             if (count := function._schedule.statements) > MAX_STATEMENTS:
                 raise TkError(f"it has {count} statements, and at most {MAX_STATEMENTS} are verified; split the graph")
-            shapes[function.name] = shapes_to_run(function._tile, function._schedule.lanes, sizes)
+            shapes[function.name] = shapes_to_run(function._tile, function._schedule.lanes, sizes, function._formula)
         except TkError as error:
             verdicts[function.name] = Verdict(function.name, problem=str(error))
     runnable = [function for function in functions if function.name in shapes]
@@ -77,6 +77,7 @@ def _verdict(function: VectorFunction, shapes: Sequence[Shape], command: list[st
     cases = list(product(_kinds_of_data(function), shapes))
     cases = list(islice(cycle(cases), max(len(cases), _LEAST_RUNS)))
     compared: Counter[str] = Counter()
+    with_text: Counter[str] = Counter()
     errors: list[float] = []
     runs = undefined = 0
 
@@ -93,16 +94,19 @@ def _verdict(function: VectorFunction, shapes: Sequence[Shape], command: list[st
             problem = trial.check(image) if image.size == trial.image.size else why_it_stopped(done)
             runs, compared, undefined = runs + 1, compared + trial.compared, undefined + trial.undefined
             errors += trial.errors
+            with_text.update(trial.text.compared if trial.text else ())
             if problem:
                 return verdict(f"{trial}: {problem}")
         unchecked = [buffer.node.name for buffer in function._tile.outputs if not compared[buffer.node.name]]
+        unchecked += [name for name in (function._formula.outputs if function._formula else ()) if not with_text[name]]
         if done.returncode or not unchecked:
             return verdict(why_it_stopped(done) if done.returncode else "")
     return verdict(f"nothing was compared in {unchecked[0]!r}: no input that was tried gives it a defined value")
 
 
 def _kinds_of_data(function: VectorFunction) -> tuple[Data, ...]:
-    if function._tile.reductions:  # One huge element would hide every other of its row.
-        return ("modest", "rising", "falling", "any")
     emitters = (function._emitters[node.op] for node in function._nodes if node.op in function._emitters)
-    return ("modest", "any") if any(map(is_approximate, emitters)) else ("any",)
+    kinds: tuple[Data, ...] = ("modest", "small", "any") if any(map(is_approximate, emitters)) else ("any",)
+    if function._tile.reductions:  # One huge element would hide every other of its row.
+        return tuple(dict.fromkeys(("modest", "rising", "falling", *kinds)))
+    return kinds

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
 from micro_codegen.cpp.api import BLOCK_BYTES, MAX_ITERATIONS
+from micro_codegen.formula import Formula, Parameter
 from micro_codegen.lowering.tile import Tile, rows_overlap, span
 from toolkit import TkError, format_size
 from toolkit.ir import Expr
@@ -32,7 +34,7 @@ class Shape:
         return list(zip(self.strides[buffer], self.extents_of(buffer), strict=True))
 
 
-def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int]) -> list[Shape]:
+def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int], formula: Formula | None) -> list[Shape]:
     fixed = {name: value for name, value in fixed.items() if name in tile.symbols}
     found: dict[tuple[tuple[str, int], ...], Shape] = {}
     obstacle = None
@@ -41,7 +43,7 @@ def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int]) -> list[Shap
             # Where the layout rules a length out, the next one that it allows stands in.
             for sizes in _nearby_sizes(tile, rows, length, fixed):
                 try:
-                    found[tuple(sizes.items())] = _shape(tile, sizes)
+                    found[tuple(sizes.items())] = _shape(tile, sizes, formula)
                     break
                 except TkError as error:
                     obstacle = error
@@ -64,16 +66,20 @@ def _nearby_sizes(tile: Tile, rows: int, length: int, fixed: Mapping[str, int]) 
         yield counts | dict.fromkeys(sorted(inner), rows) | dict.fromkeys(sorted(inner)[-1:], longer) | dict(fixed)
 
 
-def _shape(tile: Tile, sizes: Mapping[str, int]) -> Shape:
+def _shape(tile: Tile, sizes: Mapping[str, int], formula: Formula | None) -> Shape:
     extents = tuple(_whole(axis.size, sizes) for axis in tile.axes)
     if not all(0 < extent <= MAX_ITERATIONS for extent in extents[:-1]):
         raise TkError(f"a tile of shape {list(extents)} has no rows, or too many")
-    sizes = _with_pitches(tile, extents, sizes)
+    given, sizes = sizes, _with_pitches(tile, extents, sizes)
+    if formula:
+        sizes = _with_room(formula, sizes, given)
     # A dense stride above empty rows is 0 without being a broadcast.
     strides = tuple(tuple(_whole(s, sizes) or int(s != 0) for s in buffer.strides) for buffer in tile.buffers)
     shape = Shape(sizes, extents, strides, tuple(_whole(buffer.offset, sizes) for buffer in tile.buffers))
 
     total = sum(span(shape.steps_of(index)) * buffer.node.dtype.size for index, buffer in enumerate(tile.buffers))
+    if formula:  # A function may read a small part of a large tensor.
+        total = max(total, sum(_bytes(one, sizes) for one in formula.parameters))
     if total > MAX_BYTES:
         raise TkError(f"its tensors take {format_size(total)}, above the limit of {format_size(MAX_BYTES)}")
     for index, buffer in enumerate(tile.buffers):
@@ -92,6 +98,24 @@ def _with_pitches(tile: Tile, extents: tuple[int, ...], sizes: Mapping[str, int]
             values[symbol] = inner + 1 + len(values) % 3
         inner = max(inner, extents[axis] * max(_whole(stride, values) for stride in strides))
     return dict.fromkeys(tile.symbols, 3) | values
+
+
+def _with_room(formula: Formula, sizes: Mapping[str, int], fixed: Collection[str]) -> dict[str, int]:
+    """Give a value to the formula's other symbols, and raise those that are free until each slice is in its tensor."""
+    all_sizes = [*formula.limits, *(size for one in formula.parameters for size in one.shape)]
+    values = dict.fromkeys(sorted({symbol for size in all_sizes for symbol in size.symbols}), 3) | dict(sizes)
+    for limit in formula.limits * 2:
+        for symbol in sorted(limit.symbols - set(fixed)):
+            room = limit.evaluate(values)
+            gain = limit.evaluate(values | {symbol: values[symbol] + 1}) - room
+            values[symbol] += math.ceil(-room / gain) if room < 0 < gain else 0
+    for limit in formula.limits:
+        _whole(limit, values)
+    return values
+
+
+def _bytes(parameter: Parameter, sizes: Mapping[str, int]) -> int:
+    return math.prod(_whole(size, sizes) for size in parameter.shape) * parameter.dtype.size
 
 
 def _whole(size: Expr, sizes: Mapping[str, int]) -> int:

@@ -3,9 +3,12 @@
 import itertools
 
 import numpy as np
+import pytest
 
+from micro_codegen.cpp.api import FP8
 from micro_codegen.verification.references import REFERENCES
 from tests.micro_codegen.graphs import ALL_DTYPES, Sketch, castable, failures
+from toolkit import TkError
 from toolkit.ir import Node, get_dtype
 
 FLOATS = ("float16", "bfloat16", "float32")
@@ -27,6 +30,37 @@ def test_every_cast_converts_as_numpy_does_or_is_refused():
             sketch.store(sketch.cast(x, target))
             sketch.store(sketch.cast(x, target, saturate=True))
     assert failures(*sketches.values()) == []
+
+
+def test_fp8_is_cast_to_and_from_every_other_dtype_in_every_layout():
+    sketches = []
+    for small in FP8:
+        sketches += [casts := Sketch(f"{small}_casts"), layouts := Sketch(f"{small}_layouts")]
+        for other in ["bool", "int8", "int32", "int64", *FLOATS, *FP8]:
+            for source, target in ((small, other), (other, small)):
+                x = casts.load(source)
+                casts.store(casts.cast(x, target))
+                casts.store(casts.cast(x, target, saturate=True))
+        for strides in ("padded", "dense", "column", "single"):
+            doubled = layouts.op("Mul", layouts.cast(layouts.load(small, strides), "float32"), layouts.scalar(value=2))
+            layouts.store(layouts.cast(doubled, small), strides)
+    assert failures(*sketches) == []
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda k, x: k.op("Add", x, x), "there is no Add for float8_e5m2; cast to float32"),
+        (lambda k, x: k.op("Where", k.load("bool"), x, x), "there is no Where for float8_e5m2"),
+        (lambda k, x: k.cast(k.load(), "float8_e5m2", round_mode="floor"), "rounds to nearest only"),
+        (lambda k, x: k.scalar("float8_e5m2", 1), "no constant of float8_e5m2"),
+    ],
+)
+def test_fp8_is_only_for_casts(make, message):
+    sketch = Sketch()
+    sketch.store(make(sketch, sketch.load("float8_e5m2")))
+    with pytest.raises(TkError, match=message):
+        sketch.generate()
 
 
 def test_every_rounding():

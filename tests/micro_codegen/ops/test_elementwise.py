@@ -8,6 +8,7 @@ from tests.micro_codegen.graphs import (
     ARITHMETIC,
     BITWISE,
     COMPARISONS,
+    LONGER,
     RECIPES,
     TERNARY,
     UNARY,
@@ -23,7 +24,7 @@ def test_every_op_on_every_dtype_that_it_takes():
     for dtype in ALL_DTYPES:
         sketch = Sketch(dtype)
         operands = [sketch.load(dtype) for _ in range(3)]
-        for op in [*UNARY, *ARITHMETIC, *BITWISE, *COMPARISONS, *TERNARY]:
+        for op in [*UNARY, *ARITHMETIC, *BITWISE, *COMPARISONS, *TERNARY, *LONGER]:
             if accepts(op, dtype):
                 sketch.store(sketch.op(op, *operands[: BUILTIN[op].operands]))
         if "float" in dtype:
@@ -33,13 +34,22 @@ def test_every_op_on_every_dtype_that_it_takes():
     assert failures(*sketches) == []
 
 
+def test_approximations_keep_their_bounds_on_many_values():
+    sketch = Sketch(c=20_000)
+    x, z = sketch.load(), sketch.load()
+    for op in [*RECIPES, "Log1p", "Exp2", "Pow", "FloorDiv", "Remainder"]:
+        sketch.store(sketch.op(op, *(x, z)[: BUILTIN[op].operands]))
+    sketch.store(sketch.op("Gelu", x, attrs={"approximate": "none"}))
+    assert failures(sketch) == []
+
+
 def test_what_autofuse_promotes_is_accepted():
     assert all(accepts(op, "bfloat16") for op in ["Abs", "Neg", "Exp", "Ln", "Sqrt", "TrueDiv", "Fma", *RECIPES])
     assert all(accepts(op, "uint8") for op in ["Mul", "Abs", "Relu", "Sign", "Square", "Xor"])
     assert all(accepts(op, "int8") for op in ["Mul", "Neg", "Fma"])
 
 
-def test_every_emitter_is_for_an_op_that_the_host_knows():
+def test_every_emitter_is_for_an_op_that_the_core_knows():
     assert BUILTIN.keys() <= OPS.keys()
     assert find_op("bitwiseor") in BUILTIN
 

@@ -1,4 +1,4 @@
-// Cast. The vendor's header takes any pair of dtypes and then writes nothing; this one takes the 37 that exist.
+// Cast. The vendor's header takes any pair of dtypes and then writes nothing; this one takes only those that exist.
 #pragma once
 
 #include "registers.h"
@@ -25,13 +25,14 @@ constexpr int FieldsOfCast() {
   if (kOneOf<From, int16_t> && kOneOf<To, int32_t, uint32_t, float>) return kLayout;
   if (kOneOf<From, uint16_t> && kOneOf<To, uint32_t>) return kLayout;
   if (kOneOf<From, int32_t> && kOneOf<To, int64_t>) return kLayout;
-  if (kOneOf<From, half, bfloat16_t> && kOneOf<To, float>) return kLayout;
+  if ((kOneOf<From, half, bfloat16_t> || kFloat8<From>) && kOneOf<To, float>) return kLayout;
 
   if (kOneOf<From, int16_t, uint16_t> && kOneOf<To, uint8_t>) return kLayout | kSaturation;
   if (kOneOf<From, int32_t, uint32_t> && kOneOf<To, uint8_t, int16_t, uint16_t>) return kLayout | kSaturation;
   if (kOneOf<From, int64_t> && kOneOf<To, int32_t>) return kLayout | kSaturation;
 
   if (kOneOf<From, float> && kOneOf<To, half, bfloat16_t, int16_t, int64_t>) return kLayout | kSaturation | kRounding;
+  if (kOneOf<From, float> && kFloat8<To>) return kLayout | kSaturation | kRounding;
   if (kOneOf<From, half> && kOneOf<To, int8_t, uint8_t>) return kLayout | kSaturation | kRounding;
   if (kOneOf<From, bfloat16_t> && kOneOf<To, int32_t>) return kLayout | kSaturation | kRounding;
 
@@ -50,7 +51,7 @@ constexpr int FieldsOfCast() {
 
 template <typename To>
 To Converted(Exact x, RoundMode rounding, bool saturate) {
-  if constexpr (kFloat<To>) {
+  if constexpr (kFloat<To> || kFloat8<To>) {
     const Exact rounded = FormatOf<To>().Round(x, rounding);
     return static_cast<To>(saturate ? FormatOf<To>().Saturate(rounded) : rounded);
   } else {
@@ -96,6 +97,7 @@ constexpr void CheckCast() {
     static_assert(!(fields & kRounding) || trait.roundMode != RoundMode::CAST_ODD ||
                       (kOneOf<From, float> && kOneOf<To, half>),
                   "CAST_ODD is only for float to half");
+    static_assert(!kFloat8<To> || trait.roundMode == RoundMode::CAST_RINT, "a Cast to fp8 takes CAST_RINT only");
   }
   static_assert(!HOST_MODEL_CHECK_UNUSED_FIELDS || !(given & ~fields), "the trait sets a field that this Cast ignores");
 }

@@ -1,4 +1,4 @@
-// Element types. The 16-bit floats are done in software, so that any C++17 compiler will do.
+// Element types. The 8-bit and 16-bit floats are done in software, so that any C++17 compiler will do.
 #pragma once
 
 #include <cmath>
@@ -32,9 +32,11 @@ inline Exact RoundToWhole(Exact x, RoundMode mode) {
 // A binary floating-point format, described as std::numeric_limits does.
 struct Format {
   int digits, min_exponent, max_exponent;
+  // Without it, the last exponent holds numbers too, and only its last pattern is NaN.
+  bool has_infinity = true;
 
   Exact SmallestNormal() const { return std::ldexp(Exact(1), min_exponent - 1); }
-  Exact Largest() const { return std::ldexp(1 - std::ldexp(Exact(1), -digits), max_exponent); }
+  Exact Largest() const { return std::ldexp(1 - std::ldexp(Exact(has_infinity ? 1 : 2), -digits), max_exponent); }
 
   // The exponent of the last digit of x.
   int Quantum(Exact x) const {
@@ -56,50 +58,56 @@ struct Format {
   Exact Saturate(Exact x) const { return std::isnan(x) ? 0 : std::isinf(x) ? std::copysign(Largest(), x) : x; }
 };
 
-template <int Digits>
-struct Float16 {
-  static constexpr Format format{Digits, 3 - (1 << (15 - Digits)), 1 << (15 - Digits)};
-  uint16_t bits;
+template <typename Bits, int Digits, bool HasInfinity = true>
+struct ShortFloat {
+  static constexpr int kWidth = 8 * sizeof(Bits), kExponents = 1 << (kWidth - 1 - Digits);
+  static constexpr Format format{Digits, 3 - kExponents, kExponents + !HasInfinity, HasInfinity};
+  Bits bits;
 
-  Float16() = default;
+  ShortFloat() = default;
 
   template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
-  Float16(Number number) {
+  ShortFloat(Number number) {
     const Exact x = std::fabs(format.Round(number, RoundMode::CAST_RINT));
     if (std::isfinite(x)) {
       // The leading digit of a normal number carries into the exponent field.
       const int quantum = format.Quantum(x);
       bits = (quantum - kLeastQuantum) * kOne + static_cast<int>(std::ldexp(x, -quantum));
     } else {
-      bits = std::isnan(x) ? 0x7fff : kInfinity;
+      bits = std::isnan(x) || !HasInfinity ? kNan : kInfinity;
     }
-    if (std::signbit(static_cast<Exact>(number))) bits |= 0x8000;
+    if (std::signbit(static_cast<Exact>(number))) bits |= kSign;
   }
 
   operator float() const {
-    const int magnitude = bits & 0x7fff, field = magnitude / kOne, fraction = magnitude % kOne;
-    const float x = magnitude > kInfinity    ? NAN
-                    : magnitude == kInfinity ? INFINITY
-                    : field == 0             ? std::ldexp(float(fraction), kLeastQuantum)
-                                             : std::ldexp(float(kOne + fraction), kLeastQuantum + field - 1);
-    return bits & 0x8000 ? -x : x;
+    const int magnitude = bits & ~kSign, field = magnitude / kOne, fraction = magnitude % kOne;
+    const bool is_finite = magnitude < (HasInfinity ? kInfinity : kNan);
+    const float x = !is_finite   ? (magnitude == kInfinity ? INFINITY : NAN)
+                    : field == 0 ? std::ldexp(float(fraction), kLeastQuantum)
+                                 : std::ldexp(float(kOne + fraction), kLeastQuantum + field - 1);
+    return bits & kSign ? -x : x;
   }
 
  private:
-  static constexpr int kOne = 1 << (Digits - 1);
-  static constexpr int kInfinity = 0x8000 - kOne;
+  static constexpr int kOne = 1 << (Digits - 1), kSign = 1 << (kWidth - 1);
+  static constexpr int kInfinity = kSign - kOne, kNan = kSign - 1;
   static constexpr int kLeastQuantum = format.min_exponent - Digits;
 };
 }  // namespace host_model
 
-using half = host_model::Float16<11>;
-using bfloat16_t = host_model::Float16<8>;
+using half = host_model::ShortFloat<uint16_t, 11>;
+using bfloat16_t = host_model::ShortFloat<uint16_t, 8>;
+using fp8_e4m3fn_t = host_model::ShortFloat<uint8_t, 4, false>;
+using fp8_e5m2_t = host_model::ShortFloat<uint8_t, 3>;
 
 namespace host_model {
 template <typename T, typename... Choices>
 constexpr bool kOneOf = (std::is_same_v<T, Choices> || ...);
 template <typename T>
 constexpr bool kFloat = kOneOf<T, half, bfloat16_t, float>;
+// No arithmetic takes these.
+template <typename T>
+constexpr bool kFloat8 = kOneOf<T, fp8_e4m3fn_t, fp8_e5m2_t>;
 template <typename T>
 constexpr bool kSigned = kOneOf<T, int8_t, int16_t, int32_t, int64_t>;
 template <typename T>

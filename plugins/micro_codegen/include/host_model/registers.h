@@ -39,7 +39,8 @@ inline constexpr RegTrait RegTraitNumTwo = {2};
 
 template <typename T, const RegTrait& trait = RegTraitNumOne>
 struct RegTensor {
-  static_assert(host_model::kNumber<T> || std::is_same_v<T, bool>, "a register cannot hold this dtype");
+  static_assert(host_model::kNumber<T> || host_model::kFloat8<T> || std::is_same_v<T, bool>,
+                "a register cannot hold this dtype");
   static_assert(trait.REG_NUM == 1 || sizeof(T) == 8, "RegTraitNumTwo is for elements of 8 bytes");
 
   using ActualT = T;
