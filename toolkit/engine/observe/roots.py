@@ -91,7 +91,8 @@ class Roots:
 
     def locate(self, path: str) -> tuple[str, str]:
         """The root of a normal, absolute path, and the rest of it."""
-        root, length = self._known.get(path) or self._of_folder(parent_of(path))
+        folder = parent_of(path)
+        root, length = self._known.get(path) or self._of_folder(path if folder in self.temporary else folder)
         return root, path[length:]
 
     def paths(self, root: str, rest: str) -> list[str]:
