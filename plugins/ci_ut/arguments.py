@@ -35,6 +35,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="make check_kernel_ut.sh's calls; reads pr_filelist.txt",
     )
     add("--compare-legacy", action="store_true", help="also say what check_kernel_ut.sh would have missed")
+    add = parser.add_argument_group("pytest files that no target declares (ci_ut)").add_argument
+    add("--trust-build", action="store_true", help="take the libraries in the checkout for a build of its sources")
+    add("--ignore-needs", action="store_true", help="also run those that seem to need what this machine lacks")
 
 
 def check_arguments(options: Namespace, *, has_ops: bool, by_changes: bool) -> None:

@@ -28,6 +28,13 @@ def plan_tests(request: TestRequest) -> Iterator[TestPlan]:
 
         yield legacy_plan(workspace.shared(Uts), request)
         return
+    if not has_ops:
+        from ci_ut.python.found.checkout import Checkout
+
+        if workspace.shared(Checkout).tests:
+            from ci_ut.python.found.plan import FoundTests
+
+            yield FoundTests(request).plan()
     if has_ops:
         from ci_ut.op_ut.op_tests import OpTests
         from ci_ut.op_ut.uts import Uts

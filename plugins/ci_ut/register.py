@@ -8,7 +8,7 @@ from toolkit import hookimpl
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from toolkit import Config, Op, Target, TestPlan, TestRequest, Workspace
 
@@ -59,15 +59,29 @@ def tk_test(request: TestRequest) -> Iterator[TestPlan]:
     return plan_tests(request)
 
 
+@hookimpl(optionalhook=True)
+def tk_wrap_command(workspace: Workspace) -> Callable[[], None] | None:
+    from ci_ut.op_ut.registry import has_op_uts
+    from ci_ut.python.found.builds import watch_build
+
+    return watch_build(workspace) if workspace.exists and not has_op_uts(workspace) else None
+
+
 @hookimpl
 def tk_doctor(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     from ci_ut.op_ut.doctor import checks
+    from ci_ut.op_ut.registry import has_op_uts
+    from ci_ut.python import doctor
 
-    return checks(workspace)
+    yield from checks(workspace)
+    yield from doctor.checks(workspace, has_op_uts=has_op_uts(workspace))
 
 
 @hookimpl
 def tk_next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
     from ci_ut.op_ut.doctor import next_steps
+    from ci_ut.op_ut.registry import has_op_uts
+    from ci_ut.python import doctor
 
-    return next_steps(workspace)
+    yield from next_steps(workspace)
+    yield from () if has_op_uts(workspace) else doctor.next_steps(workspace)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
+from cmake_gen import hookspecs
 from toolkit import Command, hookimpl
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 TK_API = 1
 TK_TRACKS_READS = True
+TK_HOOKSPECS = hookspecs
 
 
 @hookimpl

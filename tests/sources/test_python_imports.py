@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from toolkit.sources.python_imports import read_python
+from toolkit.sources.python_imports import PythonSource, read_python
+
+
+def read(text):
+    return PythonSource(*read_python.parse(text))
 
 
 @pytest.mark.parametrize(
@@ -22,7 +26,7 @@ from toolkit.sources.python_imports import read_python
     ],
 )
 def test_spellings(source, names):
-    assert read_python(source).imports == names.split()
+    assert read(source).imports == names.split()
 
 
 @pytest.mark.parametrize(
@@ -34,7 +38,7 @@ def test_spellings(source, names):
     ],
 )
 def test_strings_that_may_import(source, names):
-    assert read_python(source).mentions == names.split()
+    assert read(source).mentions == names.split()
 
 
 def test_it_finds_every_import_in_a_part_of_the_standard_library():
@@ -48,4 +52,4 @@ def test_it_finds_every_import_in_a_part_of_the_standard_library():
             elif isinstance(node, ast.ImportFrom):
                 start = "." * node.level + (f"{node.module}." if node.module else "")
                 wanted |= {start + alias.name for alias in node.names}
-        assert wanted <= set(read_python(source).imports), file
+        assert wanted <= set(read(source).imports), file

@@ -26,18 +26,21 @@ def pytest_fields(
     pythonpath: Sequence[str] = (),
     env: Mapping[str, str] | None = None,
     may_skip_all: bool = False,
+    sandboxed: bool = True,
 ) -> ActionFields:
     """The fields of an action that runs `files` from the root, with CANN's variables, and reports their cases.
 
     A run in which every file skips itself on import fails, unless `may_skip_all`.
     """
-    guard = _GUARD if python.editable else ""
+    guard = _GUARD if python.editable and sandboxed else ""
+    report = _REPORT if sandboxed else f"$TK_OUT/{_REPORT}"  # pytest expands it.
     paths = [f"./{file}" if file[0] in "-@" else file for file in files]  # Or pytest takes it for an option.
     has_report = not any(argument.startswith("--junit") for argument in arguments)
     return {
-        "argv": (python.program, "-m", "pytest", "-ra", f"--junitxml={_REPORT}", *arguments, *paths),
+        "argv": (python.program, "-m", "pytest", "-ra", f"--junitxml={report}", *arguments, *paths),
         "cwd": "",
         "cann": True,
+        "sandboxed": sandboxed,
         "env": {**(env or {}), "PYTHONPATH": ":".join(dict.fromkeys(filter(None, (guard, *pythonpath))))},
         "unkeyed_env": {
             "PYTHONUSERBASE": site.getuserbase(),  # For `pip install --user`: HOME is the sandbox's.

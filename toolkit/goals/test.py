@@ -101,6 +101,16 @@ class TestRequest:
         """The targets and ops that the specs name; with no specs, all."""
         return self._build.selection
 
+    def claim(self, specs: Collection[str]) -> None:
+        """These specs name tests that have no target, so they need not name a target or an op too."""
+        if specs:
+            self._build.selection = self.workspace.select([spec for spec in self.specs if spec not in specs])
+
+    def _paths(self, spec: str) -> list[str]:
+        root = self.workspace.root
+        bases = [root] if spec.startswith("//") else [self.workspace.cwd, root]
+        return [os.path.relpath(base / spec.removeprefix("//").removesuffix("::"), root) for base in bases]
+
     def ops(self) -> list[tuple[Op, str]]:
         """The ops in this repository that the specs, `--chip` and `--changed` leave, each with the reason."""
         return self._build.ops()
@@ -144,9 +154,7 @@ class TestRequest:
 
     def files_at(self, spec: str, files: Iterable[str]) -> list[str]:
         """Those of `files` that a spec names by their path, or by a folder above them."""
-        root = self.workspace.root
-        bases = [root] if spec.startswith("//") else [self.workspace.cwd, root]
-        starts = tuple(f"{os.path.relpath(base / spec.removeprefix('//'), root)}/" for base in bases)
+        starts = tuple(f"{path}/" for path in self._paths(spec))
         return [file for file in files if f"{file}/".startswith(starts)]
 
     def chips_of(self, target: Target | Op) -> list[Chip | None]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from toolkit.engine.facts import FileReader
+
 EVERY_MODULE = "**"
 """As the last part of a name: the file works that part out when it runs."""
 
@@ -50,7 +52,9 @@ class PythonSource(NamedTuple):
     """Whether it adds to the places in which modules are found."""
 
 
-def read_python(text: str) -> PythonSource:
+@FileReader
+def read_python(text: str) -> tuple[list[str], list[str], list[str], bool]:
+    """The fields of a `PythonSource`."""
     imports, strings, code = _scan(text.replace("\r\n", "\n"))
     mentions = [name for snippet in code for name in _scan(snippet.replace("\\n", "\n"))[0]]
     for string in strings:
@@ -58,7 +62,7 @@ def read_python(text: str) -> PythonSource:
             mentions.append(f"{found[1]}.{EVERY_MODULE}" if found[2] else found[1])
     if "iter_modules" in text or "walk_packages" in text:
         imports.append(f".{EVERY_MODULE}")
-    return PythonSource(_once(imports), _once(mentions), strings, bool(_CHANGES_PATH(text)))
+    return _once(imports), _once(mentions), strings, bool(_CHANGES_PATH(text))
 
 
 def _scan(text: str) -> tuple[list[str], list[str], list[str]]:

@@ -126,7 +126,7 @@ class PythonModules:
             return ""
 
     def _source(self, path: str) -> PythonSource:
-        return read_python(self.text(path))
+        return PythonSource(*self._workspace.index.read(read_python, path))
 
     def _list(self, folder: str) -> set[str]:
         listing = self._files.listing(folder)

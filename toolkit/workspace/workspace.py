@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ALWAYS_PASSED = ("PATH", "LD_LIBRARY_PATH", "LANG=C.UTF-8")
+_MARKS_OF_PYTEST = ("pytest.ini", "conftest.py", "test*/**/test_*.py", "test*/**/*_test.py")
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "CPATH", "CMAKE_PREFIX_PATH")
 
 
@@ -57,6 +58,8 @@ class Workspace:
             configured_root = None
         self._configured_root = configured_root
         self._nested = nested
+        self.has_only_tests = False
+        """Whether the root, once it is found, is a git checkout in which tk knows nothing but pytest files."""
         self.document: Mapping[str, Any] = read_config(configured_root) if configured_root else {}
         self.host_settings = load_settings(Settings, self.document.get("tk", {}), "tk")
         self.disabled_plugins = (*self.host_settings.disabled_plugins, *disabled_plugins)
@@ -70,7 +73,14 @@ class Workspace:
         if self._configured_root:
             return Path(self._configured_root)
         folders = [self.cwd] if self._nested else [self.cwd, *self.cwd.parents]
-        return next(filter(self._is_workspace, folders), None)
+        if known := next(filter(self._is_workspace, folders), None):
+            return known
+        # Any other checkout is one for its pytest files, unless it has the workspace below it, as RecSDK has.
+        top = None if self._nested else next((folder for folder in folders if (folder / ".git").exists()), None)
+        if top and any(next(top.glob(pattern), None) for pattern in _MARKS_OF_PYTEST) and not self._below(top):
+            self.has_only_tests = True
+            return top
+        return None
 
     def _is_workspace(self, folder: Path) -> bool:
         return any(self.plugins.call("tk_is_workspace", folder=folder)) or self.kinds.is_workspace(folder)
@@ -92,7 +102,10 @@ class Workspace:
 
     def workspaces_below(self) -> list[str]:
         """The folders here that plugins recognise, such as RecSDK's `cust_op`. Another repository is none of ours."""
-        folders = (self.cwd / name for name in self.files.listing(str(self.cwd)).folders)
+        return self._below(self.cwd)
+
+    def _below(self, top: Path) -> list[str]:
+        folders = (folder for folder in sorted(top.glob("[!.]*")) if folder.is_dir() and not folder.is_symlink())
         ours = (folder for folder in folders if os.access(folder, os.R_OK | os.X_OK) and not (folder / ".git").exists())
         return [folder.name for folder in ours if self._is_workspace(folder)]
 

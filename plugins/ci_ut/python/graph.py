@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from ci_ut.python.chains import chains
 from ci_ut.python.fields import dependency_specs, excluded_specs, fields_of
 from toolkit import PythonModules, did_you_mean
 
@@ -35,39 +35,8 @@ class PythonGraph:
         kept = (path for path in around if not (path.endswith("conftest.py") and self._is_among(path, excluded)))
         return [file, *kept, *self._plugins]
 
-    def closure(self, starts: Iterable[Node]) -> set[Node]:
-        found: set[Node] = set()
-        pending = set(starts)
-        while pending:
-            found |= pending
-            pending = set[Node]().union(*map(self.edges, pending)) - found
-        return found
-
     def chains(self, request: TestRequest, starts: Collection[Node]) -> Callable[[Node], list[str]]:
-        """For each of `starts`, the chain from the nearest change, or nothing. It takes one walk back from them all."""
-        nodes = sorted(self.closure(starts))
-        causes = {node: chain for node in nodes if (chain := self._own_chain(request, node))}
-        users: dict[Node, list[Node]] = {}
-        for node in nodes:
-            for other in self.edges(node):
-                users.setdefault(other, []).append(node)
-        towards_cause: dict[Node, Node] = {}
-        pending = deque(causes)
-        while pending:
-            node = pending.popleft()
-            for user in users.get(node, ()):
-                if user not in causes and user not in towards_cause:
-                    towards_cause[user] = node
-                    pending.append(user)
-
-        def chain_of(node: Node) -> list[str]:
-            way = []
-            while node in towards_cause:
-                way.append(node)
-                node = towards_cause[node]
-            return [*causes[node], *reversed(way)] if node in causes else []
-
-        return chain_of
+        return chains(starts, self.edges, partial(self._own_chain, request))
 
     def _is_among(self, path: str, addresses: Iterable[tuple[str, str]]) -> bool:
         """Whether one of them names the file, or a target that owns it."""

@@ -25,9 +25,9 @@ def find_interpreter(workspace: Workspace, chosen: str, pythonpath: str) -> Pyth
             continue
         if "pytest" in python.modules:
             if program != programs[0]:
-                log.info(f"{programs[0]} has no pytest, so python_tests run with tk's own Python; or {_FIX}")
+                log.info(f"{programs[0]} has no pytest, so the tests run with tk's own Python; or {_FIX}")
             return python
-    raise TkError(f"python_tests need pytest, which {programs[-1]} lacks; pip install pytest there, or {_FIX}")
+    raise TkError(f"the tests need pytest, which {programs[-1]} lacks; pip install pytest there, or {_FIX}")
 
 
 def _candidates(root: Path) -> list[str]:

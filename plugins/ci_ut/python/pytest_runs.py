@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from ci_ut.python.chains import closure
 from ci_ut.python.fields import env_entries, number
 from ci_ut.python.graph import PythonGraph
 from ci_ut.python.interpreter import find_interpreter, folder_in
@@ -49,7 +50,7 @@ class PytestRuns:
         workspace, modules = self._workspace, self._modules
         own_roots, outside = self._split(env["PYTHONPATH"]) if "PYTHONPATH" in env else self._pythonpath
         python = self._interpreter(outside)
-        needs = sorted(self.graph.closure(node for file in files for node in self.graph.starts(target, file)))
+        needs = sorted(closure((node for file in files for node in self.graph.starts(target, file)), self.graph.edges))
         inferred = [other for node in needs if (other := workspace.targets.get(node))]
         inputs = list(filter(modules.exists, needs))
         # Only the roots that it uses, so that a new one elsewhere leaves its key alone.

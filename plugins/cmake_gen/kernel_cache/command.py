@@ -33,6 +33,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         raise TkError("expected `--` and then a command, as in: tk wrap -- bash build.sh --pkg")
     if options.jobs is not None and options.jobs < 1:
         raise TkError(f"-j {options.jobs}: expected a whole number above 0")
+    on_success = workspace.plugins.call("tk_wrap_command", workspace=workspace)
     with holding_signals() as release, Session.open(workspace, options) as session:
         with session.serving(os.environ, _say, _STATUS_SECONDS) as env:
             status = run_in_foreground(options.command[1:], env)
@@ -42,6 +43,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     for line in (*tally.summary(), *errors):
         _say(line)
     status = status or int(bool(tally.mismatches or tally.stale_structs))
+    for conclude in () if status or errors else on_success:
+        conclude()
     return Report(data={"exit_code": status, "kernels": tally.kernels}, ok=not status, status=status)
 
 

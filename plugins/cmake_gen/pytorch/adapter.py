@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendAdapter
-from toolkit import Include, cpp_includes
+from toolkit.sources import included_files
 
 if TYPE_CHECKING:
     from toolkit import Target, Workspace
@@ -22,7 +22,6 @@ class Adapters:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._includes: dict[str, list[Include]] = {}
 
     def sources(self, adapters: Iterable[AscendAdapter]) -> dict[str, AscendAdapter]:
         """In link order, each with the first adapter that lists it."""
@@ -50,19 +49,22 @@ class Adapters:
         return [path for path, exists in self.places(source, folders).items() if exists]
 
     def places(self, source: str, folders: Sequence[str]) -> dict[str, bool]:
-        files, places, pending = self._workspace.files, {source: True}, [source]
-        for path in pending:
-            if path not in self._includes:
-                self._includes[path] = cpp_includes(files.read_text(path, errors="replace"))
-            for name, form in self._includes[path]:
-                bases = folders if form == "angled" else (posixpath.dirname(path), *folders)
-                if form == "macro":  # Only a preprocessor knows the file.
-                    found = [file for base in bases for file in files.glob(_HEADERS, "" if base == "." else base)]
-                else:
-                    found = [posixpath.normpath(posixpath.join(base, name)) for base in bases]
-                for place in found:
-                    if place not in places and not place.startswith(("/", "../")):
-                        places[place] = os.path.isfile(files.observe(place))
-                        if places[place]:
-                            pending.append(place)
+        """Each path at which the compiler may look, and whether a file is there."""
+        files, places = self._workspace.files, {source: True}
+
+        def locate(path: str) -> str | None:
+            if (place := posixpath.normpath(path)).startswith(("/", "../")):
+                return None
+            places[place] = os.path.isfile(files.observe(place))
+            return place if places[place] else None
+
+        def any_header(includer: str, macro: str) -> Iterator[str]:
+            bases = ("" if base == "." else base for base in (posixpath.dirname(includer), *folders))
+            return filter(locate, (header for base in bases for header in files.glob(_HEADERS, base)))
+
+        included_files([source], folders, self._includes, locate, any_header)
         return places
+
+    def _includes(self, path: str) -> list[tuple[str, str]]:
+        self._workspace.files.observe(path)  # The index looks only once, but each target's plan depends on the file.
+        return self._workspace.index.includes(path)

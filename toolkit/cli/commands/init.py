@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(workspace: Workspace, options: Namespace) -> Report:
     if workspace.root != workspace.cwd:
         here = Workspace(workspace.cwd, disabled_plugins=options.disable_plugin, nested=True)
-        workspace = here if here.exists else workspace
+        workspace = here if here.exists or workspace.has_only_tests else workspace
     scaffold, start = Scaffold(), ""
     if not workspace.exists and len(below := workspace.workspaces_below()) == 1:
         workspace = Workspace(workspace.cwd / below[0], disabled_plugins=options.disable_plugin, nested=True)

@@ -1,0 +1,207 @@
+"""Which pytest files a change can break, when nothing declares what they need."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from ci_ut.python.chains import chains, closure
+from ci_ut.python.found.bindings import Bindings
+from ci_ut.python.found.checkout import DOCUMENTS, PACKAGING, is_binary
+from ci_ut.python.found.needs import needs_of
+from toolkit import Devices, PythonModules
+
+if TYPE_CHECKING:
+    from ci_ut.python.found.checkout import Checkout
+
+_ENTRY_POINT = re.compile(r"""=\s*["']?([\w.]+):[\w.]+""")
+_FOR_ALL = re.compile(r"requirements[\w.-]*\.txt|constraints\.txt|pants\.toml|(?:uv|poetry)\.lock").fullmatch
+_LOADS = re.compile(r"\bload_library\(|\bCDLL\(|\bLoadLibrary\(").search
+_COMPUTED_OP = re.compile(r"""getattr\(\s*torch\.ops[\w.]*\s*,\s*(?!["']\w+["']\s*[,)])[^\s]""").search
+_NAMESPACE_KEPT = re.compile(r"(\w+)\s*=\s*torch\.ops(?:\.\w+)?\s*$", re.MULTILINE)
+
+
+class Reach:
+    def __init__(self, checkout: Checkout, changed: Sequence[str]) -> None:
+        self._checkout = checkout
+        self._workspace = workspace = checkout.workspace
+        self._changed = changed
+        settings, self._bindings = checkout.settings, Bindings(checkout)
+        configured = dict.fromkeys(map(settings.folder_of, checkout.tests))
+        roots = [*checkout.roots, *(path for folder in configured for path in settings.paths(folder, "pythonpath"))]
+        self.modules = PythonModules(workspace, changed, [root for root in roots if not root.startswith(("/", ".."))])
+        self.needs = cache(lambda test: needs_of(workspace, self.modules, test))
+        self._edges = cache(lambda path: frozenset(self._next_to(path)))
+        self._starts = cache(self._starts_of)
+        self._loads = cache(self._is_loader)
+        self._callers = cache(self._find_callers)
+
+    def chains(
+        self, tests: Sequence[str], changed: Sequence[str], change: Callable[[str], Sequence[str]]
+    ) -> dict[str, list[str]]:
+        """For each of `tests` that `changed` can break, the chain to it. `change` gives that to a changed path.
+
+        The tests that are nearest to the change come first, as they are the most likely to fail.
+        """
+        paths = set(changed)
+        data = [path for path in changed if not path.endswith(".py") or self._is_loose(path)]
+        beside = {folder: path for path in reversed(data) if (folder := self._readers_folder(path))}
+        for_all = next(filter(self._is_for_all, changed), None)
+
+        def cause(node: str) -> Sequence[str]:
+            if node in paths:
+                return change(node)
+            path = node.endswith(".py") and (beside.get(posixpath.dirname(node)) or self._named(node, data))
+            return (*change(path), node) if path else ()
+
+        found = self._nearest(tests, cause)
+        for path in filter(self._checkout.is_native, changed if self._checkout.native_sources else ()):
+            if rest := [test for test in tests if test not in found]:
+                found |= {test: [*change(path), *chain] for test, chain in self._through_ops(path, rest).items()}
+        if for_all:
+            found = {test: [*change(for_all), test] for test in tests} | found
+        return dict(sorted(found.items(), key=lambda item: (len(item[1]), item[0])))
+
+    def loaders(self, test: str) -> list[str]:
+        """The modules through which it may load what the checkout compiles."""
+        if not self._checkout.native_sources:
+            return []
+        return sorted(
+            filter(self._loads, [test] if self._is_mocked(test) else closure(self._starts(test), self._edges))
+        )
+
+    def top_level_extensions(self, module: str) -> set[str]:
+        """The compiled modules that it imports from outside any package."""
+        return {name.partition(".")[0] for name in self.modules.source(module).imports} & self._bindings.extensions
+
+    def _nearest(self, tests: Sequence[str], cause: Callable[[str], Sequence[str]]) -> dict[str, list[str]]:
+        chain_of = chains({node for test in tests for node in self._starts(test)}, self._edges, cause)
+        found = {test: next(filter(None, map(chain_of, self._starts(test))), None) for test in tests}
+        return {test: list(dict.fromkeys([*chain, test])) for test, chain in found.items() if chain}
+
+    def _through_ops(self, path: str, tests: Sequence[str]) -> dict[str, list[str]]:
+        earlier = getattr(self._changed, "earlier_text", lambda _: None)
+        ops = self._bindings.ops_changed_by(path, lambda: earlier(path))
+        return {test: chain for test, chain in self._callers(frozenset(ops)).items() if test in tests}
+
+    def _find_callers(self, ops: frozenset[str]) -> dict[str, list[str]]:
+        """If no test names any of the ops, another library may call them, and so every test that could does count."""
+        tests = self._checkout.tests
+        mocked = set(filter(self._is_mocked, tests))
+
+        def reaching(cause: Callable[[str], Sequence[str]]) -> dict[str, list[str]]:
+            own = {test: list(chain) for test in mocked if (chain := cause(test))}
+            return own | self._nearest([test for test in tests if test not in mocked], cause)
+
+        def names_one(node: str) -> Sequence[str]:
+            text = self.modules.text(node) if node.endswith(".py") else ""
+            op = next((op for op in sorted(ops) if op in text and re.search(rf"\b{op}\b", text)), None)
+            return (f"the op {op}", node) if op else ()
+
+        def computes_one(node: str) -> Sequence[str]:
+            return ("any op", node) if node.endswith(".py") and _computes_op(self.modules.text(node)) else ()
+
+        if ops and (named := reaching(names_one)).keys() - mocked:
+            return reaching(computes_one) | named
+        on_device = {test: ["any op", test] for test in tests if self.needs(test).devices}
+        return reaching(lambda node: ("any op", node) if self._loads(node) else ()) | on_device
+
+    def _is_mocked(self, test: str) -> bool:
+        """Then it reaches no kernel, whatever it imports."""
+        needs = self.needs(test)
+        return needs.mocks_npu and not needs.devices and not self._workspace.shared(Devices).count
+
+    def _is_loader(self, node: str) -> bool:
+        if not node.endswith(".py"):
+            return bool(is_binary(node))
+        own = {"", *map(posixpath.basename, self._checkout.packages)}
+        names = (name.split(".") for name in self.modules.source(node).imports)
+        parts = {part for name in names for part in (name if name[0] in own else name[:1])}
+        return not parts.isdisjoint(self._bindings.extensions) or bool(_LOADS(self.modules.text(node)))
+
+    def _starts_of(self, test: str) -> list[str]:
+        addopts = self._checkout.settings.words(self._checkout.settings.folder_of(test), "addopts")
+        plugins = (path for word in addopts for path in self.modules.named(word.removeprefix("-p")))
+        return [test, *self.modules.around(test), *plugins, *self._entry_points]
+
+    @cached_property
+    def _entry_points(self) -> list[str]:
+        """Other libraries load them, as vLLM does its plugins."""
+        files = (posixpath.join(root, name) for root in {"", *self._checkout.roots} for name in PACKAGING)
+        text = "\n".join(map(self.modules.text, sorted(files)))
+        names = (*_ENTRY_POINT.findall(text), *re.findall(r"[\w.]+", text.partition("pytest11")[2].split("\n\n")[0]))
+        return list(dict.fromkeys(path for name in names for path in self.modules.named(name)))
+
+    def _next_to(self, path: str) -> Iterator[str]:
+        """What it imports, and the scripts that it may start."""
+        if path.endswith(".py"):
+            yield from self.modules.needed_by(path)
+            for string in self.modules.source(path).strings:
+                if string.endswith(".py"):
+                    scripts = self._scripts.get(posixpath.basename(string), ())
+                    yield from (script for script in scripts if f"/{script}".endswith(_tail(string)))
+                elif "-m" in self.modules.source(path).strings and string.replace(".", "").isidentifier():
+                    yield from self.modules.named(f"{string}.__main__")
+
+    @cached_property
+    def _scripts(self) -> dict[str, list[str]]:
+        scripts: dict[str, list[str]] = {}
+        for path in dict.fromkeys((*self._checkout.files, *self._changed)):
+            if path.endswith(".py") and not path.endswith("__init__.py"):
+                scripts.setdefault(posixpath.basename(path), []).append(path)
+        return scripts
+
+    def _is_for_all(self, path: str) -> bool:
+        folder, name = posixpath.split(path)
+        return folder in self._checkout.roots and (name in PACKAGING or bool(_FOR_ALL(name)))
+
+    def _is_loose(self, path: str) -> bool:
+        """Whether it is a Python file in no package, which a test may find by listing its folder."""
+        return self.modules.base(path) == posixpath.dirname(path) and not self._checkout.settings.collects(path)
+
+    def _readers_folder(self, path: str) -> str:
+        """Data may be read by any module in the nearest folder that has some, unless that is the root."""
+        if path.endswith((".py", *DOCUMENTS)) or self._checkout.is_native(path):
+            return ""
+        listing = self._workspace.files.listing
+        above = PythonModules.folders_above(path)
+        return next((folder for folder in above if any(name.endswith(".py") for name in listing(folder).files)), "")
+
+    def _named(self, module: str, data: Sequence[str]) -> str:
+        """One of `data` that a string of the module names, or a folder of it as seen from above the module."""
+        if not data:
+            return ""
+        strings = {_tail(string) for string in self.modules.source(module).strings} - {"/"}
+        starts = [f"/{folder}".rstrip("/") for folder in PythonModules.folders_above(module)]
+        for path in data:
+            parts = path.split("/")
+            if any("/" + "/".join(parts[start:]) in strings for start in range(len(parts))):
+                return path
+            folders = (f"/{folder}" for folder in PythonModules.folders_above(path)[:-1])
+            named = (folder for folder in folders for start in starts if folder.removeprefix(start) in strings)
+            if any(named) and self._lists_files(module):
+                return path
+        return ""
+
+    def _lists_files(self, module: str) -> bool:
+        """A folder's name is often an ordinary word too. It counts only in a module that works with paths."""
+        return bool(re.search(r"__file__|\bglob\(|\brglob\(|listdir|iterdir|os\.walk", self.modules.text(module)))
+
+
+def _tail(string: str) -> str:
+    """What is certain of a path: the part after the last `..` or variable, and before the first wildcard."""
+    parts = re.split(r"(?:^|/)(?:\.\.?|[^/]*\}[^/]*)(?=/)", string)[-1].strip("/").split("/")
+    certain = next((number for number, part in enumerate(parts) if {"*", "{"} & set(part)), len(parts))
+    return "/" + "/".join(parts[:certain])
+
+
+def _computes_op(text: str) -> bool:
+    if "torch.ops" not in text:
+        return False
+    kept = (
+        re.search(rf"""getattr\(\s*(?:\w+\.)*{name}\s*,\s*[^"'\s]""", text) for name in _NAMESPACE_KEPT.findall(text)
+    )
+    return bool(_COMPUTED_OP(text)) or any(kept)

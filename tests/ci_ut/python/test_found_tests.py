@@ -1,0 +1,193 @@
+"""pytest files that no target declares, in a checkout shaped like vllm-ascend's."""
+
+import json
+
+import pytest
+
+CPU, TOOL = "tests/ut/test_config.py", "tests/ut/test_tool.py"
+ADD, MUL, MODEL = "tests/ops/a2/test_add.py", "tests/ops/test_mul.py", "tests/e2e/two_card/test_model.py"
+
+BINDING = """
+#include "math/add/add_adapter.h"
+namespace demo {
+static int checked(int x) { return x; }
+Tensor mul(Tensor x) { LAUNCH(aclnnMul, checked(x)); }
+Tensor square(Tensor x) { return mul(x); }
+Tensor shift(Tensor x) { shift_impl(x); }
+}
+TORCH_LIBRARY(demo, ops) {
+    ops.def("npu_add(Tensor x) -> Tensor");
+    ops.impl("npu_add", &demo::add);
+    ops.impl("npu_mul", &demo::mul);
+    ops.impl("npu_square", &demo::square);
+    ops.impl("npu_shift", &demo::shift);
+}
+"""
+
+LOADER = """
+import pathlib
+
+def load_library():
+    return pathlib.Path(__file__).with_name("libops.so").read_text()
+"""
+
+
+@pytest.fixture
+def checkout(repo):
+    (repo.root / "pants.toml").unlink()
+    repo.env = {name: value for name, value in repo.env.items() if name != "SOC_VERSION"}
+    repo.env["TK_DISABLED_PLUGINS"] = ""
+    repo.write(
+        {
+            ".gitignore": "*.so\n__pycache__\n",
+            "build.sh": "cat csrc/math/*/op_kernel/* > python/demo/libops.so",
+            "csrc/binding.cpp": BINDING,
+            "csrc/ops.h": "void shift_impl(int x);",
+            "csrc/shift.cpp": "__global__ void shift_kernel() {}\nvoid shift_impl(int x) { shift_kernel<<<1>>>(); }",
+            "csrc/math/add/add_adapter.h": "Tensor add(Tensor x) { LAUNCH(aclnnAdd, x); }",
+            "csrc/math/add/op_kernel/add.cpp": "// add\n",
+            "csrc/math/mul/op_host/mul_def.cpp": "OP_ADD(Mul);",
+            "csrc/math/mul/op_kernel/mul.cpp": "// mul\n",
+            "python/setup.py": "",
+            "python/demo/__init__.py": "",
+            "python/demo/ops.py": LOADER,
+            "python/demo/config.py": "MODELS = {'m': 'demo.models.mtp:Mtp'}",
+            "python/demo/unused.py": "",
+            "python/demo/models/mtp.py": "# torch.ops.demo.npu_square(x)",
+            "tools/report.py": "import columns",
+            "tools/columns.py": "",
+            "docs/guide.md": "",
+            "tests/ut/conftest.py": "import sys\nsys.modules['torch_npu'] = sys",
+            "tests/ut/data/small.json": "",
+            CPU: "import torch_npu, demo.config\ndef test(): assert '/python/demo/' in demo.config.__file__",
+            TOOL: "def test(): assert open('tools/report.py').read() and not open('docs/guide.md').read()",
+            ADD: "import demo.ops\ndef test_npu_add(): assert 'bug' not in demo.ops.load_library()  # npu_add",
+            MUL: "import demo.ops\ndef test(): assert 'npu'  # torch.ops.demo.npu_mul(x)",
+            MODEL: "import demo.config, demo.ops\ndef test(): pass",
+        }
+    )
+    repo.commit()
+    return repo
+
+
+def add_devices(repo, name, count):
+    rows = "".join(f"echo '{number} 0 {number} Ascend {name}'\n" for number in range(count))
+    repo.write({"../bin/npu-smi": f"#!/bin/sh\n{rows}"})
+    repo.env["PATH"] += f":{repo.root.parent}/bin"
+
+
+def files(outcome):
+    return {entry["file"]: entry["not_run"] for entry in outcome.json["pytest_files"]}
+
+
+def selected(repo, *changed):
+    return set(files(repo.tk("test", "--dry-run", "--changed-files", "-", stdin="\n".join(changed))))
+
+
+def test_python_and_data_select_by_imports_and_strings(checkout):
+    expected = {
+        "python/demo/models/mtp.py": {CPU, MODEL},
+        "python/demo/unused.py": set(),
+        "tools/columns.py": {TOOL},
+        "docs/guide.md": {TOOL},
+        "tests/ut/data/small.json": {CPU, TOOL},
+        "python/setup.py": {CPU, TOOL, ADD, MUL, MODEL},
+    }
+    assert {path: selected(checkout, path) for path in expected} == expected
+    checkout.write({"python/setup.py": "setup(entry_points={'vllm.plugins': ['demo = demo.unused:register']})"})
+    assert MODEL in selected(checkout, "python/demo/unused.py")
+
+
+def test_a_kernel_selects_the_tests_that_reach_its_op(checkout):
+    expected = {
+        "csrc/math/add/op_kernel/add.cpp": {ADD},
+        "csrc/math/mul/op_kernel/mul.cpp": {MUL, MODEL},
+        "csrc/shift.cpp": {ADD, MUL, MODEL},  # No test names its op, so another library may call it.
+        "csrc/binding.cpp": {ADD, MUL, MODEL},  # A list does not say which function has changed.
+        "build.sh": {ADD, MUL, MODEL},
+    }
+    assert {path: selected(checkout, path) for path in expected} == expected
+    assert set(files(checkout.tk("test", "-n", "csrc/math/add", "tests/ut/test_tool.py"))) == {ADD, TOOL}
+
+    checkout.write({"csrc/binding.cpp": BINDING.replace("return x;", "return -x;")})
+    assert list(files(checkout.tk("test", "-n", "--changed"))) == [MUL, MODEL]  # The direct test comes first.
+    checkout.append(ADD, "\n# getattr(torch.ops.demo, name)")
+    assert ADD in selected(checkout, "csrc/math/mul/op_kernel/mul.cpp")
+
+
+def test_what_this_machine_cannot_run_is_counted_with_the_reason(checkout, tmp_path):
+    checkout.write({"../installed/demo/__init__.py": "assert False"})
+    checkout.env["PYTHONPATH"] = f"{tmp_path}/installed"
+    outcome = checkout.tk("test", "--junit", tmp_path / "junit.xml", cwd="tests")
+    assert [test["verdict"] for test in outcome.json["tests"]] == ["passed", "not run", "not run", "not run"]
+    assert outcome.json["tests"][0]["cases"] == {"passed": 2}
+    assert files(outcome)[ADD] == "it needs 1 A2 device, and this machine has none"
+    assert "it needs 2 Ascend devices" in (tmp_path / "junit.xml").read_text()
+    assert "none of these tests can run" in checkout.tk("test", "tests/ops", status=1, text=True).stdout
+    assert checkout.git("status", "--short") == ""
+
+    add_devices(checkout, "310P3", 1)
+    unmet = files(checkout.tk("test", "-n"))
+    assert (unmet[MUL], unmet[ADD]) == ("", "it needs 1 A2 device, and this machine's chip is 310P")
+    assert unmet[MODEL] == "it needs 2 Ascend devices, and this machine has 1"
+    assert not any(files(checkout.tk("test", "-n", "--ignore-needs")).values())
+
+
+def test_tests_run_against_a_build_of_the_current_sources_or_not_at_all(checkout):
+    def refusal(*flags):
+        return files(checkout.tk("test", ADD, *flags, status=1))[ADD]
+
+    def build(command="bash build.sh"):
+        checkout.tk("wrap", "--", "bash", "-c", command, text=True)
+
+    add_devices(checkout, "910B3", 1)
+    assert "make one with `tk wrap -- bash build.sh`" in checkout.tk("test", ADD, status=1, text=True).stdout
+    checkout.run("bash", "build.sh")
+    assert "tk did not see python/demo/libops.so being built" in refusal()
+    checkout.tk("test", ADD, "--trust-build")
+    build()
+    checkout.tk("test", ADD)
+
+    kernel = "csrc/math/add/op_kernel/add.cpp"
+    build(f"bash build.sh; echo bug >> {kernel}")  # An edit during the build.
+    build("true")
+    assert refusal() == f"{kernel} changed since python/demo/libops.so was built"
+    build()
+    assert checkout.tk("test", "--changed", status=1).json["tests"][0]["cases"] == {"failed": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "line"),
+    [
+        ("pytest.ini", "\ufeff[pytest]", lambda key, words: f"{key} = {' '.join(words)}\r"),
+        ("setup.cfg", "[tool:pytest]", lambda key, words: f"{key} =\n  " + "\n  ".join(words)),
+        ("pyproject.toml", "[tool.pytest.ini_options]", lambda key, words: f"{key} = {json.dumps(words)}"),
+    ],
+)
+def test_the_files_are_those_that_pytest_collects(repo, name, start, line):
+    settings = {
+        "testpaths": ["qa", "more/*/checks"],
+        "python_files": ["check_*.py"],
+        "norecursedirs": ["old*"],
+        "pythonpath": ["lib"],
+        "addopts": ["--ignore=qa/slow", "--ignore-glob", "*_manual.py"],
+    }
+    text = "\n".join([start, *(line(key, words) for key, words in settings.items())])
+    folders = ("qa", "qa/older", "qa/slow", "qa/build", "qa/测 试", "more/a/checks", "more/a", "qa/skipped")
+    paths = [f"{folder}/check_{number}.py" for number, folder in enumerate(folders)]
+    repo.write(dict.fromkeys([*paths, "qa/test_x.py", "qa/check_manual.py"], "import helper\ndef test(): pass"))
+    repo.write({name: text.encode(), "lib/helper.py": "", "qa/conftest.py": "collect_ignore = ['skipped']"})
+    found = set(files(repo.tk("test", "-n")))
+    assert selected(repo, "lib/helper.py") == found
+    repo.write({name: text.removeprefix("\ufeff").encode()})
+    collected = repo.run("python", "-m", "pytest", "--collect-only", "-q").stdout.splitlines()
+    assert found == {row.partition("::")[0] for row in collected if "::" in row} and len(found) == 4
+
+
+def test_bad_settings_and_specs_are_refused_and_a_test_target_takes_over(checkout):
+    assert "'tools' names no op and no file that pytest collects" in checkout.tk("test", "tools", status=2).stderr
+    assert "5 pytest files" in checkout.tk("doctor", text=True, status=None).stdout
+    checkout.write({"pytest.ini": "[pytest\n"})
+    assert "pytest.ini: " in checkout.tk("test", status=2).stderr
+    checkout.write({"pants.toml": "", "BUILD": "test_step(name='t', command='true')"})
+    assert [test["name"] for test in checkout.tk("test", "-n").json["tests"]] == ["test //:t"]
