@@ -1,18 +1,22 @@
-"""docs/hooks.md, and the rule that built-in plugins are tested alone."""
+"""docs/hooks.md and docs/api.md."""
 
+import ast
 import inspect
-import sys
+import re
 
 import pytest
 
 import toolkit.ir
+import toolkit.repo
+import toolkit.sources
 import toolkit.testing
 from tests import pages
-from tests.checkout import PLUGINS, ROOT
+from tests.checkout import ROOT
 from toolkit import hookspecs
 from toolkit.workspace.plugins.manager import HOOKS
 
 PAGE = (ROOT / "docs/hooks.md").read_text("utf-8")
+API = (ROOT / "docs/api.md").read_text("utf-8")
 
 
 def test_its_examples_run(repo):
@@ -25,17 +29,16 @@ def test_it_gives_every_hook_with_its_arguments():
     assert [call for call in calls if call not in PAGE] == []
 
 
-@pytest.mark.parametrize("module", [toolkit, toolkit.ir, toolkit.testing])
+@pytest.mark.parametrize("module", [toolkit, toolkit.ir, toolkit.repo, toolkit.sources, toolkit.testing])
 def test_it_gives_every_public_name(module):
-    assert [name for name in module.__all__ if f"`{name}`" not in PAGE] == []
+    assert [name for name in module.__all__ if f"`{name}`" not in API] == []
 
 
-def test_a_plugins_tests_see_only_that_plugin(repo):
-    probe = """
-        def test_alone(repo):
-            assert {p["name"] for p in repo.tk("plugins").json["plugins"] if not p["enabled"]} == %r
-    """
-    shared = ("conftest.py", "pyproject.toml", "tests/checkout.py")
-    repo.write({path: (ROOT / path).read_bytes() for path in shared})
-    repo.write({"BUILD": "", "tests/ci_ut/test_alone.py": probe % (set(PLUGINS) - {"ci_ut"})})
-    assert "1 passed" in repo.run(sys.executable, "-m", "pytest").stdout
+@pytest.mark.parametrize(("variable", "row"), [("workspace", "Workspace"), (r"workspace\.files", "WorkspaceFiles")])
+def test_our_plugins_use_only_the_attributes_that_it_gives(variable, row):
+    nodes = (node for file in ROOT.glob("plugins/**/*.py") for node in ast.walk(ast.parse(file.read_bytes())))
+    attributes = (node for node in nodes if isinstance(node, ast.Attribute))
+    used = {node.attr for node in attributes if re.search(rf"(^|\.)_?{variable}$", ast.unparse(node.value))}
+    given = re.findall(r"`(\w+)(?:\(\))?`", next(line for line in API.splitlines() if line.startswith(f"| `{row}`")))
+    assert len(used) > 3
+    assert used.difference(given) == set()

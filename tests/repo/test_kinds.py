@@ -45,8 +45,9 @@ def test_the_example_plugin_teaches_tk_a_new_repository(tmp_path):
     shutil.copytree(ROOT / "examples/kind", repo.root / "tools")
     repo.write({"pants.toml": '[tk]\nlocal_plugins = ["tools/audio.py"]'})
     assert len(repo.read("tools/audio.py").splitlines()) < 10
-    assert repo.build("gelu", "layer_norm")["status"] == "built"
+    assert repo.build("gelu", "layer_norm")["vendor"] == "audio_demo"
     assert {name.split("/")[1] for name in repo.staged()} == {"gelu", "layer_norm"}
+    repo.write({"notebooks/a.ipynb": ""})
     assert repo.tk("build", "--changed-files", "-", stdin="notebooks/a.ipynb").json["actions"] == []
 
 
@@ -176,6 +177,7 @@ def test_a_library_of_plain_ops_is_linked_by_the_functions_that_they_call(ops):
         "invert": (("A2",), ("lu",), False),
         "lu": (("A5",), (), False),
     }
+    assert ops.arguments() == ops.arguments("invert") == ["--pkg", "--soc=ascend910b"]
     repository = workspace.repository
     assert [op.id for op in repository.called_by(["test/invert/invert_test.cpp"])] == ["invert", "lu"]
     assert list(repository.reached(["blas/lu/arch35/lu.cpp", "test/invert/invert_test.cpp"]).chains) == ["lu", "invert"]

@@ -31,11 +31,12 @@ def package_product(repository: Repository) -> Product:
     for path in sources.paths:
         name, op = basename(path), repository.owner(f"{path}/")
         by_name[name].append(path)
-        root = f"{path}/" if "." not in name and index.is_folder(path) else path  # A link is listed as a file.
+        is_link = "." not in name and index.is_folder(path)  # A link to a folder is listed as a file.
+        roots = [file for file in (index.files_below(path) if is_link else [path]) if file.endswith(CPP_SUFFIXES)]
         if op and not op.is_library:
-            own[op] += [root] if root.endswith((*CPP_SUFFIXES, "/")) else []
-        elif root.endswith((*SOURCE_SUFFIXES, "/")):
-            common[repository.tree_of(path)].append(root)
+            own[op] += roots
+        elif compiled := [file for file in roots if file.endswith(SOURCE_SUFFIXES)]:
+            common[repository.tree_of(path)] += compiled
         elif name.endswith(("CMakeLists.txt", ".cmake")):
             shared_cmake[path] = index.read(read_commands, path)
     own_cmake = {op: build_files(index, op.directory) for op in own}
@@ -48,7 +49,7 @@ def package_product(repository: Repository) -> Product:
     def program(tree: str, roots: list[str], forced_names: set[str]) -> Program:
         headers = (path for name in sorted(forced_names) for path in by_name.get(name, ()))
         return Program(
-            tree, tuple((root, "") for root in (*roots, *headers)), links=repository.kind.plain_ops, guesses=True
+            tree, tuple((root, "") for root in (*roots, *headers)), foreign=("op_kernel",), links=True, guesses=True
         )
 
     def is_source(path: str) -> bool:

@@ -75,7 +75,7 @@ class _Planner:
         for flag in (word.partition("=")[0] for word in kinds[name].arguments if word.startswith("--")):
             if flag not in script.options:
                 raise TkError(f"--package {name}: this revision of {script.path} has no {flag}")
-        if kinds[name].built_in and self._build.specs not in ((), ("::",)):
+        if kinds[name].built_in and name != CUSTOM and self._build.specs not in ((), ("::",)):
             raise TkError(f"--package {name} holds every op, so name none; to build only some, use --package {CUSTOM}")
         return kinds[name]
 

@@ -24,7 +24,7 @@ def test_in_an_operator_repository(tmp_path):
     repo = OpsRepo(tmp_path / "ops", tmp_path / "cache")
     checks, commands = advice(repo, 0)
     assert checks["op UTs"]["detail"] == "kind nn; ops with a UT that can run: none"
-    assert commands == ["tk test --changed --layer all"]
+    assert commands == ["tk wrap -- bash build.sh"]  # No UT can run.
 
 
 def test_before_and_after_an_import(repo):

@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(workspace: Workspace, options: Namespace) -> Report:
-    checks = list(_host_checks(workspace))
+    checks = list(_core_checks(workspace))
     steps: list[tuple[str, str]] = []
     try:
         checks += workspace.plugins.collect("tk_doctor", workspace=workspace)
@@ -59,7 +59,7 @@ def _next_steps(workspace: Workspace) -> list[tuple[str, str]]:
     return list(steps.items())
 
 
-def _host_checks(workspace: Workspace) -> Iterator[Check]:
+def _core_checks(workspace: Workspace) -> Iterator[Check]:
     yield "tk", True, f"{__version__} on Python {platform.python_version()}"
     yield "plugins", True, ", ".join(name for name in workspace.plugins.enabled if name != CORE) or "none"
     yield _workspace_check(workspace)
@@ -72,15 +72,17 @@ def _host_checks(workspace: Workspace) -> Iterator[Check]:
 
 def _workspace_check(workspace: Workspace) -> Check:
     if not workspace.exists:
-        return "workspace", True, "none here: no pants.toml, and no repository that a plugin knows"
+        return "workspace", True, "none here: no pants.toml, and no repository that tk knows"
     try:
         targets = workspace.targets.closure(workspace.targets)
         for target in targets:
             workspace.targets.inputs(target)
         ops = sum(op.directory is not None for op in workspace.ops.values())
+        found = workspace.repository
     except TkError as error:
         return "workspace", False, str(error)
-    return "workspace", True, f"{workspace.root}: {plural(len(targets), 'target')}, {plural(ops, 'op')}"
+    tree = f"; {found.prefix}{found.kind.script} is of the kind {found.kind.name}" if found else ""
+    return "workspace", True, f"{workspace.root}: {plural(len(targets), 'target')}, {plural(ops, 'op')}{tree}"
 
 
 def _cache_check(folder: Path) -> Check:
