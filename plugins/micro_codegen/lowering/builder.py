@@ -114,7 +114,8 @@ class Builder:
         dtype = register_dtype(dtype)
         if round_mode is not None:
             check_round_mode(round_mode, value.dtype, dtype)
-        if (value.kind == "mask" and dtype.name in FP8) or (value.dtype.name in FP8 and dtype == BOOL):
+        is_from_fp8 = value.dtype.name in FP8 and (dtype == BOOL or (saturate and dtype == value.dtype))
+        if is_from_fp8 or (value.kind == "mask" and dtype.name in FP8):  # These have no instruction for fp8.
             value = self.vector(self.cast(value, FLOAT32))
         if value.kind == "mask" or dtype == BOOL:
             return value if value.dtype == dtype else replace(self.condition(value), dtype=dtype)
