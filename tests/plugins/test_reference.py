@@ -1,8 +1,9 @@
-"""docs/hooks.md and docs/api.md."""
+"""docs/hooks.md, docs/api.md, and the rule that no built-in plugin needs another."""
 
 import ast
 import inspect
 import re
+import shutil
 
 import pytest
 
@@ -11,7 +12,7 @@ import toolkit.repo
 import toolkit.sources
 import toolkit.testing
 from tests import pages
-from tests.checkout import ROOT
+from tests.checkout import PLUGINS, ROOT
 from toolkit import hookspecs
 from toolkit.workspace.plugins.manager import HOOKS
 
@@ -42,3 +43,11 @@ def test_our_plugins_use_only_the_attributes_that_it_gives(variable, row):
     given = re.findall(r"`(\w+)(?:\(\))?`", next(line for line in API.splitlines() if line.startswith(f"| `{row}`")))
     assert len(used) > 3
     assert used.difference(given) == set()
+
+
+@pytest.mark.parametrize("plugin", PLUGINS)
+def test_the_example_builds_with_any_one_plugin_off(repo, plugin):
+    shutil.copytree(ROOT / "examples", repo.root, ignore=shutil.ignore_patterns("dist", ".tk"), dirs_exist_ok=True)
+    specs_without = {"cmake_gen": ["vector", "fused", "mc2"], "micro_codegen": ["ops::", "mc2"]}
+    specs = specs_without.get(plugin, ["ops::", "vector"])
+    assert repo.tk("build", *specs, "--disable-plugin", plugin).built

@@ -111,7 +111,7 @@ class BuildFolder:
         """Give what is still true of the record of the runs that made the remaining files."""
         changed = sorted({path for path, _ in last.inputs.items() ^ now.inputs.items()})
         record = Record.unpack(last.observed)
-        if record is None or record.blind or record.unstable:
+        if record is None or record.blind or record.unstable or not record.outside.answers:
             why, earlier = "tk does not know all that it was made from", Record()
         else:
             expected = {folder for path in self._from_checkout(changed, watch) for folder in lineage(path)}

@@ -12,8 +12,6 @@ ACTIONS = len(recsdk.ALL_ACTIONS)
 
 @pytest.fixture
 def ops(repo):
-    if "cmake_gen" in repo.env.get("TK_DISABLED_PLUGINS", ""):
-        pytest.skip("cmake_gen is disabled")
     (repo.root / "pants.toml").unlink()
     repo.write(recsdk.files())
     repo.tk("init")
