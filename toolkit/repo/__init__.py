@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from toolkit.repo.search import Staging as Staging
     from toolkit.repo.source_tree import THIRD_PARTY as THIRD_PARTY
     from toolkit.repo.source_tree import SourceTree as SourceTree
+    from toolkit.repo.third_party import ThirdParty as ThirdParty
 else:
     __all__, __getattr__ = lazy_exports(
         __name__,
@@ -29,5 +30,6 @@ else:
             "repository": "Repository",
             "search": "Staging",
             "source_tree": "THIRD_PARTY SourceTree",
+            "third_party": "ThirdParty",
         },
     )

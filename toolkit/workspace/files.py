@@ -35,6 +35,12 @@ class WorkspaceFiles:
         self._listings: dict[str, Listing] = {}
         self._globs: dict[str, list[str]] = {}
 
+    def anew(self) -> WorkspaceFiles:
+        """A view that has read nothing yet, to see what a command has changed. No plan depends on what it reads."""
+        view = WorkspaceFiles(self.root, ())
+        view._ignored = self._ignored
+        return view
+
     def observe(self, path: str) -> str:
         """Note that the plan depends on `path`, and return it as an absolute path."""
         self.signature(path)

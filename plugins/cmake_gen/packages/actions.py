@@ -12,7 +12,7 @@ from cmake_gen.packages.flags import Flags
 from cmake_gen.packages.job import PACKAGE, PackageJob
 from cmake_gen.packages.result import inspect
 from cmake_gen.run_sh import cann
-from toolkit import Action, TkError
+from toolkit import Action, Scope, TkError
 
 if TYPE_CHECKING:
     from cmake_gen.packages.spec import Package
@@ -45,6 +45,7 @@ def package_actions(build: Build, package: Package) -> Iterator[Action]:
         strip_prefix="" if flags.shard else PACKAGE,
         dest=None if flags.shard else package.dest,
         sandboxed=bool(package.presets),
+        scope=Scope(own=package.sources.unobserved, strict=True),
         local=True,  # Its kernels go to the build farm instead.
         cacheable=not (flags.shard or getattr(build.options, "verify_cache", False)),
         pool=package.pool,

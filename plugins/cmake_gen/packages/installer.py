@@ -1,14 +1,20 @@
-"""Unpack a `.run` package with its own installer."""
+"""Look into a `.run` package: unpack it with its own installer, or search it."""
 
 from __future__ import annotations
 
+import gzip
 import os
 import subprocess
+import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cmake_gen.opp.vendor import DEST, relocate
 from toolkit import TkError, format_list
+
+_CHUNK = 1 << 20
+_GZIP_START = b"\n\x1f\x8b\x08"
+"""It follows the shell script at the start of a `.run` file."""
 
 
 class Unpacked:
@@ -41,3 +47,19 @@ def _install(package: Path, folder: Path) -> None:
             return
     output = (done.stdout + done.stderr).decode(errors="replace")
     raise TkError(f"{package.name} failed to install, with exit status {done.returncode}\n{output[-2000:]}")
+
+
+def may_hold(package: Path, text: bytes) -> bool:
+    """Whether the compressed part of a package holds `text`, or cannot be searched."""
+    with package.open("rb") as stream:
+        start = (b"\n" + stream.read(_CHUNK)).find(_GZIP_START)
+        if start < 0:
+            return package.suffix in (".rpm", ".deb")
+        stream.seek(start)
+        archive, tail = gzip.GzipFile(fileobj=stream), b""
+        try:
+            while (chunk := archive.read(_CHUNK)) and text not in tail + chunk:
+                tail = chunk[-len(text) :]
+        except (OSError, EOFError, zlib.error):
+            return True
+        return bool(chunk)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from argparse import Namespace
 from collections.abc import Iterator
@@ -13,8 +14,8 @@ from cmake_gen.opp.private import with_private_opp
 from cmake_gen.opp.vendor import ops_with_kernels
 from cmake_gen.packages import presets
 from cmake_gen.packages.flags import Flags
-from cmake_gen.packages.installer import Unpacked
-from cmake_gen.packages.spec import INSTALLED, RUN_FILE, Package
+from cmake_gen.packages.installer import Unpacked, may_hold
+from cmake_gen.packages.spec import BUILD_OUT, INSTALLED, RUN_FILE, Package
 from toolkit import TkError, format_list, read_text
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 PACKAGE = ".tk-package"
 """The action's output folder."""
 
-_BUILD_OUT = "build_out"
 _PACKAGES = (RUN_FILE, "*.rpm", "*.deb", "*.tar.gz")
 
 
@@ -39,6 +39,8 @@ class PackageJob:
         self.warnings: list[str] = []
         self.folder = Path()
         """Where it ran."""
+        self.holds_root = False
+        """Whether the package may hold the checkout's path, as one with debug information does."""
         self._before: dict[Path, int] = {}
         self._unpacked: Unpacked | None = None
 
@@ -50,8 +52,9 @@ class PackageJob:
         with self._running(launch) as (status, tally):
             self._check(status, tally)
             for file in self._libraries() if package.makes == INSTALLED else self._packages():
-                (copy := out / file.relative_to(self.folder / _BUILD_OUT)).parent.mkdir(parents=True, exist_ok=True)
+                (copy := out / file.relative_to(self.folder / BUILD_OUT)).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(file, copy)
+                self.holds_root |= may_hold(copy, os.fsencode(self._build.workspace.root))
         if package.vendor:
             self._unpacked = Unpacked(next(out.glob(RUN_FILE)), package.vendor)
             self._check_kernels(ops_with_kernels(self._unpacked.home, package.soc) | tally.skipped)
@@ -86,6 +89,7 @@ class PackageJob:
             jobs = [] if self.package.presets else [f"-j{max(session.jobs, session.remote_jobs)}"]
             with session.serving(launch.env, lambda line: launch.note(f"[tk] {line}")) as env:
                 status = launch.run(self.command(*jobs), env)
+            launch.watch.include_files(session.tally.read)
             yield status, session.tally
 
     def _check(self, status: int, tally: Tally) -> None:
@@ -95,7 +99,7 @@ class PackageJob:
             raise TkError(f"{self.package.script} exited with status {status}")
 
     def _files(self) -> dict[Path, int]:
-        found = (path for name in {*_PACKAGES, self.package.makes} for path in (self.folder / _BUILD_OUT).glob(name))
+        found = (path for name in {*_PACKAGES, self.package.makes} for path in (self.folder / BUILD_OUT).glob(name))
         return {path: path.stat().st_ctime_ns for path in found}
 
     def _new_files(self) -> list[Path]:
@@ -107,17 +111,17 @@ class PackageJob:
         instead = not package.vendor and any(path.suffix in (".rpm", ".deb") for path in made)  # --pkg-type asks so.
         if count != 1 and (package.vendor or not (count or instead)):
             raise TkError(
-                f"{package.script} exited 0, but wrote {count} {package.makes[1:]} files in {_BUILD_OUT}/, "
+                f"{package.script} exited 0, but wrote {count} {package.makes[1:]} files in {BUILD_OUT}/, "
                 "where one was expected"
             )
         return made
 
     def _libraries(self) -> list[Path]:
-        top = self.folder / _BUILD_OUT
+        top = self.folder / BUILD_OUT
         lines = read_text(top / INSTALLED).splitlines() if (top / INSTALLED).is_file() else []
         files = [file for line in lines if (file := Path(line).parent.resolve() / Path(line).name).is_relative_to(top)]
         if not any(file.suffix in (".so", ".a") for file in files):
-            raise TkError(f"{self.package.script} exited 0, but installed no library in {_BUILD_OUT}/")
+            raise TkError(f"{self.package.script} exited 0, but installed no library in {BUILD_OUT}/")
         return files
 
     def _check_kernels(self, packaged: set[str]) -> None:

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cmake_gen.opp.vendor import vendors_folder
-from cmake_gen.packages import outside, presets
+from cmake_gen.packages import presets
 from cmake_gen.packages.actions import package_actions
 from cmake_gen.packages.flags import Flags
 from cmake_gen.packages.settings import CUSTOM, check_vendor
@@ -118,17 +118,6 @@ class MsopgenProject:
     def _absolute(self, path: str) -> str:
         return os.path.normpath(self.workspace.root / path)
 
-    def all_sources(self) -> Sources:
-        workspace = self.workspace
-        places = outside.shell_places(workspace)
-        before = outside.digests(workspace, places)
-
-        def changes() -> list[str]:
-            fresh = Workspace(workspace.root, disabled_plugins=workspace.disabled_plugins, nested=True)
-            return sorted({name for name, _ in before.items() ^ outside.digests(fresh, places).items()})
-
-        return Sources(self.inputs, places, before, changes)
-
 
 def projects_in(workspace: Workspace, folders: Mapping[str, RepositoryKind]) -> list[MsopgenProject]:
     """Each is named after its folder; or, if another has that name too, after its whole path."""
@@ -197,7 +186,7 @@ def _package(build: Build, project: MsopgenProject, chip: Chip, vendor: str) -> 
         script=project.kind.script,
         arguments=arguments,
         presets=project.presets_for(chip, vendor),
-        sources=project.all_sources(),
+        sources=Sources(project.inputs),
         pool=Pool("msopgen", build.jobs or max(2, default_jobs() // _CORES_PER_BUILD)),
         makes=INSTALLED if project.is_library else RUN_FILE,
         vendor="" if project.is_library else vendor,

@@ -9,16 +9,15 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from cmake_gen.packages import outside
 from cmake_gen.packages.actions import package_actions
 from cmake_gen.packages.flags import Flags
 from cmake_gen.packages.kernel_count import count_kernels, has_kernel
 from cmake_gen.packages.op_choice import Choice, choose
 from cmake_gen.packages.settings import CUSTOM, PackageKind, PackageSettings, check_arguments
-from cmake_gen.packages.spec import Package, Sources
+from cmake_gen.packages.spec import BUILD_OUT, Package, Sources
 from cmake_gen.settings import Settings
-from toolkit import Pool, TkError, Workspace, did_you_mean, log, plural
-from toolkit.repo import THIRD_PARTY, SourceTree
+from toolkit import Pool, TkError, did_you_mean, log, plural
+from toolkit.repo import THIRD_PARTY, SourceTree, ThirdParty
 
 if TYPE_CHECKING:
     from toolkit import Action, Build, Chip
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 _CHECKOUT = Pool("package")
 """All packages share the one build/ folder."""
 _CATLASS = f"{THIRD_PARTY}/catlass/include"
-_NO_KERNELS, _NO_NEEDS, _THIRD_PARTY_PATH = "--jit", "--no_force", "--cann_3rd_lib_path"
+_NO_KERNELS, _NO_NEEDS = "--jit", "--no_force"
 
 
 def plan_repository(build: Build, repository: Repository) -> Iterator[Action]:
@@ -150,9 +149,9 @@ class _Planner:
     def _further_arguments(self, kind: PackageKind) -> tuple[str, ...]:
         words = (*kind.arguments, *self._settings.arguments, *self.flags.arguments)
         path = self._build.workspace.getenv("ASCEND_3RD_LIB_PATH")  # The repositories' own CI passes it on like this.
-        is_given = any(word.startswith(_THIRD_PARTY_PATH) for word in words)
-        if path and not is_given and _THIRD_PARTY_PATH in self._repository.script.options:
-            return (f"{_THIRD_PARTY_PATH}={os.path.abspath(path)}", *words)
+        is_given = any(word.startswith(ThirdParty.FLAG) for word in words)
+        if path and not is_given and ThirdParty.FLAG in self._repository.script.options:
+            return (f"{ThirdParty.FLAG}={os.path.abspath(path)}", *words)
         return words
 
     def _env(self) -> dict[str, str]:
@@ -164,23 +163,12 @@ class _Planner:
 
 
 def _sources(repository: Repository, ops: Sequence[OpFolder], arguments: Sequence[str]) -> Sources:
-    workspace, folder, kind = repository.workspace, repository.folder, repository.kind
-    paths = repository.package_inputs(ops)
-    third_party = outside.ThirdParty(workspace, folder, kind, arguments)
-    fixed = outside.shell_places(workspace)
-    fixed |= {path: os.path.normpath(workspace.root / path) for path in paths if path.startswith("../")}
-    places = {**fixed, **third_party.places()}
-    before = outside.digests(workspace, places)
+    kind, third_party = repository.kind, ThirdParty(repository, arguments)
 
     def changes() -> list[str]:
-        fresh = Workspace(workspace.root, disabled_plugins=workspace.disabled_plugins, nested=True)
-        places.update(outside.ThirdParty(fresh, folder, kind, arguments).places())
-        after = outside.digests(fresh, places)
-        downloadable = places.keys() - fixed.keys() - before.keys()
-        downloads = {name: after.pop(name) for name in downloadable if name in after and not name.startswith("../")}
-        third_party.note_downloads(downloads)
-        added = set(SourceTree(fresh.files, repository.index, folder, kind).paths) - set(repository.sources.paths)
-        return sorted({name for name, _ in before.items() ^ after.items()} | added)
+        files = repository.workspace.files.anew()
+        added = set(SourceTree(files, repository.index, repository.folder, kind).paths) - set(repository.sources.paths)
+        return sorted(third_party.changes(files) | added)
 
-    inputs = [path for path in paths if not path.startswith("../")]
-    return Sources(inputs, places, third_party.without_downloads(before), changes)
+    filled = (repository.prefix + name for name in (kind.build_dir, BUILD_OUT, kind.own_cache) if name)
+    return Sources(repository.package_inputs(ops), third_party.key, (*filled, *third_party.folders), changes)

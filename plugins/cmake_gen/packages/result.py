@@ -25,15 +25,15 @@ def inspect(workspace: Workspace, job: PackageJob, result: Result) -> Result:
     tally = job.tally if result.status != "cached" else None
     files = [f"{result.action.dest}/{path}" for path in result.outputs] if result.ok else []
     details = {"kernels": tally.kernels if tally else NO_KERNELS, "files": files}
-    notes, doubt = list[str](), ""
+    notes, changed = list[str](), list[str]()
     if tally:
-        doubt = _why_uncacheable(workspace, job, result)  # Even after a failure, as it notes the downloads.
+        changed = job.package.sources.changes()  # Even after a failure, as it notes the downloads.
         notes += [*tally.summary(), *job.warnings] if tally.done or result.ok else []
         if not result.ok and result.log:
             _show_own_paths(workspace, job, Path(result.log))
             notes += [] if tally.error() else _first_error(result.log)
-        elif doubt and result.action.cacheable:
-            notes.append(f"the package is not cached: {doubt}")
+        elif changed and result.action.cacheable:
+            notes.append(f"the package is not cached: {format_list(changed)} changed during the build")
     name = result.action.name
     notes = [*(f"{name}: {line}" for line in notes[:1]), *notes[1:]]
     if files:
@@ -42,7 +42,8 @@ def inspect(workspace: Workspace, job: PackageJob, result: Result) -> Result:
         result,
         details={**details, "vendor": job.package.vendor} if job.package.vendor else details,
         notes=tuple(notes),
-        cacheable=not doubt,
+        cacheable=not changed,
+        holds_root=job.holds_root,
     )
 
 
@@ -51,21 +52,6 @@ def _whereabouts(result: Result, files: list[str], install: str) -> str:
         return f"its files are in {os.path.relpath(result.action.dest or '.')}"
     advice = f"; install it with `{install}`" if install else "; run it to install it" * files[0].endswith(".run")
     return f"{os.path.relpath(files[0])}{advice}"
-
-
-def _why_uncacheable(workspace: Workspace, job: PackageJob, result: Result) -> str:
-    sources = job.package.sources
-    if changed := sources.changes():
-        return f"{format_list(changed)} changed during the build"
-    known = {f"{workspace.root}/{path}" for path in sources.inputs}
-    inside = result.action.place(job.package.folder)
-    private = str(job.folder).removesuffix(inside) if job.package.presets else job.folder / "build"
-    watched = filter(None, (*sources.places.values(), workspace.toolchain.cann().home, private))
-    covered = tuple(f"{os.path.realpath(path)}/" for path in watched)
-    read = sorted(job.tally.read if job.tally else ())
-    if unknown := [path for path in read if path not in known and not f"{path}/".startswith(covered)]:
-        return f"its kernels include {format_list(unknown, 1)}; put that folder on CPATH, so that tk watches it"
-    return ""
 
 
 def _show_own_paths(workspace: Workspace, job: PackageJob, log: Path) -> None:

@@ -9,21 +9,22 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from toolkit import Chip, Pool
 
+BUILD_OUT = "build_out"
 RUN_FILE = "*.run"
 INSTALLED = "install_manifest.txt"
 """CMake's list of the files that it has installed."""
 
 
 class Sources(NamedTuple):
-    """All that a package is built from."""
+    """What a package's key holds. tk observes all else that its build reads."""
 
     inputs: Sequence[str]
-    places: Mapping[str, str]
-    """By name, the absolute paths of further files and folders."""
-    digests: Mapping[str, str]
-    """Of those, for the key."""
-    changes: Callable[[], list[str]]
-    """After the build: what has changed, of all that the host does not watch."""
+    digests: Mapping[str, str] = {}
+    """Of whole folders, by name."""
+    unobserved: tuple[str, ...] = ()
+    """Those folders, and the ones that the build fills."""
+    changes: Callable[[], list[str]] = list
+    """After the build: which of those folders have changed, and which sources are new."""
 
 
 @dataclass(frozen=True, kw_only=True)

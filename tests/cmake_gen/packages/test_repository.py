@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.cmake_gen.packages.trees import GELU, GELU_TILING, REDUCE
+from tests.engine.steps import tree_of
 
 
 def test_a_build_needs_no_setup_and_then_does_only_what_changed(nn):
@@ -84,7 +85,8 @@ def test_what_a_kernel_includes_counts_wherever_it_lies(nn):
 
     nn.append("activation/gelu/op_host/CMakeLists.txt", f"add_options(OPTIONS -I{nn.root.parent}/options)\n")
     nn.append(GELU, '#include "unwatched.h"\n')
-    assert "put that folder on CPATH" in nn.build("gelu")["notes"][-2]
+    nn.build("gelu")
+    assert nn.build("gelu")["calls"] == (0, 0)
     nn.append("../options/unwatched.h", "int edit;\n")
     assert nn.build("gelu")["calls"] == (1, 2)
 
@@ -234,3 +236,41 @@ def test_a_package_of_an_undone_edit_does_not_stay_but_a_good_one_does(nn):
         "removed dist/custom_opp/A2/vendors/custom_demo, dist/packages/A2" in nn.tk("build", "--since", "HEAD").stderr
     )
     assert not list((nn.root / "dist").glob("[!.]*"))
+
+
+@pytest.mark.parametrize("holder", ["a kernel", "the host library"])
+def test_a_package_that_names_its_checkout_is_not_handed_to_another(nn, holder):
+    steps = nn.cann / "tools/steps.sh"
+    nn.replace(steps, "tar -c -C", "tar -cz -C")  # As real packages are.
+    nn.replace(steps, "tar -x -C", "tar -xz -C")
+    nn.build("gelu")
+    assert nn.clone("same").build("gelu")["calls"] == (0, 0)
+    if holder == "a kernel":
+        nn.append(GELU, "auto file = __FILE__;\n")
+    else:
+        nn.replace("build.sh", "pack ", 'pwd >> "$library"; pack ')
+    nn.build("gelu")
+    assert nn.build("gelu")["calls"] == (0, 0)
+    second = nn.clone("second")
+    assert second.build("gelu")["calls"][0] == 1
+    staged = b"".join(path.read_bytes() for path in second.root.glob("dist/custom_opp/**/*.*o"))
+    assert (bytes(nn.root) in staged, bytes(second.root) in staged) == (False, True)
+
+
+@pytest.mark.parametrize("place", ["version.txt", "activation/gelu/tests/name", "../../cann/include/name"])
+def test_whatever_the_script_reads_counts(nn, place):
+    nn.replace("build.sh", "pack ", f'cat {place} >> "$library"; pack ')
+    for text in ("one", "two"):
+        nn.write({place: text})
+        nn.build("gelu")
+        assert next(nn.root.glob("dist/custom_opp/**/liboptiling.so")).read_bytes().endswith(text.encode())
+    assert nn.build("gelu")["calls"] == (0, 0)
+
+
+@pytest.mark.parametrize("write", ["touch $ASCEND_OPP_PATH/built-in/new", "echo >> $ASCEND_HOME_PATH/opp/version.info"])
+def test_a_script_cannot_write_into_cann(nn, write):
+    nn.write({nn.cann / "opp/built-in/ops.json": "{}"})
+    nn.replace("build.sh", "source scripts", f"{write}\nsource scripts")
+    before = tree_of(nn.cann)
+    assert "Read-only file system" in nn.tk("build", status=1).stderr
+    assert tree_of(nn.cann) == before
