@@ -31,7 +31,7 @@ def tk_build(build, target, chip):
     return None
 
 @hookimpl
-def tk_build_finished(build, results):
+def tk_build_finished(build):
     return None
 """
 _numbers = itertools.count()

@@ -18,7 +18,7 @@ an iterable may be a generator, or return None. Three module attributes go with 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import pluggy
 
@@ -49,6 +49,16 @@ API_VERSION = 1
 hookspec = pluggy.HookspecMarker("tk")
 hookimpl = pluggy.HookimplMarker("tk")
 
+NOT_IN_BUILDS: set[str] = set()
+"""The hooks that cannot change a whole build. A plugin that has only these does not turn off the fast path."""
+
+_Hook = TypeVar("_Hook", bound=Callable[..., object])
+
+
+def _not_in_builds(hook: _Hook) -> _Hook:
+    NOT_IN_BUILDS.add(hook.__name__)
+    return hook
+
 
 @hookspec
 def tk_config(config: Config) -> None:
@@ -72,6 +82,7 @@ def tk_build_ops(build: Build) -> Iterable[Action] | None:
 
 
 @hookspec
+@_not_in_builds
 def tk_affected_ops(workspace: Workspace, changed: Sequence[str]) -> Mapping[str, Sequence[str]] | None:
     """Name the ops whose sources read one of the `changed` paths from outside their own folder.
 
@@ -95,11 +106,13 @@ def tk_optimise() -> Iterable[Pass] | None:
 
 
 @hookspec
+@_not_in_builds
 def tk_test(request: TestRequest) -> TestPlan | Iterable[TestPlan] | None:
     """Choose the tests for a `tk test`. The plans of all plugins are joined, in order."""
 
 
 @hookspec
+@_not_in_builds
 def tk_wrap_test(
     request: TestRequest, target: Target, chip: Chip | None, dependencies: Sequence[Target]
 ) -> Callable[[Action], Action] | None:
@@ -124,6 +137,7 @@ def tk_inputs(workspace: Workspace, target: Target) -> Iterable[str] | None:
 
 
 @hookspec
+@_not_in_builds
 def tk_inferred_dependencies(workspace: Workspace) -> Mapping[str, Iterable[str]] | None:
     """For `tk deps`: by a target's address, the targets that it uses without naming them, as through imports.
 
@@ -145,11 +159,13 @@ def tk_build_finished(build: Build, results: Sequence[Result]) -> Iterable[str] 
     """Assemble what spans several actions. Called after each build that is no no-op, even a failed one.
 
     Return the absolute paths of the files and folders that you maintain. `tk clean` removes them, and a
-    change to one makes the next build call this hook again.
+    change to one makes the next build call this hook again. Take `results` only if you need it: every build
+    must then plan all of its targets.
     """
 
 
 @hookspec
+@_not_in_builds
 def tk_commands() -> Iterable[Command] | None:
     """Offer commands. Called on every start, so import little. Names must be unique."""
 
@@ -173,11 +189,13 @@ def tk_is_workspace(folder: Path) -> bool | None:
 
 
 @hookspec
+@_not_in_builds
 def tk_init(workspace: Workspace, scaffold: Scaffold) -> None:
     """Propose files and settings for `tk init`. The core writes those that do not exist yet."""
 
 
 @hookspec
+@_not_in_builds
 def tk_doctor(workspace: Workspace) -> Iterable[tuple[str, bool, str]] | None:
     """Check the machine for `tk doctor`: what was checked, whether all is well, and what was found.
 
@@ -186,5 +204,6 @@ def tk_doctor(workspace: Workspace) -> Iterable[tuple[str, bool, str]] | None:
 
 
 @hookspec
+@_not_in_builds
 def tk_next_steps(workspace: Workspace) -> Iterable[tuple[str, str]] | None:
     """Name the commands that are most worth running in this workspace, each with what it does, for `tk doctor`."""

@@ -21,7 +21,7 @@ SPY = """
         say(target.name)
 
     @hookimpl
-    def tk_build_finished(build, results):
+    def tk_build_finished(build):
         say("finished")
 """
 ALL = ["a", "b", "c", "d", "finished"]

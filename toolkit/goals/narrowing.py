@@ -44,7 +44,7 @@ class Plan:
         """With no `invocation`, or no stamp of it, that is all of them."""
         self.build = build
         self.last: Stamp | None = None
-        """The stamp that vouches for the rest, if this is only a part."""
+        """If this is only a part, the stamp that shows the rest to be up to date."""
         self.map = PlanMap()
         self.stale: set[str] = set()
         """The units that were planned anew."""
@@ -70,6 +70,8 @@ class Plan:
     def _narrow(self, stamp: Stamp, changed: set[str]) -> bool:
         """Plan the stale units; or say that there is no telling which they are."""
         build, workspace = self.build, self.build.workspace
+        if workspace.plugins.any_takes("tk_build_finished", "results"):  # It must get those of the whole build.
+            return False
         self.map = known = PlanMap(**marshal.loads(stamp.plan))
         reached = set(changed)
         self._spread(reached)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.engine.action import Action, Result
 from toolkit.engine.action_logs import file_name
@@ -139,8 +139,7 @@ def execute(
         finally:
             shown = len(log.shown)
             if not flags.dry_run:
-                results = _WholeBuild(build, flags, run.results) if build.planner.partial else run.results
-                assembled = workspace.plugins.collect("tk_build_finished", build=build, results=results)
+                assembled = workspace.plugins.collect("tk_build_finished", build=build, results=run.results)
                 owners.finish(assembled, actions)
             if flags.trace:
                 from toolkit.engine.trace import write_trace
@@ -149,37 +148,6 @@ def execute(
         if finish:
             finish(Outcome(run, assembled, log.shown[shown:]))
     return [result for result in run.results if result.action.listed or result.status == "failed"]
-
-
-class _WholeBuild(Sequence[Result]):
-    """The results of a build of which only the stale part has run. The rest is checked if a plugin looks at them."""
-
-    def __init__(self, part: Build, flags: RunFlags, results: Sequence[Result]) -> None:
-        self._part = part
-        self._flags = flags
-        self._ran = {result.action.name: result for result in results}
-
-    def __len__(self) -> int:
-        return len(self._results)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._results[index]
-
-    @cached_property
-    def _results(self) -> list[Result]:
-        from toolkit.engine.run import Run
-
-        part, workspace = self._part, self._part.workspace
-        whole = Build(workspace, chips=part.chips, jobs=part.jobs, specs=part.specs, options=part.options)
-        actions = [_completed(workspace, action, self._flags) for action in plan_build(whole)]
-        tried = {action.name for action in part.planner.actions()}
-        needed = {name for action in actions if action.name not in tried for name, _ in action.needs}
-        rest = [action for action in actions if action.name not in tried or action.name in needed]
-        run = Run(options := run_options(workspace, self._flags), workspace.digests)
-        with progress_display(rest, options) as listener:
-            run.execute(rest, listener)
-        results = {result.action.name: result for result in run.results} | self._ran
-        return [results[action.name] for action in actions if action.name in results]
 
 
 def _completed(workspace: Workspace, action: Action, flags: RunFlags) -> Action:

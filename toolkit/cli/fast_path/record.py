@@ -19,6 +19,7 @@ from toolkit.engine.action import Result
 from toolkit.engine.signatures import EVERYTHING, settled_signature, signature
 from toolkit.goals.planner import OPS
 from toolkit.goals.run import FINISH
+from toolkit.hookspecs import NOT_IN_BUILDS
 from toolkit.locations import CONFIG_FILE, STATE_DIR
 from toolkit.secret_values import fingerprint
 
@@ -29,25 +30,13 @@ if TYPE_CHECKING:
 
 _MOST_STAMPS = 200  # The generated CMake file makes one call for each op and chip.
 _MOST_EDITED = 100
-_NOT_IN_A_BUILD = frozenset(
-    (
-        "tk_test",
-        "tk_wrap_test",
-        "tk_affected_ops",
-        "tk_inferred_dependencies",
-        "tk_commands",
-        "tk_init",
-        "tk_doctor",
-        "tk_next_steps",
-    )
-)
 
 
 def tracks_reads(workspace: Workspace) -> bool:
     """Whether every plugin that takes part in a build has promised that its reads show."""
     plugins = workspace.plugins
     return all(
-        getattr(module, "TK_TRACKS_READS", False) or _NOT_IN_A_BUILD.issuperset(plugins.hooks_of(name))
+        getattr(module, "TK_TRACKS_READS", False) or NOT_IN_BUILDS.issuperset(plugins.hooks_of(name))
         for name, module in plugins.modules.items()
     )
 

@@ -74,7 +74,7 @@ class Stamp:
         self.files: dict[str, int] = {}
         """The signature of every action's inputs and outputs."""
         self.always: list[str] = []
-        """Parts of the plan for which no signature can vouch."""
+        """The parts of the plan that must be checked in every build, such as those that are never cached."""
         self.edited: list[str] = []
         """A few of the paths that had changed before that build. They are the likeliest to change again."""
         self.messages: list[tuple[str, str]] = []

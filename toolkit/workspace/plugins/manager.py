@@ -100,6 +100,10 @@ class Plugins:
         """The plugin that offered `item` in the answer of a hook."""
         return self._offered.get(id(item), (item, self.enabled[CORE]))[1]
 
+    def any_takes(self, hook: str, argument: str) -> bool:
+        """Whether some plugin's function for `hook` has this parameter."""
+        return any(argument in each.argnames for each in getattr(self._manager.hook, hook).get_hookimpls())
+
     def hooks_of(self, name: str) -> list[str]:
         return sorted(caller.name for caller in self._manager.get_hookcallers(self._manager.get_plugin(name)) or ())
 
