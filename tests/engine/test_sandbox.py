@@ -85,9 +85,8 @@ def test_an_abandoned_folder_is_emptied_and_used_again_and_no_other_is_touched(t
     assert {path.name for path in tmp_path.rglob("*")} == {"elsewhere", name.name, f"{name.name}-2", "mine"}
 
 
-@pytest.mark.parametrize("open_files", ["256", "hard"])
-def test_a_tree_of_any_depth_is_removed(repo, open_files):
+def test_a_tree_of_any_depth_is_removed(repo):
     deep, remove = "d/" * 1200, "import toolkit; toolkit.remove_tree('d')"
-    repo.run("bash", "-e", "-c", f"mkdir -p {deep}; ln -s '{repo.root}' {deep}up; chmod a-w {deep}")
-    repo.run("bash", "-e", "-c", f'ulimit -Sn {open_files}; "$@"', "-", sys.executable, "-c", remove)
+    repo.run("bash", "-e", "-c", f"mkdir -p {deep * 2}; ln -s '{repo.root}' {deep}up; chmod a-w {deep}")
+    repo.run("bash", "-e", "-c", 'ulimit -Sn 256; "$@"', "-", sys.executable, "-c", remove)
     assert os.listdir(repo.root) == ["pants.toml"]

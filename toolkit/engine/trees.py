@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import stat
 from collections.abc import Iterable, Iterator
+
+_LONGEST_FOLDER = 3800
+"""The paths in a deeper folder could pass the system's limit of 4,096 bytes."""
 
 
 def lineage(path: str) -> Iterator[str]:
@@ -29,21 +31,33 @@ def make_parents(base: str, paths: Iterable[str]) -> list[str]:
 
 
 def remove_tree(path: str) -> None:
-    """Remove a file, link or folder if it is there, even one that an installer left read-only."""
-    try:
-        if stat.S_ISDIR(os.lstat(path).st_mode):
-            import shutil
+    """Remove a file, link or folder if it is there, even one that an installer left read-only.
 
-            shutil.rmtree(path, onerror=lambda _, failed, details: _retry_removal(failed, details[1]))
-        else:
-            os.unlink(path)
-    except OSError as error:
-        if error.errno == errno.EMFILE:
-            _remove_deep_tree(path)
-        else:
-            _retry_removal(path, error)
-    except RecursionError:
-        _remove_deep_tree(path)
+    `shutil.rmtree` would fail on a deep tree, as it needs an open file and a call for each level.
+    """
+    top, pending, emptied = path, [path], set()
+    while pending:
+        path = pending[-1]
+        try:
+            if not stat.S_ISDIR(os.lstat(path).st_mode):
+                os.unlink(path)
+            elif path in emptied:
+                os.rmdir(path)
+            elif len(os.fsencode(path)) > _LONGEST_FOLDER and len(path) > len(top) + 20:
+                os.rename(path, higher := f"{top}/{os.urandom(8).hex()}")
+                pending[-1] = higher
+                continue
+            else:
+                pending += [f"{path}/{name}" for name in os.listdir(path)]
+                emptied.add(path)
+                continue
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except PermissionError:
+            if make_writable(_parent(path)) or make_writable(path):
+                continue
+            raise
+        pending.pop()
 
 
 def make_folder(path: str) -> None:
@@ -59,22 +73,6 @@ def make_folder(path: str) -> None:
     except PermissionError:
         make_writable(_parent(path))
         os.mkdir(path)
-
-
-def _retry_removal(path: str, error: BaseException) -> None:
-    if isinstance(error, PermissionError) and (make_writable(_parent(path)) or make_writable(path)):
-        remove_tree(path)
-    elif not isinstance(error, (FileNotFoundError, NotADirectoryError)):
-        raise error
-
-
-def _remove_deep_tree(path: str) -> None:
-    """`shutil.rmtree` needs an open file for each level and, before Python 3.13, a call. `rm` has no such limit."""
-    import subprocess
-
-    script = 'command -p chmod -R u+rwX -- "$1"; command -p rm -rf -- "$1"'
-    if subprocess.run(["/bin/sh", "-c", script, "sh", path], capture_output=True).returncode:
-        raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), path)
 
 
 def _parent(path: str) -> str:
