@@ -121,10 +121,16 @@ def test_the_loaders_work_is_seen(scene):
 def test_a_static_program_is_named(scene):
     program = scene.compile("checkout/tool", HELLO, "-static")
     assert not scene.watch("cat tool > /dev/null; ./missing 2> /dev/null || true").blind
-    assert scene.watch("./tool; true").blind.startswith("tool did not load")
+    assert scene.watch("./tool; true").blind.startswith("tool cannot be observed")
     with Observer().watch(scene.scope, scene.other) as watch:
         subprocess.run([program], env=watch.env({}, str(program)), capture_output=True)
-        assert watch.finish().blind.startswith("tool did not load")
+        assert watch.finish().blind.startswith("tool cannot be observed")
+
+
+def test_a_go_program_is_named_although_it_loads_the_library(scene):
+    note = r'asm(".section .note.go.buildid, \"a\", %note; .balign 4; .long 4, 0, 4; .ascii \"Go\\0\\0\"; .text");'
+    scene.compile("checkout/tool", f"{HELLO}\n{note}")
+    assert scene.watch("./tool").blind.startswith("tool cannot be observed")
 
 
 def test_a_named_compiler_goes_to_the_launcher_however_it_is_found(scene):
@@ -168,5 +174,5 @@ def test_a_folder_that_others_may_write_in_never_holds_the_library(tmp_path, mon
     Path(library.user_folder()).chmod(0o777)
     assert library.find_library() == (
         "",
-        "no temporary folder can hold its observer; set TMPDIR to one that allows programs",
+        "no temporary folder can hold the observer; set TMPDIR to one that allows programs",
     )

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from toolkit import __version__
 from toolkit.commands import Report
+from toolkit.engine.observe.library import find_library
 from toolkit.engine.scratch import temporary_folder
 from toolkit.errors import TkError
 from toolkit.text import format_size, format_table, plural
@@ -65,6 +66,8 @@ def _core_checks(workspace: Workspace) -> Iterator[Check]:
     yield _workspace_check(workspace)
     yield _cache_check(workspace.cache_dir)
     yield _folder_check("sandboxes", Path(temporary_folder()), "TMPDIR")
+    library = find_library()
+    yield "observer", True, library.path or f"none, so packages and UTs are not cached: {library.problem}"
     bash = workspace.toolchain.which("bash")
     yield "bash", bool(bash), bash[0] if bash else "not on PATH; commands are run with it, so install it"
     yield "git", True, shutil.which("git") or "not on PATH; only --changed needs it"

@@ -71,17 +71,17 @@ def compile_command(compiler: str, output: str) -> list[str]:
 
 def find_library() -> Library:
     if not (folder := user_folder()):
-        return Library("", "no temporary folder can hold its observer; set TMPDIR to one that allows programs")
+        return Library("", "no temporary folder can hold the observer; set TMPDIR to one that allows programs")
     try:
         libc = os.confstr("CS_GNU_LIBC_VERSION")
     except (OSError, ValueError):
-        return Library("", "its observer needs glibc")
+        return Library("", "the observer needs glibc")
     chosen = os.environ.get(COMPILER, "")
     sources = [stream_file(f"{SOURCES}/{name}") for name in sorted(os.listdir(SOURCES))]
     path = f"{folder}/{digest_bytes(ascii((sources, _FLAGS, libc, os.uname().machine, chosen)).encode())[:16]}{_SUFFIX}"
     if not os.path.exists(path):
         try:
-            with locked(f"{folder}/lock", waiting_for="another tk that is compiling its observer"):
+            with locked(f"{folder}/lock", waiting_for="another tk that is compiling the observer"):
                 if not os.path.exists(path):
                     _compile(chosen, path)
         except (TkError, OSError) as error:
@@ -99,7 +99,7 @@ def _compile(chosen: str, path: str) -> None:
         raise TkError(f"there is no C compiler ({', '.join(names)}); install one, or name it in {COMPILER}")
     draft = f"{path}.draft"
     steps = {
-        f"{compiler} cannot compile its observer": (compile_command(os.path.abspath(compiler), draft), env),
+        f"{compiler} cannot compile the observer": (compile_command(os.path.abspath(compiler), draft), env),
         f"the observer that {compiler} compiled does not load": (["/bin/sh", "-c", ":"], {PRELOAD: draft}),
     }
     for failure, (argv, variables) in steps.items():

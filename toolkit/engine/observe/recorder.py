@@ -184,6 +184,8 @@ class Recorder:
 
     def _holds_all_installs(self, path: str, root: str, rest: str) -> bool:
         """If the names in such a folder counted, any `apt install` or `pip install` would be a miss."""
+        if self._scope.test and path.endswith("-packages"):  # A test may skip itself for want of a module.
+            return False
         general = is_distribution(path) or _PYTHON_FOLDER.search(path) or root == "python"
         return bool(general) or (root, rest) == (PATH, "") or path in self._roots.temporary
 

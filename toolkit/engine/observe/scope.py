@@ -27,4 +27,4 @@ class Scope:
     strict: bool = False
     """If true, a result is not cached when tk cannot see all that the run read. Unsandboxed actions are always so."""
     test: bool = False
-    """If true and tk cannot see all, then the folders on PYTHONPATH and the installed vendors count whole."""
+    """If true, the list of Python packages counts; and if tk cannot see all, so do PYTHONPATH and the vendors."""

@@ -113,7 +113,7 @@ class Watch:
         if self._log and not self._log.is_whole():
             return "the run used too many paths, or one that is too long"
         if unseen := unseen_programs(logged, self._programs):
-            return f"{unseen[0]} did not load its observer; a static or set-user-ID program cannot"
+            return f"{unseen[0]} cannot be observed; it may be static, set-user-ID or written in Go"
         return ""
 
     def _recorder(self, found: list[Event]) -> Recorder:

@@ -81,9 +81,12 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *first) {
     if (!strchr(path, '/')) return false; /* The kernel's vDSO. */
     if (path != executable) note(READ, AT_FDCWD, path);
     for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+        void *start = (void *)(object->dlpi_addr + part->p_vaddr);
+        /* Go makes its own system calls. An EXEC that nothing answers says that the program is not observed. */
+        if (part->p_type == PT_NOTE && memmem(start, part->p_memsz, "\4\0\0\0Go\0", 8)) note(EXEC, AT_FDCWD, path);
         if (part->p_type != PT_DYNAMIC) continue;
         ElfW(Addr) strings = 0, search_path = 0;
-        for (const ElfW(Dyn) *entry = (void *)(object->dlpi_addr + part->p_vaddr); entry->d_tag; entry++) {
+        for (const ElfW(Dyn) *entry = start; entry->d_tag; entry++) {
             if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
             if (entry->d_tag == DT_RPATH || entry->d_tag == DT_RUNPATH) search_path = entry->d_un.d_val;
         }

@@ -1,0 +1,121 @@
+"""Through the real tk: a result is used again only while all that its run read is as it was."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.engine.steps import settle, step
+from toolkit.testing import Repo
+
+
+@pytest.fixture
+def sdk(repo, tmp_path):
+    """A folder outside the workspace, from which the step `t` includes a header that no key holds."""
+    (folder := tmp_path / "sdk").mkdir()
+    (folder / "v.h").write_text("one\n")
+    (tmp_path / "first").mkdir()
+    repo.write(
+        {"BUILD": step("t", "cpp -P in > out", env=[f"CPATH={tmp_path}/first:{folder}"]), "in": "#include <v.h>"}
+    )
+    return folder
+
+
+def build(repo, *arguments):
+    (action,) = repo.tk("build", *arguments).json["actions"]
+    return action["source"], repo.read("dist/t/out").strip()
+
+
+def second_checkout(repo):
+    shutil.copytree(repo.root, repo.root.with_name("second"), ignore=shutil.ignore_patterns("dist", ".tk"))
+    other = Repo(repo.root.with_name("second"), repo.cache)
+    other.env = repo.env
+    return other
+
+
+def test_an_undeclared_input_is_watched_by_the_fast_path_and_named_by_why(repo, sdk):
+    settle(repo)
+    (sdk / "v.h").write_text("two\n")
+    assert f"  {sdk}/v.h changed" in repo.tk("why", text=True).stdout
+    assert build(repo) == ("local", "two")
+    settle(repo)
+    repo.write({"../first/v.h": "three"})
+    assert repo.tk("build").json["actions"][0]["reasons"] == [f"{sdk.parent}/first/v.h is new"]
+    assert build(repo) == ("up-to-date", "three")
+    assert build(second_checkout(repo)) == ("local-cache", "three")
+
+
+def test_a_key_keeps_its_last_eight_records(repo, sdk):
+    for version, source in [*((number, "local") for number in range(9)), (1, "local-cache"), (0, "local")]:
+        (sdk / "v.h").write_text(f"{version}\n")
+        assert build(repo) == (source, str(version))
+
+
+def test_a_failure_drops_only_the_result_that_it_contradicts(repo, sdk):
+    build(repo)
+    (sdk / "v.h").write_text("#error broken\n")
+    repo.tk("build", status=1)
+    (sdk / "v.h").write_text("one\n")
+    assert build(repo) == ("local-cache", "one")
+
+
+def test_a_lost_record_is_a_miss_and_a_lost_cache_is_none(repo, sdk):
+    build(repo)
+    shutil.rmtree(repo.cache)
+    assert build(repo, "-v") == ("up-to-date", "one")
+    for file in repo.root.glob(".tk/records/*"):
+        file.write_bytes(b"damaged")
+    assert build(repo, "-v") == ("local", "one")
+
+
+def test_an_outside_file_that_changes_during_the_run_is_not_cached(repo, tmp_path):
+    repo.write({"BUILD": step("t", f"cat {tmp_path}/n > out; sleep 0.02; echo 2 > {tmp_path}/n", []), "../n": "1"})
+    assert repo.tk("build").json["actions"][0]["notes"] == [f"//:t is not cached: {tmp_path}/n changed during the run"]
+    assert build(repo) == ("local", "2")
+
+
+def test_a_private_file_keeps_a_result_in_its_checkout_and_its_name_out_of_the_cache(repo, tmp_path):
+    from toolkit.engine.observe.record import Facts
+
+    repo.write({"BUILD": step("t", f"cat {tmp_path}/home/diary > out", []), "../home/diary": "one"})
+    build(repo)
+    shutil.rmtree(repo.root / "dist")
+    assert build(repo) == ("local-cache", "one")
+    assert build(second_checkout(repo)) == ("local", "one")
+    stored = [file.read_bytes() for file in repo.cache.rglob("*") if file.is_file()]
+    records = [repr(facts.answers).encode() for facts in map(Facts.decode, stored) if facts]
+    assert any(b"cat" in text for text in records) and not any(b"diary" in data for data in stored + records)
+
+
+def test_with_no_compiler_a_step_falls_back_on_its_key_but_not_for_others(repo, sdk):
+    repo.env["TK_OBSERVE_CC"] = "no-such-compiler"
+    assert "there is no C compiler (no-such-compiler)" in repo.tk("build").stderr
+    assert build(second_checkout(repo)) == ("local-cache", "one")
+    del repo.env["TK_OBSERVE_CC"]
+    assert repo.tk("build").json["actions"][0]["reasons"] == ["it last ran where tk could not see what it read"]
+    assert build(repo) == ("up-to-date", "one")
+
+
+def test_a_static_program_is_named_and_the_rest_is_still_observed(repo, sdk):
+    subprocess.run(["gcc", "-static", "-xc", "-", "-o", repo.root / "tool"], input=b"int main() {}", check=True)
+    repo.write({"BUILD": step("t", f"./tool; cat {sdk}/v.h > out", ["tool"])})
+    assert "tool cannot be observed" in repo.tk("build").stderr
+    assert build(repo) == ("up-to-date", "one")
+    (sdk / "v.h").write_text("two\n")
+    assert build(repo) == ("local", "two")
+
+
+@pytest.mark.parametrize("compiler", ["", "no-such-compiler"], ids=["observed", "blind"])
+def test_a_pass_is_not_reused_after_a_module_on_pythonpath_or_the_installed_vendor_changes(repo, tmp_path, compiler):
+    kernel, module = "../cann/opp/vendors/mine/kernel.o", "../modules/helper.py"
+    test = "import os, helper\ndef test(): assert open(os.environ['ASCEND_OPP_PATH'] + helper.KERNEL).read() == 'good'"
+    good = {kernel: "good", module: "KERNEL = '/vendors/mine/kernel.o'"}
+    repo.write({"BUILD": "python_tests(name='t')", "test_op.py": test, **good})
+    repo.env |= {"ASCEND_OPP_PATH": f"{tmp_path}/cann/opp", "PYTHONPATH": f"{tmp_path}/modules"}
+    repo.env |= {"TK_OBSERVE_CC": compiler, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    repo.tk("test")
+    for path in good:
+        repo.write({path: "KERNEL = '/bad'"})
+        repo.tk("test", status=1)
+        repo.write(good)
+        assert [test["source"] for test in repo.tk("test").json["tests"]] in (["local-cache"], ["up-to-date"])
