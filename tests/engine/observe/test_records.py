@@ -52,6 +52,14 @@ def test_a_link_that_leads_elsewhere_is_a_change(scene, script):
     assert "now changed" in scene.differences(record)
 
 
+def test_a_file_that_a_pattern_tried_to_enter_may_become_a_folder(scene):
+    scene.write({"home/other/a": ""})
+    record = scene.watch("echo $OTHER/a/*")
+    assert scene.differences(record) == []
+    scene.run("rm $OTHER/a; mkdir $OTHER/a")
+    assert scene.differences(record) == ["a changed"]
+
+
 def test_make_uses_a_file_that_it_only_stats(scene):
     scene.write(
         {"checkout/Makefile": "build/out: in\n\t@cp in build/out\n", "checkout/in": "1", "checkout/build/x": ""}

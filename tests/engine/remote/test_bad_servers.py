@@ -123,7 +123,11 @@ def in_batch(change):
 
 
 def in_result(change):
-    return altered("GetActionResult", pb.ActionResult, change)
+    def unless_records(result):
+        if not result.output_files[0].path.endswith(".inside"):
+            change(result)
+
+    return altered("GetActionResult", pb.ActionResult, unless_records)
 
 
 def stall(relay):

@@ -95,7 +95,7 @@ def test_unkeyed_variables_and_logs_stay_here(repo, relay):
     repo.env.update(TK_UNKEYED_ENV="LICENCE", LICENCE="first-secret")
     repo.tk("build", "--remote", relay.url)
     sent = b"".join(request for calls in relay.requests.values() for request in calls)
-    assert b"echo $LICENCE" in sent and b"first-secret" not in sent
+    assert b"tk-work/out" in sent and b"first-secret" not in sent
     repo.env["LICENCE"] = "second-secret"
     assert sources(clone(repo).tk("build", "--remote", relay.url, "--timeout", 99)) == {"remote-cache": 1}
 

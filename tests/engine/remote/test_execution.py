@@ -45,6 +45,7 @@ def is_sleeping(nap):
 
 def test_workers_build_what_this_machine_would(repo, farm):
     repo.write(STEPS)
+    repo.env["TK_REMOTE_SAME_TOOLS"] = "true"
     alone, reader = clone(repo), clone(repo)
     alone.tk("build")
     assert "4 actions: 4 built remotely" in repo.tk("build", *on(farm), "--timeout", 99, text=True).stdout
@@ -52,8 +53,15 @@ def test_workers_build_what_this_machine_would(repo, farm):
     assert staged(repo) == staged(alone) == staged(reader)
 
 
-def test_local_result_spares_the_workers(repo, farm):
+def test_a_workers_result_has_no_record_and_so_is_none_for_this_machine(repo, farm):
     one_step(repo)
+    repo.tk("build", *on(farm))
+    assert sources(repo.tk("build", "--remote", farm.url)) == {"local": 1}
+
+
+def test_local_result_spares_workers_with_the_same_tools(repo, farm):
+    one_step(repo)
+    repo.env["TK_REMOTE_SAME_TOOLS"] = "true"
     clone(repo).tk("build", "--remote", farm.url)
     assert sources(repo.tk("build", *on(farm))) == {"remote-cache": 1}
     assert sources(repo.tk("build", *on(farm), "--force")) == {"remote": 1}

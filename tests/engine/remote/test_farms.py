@@ -169,7 +169,7 @@ def test_oversized_blob_skips_only_its_action(repo, relay, advertised):
     assert sources(clone(repo).tk("build", "--remote", relay.url, "--remote-read-only"))["remote-cache"] == 3
 
 
-def test_streams_go_several_at_once_after_one_question(repo, relay):
+def test_streams_go_several_at_once_after_one_question_for_the_result_and_one_for_its_record(repo, relay):
     together = threading.Barrier(4, timeout=30)
     advertise(relay, max_batch_total_size_bytes=65536)
     relay.before["Write"] = relay.before["Read"] = lambda _: together.wait()
@@ -234,6 +234,6 @@ def test_every_call_names_its_action(repo, scheduler):
     repo.tk("build", *on(scheduler))
     assert len(scheduler.requests["Read"]) == 4 and len({about.tool_invocation_id for about in seen}) == 1
     named = {(about.target_id, about.action_mnemonic, about.configuration_id) for about in seen}
-    assert named == {("//:step", "build", "A2"), ("//:step", "build", "A3")}
+    assert named == {("//:step", kind, chip) for kind in ("build", "records") for chip in ("A2", "A3")}
     executed = {pb.ExecuteRequest.FromString(request).action_digest.hash for request in scheduler.requests["Execute"]}
     assert {about.action_id for about in seen} == executed

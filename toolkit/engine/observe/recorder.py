@@ -130,8 +130,6 @@ class Recorder:
         return root == CHECKOUT and self._programs[letter][path] <= listers
 
     def _absent(self, path: str, root: str, rest: str) -> Iterator[_Name]:
-        if stat.S_ISREG(_mode(path)) and not self._is_new(path):
-            return  # A pattern such as `*/*` tries to open each file as a folder.
         # The first missing part stands for all the paths below it.
         while rest.count("/") > 1 and not _mode(parent_of(path)):
             path, rest = parent_of(path), parent_of(rest)

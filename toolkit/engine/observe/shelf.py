@@ -16,6 +16,7 @@ from toolkit.locations import state_dir_of
 from toolkit.state import load_state, save_state
 
 if TYPE_CHECKING:
+    from toolkit.engine.action import Action
     from toolkit.engine.observe.observer import Observer
     from toolkit.engine.observe.scope import Scope
     from toolkit.engine.remote.protocol import Remote
@@ -69,7 +70,7 @@ class Shelf:
         listed = self._on_server[job.digest] = _decode(remote.get(_list_job(job), download=True) or {})
         for record in filter(None, map(self._load_listed, listed)):
             holds = not self._observer.differences(record, scope)
-            if holds and (outputs := remote.get(replace(job, digest=_result_key(job.digest, record)))) is not None:
+            if holds and (outputs := remote.get(_result_job(job, record))) is not None:
                 yield Hit(outputs, record, job.digest)
 
     def why_not(self, job: Job, scope: Scope) -> tuple[str, ...]:
@@ -90,7 +91,7 @@ class Shelf:
         self._store.put(_list_key(digest), _encode([listed, *self._listed(digest)], _PARTS))
         if remote and not local:
             shared = _encode([listed, *self._on_server.get(digest, ())], _PARTS[:2])
-            remote.put(replace(job, digest=_result_key(digest, record)), Attempt({}, outputs), (_list_job(job), shared))
+            remote.put(_result_job(job, record), Attempt({}, outputs), (_list_job(job), shared))
         return digest
 
     def forget(self, job: Job, scope: Scope, remote: Remote | None = None) -> None:
@@ -163,10 +164,21 @@ def _result_key(digest: str, record: Record) -> str:
     return digest_bytes(" ".join([digest, *(part.digest for part in record.parts)]).encode())
 
 
+def _result_job(job: Job, record: Record) -> Job:
+    return _entry(job, _result_key(job.digest, record), job.action)
+
+
 def _list_job(job: Job) -> Job:
     """To a server, a key's list is an action whose outputs are the parts of the records."""
-    action = replace(job.action, outputs=(), reports=_SHARED_FILES, strip_prefix="", relocate=(), timeout=None)
-    return replace(job, action=action, key=job.key._replace(inputs={}), digest=_list_key(job.digest))
+    labels = {**job.action.labels, "kind": "records"}
+    action = replace(job.action, labels=labels, outputs=(), reports=_SHARED_FILES, strip_prefix="", relocate=())
+    return _entry(job, _list_key(job.digest), action)
+
+
+def _entry(job: Job, digest: str, action: Action) -> Job:
+    """No worker runs it, so the server needs to know only its digest and its outputs."""
+    action = replace(action, local=True, timeout=None)
+    return replace(job, action=action, key=job.key._replace(inputs={}), digest=digest)
 
 
 def _encode(records: Sequence[_Listed], parts: Sequence[str]) -> Manifest:

@@ -62,7 +62,7 @@ class RemoteSettings:
         """What sets the workers of `action` apart from this machine; empty if their results are as good as ours."""
         if self.same_tools or not self.sends(action, root):
             return ""
-        return " ".join(f"{name}={value!r}" for name, value in sorted(self.platform_of(action).items()))
+        return " ".join(f"{name}={value!r}" for name, value in sorted(self.platform_of(action).items())) or "any"
 
 
 def why_local(action: Action, root: str) -> str:

@@ -113,6 +113,7 @@ void note(enum event event, int folder, const char *path) { note_opened(event, f
 
 void note_outcome(enum event event, bool succeeded, int folder, const char *path) {
     if (succeeded || errno == EACCES) note(event, folder, path);
+    else if (errno == ENOTDIR && allows(folder, path, F_OK)) note(PROBED, folder, path); /* It is a file. */
     else if (errno == ENOENT || errno == ENOTDIR) note(ABSENT, folder, path);
     else if (errno != EFAULT && errno != EBADF && errno != ENAMETOOLONG) note(PROBED, folder, path);
 }
