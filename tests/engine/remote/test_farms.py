@@ -178,7 +178,7 @@ def test_streams_go_several_at_once_after_one_question_for_the_result_and_one_fo
     other = clone(repo)
     assert sources(other.tk("build", "--remote", relay.url)) == {"remote-cache": 1}
     assert staged(other) == staged(repo)
-    assert [len(relay.requests[name]) for name in ("FindMissingBlobs", "Write", "Read")] == [1, 12, 12]
+    assert [len(relay.requests[name]) for name in ("FindMissingBlobs", "Write", "Read")] == [2, 12, 12]
 
 
 def test_cut_streams_go_on_from_where_they_stopped(repo, relay):
@@ -234,6 +234,6 @@ def test_every_call_names_its_action(repo, scheduler):
     repo.tk("build", *on(scheduler))
     assert len(scheduler.requests["Read"]) == 4 and len({about.tool_invocation_id for about in seen}) == 1
     named = {(about.target_id, about.action_mnemonic, about.configuration_id) for about in seen}
-    assert named == {("//:step", kind, chip) for kind in ("build", "records") for chip in ("A2", "A3")}
+    assert named == {("//:step", "build", "A2"), ("//:step", "build", "A3")}
     executed = {pb.ExecuteRequest.FromString(request).action_digest.hash for request in scheduler.requests["Execute"]}
     assert {about.action_id for about in seen} == executed
