@@ -17,10 +17,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from cmake_gen.kernel_cache.files import FileCache, Reads, digest
-from cmake_gen.kernel_cache.includes import kernel_sources
-from cmake_gen.kernel_cache.opc.call import Uncacheable
+from cmake_gen.kernel_cache.checkout import Checkout
+from cmake_gen.kernel_cache.files import Reads, digest
+from cmake_gen.kernel_cache.kernel import Uncacheable
+from cmake_gen.kernel_cache.opc.kernel import op_sources
 from cmake_gen.kernel_cache.opc.op_script import OpScript
+from cmake_gen.kernel_cache.toolchain import Toolchain
+from toolkit.sources import FileFacts
 
 SOCS = ("ascend910b", "ascend950")
 STAGED = {
@@ -102,7 +105,7 @@ class Replay:
         self.paths: set[str] = set()
         self.keyed: dict[str, Keyed] = {}
         self.not_keyed: dict[str, str] = {}
-        self._cache = FileCache()
+        self._facts = FileFacts()
         self._structs = Structs()
         self._types: dict[str, list[str]] = {}
 
@@ -141,19 +144,20 @@ class Replay:
         ]
 
     def _key(self, op: Op) -> Keyed:
-        reads, start = Reads(self._cache), len(op.directory) + len("/op_kernel/")
+        reads, start = Reads(self._facts), len(op.directory) + len("/op_kernel/")
         entries = [path[start:] for path in op.below("op_kernel") if path.endswith(".cpp")]
         literals = defaultdict(list, ascendc_src_dir=[op.name], ascendc_src_file=entries)
         calls = {soc: self._calls(op, soc) for soc in SOCS}
         try:
             script = OpScript(b"", literals, ("../ascendc/common",))
-            kernel = kernel_sources(script, f"{self.root}/build/dynamic", {}, reads).digests
+            checkout, no_cann = Checkout(str(self.root), f"{self.root}/build"), Toolchain("", (), self._facts)
+            kernel = op_sources(script, f"{self.root}/build/dynamic", {}, checkout, no_cann, reads).digests
         except Uncacheable as why:
             self.not_keyed[op.name] = str(why)
             return Keyed("", calls, set(), uses_third_party=False)
         definitions = [path for path in op.below("op_host") if path.endswith(("_def.cpp", ".ini", "CMakeLists.txt"))]
         files = {path: reads.digest(f"{self.root}/{path}") for path in definitions}
-        included = (name for path in kernel for name, _ in reads.source(path).includes)
+        included = (name for path in kernel for name, _ in reads.includes(path))
         names = set(map(os.path.basename, reads.seen))
         return Keyed(digest(sorted(kernel.items()), files), calls, names, any(map(THIRD_PARTY_HEADER.search, included)))
 

@@ -14,6 +14,7 @@ run select_tests.py ${OPS_NN_TREE:+--tree "$OPS_NN_TREE"} ${OPS_NN_SCRIPT:+--scr
 run workers.py
 run select_python.py
 run packages.py
+run direct.py
 if [[ -n ${OPS_NN_TREE:-} ]]; then run kernel_replay.py "$OPS_NN_TREE"; else echo "ops-nn is NOT replayed: set OPS_NN_TREE"; fi
 run optimise.py
 run vector.py

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain
 
+from cmake_gen.kernel_cache.direct.kinds import IN_PROJECTS, build_command, kernel_builds
 from cmake_gen.kernel_cache.server import COMPILERS
 from cmake_gen.packages.discovery import Packages
 from cmake_gen.pytorch.installed import Torch
@@ -16,11 +17,14 @@ from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendPackage, AscendTests
 from toolkit import Devices, TkError, Workspace
 
+_WRAP = "your usual build, with your usual flags and the kernel cache under it"
+
 
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
     project = workspace.shared(Project)
     yield "CANN", *_cann(project)
     yield from _packages(workspace)
+    yield from _kernels(workspace)
     if cmake_file := _not_imported(workspace):
         yield "ascend ops", False, f"{cmake_file} lists them, but no BUILD file does yet; run `tk init`"
     if workspace.targets.of_type(AscendTests):
@@ -47,11 +51,13 @@ def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
 
 def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
     packages = workspace.shared(Packages)
+    if not workspace.repository and _unplanned_builds(workspace):
+        yield f"tk wrap -- {build_command(workspace)}", _WRAP
     if repository := packages.repository:
         chip = repository.default_chip[0].name
         yield f"tk build OP... --chip {chip}", "package these ops, or all; only uncached kernels are compiled"
         if repository.folder:
-            yield "tk wrap -- pip install -e .", "your usual build, with the same cache under it"
+            yield "tk wrap -- pip install -e .", _WRAP
         else:
             yield f"tk build --changed --chip {chip}", "package only the ops that this branch reaches"
     elif packages.projects_below:
@@ -61,10 +67,29 @@ def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
         yield f"tk install --chip {packages.projects_below[0].default_chips[0].name}", "put the vendors into CANN's OPP"
     elif workspace.repository and packages.refusal:
         script = workspace.repository.prefix + workspace.repository.kind.script
-        yield f"tk wrap -- bash {script}", "your usual build, with your usual flags and the kernel cache under it"
+        yield f"tk wrap -- bash {script}", _WRAP
     elif cmake_file := _not_imported(workspace):
         yield "tk init", f"write BUILD files from {cmake_file}"
         yield "tk build", "then build every op, in parallel, into dist/custom_opp/"
+
+
+def _unplanned_builds(workspace: Workspace) -> dict[str, str]:
+    """The kinds of kernel build in a repository whose kernels `tk build` cannot build."""
+    planned = workspace.shared(Packages).specs() or workspace.shared(Project).ops_by_chip or _not_imported(workspace)
+    kinds = {} if planned else workspace.shared(kernel_builds)
+    return {} if workspace.shared(Packages).projects_below and kinds.keys() <= IN_PROJECTS else kinds
+
+
+def _kernels(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
+    if kinds := _unplanned_builds(workspace):
+        yield "kernels", True, "; ".join(f"{kind} ({file})" for kind, file in kinds.items())
+    if kinds or workspace.shared(Packages).specs():
+        found = workspace.toolchain.which("ccache")
+        yield (
+            "ccache",
+            True,
+            found[0] if found else "not on PATH; tk caches kernels, and ccache the host C++, so install it",
+        )
 
 
 def _not_imported(workspace: Workspace) -> str:

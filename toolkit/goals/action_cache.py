@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from toolkit.engine.action import Action, Result, Status
 from toolkit.engine.digests import FILE, Entry, Manifest, digest_bytes
-from toolkit.engine.executor import Attempt, Job
+from toolkit.engine.executor import Job
 from toolkit.engine.key import ActionKey
+from toolkit.engine.observe.observer import Observer
+from toolkit.engine.observe.record import Record
+from toolkit.engine.observe.scope import Scope
+from toolkit.engine.observe.shelf import Shelf
 from toolkit.engine.options import RunOptions
 from toolkit.engine.output_folder import OutputFolder
 from toolkit.engine.outputs import collect, write_entry
@@ -20,8 +26,10 @@ from toolkit.engine.scratch import NAME_DIGITS, claim, remove_abandoned, tempora
 from toolkit.engine.signatures import UNSETTLED, settled_signature
 from toolkit.engine.store import LostBlob, Store
 from toolkit.engine.trees import remove_tree
+from toolkit.errors import TkError
 from toolkit.goals.remote import remote_settings
 from toolkit.goals.run import RunFlags
+from toolkit.locations import state_dir_of
 from toolkit.workspace.settings import parse_size
 
 if TYPE_CHECKING:
@@ -29,18 +37,27 @@ if TYPE_CHECKING:
 
     from toolkit.workspace.workspace import Workspace
 
+Parts = Mapping[str, str]
+_NO_PARTS: Parts = MappingProxyType({})
+_NO_RECORD = Record()
+
 
 class ActionCache:
     """Restore, save or execute one action at a time, from any thread.
 
-    An action's `inputs` are not read: its `argv` and `toolchain` must stand for all that decides its result.
-    One that is not `sandboxed` never goes to a worker.
+    An action's `inputs` are not read. In their place, `parts` names all else that decides its result, each with a
+    digest. An action that is not `sandboxed` never goes to a worker.
     """
 
-    def __init__(self, options: RunOptions, store: Store, remote: Remote | None) -> None:
+    def __init__(
+        self, options: RunOptions, store: Store, shelf: Shelf, observer: Observer, remote: Remote | None
+    ) -> None:
         self._options = options
         self._store = store
+        self._shelf = shelf
         self._remote = remote
+        self.observer = observer
+        """It makes the record of a run, for `save`."""
         self._stored: dict[tuple[Path, int], Entry] = {}
         self.remote_jobs = options.remote.jobs if options.remote and options.remote.execute else 0
         """How many actions to keep on the build farm at once; 0 if none is used."""
@@ -79,26 +96,50 @@ class ActionCache:
                 from toolkit.engine.remote.client import Client
 
                 remote = stack.enter_context(closing(Client(settings, run_options, store)))
-            yield ActionCache(run_options, store, remote)
+            observer = stack.enter_context(closing(Observer(workspace.cache_dir, state_dir_of(str(workspace.root)))))
+            shelf = Shelf(store, observer, root=str(workspace.root), state_dir=lambda: workspace.state_dir)
+            yield ActionCache(run_options, store, stack.enter_context(closing(shelf)), observer, remote)
 
-    def restore(self, action: Action, folder: Path) -> bool:
-        """Copy the cached outputs into `folder`, less their `strip_prefix`; False on a miss."""
+    def restore(
+        self, action: Action, folder: Path, parts: Parts = _NO_PARTS, scope: Scope | None = None
+    ) -> Record | None:
+        """Copy the cached outputs into `folder`, less their `strip_prefix`, and give their record. None is a miss."""
         if self._options.force:
-            return False
-        job = self._job(action, {})
-        if (outputs := self._store.get(job.digest)) and self._copy_out(outputs, folder):
-            return True
-        if self._remote and (outputs := self._remote.get(job)):
-            self._store.put(job.digest, outputs)
-            return self._copy_out(outputs, folder)
-        return False
+            return None
+        job, scope = self._job(action, {}, parts), scope or Scope()
+        for hit in self._shelf.find(job, scope):
+            if self._copy_out(hit.outputs, folder):
+                return hit.record
+        for hit in self._shelf.find_shared(job, scope, self._remote) if self._remote else ():
+            if self._copy_out(hit.outputs, folder):
+                self._shelf.put(job, hit.record, hit.outputs)
+                return hit.record
+        return None
 
-    def save(self, action: Action, folder: Path) -> None:
+    def save(self, action: Action, folder: Path, parts: Parts = _NO_PARTS, record: Record = _NO_RECORD) -> None:
         """Cache the outputs of a run that passed, and whose working folder was `folder`."""
-        job, outputs = self._job(action, {}), collect(action, os.path.realpath(folder), self._store)
-        self._store.put(job.digest, outputs)
-        if self._remote:
-            self._remote.put(job, Attempt({}, outputs))
+        outputs = collect(action, os.path.realpath(folder), self._store)
+        self._shelf.put(self._job(action, {}, parts), record, outputs, self._remote)
+
+    def remember(self, action: Action, parts: Parts) -> None:
+        """Note this key as the last of the action's name, for `key_differences`."""
+        packed = self._explained(action, parts).pack()
+        last: Manifest = {"key": (FILE, digest_bytes(packed), len(packed))}
+        with suppress(TkError):  # A full disk can still give hits.
+            if self._store.get(name := _history_key(action)) != last:
+                self._store.put_chunks([packed], *last["key"][1:])
+                self._store.put(name, last)
+
+    def key_differences(self, action: Action, parts: Parts) -> tuple[str, ...] | None:
+        """What has changed since `remember`, in the words of `tk why`; None if nothing is remembered."""
+        last = self._store.get(_history_key(action))
+        if not (last and self._store.contains(last)):
+            return None
+        return self._explained(action, parts).differences(Path(self._store.blob_path(last["key"][1])).read_bytes())
+
+    def record_differences(self, action: Action, parts: Parts, scope: Scope) -> tuple[str, ...]:
+        """Which observed files keep the results of this key from being used."""
+        return self._shelf.why_not(self._job(action, {}, parts), scope)
 
     def execute(self, action: Action, inputs: Mapping[str, Path | bytes], folder: Path, log: Path) -> Result | None:
         """Run it on a worker that sees `inputs`, and copy its outputs into `folder`. Nothing is cached here.
@@ -117,11 +158,19 @@ class ActionCache:
         status: Status = "failed" if error else "built"
         return Result(action=action, status=status, source="remote", error=error, exit_code=attempt.exit_code)
 
-    def _job(self, action: Action, inputs: Manifest) -> Job:
-        key = ActionKey.of(action, inputs, self._options.root)
+    def _key(self, action: Action, inputs: Manifest, parts: Parts) -> ActionKey:
+        named: Manifest = {name: (FILE, value, 0) for name, value in parts.items()}
+        return ActionKey.of(action, inputs | named, self._options.root)
+
+    def _explained(self, action: Action, parts: Parts) -> ActionKey:
+        return self._key(replace(action, sandboxed=False), {}, parts)
+
+    def _job(self, action: Action, inputs: Manifest, parts: Parts = _NO_PARTS) -> Job:
+        key = self._key(action, inputs, parts)
         if self._options.remote and (workers := self._options.remote.workers_of(action, self._options.root)):
             key.toolchain["built by"] = workers  # Not WORKERS: the server does not file these results itself.
-        return Job(action, {}, inputs, key, key.digest(), ())
+        # A server learns nothing of the parts but this one digest.
+        return Job(action, {}, inputs, key._replace(inputs=inputs), key.digest(), ())
 
     def _entry(self, content: Path | bytes) -> Entry:
         if isinstance(content, bytes):
@@ -139,5 +188,11 @@ class ActionCache:
                 remove_tree(str(folder / name))
                 write_entry(self._store, entry, str(folder / name))
         except LostBlob:
+            for name in outputs:
+                remove_tree(str(folder / name))
             return False
         return True
+
+
+def _history_key(action: Action) -> str:
+    return digest_bytes(os.fsencode(f"the last key of {action.name}"))

@@ -1,23 +1,89 @@
-"""Where a kernel is built. Its key holds no such path, so that another checkout gets hits."""
+"""Where a kernel is built. Keys and stored texts hold a mark in place of that path, so another checkout gets hits."""
 
 from __future__ import annotations
 
+import filecmp
+import os
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-ROOT = "@TK_ROOT@"
+ROOT, BUILD = "@TK_ROOT@", "@TK_BUILD@"
+
+_BEFORE = r"((?<![\w./+~-])(?:-[\w-]*)?|\x1b\[[\d;]*[mK])"
+"""What may come right before a path: the start of a word, a flag such as -I, or a colour."""
+_AFTER = r"(?![^/:;,\s'\"])"
 
 
 @dataclass(frozen=True)
 class Checkout:
     root: str
     build: str
+    """Usually in the root. pip makes one elsewhere, with a new name each time."""
+    alias: str = ""
+    """How the build spells the root, if it reaches that through a link."""
+
+    @property
+    def places(self) -> dict[str, str]:
+        """The mark for each path."""
+        outside = {} if is_in(self.build, self.root) or is_in(self.root, self.build) else {self.build: BUILD}
+        return {**outside, self.alias or self.root: ROOT, self.root: ROOT}
 
     def holds(self, path: str) -> bool:
-        return f"{path}/".startswith(f"{self.root}/") or self.in_build(path)
+        return is_in(path, self.root) or self.in_build(path)
 
     def in_build(self, path: str) -> bool:
-        return f"{path}/".startswith(f"{self.build}/")
+        return is_in(path, self.build)
 
-    def relative(self, text: str) -> str:
-        return re.sub(rf"{re.escape(self.root)}(?![^/:\s'\"])", ROOT, text)
+    def marked(self, text: str) -> str:
+        for path, mark in self.places.items():
+            if path in text:
+                text = re.sub(f"{_BEFORE}{re.escape(path)}{_AFTER}", rf"\1{mark}", text)
+        return text
+
+    def unmarked(self, text: str) -> str:
+        return text.replace(ROOT, self.alias or self.root).replace(BUILD, self.build)
+
+    def name(self, path: str) -> str:
+        """Of a file, in a key."""
+        return self.marked(path).removeprefix(f"{ROOT}/")
+
+    def escaped(self, escape: Callable[[str], str]) -> Checkout:
+        return Checkout(escape(self.root), escape(self.build), escape(self.alias))
+
+    def reached_by(self, paths: Iterable[str]) -> Checkout:
+        """With the alias that these paths use, if any."""
+        linked = (Path(path) for path in paths if not is_in(path, self.root))
+        folders = (str(folder) for path in linked for folder in (path, *path.parents))
+        return replace(self, alias=next((path for path in folders if os.path.realpath(path) == self.root), ""))
+
+    def with_original_paths(self, log: str) -> str:
+        """Builds compile copies of the sources. Name the files that the user should edit."""
+        named = set(re.findall(rf"{re.escape(self.build)}/[^\s:'\"]+", log))
+        copies = [path for path in named if os.path.isfile(path)]
+        originals: dict[str, list[str]] = {copy: [] for copy in copies}
+        for folder, folders, names in os.walk(self.root) if copies else ():
+            folders[:] = [name for name in folders if name[0] != "." and name != "dist"]
+            folders[:] = [name for name in folders if f"{folder}/{name}" != self.build]
+            for copy in copies:
+                original = f"{folder}/{(name := os.path.basename(copy))}"
+                if name in names and os.path.isfile(original) and filecmp.cmp(copy, original, shallow=False):
+                    originals[copy].append(original)
+        for copy in sorted(copies, key=len, reverse=True):
+            log = log.replace(copy, originals[copy][0]) if len(originals[copy]) == 1 else log
+        return log
+
+
+def is_in(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")
+
+
+def git_top(folder: str) -> str:
+    """Empty outside git."""
+    return next(iter(folders_with(".git", folder)), "")
+
+
+def folders_with(name: str, start: str) -> list[str]:
+    """Of `start` and the folders above it, the nearest first."""
+    return [str(folder) for folder in (Path(start), *Path(start).parents) if os.path.exists(f"{folder}/{name}")]

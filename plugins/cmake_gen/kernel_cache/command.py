@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("command", nargs=REMAINDER, metavar="COMMAND", help="such as: pip install -e .")
     parser.add_argument("-j", "--jobs", type=int, metavar="N", help="compile at most N kernels at a time")
     parser.add_argument("--force", action="store_true", help="compile even the kernels that are cached")
+    parser.add_argument("--opc-only", action="store_true", help="leave direct calls of bisheng and ccec alone")
     add_verify_argument(parser)
     add_remote_arguments(parser)
 
@@ -35,7 +36,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         raise TkError(f"-j {options.jobs}: expected a whole number above 0")
     on_success = workspace.plugins.call("tk_wrap_command", workspace=workspace)
     with holding_signals() as release, Session.open(workspace, options) as session:
-        with session.serving(os.environ, _say, _STATUS_SECONDS) as env:
+        with session.serving(os.environ, _say, os.getcwd(), seconds=_STATUS_SECONDS) as env:
             status = run_in_foreground(options.command[1:], env)
         release()  # Ctrl-C may end the wait for uploads.
     tally = session.tally

@@ -1,84 +1,62 @@
-"""Read each file once, and tell afterwards whether any has changed."""
+"""Note which files a key was made from, and tell afterwards whether any has changed."""
 
 from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from toolkit import Include, cpp_includes, file_signature
+from toolkit import file_signature
+from toolkit.sources import FileFacts, read_includes
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]
 
 
-def digest_file(path: str) -> str:
-    hasher = hashlib.sha256()
-    with open(path, "rb") as stream:
-        while chunk := stream.read(1 << 20):
-            hasher.update(chunk)
-    return hasher.hexdigest()[:32]
-
-
-class Source(NamedTuple):
-    signature: int
-    digest: str
-    includes: tuple[Include, ...]
-
-
-class FileCache:
-    """Shared by all calls of a build."""
-
-    def __init__(self) -> None:
-        self.sources: dict[str, Source] = {}
-        self.digests: dict[str, tuple[int, str]] = {}
-        self.real_folders: dict[str, str] = {}
-
-
 class Reads:
-    """What one key was made from, missing files included."""
-
-    def __init__(self, cache: FileCache) -> None:
-        self._cache = cache
+    def __init__(self, facts: FileFacts) -> None:
+        self._facts = facts
         self.seen: dict[str, int] = {}
+        """The signature of each file; 0 for one that was missing."""
+        self.folders: dict[str, str] = {}
+        """The real path of each folder in which a file was found."""
         self._generated: dict[str, bytes] = {}
 
-    def exists(self, path: str) -> bool:
+    @property
+    def files(self) -> list[str]:
+        return [*(path for path, signature in self.seen.items() if signature), *self._generated]
+
+    def signature(self, path: str) -> int:
         if path not in self.seen:
             self.seen[path] = file_signature(path)
-        return bool(self.seen[path])
+        return self.seen[path]
+
+    def exists(self, path: str) -> bool:
+        return bool(self.signature(path))
+
+    def locate(self, path: str) -> str | None:
+        """One spelling for a file, if it exists. Its own name stays, as its includes start from the link's folder."""
+        folder, _, name = path.rpartition("/")
+        return f"{self.real_folder(folder)}/{name}" if self.exists(path) else None
+
+    def real_folder(self, folder: str) -> str:
+        if folder not in self.folders:
+            self.folders[folder] = os.path.realpath(folder)
+        return self.folders[folder]
+
+    def digest(self, path: str) -> str:
+        """Empty for a missing file."""
+        return self._facts.digest(path, self.seen[path]) if self.exists(path) else ""
+
+    def includes(self, path: str) -> Sequence[tuple[str, str]]:
+        return self._facts.read(read_includes, path, self.seen[path]) if self.exists(path) else ()
 
     def generated(self, path: str) -> bytes:
         """A file that the build may write again, with the same text, while kernels compile. vllm-ascend's does."""
         self._generated[path] = Path(path).read_bytes()
         return self._generated[path]
-
-    def digest(self, path: str) -> str:
-        """Empty for a missing file."""
-        if not self.exists(path):
-            return ""
-        known = self._cache.digests.get(path)
-        if not known or known[0] != self.seen[path]:
-            known = self._cache.digests[path] = (self.seen[path], digest_file(path))
-        return known[1]
-
-    def source(self, path: str) -> Source:
-        self.exists(path)
-        known = self._cache.sources.get(path)
-        if not known or known.signature != self.seen[path]:
-            data = Path(path).read_bytes()
-            includes = tuple(cpp_includes(os.fsdecode(data).replace("\r\n", "\n")))
-            known = self._cache.sources[path] = Source(self.seen[path], hashlib.sha256(data).hexdigest()[:32], includes)
-        return known
-
-    def canonical(self, path: str) -> str:
-        """One spelling for a file that exists. Its own name stays, as its includes start from the link's folder."""
-        folder, _, name = path.rpartition("/")
-        if folder not in self._cache.real_folders:
-            self._cache.real_folders[folder] = os.path.realpath(folder)
-        return f"{self._cache.real_folders[folder]}/{name}"
 
     def changed(self) -> str | None:
         """A file that is no longer as it was read."""

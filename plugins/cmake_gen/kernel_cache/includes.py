@@ -3,62 +3,99 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from cmake_gen.kernel_cache.files import Reads
-from cmake_gen.kernel_cache.opc.call import Uncacheable
-from cmake_gen.kernel_cache.opc.op_script import OpScript, path_options
+from cmake_gen.kernel_cache.files import digest
+from toolkit.sources import included_files
+
+if TYPE_CHECKING:
+    from cmake_gen.kernel_cache.checkout import Checkout
+    from cmake_gen.kernel_cache.files import Reads
+    from cmake_gen.kernel_cache.toolchain import Toolchain
 
 INCLUDE_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH")
 
+_PATH_OPTION = re.compile(
+    r"(?:(?P<folder>-I|-isystem(?:-after)?|-cxx-isystem|-iquote|-idirafter|--include-directory(?:-after)?=?)"
+    r"|--(?:include|imacros)=?|-include|-imacros)(?P<path>.*)",
+    re.DOTALL,
+)
 
-class KernelSources(NamedTuple):
+
+class Sources(NamedTuple):
+    """By absolute paths."""
+
     digests: dict[str, str]
-    """By absolute path."""
     folders: list[str]
     """The include path."""
+    with_paths: list[str]
+    """The files that include another by the checkout's path, as generated ones do."""
+    doubt: str
+    """Why the compiler may read further files, which only watching it can show."""
 
 
-def kernel_sources(
-    script: OpScript, folder: str, env: Mapping[str, str], reads: Reads, known: tuple[str, ...] = ()
-) -> KernelSources:
-    """`folder` holds the op script. Folders that start with one of `known` are left out, as the key has them whole."""
-    first, last = script.entry_files(folder)
-    first += filter(None, [env.get("BUILD_KERNEL_SRC")])
-    entries = list(filter(reads.exists, first)) or list(filter(reads.exists, last))
-    if not entries:
-        raise Uncacheable("tk cannot find the kernel's source file")
-    named, forced = path_options(script.options(env))
-    named += [path for name in INCLUDE_VARIABLES for path in env.get(name, "").split(":") if path]
-    if relative := next((path for path in (*entries, *named, *forced) if not os.path.isabs(path)), None):
-        raise Uncacheable(f"the path {relative} depends on the working folder")
-    entries = list(map(reads.canonical, entries))
-    folders = [*map(os.path.dirname, entries), *(f"{folder}/{path}" for path in script.folders), *named]
-    folders = [reads.canonical(f"{path}/")[:-1] for path in folders if os.path.isdir(path)]
-    folders = [path for path in dict.fromkeys(folders) if not f"{path}/".startswith(known)]
-    roots = [*entries, *map(reads.canonical, filter(reads.exists, forced))]
-    return KernelSources(_closure(roots, folders, reads), folders)
+def path_options(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The include folders, and the forced includes."""
+    folders: list[str] = []
+    forced: list[str] = []
+    rest = (part for word in words if word not in ("-Xclang", "-Xpreprocessor") for part in _unwrapped(word))
+    for word in rest:
+        if match := _PATH_OPTION.fullmatch(word):
+            (folders if match["folder"] else forced).append(match["path"] or next(rest, ""))
+    return folders, forced
 
 
-def _closure(roots: Sequence[str], folders: Sequence[str], reads: Reads) -> dict[str, str]:
-    """`#if` is ignored, and a header counts in every folder that has it: so the order of `folders` cannot matter."""
-    digests: dict[str, str] = {}
-    searched: set[str] = set()
-    pending = list(roots)
-    while pending:
-        if (path := pending.pop()) in digests:
-            continue
-        source, beside = reads.source(path), path.rpartition("/")[0]
-        digests[path] = source.digest
-        for name, form in source.includes:
-            if form == "macro":
-                raise Uncacheable(f"{os.path.basename(path)} includes a file through the macro {name}")
-            if name[0] == "/":
-                pending += map(reads.canonical, filter(reads.exists, [name]))
-            elif form == "quoted" and reads.exists(f"{beside}/{name}"):
-                pending.append(reads.canonical(f"{beside}/{name}"))
-            elif name not in searched:
-                searched.add(name)
-                pending += map(reads.canonical, filter(reads.exists, (f"{folder}/{name}" for folder in folders)))
-    return digests
+def variable_folders(env: Mapping[str, str]) -> list[str]:
+    return [path or "." for name in INCLUDE_VARIABLES if env.get(name) for path in env[name].split(":")]
+
+
+def find_sources(
+    entries: Sequence[str],
+    folders: Sequence[str],
+    checkout: Checkout,
+    toolchain: Toolchain,
+    reads: Reads,
+    follows: Callable[[str], bool] = lambda _: True,
+) -> Sources:
+    """`#if` is ignored, and a header counts in every folder that has it: so the order of `folders` cannot matter.
+
+    CANN's headers are left out, as the key has them whole. `follows` says whose includes are read.
+    """
+    real = dict.fromkeys(reads.real_folder(path) for path in folders if os.path.isdir(path))
+    folders = [path for path in real if not toolchain.covers(path)]
+    doubts, with_paths = [], []
+
+    def includes(path: str) -> Sequence[tuple[str, str]]:
+        if toolchain.covers(path):
+            return ()
+        if not follows(path):
+            doubts.append(f"it includes the installed header {os.path.basename(path)}")
+            return ()
+        found = reads.includes(path)
+        if any(name[0] == "/" and checkout.marked(name) != name for name, _ in found):
+            with_paths.append(path)
+        return found
+
+    def through_macro(path: str, name: str) -> list[str]:
+        doubts.append(f"{os.path.basename(path)} includes a file through the macro {name}")
+        return []
+
+    roots = list(filter(None, map(reads.locate, [*entries, *_wanted_by_cann(folders, toolchain)])))
+    paths = included_files(roots, folders, includes=includes, locate=reads.locate, through_macro=through_macro)
+    digests = {path: reads.digest(path) for path in paths if not toolchain.covers(path)}
+    digests |= {path: digest(checkout.marked(os.fsdecode(Path(path).read_bytes()))) for path in with_paths}
+    return Sources(digests, folders, with_paths, min(doubts, default=""))
+
+
+def _wanted_by_cann(folders: Sequence[str], toolchain: Toolchain) -> Iterator[str]:
+    """CANN's headers search the include path too."""
+    for folder in folders:
+        for first in os.listdir(folder):
+            yield from (f"{folder}/{name}" for name in toolchain.included.get(first, ()))
+
+
+def _unwrapped(word: str) -> list[str]:
+    return word.split(",")[1:] if word.startswith("-Wp,") else [word]

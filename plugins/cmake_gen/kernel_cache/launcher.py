@@ -1,4 +1,4 @@
-"""Stands in for `asc_opc` and `opc`: `launcher.py NAME ARGUMENT...` does what the server says.
+"""Stands in for a kernel compiler: `launcher.py NAME ARGUMENT...` does what the server says.
 
 A build starts it thousands of times, so it imports next to nothing. It runs the real compiler itself, which
 thus keeps make's jobserver, the caller's limits and its signals.
@@ -22,6 +22,8 @@ SERVER = "TK_KERNEL_CACHE"
 MARK = ".tk-launchers"
 """A file in each folder of launchers."""
 SOCKET = "socket"
+DIRECT = "direct"
+"""The name for `bisheng` and `ccec`. The first argument is then the real one's path."""
 _STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
@@ -82,6 +84,8 @@ def main(name: str, *arguments: str) -> int:
         os.chdir(cwd)
     if name.endswith(".sh"):
         return 0
+    if name == DIRECT:
+        return _run(list(arguments), cwd, dict(os.environ), [])
     for program in programs(name, os.environ.get("PATH", ""))[:1]:
         return _run([program, *arguments], cwd, dict(os.environ), [])
     sys.stderr.write(f"{name}: command not found; source CANN's set_env.sh\n")

@@ -7,10 +7,10 @@ import subprocess
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from cmake_gen.kernel_cache.files import FileCache, Reads
+from cmake_gen.kernel_cache.files import Reads
 from toolkit import WorkspaceFiles, load_state, remove_tree, save_state
 from toolkit.repo import RepositoryKind, SourceTree
-from toolkit.sources import CPP_SUFFIXES, Index
+from toolkit.sources import CPP_SUFFIXES, FileFacts, Index
 
 
 class ScriptRun:
@@ -32,18 +32,19 @@ class ScriptRun:
 
     def _clear_objects(self) -> None:
         """make goes by mtime, so it misses a source that `mv` or `rsync` has put back, or an edit during a build."""
-        record, cache = f"{self.build}/.tk-sources", FileCache()
-        last: dict[str, tuple[int, str]] = load_state(record) or {}
-        cache.digests, reads = dict(last), Reads(cache)
+        record, facts = f"{self.build}/.tk-sources", FileFacts(f"{self.build}/.tk-digests")
+        last: dict[str, str] = load_state(record) or {}
+        reads = Reads(facts)
         sources = (f"{self.root}/{path}" for path in self._sources.paths if path.endswith(CPP_SUFFIXES))
         # By content: vllm-ascend's CMake copies some headers over themselves each time.
-        edited = [path for path in sources if reads.digest(path) != last.get(path, (0, ""))[1]]
+        edited = [path for path in sources if reads.digest(path) != last.get(path)]
         if last and (times := [status.st_mtime_ns for status in map(_stat, edited) if status]):
             oldest = min(times)
             for file in Path(self.build).glob("**/CMakeFiles/**/*.o"):
                 if file.stat().st_mtime_ns >= oldest:
                     file.unlink()
-        save_state(record, cache.digests)
+        save_state(record, {path: reads.digest(path) for path in reads.seen})
+        facts.save()
 
     def unseen_kernels(self, seen: Collection[str]) -> list[str]:
         """The binaries whose names start with none of `seen`."""

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmake_gen.kernel_cache import launcher
+from cmake_gen.kernel_cache.direct.call import SOURCE_SUFFIXES
 
 BUILD_SCRIPT = "build.sh"
 COMPILERS = ("asc_opc", "opc")
@@ -48,6 +49,7 @@ class Request(NamedTuple):
 def serve(folder: Path, env: Mapping[str, str], answer: Callable[[Request], Reply]) -> Iterator[dict[str, str]]:
     """Give `env`, changed so that a command's calls reach `answer`, each on a thread. `folder` must be private."""
     _write_launchers(folder / "bin", env.get("PATH", ""))
+    write_script(folder / launcher.DIRECT, _direct_launcher())
     (folder / "bash_env").write_bytes(os.fsencode(_bash_env(folder / "bin", env.get("BASH_ENV"))))
     with closing(socket.socket(socket.AF_UNIX)) as listener:
         descriptor = os.open(folder, os.O_PATH)
@@ -64,6 +66,11 @@ def serve(folder: Path, env: Mapping[str, str], answer: Callable[[Request], Repl
             }
         finally:
             listener.shutdown(socket.SHUT_RDWR)
+
+
+def write_script(path: Path, text: str) -> None:
+    path.write_bytes(os.fsencode(f"#!/bin/sh\n{text}"))
+    path.chmod(0o755)
 
 
 def _accept(listener: socket.socket, answer: Callable[[Request], Reply]) -> None:
@@ -88,8 +95,25 @@ def _write_launchers(folder: Path, path: str) -> None:
     (folder / launcher.MARK).touch()
     # Scripts ask which compiler exists. If none does yet, the command will source CANN itself.
     for name in [name for name in COMPILERS if launcher.programs(name, path)] or COMPILERS:
-        (folder / name).write_bytes(os.fsencode(f'#!/bin/sh\nexec {_launch(name)} "$@"\n'))
-        (folder / name).chmod(0o755)
+        write_script(folder / name, f'exec {_launch(name)} "$@"\n')
+
+
+def _direct_launcher() -> str:
+    """Links and host code go on to the compiler without the cost of starting Python. So does -E: builds read the
+    source's path from its output."""
+    return f"""\
+ascend= source=
+for word; do
+    case $word in
+        -E | -M | -MM) exec "$@" ;;
+        *.asc | *.cce | *.aicpu | @*) ascend=1 source=1 ;;
+        --npu-* | --cce-* | --asc-* | -xasc | -xcce | -xaicpu | asc | cce | aicpu) ascend=1 ;;
+        -c | *{" | *".join(SOURCE_SUFFIXES)}) source=1 ;;
+    esac
+done
+[ "$ascend$source" = 11 ] || exec "$@"
+exec {_launch(launcher.DIRECT)} "$@"
+"""
 
 
 def _bash_env(launchers: Path, users_own: str | None) -> str:

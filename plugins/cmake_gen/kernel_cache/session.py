@@ -7,24 +7,33 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
+from cmake_gen.kernel_cache import launcher
+from cmake_gen.kernel_cache.checkout import git_top
 from cmake_gen.kernel_cache.compiler import Compiler
+from cmake_gen.kernel_cache.direct import call as direct
+from cmake_gen.kernel_cache.provider import Provider
 from cmake_gen.kernel_cache.script_run import ScriptRun
 from cmake_gen.kernel_cache.server import BUILD_SCRIPT, Reply, Request, serve
+from cmake_gen.kernel_cache.shards import Shard, keeping_going
 from cmake_gen.kernel_cache.slots import MEMORY_PER_COMPILE
+from cmake_gen.kernel_cache.tally import Tally
 from toolkit import ActionCache, TkError, default_jobs, format_list, plural
 
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from toolkit import Workspace
+    from toolkit import Launch, Watch, Workspace
 
 
 class Session:
     def __init__(self, workspace: Workspace, options: Namespace, cache: ActionCache) -> None:
         most = os.environ.get("MAX_JOBS", "")
-        self.jobs = options.jobs or (int(most) if most.isdecimal() else 0) or default_jobs(MEMORY_PER_COMPILE)
+        self.jobs = (
+            getattr(options, "jobs", 0) or (int(most) if most.isdecimal() else 0) or default_jobs(MEMORY_PER_COMPILE)
+        )
         """How many kernels compile on this machine at once."""
         self.remote_jobs = cache.remote_jobs
         self._folder = cache.scratch
@@ -36,47 +45,78 @@ class Session:
         state = workspace.cache_dir / "kernels"
         with suppress(OSError):
             state.mkdir(exist_ok=True)
-        self._compiler = Compiler(
-            cache,
-            workspace.chips,
-            self._run_of,
+        self.tally = Tally()
+        self._provider = Provider(
+            cache=cache,
+            tally=self.tally,
             state=state if os.access(state, os.W_OK) else cache.scratch,
             jobs=self.jobs,
-            force=options.force,
-            verify=options.verify_cache,
+            force=getattr(options, "force", False),
+            verify=getattr(options, "verify_cache", False),
         )
-        self.tally = self._compiler.tally
+        self._chips = workspace.chips
+        self._shard = Shard(*shard) if (shard := getattr(options, "shard", None)) else None
+        self._direct = not getattr(options, "opc_only", False)
 
     @staticmethod
     @contextmanager
     def open(workspace: Workspace, options: Namespace) -> Iterator[Session]:
-        """`options` holds `jobs`, `force`, `verify_cache` and the remote flags. Checkouts stay locked until it ends."""
+        """`options` may hold the flags of `tk wrap`, and `shard`. Checkouts stay locked until it ends."""
         with ActionCache.open(workspace, options) as cache:
             session = Session(workspace, options, cache)
             with session._locks:
                 yield session
 
+    def run(self, launch: Launch, argv: Sequence[str] | None = None) -> int:
+        """Run an action's command, or a changed one. The action's record gets those of its kernels."""
+        with self.serving(launch.env, lambda line: launch.note(f"[tk] {line}"), str(launch.cwd), launch.watch) as env:
+            return launch.run(argv, env)
+
     @contextmanager
     def serving(
-        self, env: Mapping[str, str], say: Callable[[str], object], status_seconds: float = 1
+        self,
+        env: Mapping[str, str],
+        say: Callable[[str], object],
+        cwd: str,
+        watch: Watch | None = None,
+        seconds: float = 1,
     ) -> Iterator[dict[str, str]]:
-        """Give `env`, changed so that a command's kernels pass through the cache. `say` takes lines of progress."""
-        self._say, over = say, threading.Event()
-        progress = threading.Thread(target=self._show_progress, args=(over, status_seconds), daemon=True)
+        """Give `env`, changed so that the kernels of a command in `cwd` pass through the cache.
+
+        `say` takes a line of progress at most every `seconds`.
+        """
+        self._say, over, start = say, threading.Event(), os.path.realpath(cwd)
+        compiler = Compiler(
+            self._provider,
+            self._chips,
+            start=git_top(start) or start,
+            run_of=self._run_of,
+            shard=self._shard,
+            watch=watch,
+        )
+        compiler.start()
+        progress = threading.Thread(target=self._show_progress, args=(over, seconds), daemon=True)
         progress.start()
         try:
-            with serve(self._folder, env, self._answer) as changed:
-                yield changed
+            with serve(self._folder, env, partial(self._answer, compiler)) as changed:
+                yield self._redirected(keeping_going(changed, self._folder / "bin") if self._shard else changed)
         finally:
             over.set()
             progress.join()
-            self._compiler.finish()
+            compiler.finish()
         for run in self._runs.values():
             if unseen := run.unseen_kernels(self.tally.binaries):
-                self.tally.warnings[
+                self.tally.warn(
                     f"{plural(len(unseen), 'kernel')} did not pass through the cache ({format_list(unseen)}); "
                     "a script calls the compiler by its full path, or has reset PATH and BASH_ENV"
-                ] = None
+                )
+
+    def _redirected(self, env: dict[str, str]) -> dict[str, str]:
+        """No launcher on PATH would do for bisheng: builds call it by its full path, and CMake would keep ours."""
+        observer = self._provider.cache.observer
+        if self._direct and observer.blind:
+            self.tally.warn(f"tk cannot see or cache direct calls of bisheng and ccec: {observer.blind}")
+        return observer.redirect(env, str(self._folder / launcher.DIRECT), direct.COMPILERS) if self._direct else env
 
     def _show_progress(self, over: threading.Event, seconds: float) -> None:
         shown = 0
@@ -85,9 +125,9 @@ class Session:
                 shown = self.tally.done
                 self._say(self.tally.progress())
 
-    def _answer(self, request: Request) -> Reply:
+    def _answer(self, compiler: Compiler, request: Request) -> Reply:
         if request.name != BUILD_SCRIPT:
-            return self._compiler.answer(request)
+            return compiler.answer(request)
         script, *arguments = request.arguments
         root = os.path.dirname(os.path.realpath(os.path.join(request.cwd, script)))
         try:
@@ -115,7 +155,7 @@ class Session:
             self._say(f"waiting for another build in {root}")
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         except OSError as error:  # NFS locks only files that are open for writing.
-            self.tally.warnings[f"cannot lock {root} ({error.strerror}); run one build at a time there"] = None
+            self.tally.warn(f"cannot lock {root} ({error.strerror}); run one build at a time there")
 
     def _run_of(self, path: str) -> ScriptRun | None:
         real = os.path.realpath(path)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
+from cmake_gen.kernel_cache.kernel import Subject
 from toolkit import format_list, plural
 
 Outcome = Literal["compiled", "cached", "uncached"]
@@ -21,9 +22,7 @@ class Tally:
         self.counts: Counter[str] = Counter()
         self.binaries: set[str] = set()
         """The names that the calls' outputs start with."""
-        self.read: set[str] = set()
-        """The files that the kernels include."""
-        self.warnings: dict[str, None] = {}
+        self.notes: list[str] = []
         self.failure_log: list[str] = []
         """The end of the first failed kernel's log, which the scripts may have hidden."""
         self.mismatches: list[str] = []
@@ -33,28 +32,37 @@ class Tally:
         self.skipped: set[str] = set()
         """The op types of the calls that --tiling_key left with nothing to compile."""
         self._failed: list[str] = []
-        self._ops: dict[str, Counter[str]] = defaultdict(Counter)
+        self._warnings: dict[str, None] = {}
+        self._causes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        """For each cause and noun, the kernels of each op or source."""
         self._lock = threading.Lock()
 
-    def add(self, outcome: Outcome, op: str, cause: str = "", *, also: Sequence[str] = ()) -> None:
+    def add(self, outcome: Outcome, subject: Subject, cause: str = "", *, also: Sequence[str] = ()) -> None:
         """`also` may hold `remote` and `verified`."""
         with self._lock:
             self.counts.update((outcome, *also))
             if cause:
-                self._ops[f"not cached, as {cause}" if outcome == "uncached" else cause][op] += 1
+                cause = f"not cached, as {cause}" if outcome == "uncached" else cause
+                self._causes[cause, subject.noun][subject.name] += 1
+
+    def count(self, what: Literal["failed", "skipped", "elsewhere"]) -> None:
+        with self._lock:
+            self.counts[what] += 1
 
     def skip(self, op_type: str) -> None:
-        with self._lock:
-            self.counts["skipped"] += 1
-            self.skipped.add(op_type)
+        self.count("skipped")
+        self.skipped.add(op_type)
 
-    def fail(self, kernel: str, log: bytes) -> None:
+    def fail(self, kernel: str, log: Callable[[], str]) -> None:
+        """For a failure that the scripts may hide."""
+        self.count("failed")
         with self._lock:
-            self.counts["failed"] += 1
             self._failed.append(kernel)
             if not self.failure_log:
-                end = log.decode(errors="replace").splitlines()[-_MOST_LOG_LINES:]
-                self.failure_log = [f"the log of {kernel}:", *end]
+                self.failure_log = [f"the log of {kernel}:", *log().splitlines()[-_MOST_LOG_LINES:]]
+
+    def warn(self, text: str) -> None:
+        self._warnings[text] = None
 
     @property
     def kernels(self) -> dict[str, int]:
@@ -71,13 +79,17 @@ class Tally:
         words = {"compiled": "compiled", "cached": "cached", "uncached": "compiled uncached", "failed": "failed"}
         words |= {"skipped": "left out by --tiling_key", "remote": "on the build farm", "verified": "verified"}
         counts = ", ".join(f"{self.counts[name]} {word}" for name, word in words.items() if self.counts[name])
-        lines = [f"{plural(self.done, 'kernel')}: {counts}" if self.done else "the kernel compiler was not called"]
-        causes = sorted(self._ops.items(), key=lambda item: (-item[1].total(), item[0]))
-        for cause, ops in causes[:_MOST_CAUSES]:
-            lines.append(f"  {cause}: {plural(ops.total(), 'kernel')} of {plural(len(ops), 'op')} ({_names(ops)})")
+        lines = [f"{plural(self.done, 'kernel')}: {counts}" if self.done else "no kernel was compiled"]
+        if elsewhere := self.counts["elsewhere"]:
+            lines[0] += f"; {elsewhere} left to other jobs"
+        causes = sorted(self._causes.items(), key=lambda item: (-item[1].total(), item[0]))
+        for (cause, noun), names in causes[:_MOST_CAUSES]:
+            lines.append(
+                f"  {cause}: {plural(names.total(), 'kernel')} of {plural(len(names), noun)} ({_names(names)})"
+            )
         if rest := causes[_MOST_CAUSES:]:
             lines.append(f"  {plural(len(rest), 'other cause')}: {plural(sum(o.total() for _, o in rest), 'kernel')}")
-        return lines + [f"warning: {warning}" for warning in self.warnings]
+        return [*lines, *self.notes, *(f"warning: {warning}" for warning in self._warnings)]
 
     def error(self) -> str:
         faults = {
@@ -89,4 +101,4 @@ class Tally:
 
 
 def _names(names: Counter[str] | list[str]) -> str:
-    return format_list(sorted(names))
+    return format_list(sorted(set(names)))

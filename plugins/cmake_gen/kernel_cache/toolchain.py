@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from cmake_gen.kernel_cache.files import FileCache, Reads, digest
-from cmake_gen.kernel_cache.launcher import programs
-from toolkit import Cann, load_state, save_state
+from cmake_gen.kernel_cache.files import Reads, digest
+from toolkit.sources import HEADER_SUFFIXES, FileFacts
 
 TOOLS = ("asc_opc", "opc", "bisheng", "ccec", "ld.lld")
-HOME_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME")
 
 _ARCH = f"{os.uname().machine}-linux"
 _FOLDERS = (
@@ -36,35 +35,66 @@ def cann_folders(home: str) -> dict[str, str]:
     return {name: path for path, name in names.items()}
 
 
-class Toolchain(NamedTuple):
-    digest: str
-    folders: tuple[str, ...]
-    """Those that the digest covers, each with a final slash."""
-    reads: Reads
+def home_of(compiler: str) -> str:
+    """The CANN that a program belongs to; empty if it lies in none."""
+    folders = Path(compiler).resolve().parents
+    return next((str(path) for path in folders if (path / "compiler").is_dir() and (path / "opp").is_dir()), "")
 
 
-def locate(compiler: str, env: Mapping[str, str], root: str) -> tuple[str, tuple[str, ...]]:
-    """CANN's folder and the programs, as this call sees them: its script may have sourced another CANN."""
-    home = Cann.home_in(env) or os.path.dirname(os.path.dirname(compiler))
-    found = [file for name in TOOLS for file in programs(name, env.get("PATH", ""))]
-    found += filter(None, [env.get("BISHENG_REAL_PATH")])
-    # One in the checkout is build.sh's wrapper for ccache, which holds paths and runs a later one.
-    real = (os.path.realpath(file) for file in (compiler, *found) if not file.startswith(f"{root}/"))
-    return os.path.realpath(home), tuple(dict.fromkeys(real))
+class Toolchain:
+    """One CANN, with the programs that a compile may start."""
+
+    def __init__(self, home: str, tools: Sequence[str], facts: FileFacts) -> None:
+        self.home = home
+        self.tools = tools
+        self.facts = facts
+        """It is kept between builds, so that only the first reads all of CANN."""
+        self.reads = Reads(facts)
+        folders = cann_folders(home) if home else {}
+        self.folders = tuple(folders.values())
+        """Those that the digest covers."""
+        self._prefixes = tuple(f"{path}/" for path in self.folders)
+        files = {f"{name}/{file}": f"{path}/{file}" for name, path in folders.items() for file in _files_in(path)}
+        files |= {name: f"{home}/{name}" for name in _FILES if home}
+        digests = sorted((name, self.reads.digest(path)) for name, path in files.items())
+        self.digest = digest(os.uname().machine, list(map(self.reads.digest, tools)), digests)
+        self.included = self._included(set(files.values()))
+        """The names that its headers look for on the include path, by their first parts."""
+
+    def covers(self, path: str) -> bool:
+        return f"{path}/".startswith(self._prefixes)
+
+    def _included(self, files: set[str]) -> Mapping[str, set[str]]:
+        names = defaultdict(set)
+        for path in files:
+            for name, form in self.reads.includes(path) if path.endswith(HEADER_SUFFIXES) else ():
+                if form != "macro" and (form != "quoted" or os.path.normpath(f"{path}/../{name}") not in files):
+                    names[name.partition("/")[0]].add(name)
+        return names
 
 
-def describe(home: str, tools: tuple[str, ...], state: Path) -> Toolchain:
-    """The folder `state` keeps the digests, so that only the first build reads all of it."""
-    cache, saved = FileCache(), state / f"cann-{digest(home)}"
-    cache.digests = load_state(saved) or {}
-    before, reads, folders = dict(cache.digests), Reads(cache), cann_folders(home)
-    files = {f"{name}/{file}": f"{path}/{file}" for name, path in folders.items() for file in _files_in(path)}
-    files |= {name: f"{home}/{name}" for name in _FILES}
-    digests = sorted((name, reads.digest(path)) for name, path in files.items())
-    identity = digest(os.uname().machine, list(map(reads.digest, tools)), digests)
-    if cache.digests != before:
-        save_state(saved, cache.digests)
-    return Toolchain(identity, tuple(f"{path}/" for path in folders.values()), reads)
+class Toolchains:
+    """Those of one build, whose scripts may source more than one CANN."""
+
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._facts: dict[str, FileFacts] = {}
+        self._known: dict[tuple[str, ...], Toolchain] = {}
+        self._lock = threading.Lock()
+
+    def get(self, home: str, tools: Sequence[str]) -> Toolchain:
+        home, *tools = place = (home and os.path.realpath(home), *dict.fromkeys(map(os.path.realpath, tools)))
+        with self._lock:
+            if home not in self._facts:
+                self._facts[home] = FileFacts(f"{self._state}/cann-{digest(home)}")
+            if place not in self._known:
+                self._known[place] = Toolchain(home, tools, self._facts[home])
+            return self._known[place]
+
+    def save(self) -> None:
+        with self._lock:
+            for facts in self._facts.values():
+                facts.save()
 
 
 def _files_in(top: str) -> Iterator[str]:

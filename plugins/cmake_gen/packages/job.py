@@ -87,10 +87,7 @@ class PackageJob:
         with Session.open(self._build.workspace, options) as session:
             self.tally, self._before = session.tally, self._files()
             jobs = [] if self.package.presets else [f"-j{max(session.jobs, session.remote_jobs)}"]
-            with session.serving(launch.env, lambda line: launch.note(f"[tk] {line}")) as env:
-                status = launch.run(self.command(*jobs), env)
-            launch.watch.include_files(session.tally.read)
-            yield status, session.tally
+            yield session.run(launch, self.command(*jobs)), session.tally
 
     def _check(self, status: int, tally: Tally) -> None:
         if error := tally.error():  # Some scripts go on to pack after a kernel has failed.

@@ -25,8 +25,7 @@ class OpJob:
         options.jobs = options.shard = None  # Here `-j` counts ops, and `tk test --shard` divides tests.
         with Session.open(self._build.workspace, options) as session:
             self._tally = tally = session.tally
-            with session.serving(launch.env, lambda line: launch.note(f"[tk] {line}")) as env:
-                status = launch.run(env=env)
+            status = session.run(launch)
         if error := tally.error():  # The template's build.sh goes on to pack after a kernel has failed.
             raise TkError("\n".join([error, *tally.failure_log]))
         return status

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cmake_gen.kernel_cache.opc.call import Uncacheable
+from cmake_gen.kernel_cache.kernel import Uncacheable
 from cmake_gen.kernel_cache.opc.op_script import parse_op_script
 
 
@@ -13,7 +13,7 @@ def script(*options, year=2025):
 
 def test_neither_the_year_nor_a_doubled_list_makes_another_op_script():
     assert script("-DA", "-DB") == script("-DA", "-DB", "-DA", "-DB", year=2026)
-    assert script("-DA", "-UA", "-DA").options({}) == "-DA -UA -DA"
+    assert script("-DA", "-UA", "-DA").options({}) == ["-DA", "-UA", "-DA"]
 
 
 @pytest.mark.parametrize("text", [b"x = (", b"x = '\0'", b"x = " + b"-" * 100_000 + b"1"], ids=["cut", "nul", "deep"])

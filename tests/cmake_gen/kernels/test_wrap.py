@@ -30,7 +30,7 @@ def test_streams_status_and_arguments_pass_through(empty):
     script = 'cat; echo "$@"; echo error >&2; exit 7'
     done = empty.wrap("sh", "-c", script, "sh", "--json", "-v", "--", "算子", stdin="in\n", status=7)
     assert done.stdout == "in\n--json -v -- 算子\n"
-    assert done.stderr == "error\n[tk] the kernel compiler was not called\n"
+    assert done.stderr == "error\n[tk] no kernel was compiled\n"
     assert "no-such-program" in empty.wrap("no-such-program", status=127).stderr
 
 
@@ -59,7 +59,6 @@ def test_the_users_own_bash_env_still_runs(nn):
 @pytest.mark.parametrize(
     ("path", "old", "new", "message"),
     [
-        (GELU, "void", '#define NAME "kernel_operator.h"\n#include NAME\nvoid', "through the macro NAME"),
         ("../../cann/tools/steps.sh", "[-2]", "[8]", "not cached, as a static shape"),
         ("../../cann/tools/steps.sh", "--main_func", "--debug_dir=. --main_func", "what --debug_dir reads"),
         ("activation/gelu/op_host/CMakeLists.txt", "gelu", "gelu OPTIONS -Iinc", "inc depends on the working folder"),
@@ -94,10 +93,11 @@ def test_verify_finds_what_the_key_does_not_hold(nn):
     nn.build("gelu")
     verified = nn.build("gelu", "--verify-cache")
     assert (verified["calls"], verified["notes"][0]) == ((1, 2), "package (A2): 2 kernels: 2 cached, 2 verified")
-    nn.before_compile('set -- "$@" --soc_version=other')
+    nn.before_compile('set -- "$@" $UNKEYED')
+    nn.env["UNKEYED"] = "--soc_version=other"
     nn.replace(GELU, "void", "SOC void")
     nn.wrap(*ONE_OP)
-    nn.before_compile("")
+    nn.env["UNKEYED"] = ""
     assert "differ from a fresh compile: gelu" in nn.wrap(*ONE_OP, flags=["--verify-cache"], status=1).stderr
     assert "2 cached" in nn.wrap(*ONE_OP).stderr
     assert nn.packed() == nn.plain("--ops=gelu")
@@ -106,5 +106,5 @@ def test_verify_finds_what_the_key_does_not_hold(nn):
 @pytest.mark.parametrize(("flags", "most"), [(["-j1"], "7"), ([], "1")])
 def test_jobs_bound_the_compiles_whatever_the_script_starts(nn, flags, most):
     nn.env["MAX_JOBS"] = most
-    nn.before_compile(f"mkdir {nn.cann}/busy || exit 1; sleep 0.1; rmdir {nn.cann}/busy")
+    nn.before_compile(f"mkdir {nn.cache}/busy || exit 1; sleep 0.1; rmdir {nn.cache}/busy")
     assert "7 compiled" in nn.wrap(*PLAIN, "-j7", flags=flags).stderr

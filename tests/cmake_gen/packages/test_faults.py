@@ -59,9 +59,9 @@ def test_an_edit_during_the_build_is_not_cached_under_either_version(nn, edited)
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_build_keeps_the_kernels_that_it_finished(nn, number):
-    nn.before_compile(f'case "$*" in *layer_norm*) touch {nn.cann}/stuck; sleep 100 ;; esac')
+    nn.before_compile(f'case "$*" in *layer_norm*) touch {nn.cache}/stuck; sleep 100 ;; esac')
     process = nn.start("build", "-j1")
-    wait_for(nn.cann / "stuck")
+    wait_for(nn.cache / "stuck")
     process.send_signal(number)
     process.communicate()
     assert process.returncode == (130 if number == signal.SIGINT else -number)
@@ -71,22 +71,22 @@ def test_an_interrupted_build_keeps_the_kernels_that_it_finished(nn, number):
 
 
 def test_the_build_goes_on_if_tk_wrap_is_killed(nn):
-    nn.before_compile(f"touch {nn.cann}/started; until [ -f {nn.cann}/go ]; do sleep 0.02; done")
+    nn.before_compile(f"touch {nn.cache}/started; until [ -f {nn.cache}/go ]; do sleep 0.02; done")
     process = nn.start("wrap", "--", *PLAIN, "--ops=gelu", "-j1")
-    wait_for(nn.cann / "started")
+    wait_for(nn.cache / "started")
     process.kill()
-    (nn.cann / "go").touch()
+    (nn.cache / "go").touch()
     process.communicate()
     assert nn.packed() == nn.plain("--ops=gelu")
 
 
 def test_two_builds_in_one_checkout_take_turns(nn):
-    nn.before_compile(f"touch {nn.cann}/started; until [ -f {nn.cann}/go ]; do sleep 0.02; done")
+    nn.before_compile(f"touch {nn.cache}/started; until [ -f {nn.cache}/go ]; do sleep 0.02; done")
     first = nn.start("build", "gelu")
-    wait_for(nn.cann / "started")
+    wait_for(nn.cache / "started")
     second = nn.start("wrap", "--", *PLAIN, "--ops=layer_norm")
     assert "waiting for another build" in second.stderr.readline()
-    (nn.cann / "go").touch()
+    (nn.cache / "go").touch()
     for process in (first, second):
         process.communicate()
         assert process.returncode == 0

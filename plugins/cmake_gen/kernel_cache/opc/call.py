@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cmake_gen.kernel_cache.files import Reads
+from cmake_gen.kernel_cache.kernel import Uncacheable
 
 _REQUIRED = ("main_func", "input_param", "soc_version", "output")
 _OPTIONAL = (
@@ -15,10 +16,6 @@ _OPTIONAL = (
     "op_mode op_relocatable_kernel_binary optional_input_mode optional_output_mode simplified_key_mode tiling_key"
 )
 _KNOWN = frozenset({*_REQUIRED, *_OPTIONAL.split()})
-
-
-class Uncacheable(Exception):
-    """The real compiler runs, as if tk were not there. The message completes "not cached, as ..."."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +34,14 @@ class Call:
     @property
     def op(self) -> str:
         return self.flags["main_func"]
+
+    @property
+    def name(self) -> str:
+        return f"{self.op} ({', '.join(self.binaries)})"
+
+    @property
+    def identity(self) -> str:
+        return " ".join((self.op_type, self.flags["soc_version"], *self.binaries))
 
     def arguments(self, output: str) -> list[str]:
         flags = {**self.flags, "output": output}

@@ -1,4 +1,4 @@
-"""Read, without running it, the generated Python file that tells the compiler an op's source and options."""
+"""Read an op script without running it: the generated Python file that tells the compiler the source and options."""
 
 from __future__ import annotations
 
@@ -10,10 +10,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from cmake_gen.kernel_cache.opc.call import Uncacheable
+from cmake_gen.kernel_cache.kernel import Uncacheable
 
 _OPTIONS = ("custom_compile_options", "custom_all_compile_options")
-_PATH_OPTION = re.compile(r"(?<!\S)-(I|isystem|iquote|idirafter|include|imacros)\s*(\S+)")
 _WRITES_FILES = re.compile(r"(?<!\S)--?(save-temp|MD|MF|MMD)\S*|(?<!\S)@\S+")
 _LISTED_TWICE = re.compile(rb"(custom_all_compile_options = \{'__ALLSOC__': \[)('[^]\n]{1,4000}'), \2\]")
 _YEAR = re.compile(rb"^(?:#|Copyright).*\b20\d\d\b.*$", re.MULTILINE)
@@ -28,13 +27,13 @@ class OpScript:
     folders: tuple[str, ...]
     """The folders that it names, from its own."""
 
-    def options(self, env: Mapping[str, str]) -> str:
+    def options(self, env: Mapping[str, str]) -> list[str]:
         """Those of every SoC."""
         text = " ".join(word for name in _OPTIONS for word in self.literals[name])
         text = re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda match: env.get(match[1] or match[2], match[0]), text)
         if found := _WRITES_FILES.search(text):
             raise Uncacheable(f"the option {found[0]} reads or writes further files")
-        return text
+        return text.split()
 
     def entry_files(self, folder: str) -> tuple[list[str], list[str]]:
         """Where the entry file may be. Generators differ in the order, but all try the second list last."""
@@ -45,13 +44,6 @@ class OpScript:
         first = [place + name for place in places for name in names]
         last = [f"{staged}/{op}/{op}.cpp" for op in ops] + [f"{staged}/{os.path.splitext(n)[0]}/{n}" for n in names]
         return first, last
-
-
-def path_options(options: str) -> tuple[list[str], list[str]]:
-    """The include folders, and the forced includes."""
-    found = _PATH_OPTION.findall(options)
-    forced = [path for flag, path in found if flag in ("include", "imacros")]
-    return [path for flag, path in found if flag not in ("include", "imacros")], forced
 
 
 @lru_cache(maxsize=1024)

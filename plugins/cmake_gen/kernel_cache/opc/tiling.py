@@ -17,9 +17,10 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from cmake_gen.kernel_cache.files import FileCache, Reads, digest
+from cmake_gen.kernel_cache.files import Reads, digest
 from cmake_gen.kernel_cache.opc import probe
 from cmake_gen.kernel_cache.opc.call import Call
+from toolkit.sources import FileFacts
 
 STRUCT, BYTES = "the tiling struct", "the tiling library"
 """The two parts, of which a kernel's key holds one."""
@@ -37,8 +38,8 @@ class Tiling(NamedTuple):
 class _Probe:
     """One running probe.py."""
 
-    def __init__(self, library: str, env: Mapping[str, str], folder: Path, files: FileCache) -> None:
-        self.files = Reads(files)
+    def __init__(self, library: str, env: Mapping[str, str], folder: Path, facts: FileFacts) -> None:
+        self.files = Reads(facts)
         self.files.exists(library)
         self.error = ""
         self._answers: dict[str, str] = {}
@@ -81,9 +82,9 @@ class _Use(NamedTuple):
 class TilingLibraries:
     """For one build, from any thread. No answer outlives the build, since what a library links may change."""
 
-    def __init__(self, folder: Path, files: FileCache) -> None:
+    def __init__(self, folder: Path, facts: FileFacts) -> None:
         self._folder = folder
-        self._files = files
+        self._facts = facts
         self._probes: dict[tuple[str, str], _Probe] = {}
         self._uses: dict[tuple[str, ...], _Use] = {}
         self._lock = threading.Lock()
@@ -114,7 +115,7 @@ class TilingLibraries:
         return stale
 
     def _ask(self, op_type: str, libraries: Sequence[str], env: Mapping[str, str]) -> Tiling:
-        files = Reads(self._files)
+        files = Reads(self._facts)
         real = list(dict.fromkeys(map(os.path.realpath, filter(files.exists, libraries))))
         if not real:
             return Tiling(STRUCT, _NO_STRUCT, files)
@@ -132,7 +133,7 @@ class TilingLibraries:
         if place in self._probes and self._probes[place].files.changed():
             self._probes.pop(place).close()
         if place not in self._probes:
-            self._probes[place] = _Probe(library, env, self._folder, self._files)
+            self._probes[place] = _Probe(library, env, self._folder, self._facts)
         return self._probes[place]
 
     def _close_probes(self) -> None:

@@ -12,7 +12,7 @@ from cmake_gen.opp.config import CONFIG, read_config
 from cmake_gen.opp.vendor import SET_ENV
 
 CUSTOM, OPP = "ASCEND_CUSTOM_OPP_PATH", "ASCEND_OPP_PATH"
-_PRIVATE_OPP, _REAL_OPP = "TK_PRIVATE_OPP", "TK_REAL_OPP"
+PRIVATE_OPP, REAL_OPP = "TK_PRIVATE_OPP", "TK_REAL_OPP"
 _LIBRARY = "op_impl/ai_core/tbe/op_tiling/liboptiling.so"
 _BESIDE_OP_SCRIPT = (f"../customize/{_LIBRARY}", "../../op_tiling/liboptiling.so")
 """CANN 9 tries these first."""
@@ -57,8 +57,8 @@ def loaded_files(op_script: str, env: Mapping[str, str], checkout: Checkout, sta
 def with_private_opp(env: Mapping[str, str], checkout: Checkout) -> dict[str, str]:
     """Under `tk build`, take the machine's vendors out again if a script has put them back."""
     changed = dict(env)
-    if private := env.get(_PRIVATE_OPP):
-        if os.path.realpath(env.get(OPP, "/")) == os.path.realpath(env[_REAL_OPP]):
+    if private := env.get(PRIVATE_OPP):
+        if os.path.realpath(env.get(OPP, "/")) == os.path.realpath(env[REAL_OPP]):
             changed[OPP] = private
         if CUSTOM in env:
             changed[CUSTOM] = ":".join(path for path in env[CUSTOM].split(":") if path and _is_own(path, env, checkout))
@@ -66,7 +66,7 @@ def with_private_opp(env: Mapping[str, str], checkout: Checkout) -> dict[str, st
 
 
 def _is_own(vendor: str, env: Mapping[str, str], checkout: Checkout) -> bool:
-    real, private = os.path.realpath(vendor), env.get(_PRIVATE_OPP)
+    real, private = os.path.realpath(vendor), env.get(PRIVATE_OPP)
     if checkout.in_build(real) or (private and real.startswith(f"{os.path.realpath(private)}/")):
         return True
     was_installed = os.path.basename(os.path.dirname(real)) == "vendors" and os.path.exists(f"{real}/{SET_ENV}")

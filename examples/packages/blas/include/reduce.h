@@ -1,0 +1,2 @@
+#pragma once
+template <typename T> T ReduceSum(const T* x, int length);

@@ -1,0 +1,1 @@
+"""Kernels that a build gives straight to `bisheng` or `ccec`."""

@@ -1,0 +1,186 @@
+"""The key of one call of `asc_opc` or `opc`."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from cmake_gen.kernel_cache.checkout import Checkout, is_in
+from cmake_gen.kernel_cache.files import Reads, digest
+from cmake_gen.kernel_cache.includes import INCLUDE_VARIABLES, Sources, find_sources, path_options, variable_folders
+from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, OUT, Kernel, Subject, Uncacheable, put_file
+from cmake_gen.kernel_cache.launcher import programs
+from cmake_gen.kernel_cache.opc.call import Call
+from cmake_gen.kernel_cache.opc.op_script import OpScript, parse_op_script
+from cmake_gen.kernel_cache.opc.tiling import Tiling, TilingLibraries
+from cmake_gen.kernel_cache.opc.vendors import OPP, PRIVATE_OPP, Loaded, loaded_files
+from cmake_gen.kernel_cache.toolchain import TOOLS, Toolchain, Toolchains, home_of
+from toolkit import Cann, ChipTable
+from toolkit.sources import FileFacts
+
+VARIABLES = ("ASCENDC_COV", "SKT_ENABLE", "BIN_FILENAME_HASHED", "BUILD_KERNEL_SRC", *INCLUDE_VARIABLES)
+"""Those that can change a kernel."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpcKernel(Kernel):
+    call: Call
+    loaded: Loaded
+    tiling: Tiling
+
+    def arguments(self, result: str) -> list[str]:
+        # An op's calls share --output, and their files cannot be told apart by name.
+        return self.call.arguments(f"{result}/{OUT}")
+
+    def is_whole(self, result: Path) -> bool:
+        return any((result / OUT).rglob("*.o"))
+
+    def deliver(self, result: Path) -> None:
+        for file in filter(Path.is_file, (result / OUT).rglob("*")):
+            target = Path(self.call.flags["output"], file.relative_to(result / OUT))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            put_file(file, target)
+
+    def farm_files(self) -> list[str] | None:
+        in_private_opp = any(is_in(path, self.env.get(PRIVATE_OPP, "\0")) for path in self.loaded.libraries)
+        if self.loaded.installed or in_private_opp or self.tiling.why_bytes:
+            return None
+        # The loader finds what the tiling library links by other names than the real ones.
+        linked = set(filter(self.checkout.holds, self.tiling.files.files))
+        folders = filter(self.checkout.holds, self.env.get("LD_LIBRARY_PATH", "").split(":"))
+        names = [str(file) for path in folders for file in Path(path).glob("*.so*") if str(file.resolve()) in linked]
+        names += linked - set(map(os.path.realpath, self.loaded.libraries))
+        names += filter(os.path.isfile, filter(self.checkout.holds, [f"{self.env.get(OPP)}/scene.info"]))
+        return [
+            self.call.op_script,
+            self.call.flags["input_param"],
+            *self.loaded.libraries,
+            *self.loaded.op_lists,
+            *names,
+        ]
+
+
+class OpcKernels:
+    """Makes the keys of one build."""
+
+    def __init__(
+        self, toolchains: Toolchains, chips: ChipTable, facts: FileFacts, scratch: Path, warn: Callable[[str], None]
+    ) -> None:
+        self.libraries = TilingLibraries(scratch, facts)
+        self._toolchains = toolchains
+        self._chips = chips
+        self._warn = warn
+        self._started_ns = time.time_ns()
+
+    def understand(
+        self, compiler: str, call: Call, env: Mapping[str, str], checkout: Checkout, reads: Reads
+    ) -> OpcKernel:
+        chip = self._chips.find(call.flags["soc_version"])
+        loaded = loaded_files(call.op_script, env, checkout, self._started_ns)
+        lists = (
+            file for file in loaded.op_lists if self._chips.find(Path(file).parent.name) in (chip, None) or not chip
+        )
+        loaded = loaded._replace(op_lists=list(lists))
+        tiling = self.libraries.ask(call, loaded.libraries, env)  # For an uncached call too: it is asked again later.
+        call.check()
+        self._warn_of(loaded, tiling)
+
+        tools = [compiler, *(file for name in TOOLS for file in programs(name, env.get("PATH", "")))]
+        tools += filter(None, [env.get("BISHENG_REAL_PATH")])
+        # One in the build folder is build.sh's wrapper for ccache, which holds paths and runs a later one.
+        wrappers = [file for file in tools if checkout.in_build(os.path.realpath(file))]
+        home = Cann.home_in(env) or home_of(compiler)
+        toolchain = self._toolchains.get(home, [file for file in tools if file not in wrappers])
+        installed = Reads(toolchain.facts)
+
+        script = parse_op_script(reads.generated(call.op_script))
+        options = script.options(env)
+        sources = op_sources(script, os.path.dirname(os.path.realpath(call.op_script)), env, checkout, toolchain, reads)
+        flags = {name: value for name, value in call.flags.items() if name not in ("input_param", "output", "log")}
+        entries = [_op_list(file, reads.digest(file)).get(call.op_type) for file in loaded.op_lists]
+        built_in = list(map(installed.digest, loaded.built_in))
+        parts = _named(sources, options, env, checkout)
+        parts |= {f"${name}": digest(checkout.marked(env[name])) for name in VARIABLES if env.get(name)}
+        parts |= {
+            "the compiler's flags or parameters": digest(sorted(flags.items()), call.parameters),
+            "the op's definition or options": digest(
+                checkout.marked(os.fsdecode(script.text)), checkout.marked(" ".join(options))
+            ),
+            "the op's entry in the op list": digest(list(filter(None, entries))),
+            tiling.part: tiling.value,
+            "CANN": toolchain.digest,
+            # Without vendors/, the compiler looks for them in an older place.
+            "CANN's tiling library or op list": digest(built_in, built_in and os.path.isdir(f"{env[OPP]}/vendors")),
+            "an installed vendor": digest([list(map(installed.digest, files)) for files in loaded.installed.values()]),
+            "the use of ccache": digest(
+                bool(env.get("ASCENDC_CCACHE_EXECUTABLE")),
+                [checkout.marked(os.fsdecode(reads.generated(file))) for file in wrappers],
+            ),
+        }
+        debugged = "op_debug_config" in flags or b'"op_debug_config"' in script.text or env.get("ASCENDC_COV")
+        return OpcKernel(
+            identity=call.identity,
+            subject=Subject("op", call.op),
+            chip=chip.name if chip else "",
+            compiler=compiler,
+            cwd=None,
+            env=env,
+            checkout=checkout,
+            toolchain=toolchain,
+            sources=sources._replace(with_paths=[*sources.with_paths, call.op_script]),
+            parts=parts,
+            reads=(reads, installed, tiling.files),
+            keeps_paths=bool(debugged) or any(DEBUG_OPTION.fullmatch(word) or "ccec_g" in word for word in options),
+            call=call,
+            loaded=loaded,
+            tiling=tiling,
+        )
+
+    def _warn_of(self, loaded: Loaded, tiling: Tiling) -> None:
+        if tiling.why_bytes:
+            self._warn(
+                f"cannot ask the tiling library for its structs ({tiling.why_bytes}), "
+                "so any host edit compiles every kernel again"
+            )
+        for vendor in loaded.installed:
+            self._warn(f"the compiler also loads the installed vendor {vendor}, which may be older")
+
+
+def op_sources(
+    script: OpScript, folder: str, env: Mapping[str, str], checkout: Checkout, toolchain: Toolchain, reads: Reads
+) -> Sources:
+    """`folder` holds the op script."""
+    first, last = script.entry_files(folder)
+    first += filter(None, [env.get("BUILD_KERNEL_SRC")])
+    entries = list(filter(reads.exists, first)) or list(filter(reads.exists, last))
+    if not entries:
+        raise Uncacheable("tk cannot find the kernel's source file")
+    named, forced = path_options(script.options(env))
+    named += [path for path in variable_folders(env) if path != "."]  # The compiler's working folder is empty.
+    if relative := next((path for path in (*entries, *named, *forced) if not os.path.isabs(path)), None):
+        raise Uncacheable(f"the path {relative} depends on the working folder")
+    folders = [*map(os.path.dirname, entries), *(f"{folder}/{path}" for path in script.folders), *named]
+    return find_sources([*entries, *forced], folders, checkout, toolchain, reads)
+
+
+def _named(sources: Sources, options: list[str], env: Mapping[str, str], checkout: Checkout) -> dict[str, str]:
+    """A file outside the root moves with it, as a project's neighbours do, unless an option names its folder."""
+    named = filter(os.path.isabs, (*path_options(options)[0], *variable_folders(env)))
+    fixed = tuple(f"{os.path.realpath(path)}/" for path in named if checkout.marked(path) == path)
+    return {
+        path if path.startswith(fixed) and not checkout.holds(path) else os.path.relpath(path, checkout.root): value
+        for path, value in sources.digests.items()
+    }
+
+
+@lru_cache(maxsize=16)
+def _op_list(path: str, _digest: str) -> dict[str, object]:
+    try:
+        return dict(json.loads(Path(path).read_bytes()))
+    except (ValueError, TypeError, RecursionError):
+        raise Uncacheable(f"{os.path.basename(path)} is not a list of ops") from None

@@ -1,0 +1,108 @@
+"""Keep the results of compiles in tk's cache, and say why one was not there."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from cmake_gen.kernel_cache.checkout import Checkout, is_in
+from cmake_gen.kernel_cache.direct.call import for_make
+from cmake_gen.kernel_cache.files import digest
+from cmake_gen.kernel_cache.kernel import DEPFILE, OUT, RESULT, STDERR, STDOUT, Kernel
+from cmake_gen.kernel_cache.opc.vendors import OPP, PRIVATE_OPP
+from cmake_gen.opp.config import CONFIG
+from toolkit import Action, ActionCache, Record, Scope, format_list
+
+_FORMAT = "3"
+"""Raise it when the same key would mean another result."""
+_PATH = "the checkout's path"
+
+
+class Found(NamedTuple):
+    record: Record
+    holds_path: bool
+
+
+class Results:
+    """Those of one kernel. One that holds the checkout's path is filed under a second key, which holds it too."""
+
+    def __init__(self, cache: ActionCache, kernel: Kernel, *, on_farm: bool) -> None:
+        self._cache = cache
+        self._kernel = kernel
+        self._on_farm = on_farm
+        self.scope = _scope(kernel)
+
+    def restore(self, folder: Path) -> Found | None:
+        for holds_path in (True,) if self._kernel.keeps_paths else (False, True):
+            action, parts = self._key(holds_path)
+            if record := self._cache.restore(action, folder, parts, self.scope):
+                self._cache.remember(*self._key(self._kernel.keeps_paths))
+                return Found(record, holds_path)
+        return None
+
+    def save(self, folder: Path, found: Found) -> None:
+        """`folder` holds the result's."""
+        action, parts = self._key(found.holds_path)
+        self._cache.save(action, folder, parts, found.record)
+        self._cache.remember(*self._key(self._kernel.keeps_paths))
+
+    def cause_of_miss(self) -> str:
+        """Ask before `save`. It is empty if nothing has changed since the last build."""
+        if (found := self._cache.key_differences(*self._key(self._kernel.keeps_paths))) is None:
+            return "first build"
+        for holds_path in (False, True):
+            found = found or self._cache.record_differences(*self._key(holds_path), self.scope)
+        # A new include shows as a change of its includer. Most files are copies, so their folders would mislead.
+        changed = [text.removesuffix(" changed") for text in found if text.endswith(" changed")]
+        return format_list(sorted({text.rpartition("/")[2] for text in changed or found})) + " changed" * bool(changed)
+
+    def _key(self, holds_path: bool) -> tuple[Action, Mapping[str, str]]:
+        kernel = self._kernel
+        action = Action(
+            name=f"kernel {kernel.identity}",
+            argv=(os.path.basename(kernel.compiler), _FORMAT),
+            outputs=(RESULT,),
+            strip_prefix=RESULT,
+            platform=kernel.chip,
+            sandboxed=self._on_farm and not holds_path,
+        )
+        return action, {**kernel.parts, _PATH: digest(kernel.checkout.places)} if holds_path else kernel.parts
+
+
+def mark_paths(result: Path, checkout: Checkout) -> None:
+    """In the texts of a result that was made in `checkout`."""
+    for name, place in ((STDOUT, checkout), (STDERR, checkout), (DEPFILE, checkout.escaped(for_make))):
+        if (file := result / name).exists() and (text := os.fsdecode(file.read_bytes())):
+            file.write_bytes(os.fsencode(place.marked(text)))
+        else:
+            file.unlink(missing_ok=True)
+
+
+def printed(result: Path, checkout: Checkout) -> list[bytes]:
+    """The compiler's stdout and stderr, as they would read in `checkout`."""
+    texts = (os.fsdecode(file.read_bytes()) if file.exists() else "" for file in (result / STDOUT, result / STDERR))
+    return [os.fsencode(checkout.unmarked(text)) for text in texts]
+
+
+def binaries(result: Path) -> dict[Path, bytes]:
+    return {file.relative_to(result): file.read_bytes() for file in (result / OUT).rglob("*") if file.is_file()}
+
+
+def holds_path(result: Path, checkout: Checkout) -> bool:
+    return any(os.fsencode(path) in data for data in binaries(result).values() for path in checkout.places)
+
+
+def _scope(kernel: Kernel) -> Scope:
+    """The record leaves out what the key stands for. The tiling library, for one, changes with every host edit."""
+    checkout, env = kernel.checkout, kernel.env
+    roots = {"CANN": kernel.toolchain.home, "build": "" if is_in(checkout.build, checkout.root) else checkout.build}
+    files = {path for reads in kernel.reads for path in reads.files}
+    return Scope(
+        checkout=checkout.root,
+        env=env,
+        declared={*files, *map(os.path.realpath, files), f"{env.get(OPP)}/vendors/{CONFIG}"},
+        own=(os.path.dirname(env[PRIVATE_OPP]),) if PRIVATE_OPP in env else (),
+        roots={name: path for name, path in roots.items() if path},
+    )

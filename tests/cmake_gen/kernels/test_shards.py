@@ -1,0 +1,47 @@
+"""The kernel cache's side of `tk build --shard`."""
+
+import shutil
+from collections import Counter
+
+import pytest
+
+from cmake_gen.kernel_cache.shards import Shard
+
+# As in vllm-ascend: a rule for each kernel, which checks for the binary and leaves a stamp.
+RULES = """
+    while read -r call; do
+        out=${call##*--output=} name=${call##*/dynamic/} name=${name%%.json*} name=${name##*/}
+        echo "add_custom_command(OUTPUT $name.done COMMAND $call"
+        echo "    COMMAND sh -c \\"ls $out/*_${name##*_}.o\\" COMMAND touch $name.done VERBATIM)"
+        echo "add_custom_target(make_$name ALL DEPENDS $name.done)"
+    done
+"""
+
+
+def test_every_kernel_is_in_one_share_and_one_large_op_is_cut_evenly():
+    kernels = [f"RmsNormQuant Ascend950PR_9599 RmsNormQuant_{number:032x}" for number in range(2000)]
+    shares = [[number for number in range(1, 9) if Shard(number, 8).holds(kernel)] for kernel in kernels]
+    assert {len(found) for found in shares} == {1}
+    assert max(Counter(found[0] for found in shares).values()) < 1.25 * len(kernels) / 8
+
+
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
+def test_a_share_goes_past_the_other_kernels_and_leaves_nothing_in_their_place(nn, generator):
+    if generator == "Ninja" and not shutil.which("ninja"):
+        pytest.skip("ninja is not installed")
+    nn.write({"rules.sh": RULES})
+    configure = f'cmake -G "{generator}" -S build/rules -B build/rules && cmake --build build/rules -j1'
+    steps = f"| bash rules.sh >> build/rules/CMakeLists.txt; {configure}"
+    start = "rm -rf build/rules; mkdir build/rules; echo 'project(rules NONE)' > build/rules/CMakeLists.txt\nexport "
+    nn.replace("scripts/kernel/binary_script/build_kernels.sh", '| run_calls "$jobs"', steps)
+    nn.replace("scripts/kernel/binary_script/build_kernels.sh", "export ", start)
+    shards = [nn.clone(f"shard{number}", nn.root.parent / f"cache{number}") for number in (1, 2)]
+    counts = []
+    for number, shard in enumerate(shards, 1):
+        counts.append(shard.build("--shard", f"{number}/2")["calls"][1])
+        made = list(shard.root.glob("build/binary/*/*/*.o")), list(shard.root.glob("build/rules/*.done"))
+        assert len(made[0]) == len(made[1]) == counts[-1] > 0
+        shard.run("cp", "-r", f"{shard.cache}/.", nn.cache)
+    assert sum(counts) == 7
+    assert nn.build()["calls"] == (1, 0)
+    assert nn.staged() == nn.plain()
