@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cmake_gen.packages.settings import PackageSettings
+from cmake_gen.package_settings import PackageSettings
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 
-from toolkit import read_text
+from cmake_gen.packaged import packaged_text
 
 
 def with_private_opp(argv: Sequence[str]) -> tuple[str, ...]:
     """An action's command, run with an OPP that has all of CANN's but its vendors. It needs only bash."""
-    return ("bash", "-c", _script(), "private_opp", *argv)
-
-
-@cache
-def _script() -> str:
-    return read_text(Path(__file__).with_name("private.sh"))
+    return ("bash", "-c", packaged_text("opp/private.sh"), "private_opp", *argv)

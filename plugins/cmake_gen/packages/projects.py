@@ -13,10 +13,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cmake_gen.opp.vendor import vendors_folder
+from cmake_gen.package_settings import CUSTOM, check_vendor
 from cmake_gen.packages import presets
 from cmake_gen.packages.actions import package_actions
 from cmake_gen.packages.flags import Flags
-from cmake_gen.packages.settings import CUSTOM, check_vendor
 from cmake_gen.packages.spec import INSTALLED, RUN_FILE, Package, Sources
 from toolkit import Op, Pool, TkError, Workspace, cmake_calls, default_jobs, format_list, located, log, split_list
 from toolkit.repo import THIRD_PARTY, OpFolder, RepositoryKind, SourceTree, read_op

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from cmake_gen.package_settings import CUSTOM, PackageKind, PackageSettings, check_arguments
 from cmake_gen.packages.actions import package_actions
 from cmake_gen.packages.flags import Flags
 from cmake_gen.packages.kernel_count import count_kernels, has_kernel
 from cmake_gen.packages.op_choice import Choice, choose
-from cmake_gen.packages.settings import CUSTOM, PackageKind, PackageSettings, check_arguments
 from cmake_gen.packages.spec import BUILD_OUT, Package, Sources
 from cmake_gen.settings import Settings
 from toolkit import Pool, TkError, did_you_mean, log, plural

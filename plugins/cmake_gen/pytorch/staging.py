@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from cmake_gen.packaged import packaged_text
 from cmake_gen.pytorch.folder_libraries import FolderLibraries
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import link_name
 from cmake_gen.pytorch.package import loader_packages, vendor_needs
 from cmake_gen.run_sh.op_action import action_name
-from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp, AscendPackage
 from toolkit import Devices, PythonModules, TkError
@@ -131,7 +131,7 @@ def _staged(
         argv=(
             "bash",
             "-c",
-            packaged_text("scripts/with_stage.sh"),
+            packaged_text("run_sh/scripts/with_stage.sh"),
             "with_stage",
             *places,
             vendors,

@@ -9,9 +9,9 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from cmake_gen.packaged import packaged_text
 from cmake_gen.run_sh import cann
 from cmake_gen.run_sh.op_action import outside_globs, script_arguments
-from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendOp
 from toolkit import Build, Cann, Chip
@@ -20,7 +20,7 @@ from toolkit import Build, Cann, Chip
 def standalone_scripts(project: Project) -> dict[str, str]:
     return {
         "ops.sh": "\n".join(_facts(project)) + "\n",
-        "build_op.sh": packaged_text("scripts/build_op.sh"),
+        "build_op.sh": packaged_text("run_sh/scripts/build_op.sh"),
         "standalone.sh": packaged_text("dropin/templates/standalone.sh"),
     }
 

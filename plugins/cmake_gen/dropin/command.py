@@ -8,10 +8,10 @@ import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+from cmake_gen.dropin.cmake_text import bracketed, escaped, quoted, set_list
+from cmake_gen.dropin.standalone import standalone_scripts
+from cmake_gen.packaged import packaged_text
 from cmake_gen.pytorch.adapter import Adapters
-from cmake_gen.run_sh.dropin.cmake_text import bracketed, escaped, quoted, set_list
-from cmake_gen.run_sh.dropin.standalone import standalone_scripts
-from cmake_gen.run_sh.packaged import packaged_text
 from cmake_gen.run_sh.project import CORES_PER_BUILD, Project
 from cmake_gen.run_sh.targets import AscendAdapter
 from toolkit import Report, TkError, Workspace, log, read_text

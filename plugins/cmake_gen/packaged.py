@@ -1,4 +1,4 @@
-"""The scripts and templates that come with this plugin."""
+"""The scripts and templates that come with this plugin, by their paths from its folder."""
 
 from __future__ import annotations
 
