@@ -166,6 +166,7 @@ def test_a_library_of_plain_ops_is_linked_by_the_functions_that_they_call(ops):
             "blas/invert/arch22/invert.cpp": f"{helper}int aclInvert(int n) {{ return aclLu(Check(n)); }}\n",
             "blas/copy/copy.cpp": "int aclCopy() { return 0; }  // Unlike aclLu(n).\n",
             "test/CMakeLists.txt": "",
+            "cmake/test.cmake": "include_directories(${CMAKE_SOURCE_DIR}/test/frame)",
             "test/invert/invert_test.cpp": "int main() { return aclInvert(1); }",
         }
     )
@@ -180,4 +181,5 @@ def test_a_library_of_plain_ops_is_linked_by_the_functions_that_they_call(ops):
     assert ops.arguments() == ops.arguments("invert") == ["--pkg", "--soc=ascend910b"]
     repository = workspace.repository
     assert [op.id for op in repository.called_by(["test/invert/invert_test.cpp"])] == ["invert", "lu"]
-    assert list(repository.reached(["blas/lu/arch35/lu.cpp", "test/invert/invert_test.cpp"]).chains) == ["lu", "invert"]
+    reach = repository.reached(["blas/lu/arch35/lu.cpp", "test/invert/invert_test.cpp"])
+    assert (list(reach.chains), reach.shared) == (["lu", "invert"], [])

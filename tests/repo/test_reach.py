@@ -82,6 +82,12 @@ def test_a_shared_header_reaches_its_includers_or_else_every_op(three):
     assert three.packaged("common/inc/used.h") == ["base", "user"]
 
 
+def test_an_api_that_another_api_calls_reaches_that_op(three):
+    three.write({"norm/base/op_api/base.h": "", "norm/base/op_api/base.cpp": ""})
+    three.write({"norm/user/op_api/aclnn_user.cpp": '#include "base/op_api/base.h"'})
+    assert three.packaged("norm/base/op_api/base.cpp") == ["base", "user"]
+
+
 def test_an_include_through_a_macro_may_be_any_header(three):
     three.write({"norm/user/op_kernel/user.h": "#include IMPL"})
     assert (

@@ -151,6 +151,6 @@ def read_registrations(text: str) -> list[str]:
 
 @FileReader
 def _read_definition(text: str) -> tuple[list[str], list[str]]:
-    calls = _OP_TYPE.finditer(text)
-    types = [call[1] for call in calls if "//" not in text[text.rfind("\n", 0, call.start()) + 1 : call.start()]]
+    before_each = ((call[1], text[max(call.start() - 200, 0) : call.start()]) for call in _OP_TYPE.finditer(text))
+    types = [name for name, before in before_each if "//" not in before.rpartition("\n")[2]]
     return types, list(filter(_SOC_LIKE, cpp_strings(text))) if "AddConfig" in text else []

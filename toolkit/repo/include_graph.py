@@ -35,6 +35,8 @@ class Program(NamedTuple):
     """Whether including `x.h` means running the `x.cpp` beside it."""
     guesses: bool = False
     """Whether `include_dirs` is incomplete, so that any file with the right name may be the one included."""
+    links_only_in: str = ""
+    """If given, `links` holds only for headers below a folder of this name."""
 
 
 class IncludeGraph:
@@ -117,10 +119,12 @@ class IncludeGraph:
         if form == "macro":
             return Probe((_ANY_HEADER,))
         here, source_folder = file.opened_as.rpartition("/")[0], file.path.rpartition("/")[0]
-        runs = [*([(here,)] if form == "quoted" else []), *search, *([(source_folder,)] * (source_folder != here))]
+        runs = [(here,), *search] if form == "quoted" else search
+        runs = runs if source_folder == here else [*runs, (source_folder,)]
         if form == "next":  # It passes over some hits, so each one counts.
             runs = [(folder,) for run in runs for folder in run]
-        tried, hits = Probe()
+        tried: tuple[str, ...] = ()
+        hits: tuple[tuple[str, str], ...] = ()
         for folders in runs:
             probe = self._search.probe(program.tree, folders, name)
             tried, hits = tried + probe.tried, hits + probe.hits
@@ -134,6 +138,9 @@ class IncludeGraph:
 
     def _linked(self, program: Program, header: Opened) -> Probe:
         folder, _, name = header.path.rpartition("/")
-        if not name.endswith(HEADER_SUFFIXES) or not set(program.foreign).isdisjoint(folder.split("/")):
+        above = {"", *folder.split("/")}
+        if not (
+            name.endswith(HEADER_SUFFIXES) and program.links_only_in in above and above.isdisjoint(program.foreign)
+        ):
             return Probe()
         return self._search.probe(program.tree, (normpath(folder),), f"{name.rpartition('.')[0]}.cpp")

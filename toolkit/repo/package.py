@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from posixpath import basename, dirname, join, normpath
 from typing import TYPE_CHECKING
 
@@ -41,16 +41,18 @@ def package_product(repository: Repository) -> Product:
             shared_cmake[path] = index.read(read_commands, path)
     own_cmake = {op: build_files(index, op.directory) for op in own}
     cmake_files = [(dirname(path), commands) for path, commands in shared_cmake.items()]
+    # In a file that another includes, the current folder is that of the includer.
+    cmake_files += [(repository.folder, commands) for path, commands in shared_cmake.items() if path.endswith(".cmake")]
     for op, files in own_cmake.items():
         cmake_files += zip((op.directory, f"{op.directory}/op_host"), files, strict=True)
     outside = tuple(f"{place}/" for place in _outside(repository, cmake_files))
     forced = _forced_includes(shared_cmake.values())
 
-    def program(tree: str, roots: list[str], forced_names: set[str]) -> Program:
-        headers = (path for name in sorted(forced_names) for path in by_name.get(name, ()))
-        return Program(
-            tree, tuple((root, "") for root in (*roots, *headers)), foreign=("op_kernel",), links=True, guesses=True
-        )
+    def program(tree: str, roots: list[str], forced_names: Collection[str] = (), *, links: bool = False) -> Program:
+        files = (*roots, *(path for name in sorted(forced_names) for path in by_name.get(name, ())))
+        # An op's API calls that of other ops without declaring them.
+        only_in = "" if repository.kind.plain_ops else "op_api"
+        return Program(tree, tuple((file, "") for file in files), links=links, guesses=True, links_only_in=only_in)
 
     def is_source(path: str) -> bool:
         return sources.is_source(path.removesuffix("*"))
@@ -61,11 +63,11 @@ def package_product(repository: Repository) -> Product:
 
     return Product(
         "package",
-        {op: program(op.tree, own[op], _forced_includes(own_cmake[op])) for op in own},
+        {op: program(op.tree, own[op], _forced_includes(own_cmake[op]), links=True) for op in own},
         is_own=lambda op, path: not op.is_library and is_source(path),
         is_shared=is_shared,
         needs=lambda op: repository.needed_by(op, registrations=True),
-        common=[program("", common.pop("", []), forced), *(program(tree, common[tree], set()) for tree in common)],
+        common=[program("", common.pop("", []), forced), *(program(tree, common[tree]) for tree in common)],
         must_be_included=lambda path: (
             is_header(path) and is_source(path) and not repository.owner(path) and op_folder_of(path) is None
         ),

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from toolkit.repo.repository import Repository
 
 _PARTS = ("scripts/build*.sh",)
-_CASE_LABEL = re.compile(r"""(?:^|;;|\bin\s)[ \t]*\(?(["']?-[-\w=*|"' \t]*)\)""", re.MULTILINE)
+_CASE_LABEL = re.compile(r"""(?:^|;;|\bin\s)[ \t]*\(?(["']?-[-\w=*|"' \t]{0,200})\)""", re.MULTILINE)
 _SOURCING = re.compile(r"^[ \t]*(?:source|\.)[ \t].*", re.MULTILINE)
 _PIPED_WHOLE = re.compile(r"^(?:\}|\)|main\b)[^|\n]*\|(?!\|)", re.MULTILINE)
 _OWN_PIPEFAIL = re.compile(r"^set\s[^\n#]*pipefail", re.MULTILINE)

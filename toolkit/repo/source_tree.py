@@ -25,7 +25,7 @@ THIRD_PARTY = "third_party"
 _NEVER_BUILT = re.compile(
     r"""
       (?:^|/) (?: \.[^/]*/? | (?:docs|__pycache__|kernel_meta[^/]*|[^/]*\.egg-info) / ) $
-    | (?: \.(?:md|rst|png|jpe?g|svg|pdf|log|pyc) | ~ | ^pants\.toml ) $
+    | (?: \.(?:md|rst|png|jpe?g|svg|pdf|log|pyc) | ~ | ^pants\.toml | ^test/ ) $
     """,
     re.VERBOSE,
 ).search

@@ -10,10 +10,9 @@ SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".asc", ".cce")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
 CPP_SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".inc", ".inl", ".tpp", ".def")
 
-_KEYWORDS = ("include", "import", "embed")
 _GAP = r"(?:[ \t\f\v\0]|/\*[^*]*\*+(?:[^/*][^*]*\*+)*/)*"
 _OPERAND = rf"""{_GAP}(?:(?P<header>"[^"\n\0]+|<[^>\n\0]+)[">]?|(?P<macro>[\w$]+))"""
-_INCLUDE = rf"""(?:(?:\#|%:){_GAP}(?:include(?P<next>_next)?|import|embed)(?![\w$])
+_INCLUDE = rf"""(?:(?:\#|%:){_GAP}(?:include(?P<next>_next)?|import)(?![\w$])
     | __has_include(?P<has_next>_next)?{_GAP}\(){_OPERAND}"""
 # Each branch starts with a plain character, which lets the search skip the rest quickly.
 _TOKEN = re.compile(
@@ -50,7 +49,7 @@ def cpp_includes(text: str) -> list[Include]:
     if "\r" in text:  # Far quicker than a replace that finds nothing.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     found = list(_includes(text))
-    if "??" in text:  # Up to C++14, these stand for other characters.
+    if "?" in text and "??" in text:  # Up to C++14, these stand for other characters.
         found += _includes(text.replace("??=", "#").replace("??/", "\\").replace("??'", "^"))
     return list(dict.fromkeys(found))
 
@@ -68,7 +67,7 @@ def _includes(text: str) -> Iterator[Include]:
         if 'R"' in text and _SPLICED_RAW_END.search(text):
             tokens = re.compile(f"(?={_INCLUDE})", re.VERBOSE)
         text = _SPLICE.sub("", text)
-    last = max(map(text.rfind, _KEYWORDS))  # Most of a file lies below its last include.
+    last = max(text.rfind("include"), text.rfind("import"))  # Most of a file lies below its last include.
     defined: dict[str, list[str]] | None = None
     for token in tokens.finditer(text if last >= 0 else ""):
         if token.start() > last:

@@ -157,7 +157,8 @@ class Index:
         return self._values[key]
 
     def _state_of(self, keys: str) -> bytes:
-        return sha256(b"".join(map(self._checked, keys.split("\0") if keys else ()))).digest()
+        known = self._packed.get
+        return sha256(b"".join([known(key) or self._checked(key) for key in keys.split("\0") if key])).digest()
 
     def _checked(self, key: str) -> bytes:
         if key not in self._packed:
