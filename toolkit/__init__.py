@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from toolkit.errors import TkError as TkError, did_you_mean as did_you_mean, located as located
     from toolkit.goals.action_cache import ActionCache as ActionCache
     from toolkit.goals.build import Build as Build
+    from toolkit.goals.build_folder import BuildFolder as BuildFolder
     from toolkit.goals.codegen import Generator as Generator
     from toolkit.goals.graph_readers import (
         GraphFile as GraphFile,
@@ -97,6 +98,7 @@ else:
             "errors": "TkError did_you_mean located",
             "goals.action_cache": "ActionCache",
             "goals.build": "Build",
+            "goals.build_folder": "BuildFolder",
             "goals.codegen": "Generator",
             "goals.graph_readers": "GraphFile GraphInput GraphReader load_graphs",
             "goals.init": "Scaffold",

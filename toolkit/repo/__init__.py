@@ -4,7 +4,6 @@ from toolkit.lazy import lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from toolkit.repo.build_folder import BuildFolder as BuildFolder
     from toolkit.repo.discovery import MODULE_KEYWORDS as MODULE_KEYWORDS
     from toolkit.repo.discovery import OpFolder as OpFolder
     from toolkit.repo.discovery import read_op as read_op
@@ -22,7 +21,6 @@ else:
     __all__, __getattr__ = lazy_exports(
         __name__,
         {
-            "build_folder": "BuildFolder",
             "discovery": "MODULE_KEYWORDS OpFolder read_op",
             "include_graph": "IncludeGraph Program",
             "kind": "RepositoryKind",

@@ -1,50 +1,32 @@
-"""One run of a checkout's build.sh, from the moment that tk sees it start."""
+"""The runs of a checkout's build.sh under one command, each from the moment that tk sees it start."""
 
 from __future__ import annotations
 
+import fcntl
 import os
-import subprocess
-from collections.abc import Collection, Sequence
+import shlex
+import tempfile
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from cmake_gen.kernel_cache.files import Reads
-from toolkit import WorkspaceFiles, load_state, remove_tree, save_state
-from toolkit.repo import RepositoryKind, SourceTree
-from toolkit.sources import CPP_SUFFIXES, FileFacts, Index
+from cmake_gen.kernel_cache.server import Reply, Request
+from toolkit import BuildFolder, TkError, log
+
+if TYPE_CHECKING:
+    from toolkit import ActionCache, Watch, Workspace
+    from toolkit.repo import RepositoryKind
+
+_DEEPEST_SCRIPT = 3
 
 
-class ScriptRun:
-    def __init__(self, root: str, kind: RepositoryKind) -> None:
-        self.root = root
-        self.kind = kind
-        self.build = os.path.realpath(f"{root}/{kind.build_dir}")
-        files = WorkspaceFiles(root, ())
-        self._sources = SourceTree(files, Index(files), "", kind)
-
-    def clear_stale(self) -> None:
-        """Remove what the scripts would take for up to date, though it may not be."""
-        present = [path for path in self.kind.stale if os.path.lexists(f"{self.root}/{path}")]
-        tracked = _tracked(self.root, present) if present else []
-        for path in present:
-            _remove_untracked(self.root, path, tracked)
-        if self.kind.stale:
-            self._clear_objects()
-
-    def _clear_objects(self) -> None:
-        """make goes by mtime, so it misses a source that `mv` or `rsync` has put back, or an edit during a build."""
-        record, facts = f"{self.build}/.tk-sources", FileFacts(f"{self.build}/.tk-digests")
-        last: dict[str, str] = load_state(record) or {}
-        reads = Reads(facts)
-        sources = (f"{self.root}/{path}" for path in self._sources.paths if path.endswith(CPP_SUFFIXES))
-        # By content: vllm-ascend's CMake copies some headers over themselves each time.
-        edited = [path for path in sources if reads.digest(path) != last.get(path)]
-        if last and (times := [status.st_mtime_ns for status in map(_stat, edited) if status]):
-            oldest = min(times)
-            for file in Path(self.build).glob("**/CMakeFiles/**/*.o"):
-                if file.stat().st_mtime_ns >= oldest:
-                    file.unlink()
-        save_state(record, {path: reads.digest(path) for path in reads.seen})
-        facts.save()
+class ScriptRun(NamedTuple):
+    root: str
+    kind: RepositoryKind
+    build: str
+    """The real path of its build folder."""
 
     def unseen_kernels(self, seen: Collection[str]) -> list[str]:
         """The binaries whose names start with none of `seen`."""
@@ -53,26 +35,83 @@ class ScriptRun:
         return sorted(name for name in names if not any(name[:end] in seen for end in range(len(name), 0, -1)))
 
 
-def _stat(path: str) -> os.stat_result | None:
-    try:
-        return os.stat(path)
-    except OSError:
+class ScriptRuns:
+    """Checkouts stay locked until `close`."""
+
+    def __init__(self, workspace: Workspace, cache: ActionCache) -> None:
+        self._workspace = workspace
+        self._cache = cache
+        self._runs: dict[str, ScriptRun] = {}
+        self._running: dict[str, ExitStack] = {}
+        self._locks = ExitStack()
+        self._starting = threading.Lock()
+
+    @property
+    def script_names(self) -> list[str]:
+        repository = self._workspace.repository
+        kinds = [*self._workspace.kinds.values(), *([repository.kind] if repository else [])]
+        return sorted({os.path.basename(kind.script) for kind in kinds})
+
+    def __iter__(self) -> Iterator[ScriptRun]:
+        return iter(list(self._runs.values()))
+
+    def of(self, path: str) -> ScriptRun | None:
+        """The run in whose build folder `path` lies."""
+        real = os.path.realpath(path)
+        return next((run for run in self if real.startswith(f"{run.build}/")), None)
+
+    def start(self, request: Request, watch: Watch | None, say: Callable[[str], object]) -> Reply:
+        """Make the build folder fit for this run. The reply is code for the script's shell."""
+        script, *arguments = request.arguments
+        try:
+            with self._starting:
+                run = self._run_of_script(Path(request.cwd, script).resolve())
+                if run is None or not {"-h", "--help"}.isdisjoint(arguments):
+                    return Reply()
+                if run.root not in self._runs:
+                    self._lock(run.root, say)
+                self._runs[run.root] = run
+                # A project's script empties its own folder.
+                return Reply(out=b"" if run.kind.one_op else os.fsencode(self._prepare(run, request, watch)))
+        except (TkError, OSError) as error:
+            return Reply(1, errors=os.fsencode(f"tk: error: cannot clear the stale files of {script}: {error}\n"))
+
+    def finish(self) -> None:
+        """Call it when the command has ended, however it ended."""
+        with self._starting:
+            while self._running:
+                self._running.popitem()[1].close()
+
+    def close(self) -> None:
+        self._locks.close()
+
+    def _run_of_script(self, script: Path) -> ScriptRun | None:
+        for root in script.parents[:_DEEPEST_SCRIPT]:
+            if (kind := self._workspace.kind_of(str(root))) and (root / kind.script).resolve() == script:
+                return ScriptRun(str(root), kind, os.path.realpath(root / kind.build_dir))
         return None
 
+    def _prepare(self, run: ScriptRun, request: Request, watch: Watch | None) -> str:
+        running = self._running.setdefault(run.root, ExitStack())
+        running.close()  # The same command has run this script before.
+        folder = BuildFolder(self._workspace, run.root, run.kind)
+        env, first = dict(request.env), ""
+        if watch is None:  # Only the script is observed, and not all that the user's command does around it.
+            scope, private = folder.scope(request.env), tempfile.mkdtemp(dir=self._cache.scratch)
+            watch = running.enter_context(self._cache.observer.watch(scope, private))
+            env, first = watch.env(env, "/bin/sh"), "/bin/sh -c :"  # This shell has started already.
+        env |= running.enter_context(folder.running(request.arguments[1:], request.env, watch))
+        changed = sorted(env.items() - request.env.items())
+        return "".join(f"export {shlex.quote(f'{name}={value}')}\n" for name, value in changed) + first
 
-def _tracked(root: str, paths: Sequence[str]) -> list[str]:
-    try:
-        # safe.directory: a checkout that is mounted into a container often has another owner.
-        argv = ["git", "-c", "safe.directory=*", "-c", "core.fsmonitor=", "ls-files", "-z", "--", *paths]
-        listing = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True).stdout
-    except FileNotFoundError:
-        return []
-    return os.fsdecode(listing).split("\0")
-
-
-def _remove_untracked(root: str, path: str, tracked: Collection[str]) -> None:
-    if any(other.startswith(f"{path}/") for other in tracked):
-        for name in os.listdir(f"{root}/{path}"):
-            _remove_untracked(root, f"{path}/{name}", tracked)
-    elif path not in tracked:
-        remove_tree(f"{root}/{path}")
+    def _lock(self, root: str, say: Callable[[str], object]) -> None:
+        """On the folder itself, as `tk wrap` has no workspace, and vllm-ascend's csrc/ lies in two."""
+        descriptor = os.open(root, os.O_RDONLY)
+        self._locks.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say(f"waiting for another build in {root}")
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        except OSError as error:  # NFS locks only files that are open for writing.
+            log.warning(f"cannot lock {root} ({error.strerror}); run one build at a time there")

@@ -16,6 +16,7 @@ from cmake_gen.kernel_cache import launcher
 from cmake_gen.kernel_cache.direct.call import SOURCE_SUFFIXES
 
 BUILD_SCRIPT = "build.sh"
+"""The name of a request that a build script makes when it starts, whatever that script is called."""
 COMPILERS = ("asc_opc", "opc")
 
 
@@ -46,11 +47,16 @@ class Request(NamedTuple):
 
 
 @contextmanager
-def serve(folder: Path, env: Mapping[str, str], answer: Callable[[Request], Reply]) -> Iterator[dict[str, str]]:
-    """Give `env`, changed so that a command's calls reach `answer`, each on a thread. `folder` must be private."""
+def serve(
+    folder: Path, env: Mapping[str, str], scripts: Sequence[str], answer: Callable[[Request], Reply]
+) -> Iterator[dict[str, str]]:
+    """Give `env`, changed so that a command's calls reach `answer`, each on a thread.
+
+    So does the start of each of the build `scripts`. `folder` must be private.
+    """
     _write_launchers(folder / "bin", env.get("PATH", ""))
     write_script(folder / launcher.DIRECT, _direct_launcher())
-    (folder / "bash_env").write_bytes(os.fsencode(_bash_env(folder / "bin", env.get("BASH_ENV"))))
+    (folder / "bash_env").write_bytes(os.fsencode(_bash_env(folder / "bin", scripts, env.get("BASH_ENV"))))
     with closing(socket.socket(socket.AF_UNIX)) as listener:
         descriptor = os.open(folder, os.O_PATH)
         listener.bind(launcher.socket_path(descriptor))
@@ -116,17 +122,34 @@ exec {_launch(launcher.DIRECT)} "$@"
 """
 
 
-def _bash_env(launchers: Path, users_own: str | None) -> str:
+def _bash_env(launchers: Path, scripts: Sequence[str], users_own: str | None) -> str:
     """Every bash script runs this first. PATH alone would not do: build.sh may put CANN first again."""
     own = shlex.quote(os.path.expandvars(os.path.expanduser(users_own or "")))
     first = shlex.quote(f"{launchers}:")
+    is_script = " | ".join(f"{name} | */{name}" for name in map(shlex.quote, scripts))
+    names_script = " | ".join(f"*{name}*" for name in map(shlex.quote, scripts))
+    # No simple command runs until then, so `$_` stays as it is.
+    on_command = f"""{{ case ${{BASH_SOURCE[0]-}} in {is_script})
+        trap - DEBUG; set +T; tk_starting "${{BASH_SOURCE[0]}}" "$@" 2>&9
+    esac; }} 9>&2 2> /dev/null"""
     return f"""\
 if [ -r {own} ]; then . {own}; fi
 case $PATH in {first}*) ;; *) PATH={first}$PATH ;; esac
-case $0 in {BUILD_SCRIPT} | */{BUILD_SCRIPT})
-    if [ ! "$0" -ef "${{TK_BUILD_SCRIPT-}}" ]; then  # Unless it has called itself.
-        {_launch(BUILD_SCRIPT)} "$0" "$@" || exit
-        case $0 in /*) export TK_BUILD_SCRIPT=$0 ;; *) export TK_BUILD_SCRIPT=$PWD/$0 ;; esac
-    fi
+tk_starting() {{
+    [ ! "$1" -ef "${{TK_BUILD_SCRIPT-}}" ] || return 0  # It has called itself.
+    local code
+    code=$({_launch(BUILD_SCRIPT)} "$@") || exit
+    eval "$code"
+    case $1 in /*) export TK_BUILD_SCRIPT=$1 ;; *) export TK_BUILD_SCRIPT=$PWD/$1 ;; esac
+}}
+case $0 in
+    {is_script}) tk_starting "$0" "$@" ;;
+    *)  # `source` starts no shell. So where it may be used, look at each command until one is the build script's.
+        tk_text=${{BASH_EXECUTION_STRING-}}
+        if [[ -z $tk_text && -f $0 ]]; then IFS= read -r -d '' tk_text < "$0" || true; fi
+        case $tk_text in {names_script})
+            set -T
+            trap {shlex.quote(on_command)} DEBUG
+        esac
 esac
 """

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,12 +14,12 @@ from cmake_gen.kernel_cache.checkout import git_top
 from cmake_gen.kernel_cache.compiler import Compiler
 from cmake_gen.kernel_cache.direct import call as direct
 from cmake_gen.kernel_cache.provider import Provider
-from cmake_gen.kernel_cache.script_run import ScriptRun
+from cmake_gen.kernel_cache.script_run import ScriptRuns
 from cmake_gen.kernel_cache.server import BUILD_SCRIPT, Reply, Request, serve
 from cmake_gen.kernel_cache.shards import Shard, keeping_going
 from cmake_gen.kernel_cache.slots import MEMORY_PER_COMPILE
 from cmake_gen.kernel_cache.tally import Tally
-from toolkit import ActionCache, TkError, default_jobs, format_list, plural
+from toolkit import ActionCache, default_jobs, format_list, plural
 
 if TYPE_CHECKING:
     from argparse import Namespace
@@ -37,11 +36,8 @@ class Session:
         """How many kernels compile on this machine at once."""
         self.remote_jobs = cache.remote_jobs
         self._folder = cache.scratch
-        self._runs: dict[str, ScriptRun] = {}
-        self._locks = ExitStack()
+        self._runs = ScriptRuns(workspace, cache)
         self._say: Callable[[str], object] = print
-        self._starting = threading.Lock()
-        self._kind_of = workspace.kind_of
         state = workspace.cache_dir / "kernels"
         with suppress(OSError):
             state.mkdir(exist_ok=True)
@@ -64,7 +60,7 @@ class Session:
         """`options` may hold the flags of `tk wrap`, and `shard`. Checkouts stay locked until it ends."""
         with ActionCache.open(workspace, options) as cache:
             session = Session(workspace, options, cache)
-            with session._locks:
+            with closing(session._runs):
                 yield session
 
     def run(self, launch: Launch, argv: Sequence[str] | None = None) -> int:
@@ -90,7 +86,7 @@ class Session:
             self._provider,
             self._chips,
             start=git_top(start) or start,
-            run_of=self._run_of,
+            run_of=self._runs.of,
             shard=self._shard,
             watch=watch,
         )
@@ -98,13 +94,14 @@ class Session:
         progress = threading.Thread(target=self._show_progress, args=(over, seconds), daemon=True)
         progress.start()
         try:
-            with serve(self._folder, env, partial(self._answer, compiler)) as changed:
+            with serve(self._folder, env, self._runs.script_names, partial(self._answer, compiler, watch)) as changed:
                 yield self._redirected(keeping_going(changed, self._folder / "bin") if self._shard else changed)
         finally:
             over.set()
             progress.join()
             compiler.finish()
-        for run in self._runs.values():
+            self._runs.finish()
+        for run in self._runs:
             if unseen := run.unseen_kernels(self.tally.binaries):
                 self.tally.warn(
                     f"{plural(len(unseen), 'kernel')} did not pass through the cache ({format_list(unseen)}); "
@@ -125,38 +122,5 @@ class Session:
                 shown = self.tally.done
                 self._say(self.tally.progress())
 
-    def _answer(self, compiler: Compiler, request: Request) -> Reply:
-        if request.name != BUILD_SCRIPT:
-            return compiler.answer(request)
-        script, *arguments = request.arguments
-        root = os.path.dirname(os.path.realpath(os.path.join(request.cwd, script)))
-        try:
-            with self._starting:
-                self._start(root, arguments)
-        except (TkError, OSError) as error:
-            return Reply(1, errors=os.fsencode(f"tk: cannot clear the stale files of {root}: {error}\n"))
-        return Reply()
-
-    def _start(self, root: str, arguments: Sequence[str]) -> None:
-        if (kind := self._kind_of(root)) is None or not {"-h", "--help"}.isdisjoint(arguments):
-            return
-        if root not in self._runs:
-            self._lock(root)
-        self._runs[root] = ScriptRun(root, kind)
-        self._runs[root].clear_stale()
-
-    def _lock(self, root: str) -> None:
-        """On the folder itself, as `tk wrap` has no workspace, and vllm-ascend's csrc/ lies in two."""
-        descriptor = os.open(root, os.O_RDONLY)
-        self._locks.callback(os.close, descriptor)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self._say(f"waiting for another build in {root}")
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        except OSError as error:  # NFS locks only files that are open for writing.
-            self.tally.warn(f"cannot lock {root} ({error.strerror}); run one build at a time there")
-
-    def _run_of(self, path: str) -> ScriptRun | None:
-        real = os.path.realpath(path)
-        return next((run for run in list(self._runs.values()) if real.startswith(f"{run.build}/")), None)
+    def _answer(self, compiler: Compiler, watch: Watch | None, request: Request) -> Reply:
+        return self._runs.start(request, watch, self._say) if request.name == BUILD_SCRIPT else compiler.answer(request)

@@ -12,15 +12,17 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.engine.facts import FileFacts
 from toolkit.engine.observe.record import Record
+from toolkit.engine.observe.scope import Scope
 from toolkit.engine.signatures import signature
 from toolkit.engine.trees import lineage, remove_tree
+from toolkit.goals.build_files import OWN, BuildFiles, files_below
 from toolkit.logs import log
-from toolkit.repo.build_files import OWN, BuildFiles, files_below
 from toolkit.repo.source_tree import THIRD_PARTY, SourceTree
 from toolkit.secret_values import fingerprint
 from toolkit.sources.cpp import CPP_SUFFIXES
@@ -30,7 +32,7 @@ from toolkit.workspace.cann import Cann
 from toolkit.workspace.files import WorkspaceFiles
 
 if TYPE_CHECKING:
-    from toolkit import Watch
+    from toolkit import Watch, Workspace
     from toolkit.repo.kind import RepositoryKind
 
 _COMPILERS = ("cc", "c++", "gcc", "g++", "cmake")
@@ -57,15 +59,20 @@ class _Made(NamedTuple):
 class BuildFolder:
     """The build folder of the tree in `root`. Hold the tree's lock while you use it."""
 
-    def __init__(self, root: str, kind: RepositoryKind, state_dir: str, *, is_work_copy: bool = False) -> None:
+    def __init__(self, workspace: Workspace, root: str, kind: RepositoryKind, *, is_work_copy: bool = False) -> None:
         """All that lies in a work copy is tk's own, and so is never set aside."""
         self.path = os.path.realpath(f"{root}/{kind.build_dir}")
         self._root = root
         self._kind = kind
-        self._state_dir = state_dir
+        self._workspace = workspace
         self._is_work_copy = is_work_copy
-        self._facts = FileFacts(f"{state_dir}/tree-{fingerprint(root)[:8]}")
+        self._facts = FileFacts(f"{self.path}/{OWN}-digests")
         self._record = f"{self.path}/{OWN}"
+
+    def scope(self, env: Mapping[str, str]) -> Scope:
+        """For a run that is no action's, and whose record serves this folder alone."""
+        own = (self._kind.build_dir, *self._kind.generated, THIRD_PARTY, self._kind.own_cache)
+        return Scope(checkout=self._root, env=env, declared=frozenset(self._sources), own=tuple(filter(None, own)))
 
     @contextmanager
     def running(
@@ -78,7 +85,7 @@ class BuildFolder:
         """
         saved = load_state(self._record)
         last = _Made(*saved) if type(saved) is tuple and len(saved) == len(_Made._fields) else _Made()
-        sources = self._digests(self._sources())
+        sources = self._digests(self._sources)
         now = _Made(
             inputs=sources | self._third_party(),
             tools=_tools(env, watch.scope.checkout),
@@ -103,9 +110,9 @@ class BuildFolder:
                     ended_ns=time.time_ns(),
                 )
                 save_state(self._record, tuple(made))
+                self._facts.save()
             if for_one_op:
                 watch.earlier = earlier.without(self._from_checkout(sources, watch))
-            self._facts.save()
 
     def _clear(self, files: BuildFiles, last: _Made, now: _Made, watch: Watch) -> Record:
         """Give what is still true of the record of the runs that made the remaining files."""
@@ -121,7 +128,7 @@ class BuildFolder:
         if why and files.signatures:
             log.debug(f"{self.path} starts afresh: {why}")
         names = {path.partition("/")[0] for path in files.signatures} if why else self._stale(files, changed, last, now)
-        files.remove(names, None if self._is_work_copy else last.files, self._state_dir)
+        files.remove(names, None if self._is_work_copy else last.files, self._workspace)
         return Record() if why else earlier
 
     def _why_afresh(self, files: BuildFiles, changed: Sequence[str], last: _Made, now: _Made) -> str:
@@ -161,6 +168,7 @@ class BuildFolder:
         inside = (pattern.removeprefix(f"{self._kind.build_dir}/") for pattern in patterns)
         return [name for pattern in inside for name in glob.glob(pattern, root_dir=self.path)]
 
+    @cached_property
     def _sources(self) -> list[str]:
         files = WorkspaceFiles(self._root, ())
         return SourceTree(files, Index(files), "", self._kind, with_tests=True).paths
@@ -181,8 +189,8 @@ class BuildFolder:
         if not (variable := self._kind.own_cache_variable):
             return {}
         theirs = Path(self._root, env.get(variable) or self._kind.own_cache, THIRD_PARTY)
-        ours = Path(self._state_dir, f"own-cache-{fingerprint(self._root)[:8]}")
-        ours.mkdir(exist_ok=True)
+        ours = Path(self.path, f"{OWN}-cache")
+        ours.mkdir(parents=True, exist_ok=True)
         for path in ours.iterdir():
             if path.name != THIRD_PARTY or path.is_symlink() or theirs.is_dir():
                 remove_tree(str(path))

@@ -7,11 +7,15 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toolkit.engine.set_aside import set_aside
 from toolkit.engine.signatures import signature
 from toolkit.engine.trees import lineage, remove_tree
 from toolkit.workspace.git import tracked_files
+
+if TYPE_CHECKING:
+    from toolkit import Workspace
 
 OWN = ".tk-record"
 """What tk itself keeps in the folder has a name that starts so."""
@@ -31,7 +35,7 @@ class BuildFiles:
         found = (path for path in self.signatures if path.endswith(".o") and "CMakeFiles/" in path)
         return {path: self._read_from(f"{path}.d") for path in found}
 
-    def remove(self, names: Iterable[str], written: Collection[str] | None, state_dir: str) -> None:
+    def remove(self, names: Iterable[str], written: Collection[str] | None, workspace: Workspace) -> None:
         """Delete what a build has `written`, which is everything if that is None. Set the rest aside.
 
         A file that git tracks stays.
@@ -43,18 +47,18 @@ class BuildFiles:
         unknown = set() if written is None else self.signatures.keys() - tracked - set(written)
         holds_unknown = {folder for path in unknown for folder in lineage(path)}
         holds_written = {folder for path in self.signatures.keys() - unknown for folder in lineage(path)}
-        aside = []
+        aside = set()
         for name in names:
             path = f"{self.folder}/{name}"
             if name not in holds_unknown and name not in holds_tracked:
                 remove_tree(path)
             elif name not in holds_written and name not in holds_tracked:
-                aside.append(path)
+                aside.add(path)
             elif name not in tracked:
                 names += (f"{name}/{child}" for child in os.listdir(path))
-        aside = [path for path in aside if set(aside).isdisjoint(lineage(os.path.dirname(path)))]
-        why = "they may be out of date, and tk cannot show that a build wrote them; `tk clean` removes them"
-        set_aside(list(dict.fromkeys(aside)), os.path.dirname(self.folder), state_dir, why)
+        if topmost := sorted(path for path in aside if aside.isdisjoint(lineage(os.path.dirname(path)))):
+            why = "they may be out of date, and tk cannot show that a build wrote them; `tk clean` removes them"
+            set_aside(topmost, os.path.dirname(self.folder), str(workspace.state_dir), why)
 
     def _read_from(self, depfile: str) -> set[str] | None:
         if depfile not in self.signatures:
