@@ -7,13 +7,13 @@ import posixpath
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from functools import partial
 
 from cmake_gen.dropin.cmake_text import bracketed, escaped, quoted, set_list
 from cmake_gen.dropin.standalone import standalone_scripts
 from cmake_gen.packaged import packaged_text
-from cmake_gen.pytorch.adapter import Adapters
 from cmake_gen.run_sh.project import CORES_PER_BUILD, Project
-from cmake_gen.run_sh.targets import AscendAdapter
+from cmake_gen.run_sh.targets import AscendAdapter, adapter_sources
 from toolkit import Report, TkError, Workspace, log, read_text
 from toolkit.sources.cmake import read_lists
 
@@ -79,7 +79,7 @@ def _public(project: Project) -> Iterator[str]:
 
 def _adapters(project: Project) -> Iterator[str]:
     workspace, variable = project.workspace, project.layout.adapter_variable
-    adapters, sources = workspace.targets.of_type(AscendAdapter), workspace.shared(Adapters).sources
+    adapters, sources = workspace.targets.of_type(AscendAdapter), partial(adapter_sources, workspace)
     for adapter in adapters:
         workspace.targets.inputs(adapter)  # It refuses a source that is missing.
     if adapters:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from cmake_gen.run_sh.project import Project
-from cmake_gen.run_sh.targets import AscendAdapter
+from cmake_gen.run_sh.targets import AscendAdapter, adapter_sources
 from toolkit.sources import included_files
 
 if TYPE_CHECKING:
@@ -23,17 +23,6 @@ class Adapters:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def sources(self, adapters: Iterable[AscendAdapter]) -> dict[str, AscendAdapter]:
-        """In link order, each with the first adapter that lists it."""
-        ordered: dict[str, AscendAdapter] = {}
-        for adapter in adapters:
-            own = set(self._workspace.targets.sources(adapter))
-            for pattern in adapter.sources:
-                for path in self._workspace.files.glob([pattern], adapter.folder):
-                    if path in own:
-                        ordered.setdefault(path, adapter)
-        return ordered
-
     def include_folders(self, adapter: AscendAdapter) -> Sequence[str]:
         return adapter.includes or self._workspace.shared(Project).layout.adapter_includes
 
@@ -41,8 +30,10 @@ class Adapters:
         """Every place at which one of its headers may be: adding or deleting a file there is a change too."""
         assert isinstance(adapter, AscendAdapter)
         folders = self.include_folders(adapter)
-        places = {path for source in self.sources([adapter]) for path in self.places(source, folders)}
-        return sorted(places.difference(self.sources([adapter])))
+        places = {
+            path for source in adapter_sources(self._workspace, [adapter]) for path in self.places(source, folders)
+        }
+        return sorted(places.difference(adapter_sources(self._workspace, [adapter])))
 
     def files(self, source: str, folders: Sequence[str]) -> list[str]:
         """`source`, and all that it may include in the workspace, with `folders` as the include path."""

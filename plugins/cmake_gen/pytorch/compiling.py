@@ -72,7 +72,7 @@ class Compiler:
         """With the environment and the compiler, but not the files of a whole target as `Build.action` has them."""
         workspace, compiler = self._workspace, action.argv[0]
         env, unkeyed_env = workspace.action_env
-        # By content, as `c++` and `g++` are one program. If it is a wrapper, its namesakes on PATH count too.
+        # By content, as `c++` and `g++` are one program. If it is a wrapper, others of its name on PATH count too.
         names = (compiler, os.path.basename(compiler))
         identities = {part for name in names for part in workspace.toolchain.describe(names).get(name, "").split("+")}
         toolchain = {

@@ -7,9 +7,8 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from cmake_gen.pytorch.adapter import Adapters
 from cmake_gen.pytorch.compiling import Compiler, split_includes
-from cmake_gen.run_sh.targets import AscendAdapter
+from cmake_gen.run_sh.targets import AscendAdapter, adapter_sources
 from toolkit import Action, TkError, log, parse_json, plural
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ def plan_objects(build: Build, database: str) -> Iterator[Action]:
     A command that uses files which tk cannot follow gets none, and CMake then runs the compiler itself.
     """
     workspace = build.workspace
-    sources = workspace.shared(Adapters).sources(workspace.targets.of_type(AscendAdapter))
+    sources = adapter_sources(workspace, workspace.targets.of_type(AscendAdapter))
     objects, needs, left = f"{workspace.dist_dir}/tk-objects", [], 0
     for source, command, output in _commands(build, database):
         if source not in sources:

@@ -16,7 +16,7 @@ from cmake_gen.pytorch.adapter import Adapters
 from cmake_gen.pytorch.compiling import OBJECT, Compiler
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.run_sh.project import Project
-from cmake_gen.run_sh.targets import AscendAdapter, AscendPackage
+from cmake_gen.run_sh.targets import AscendAdapter, AscendPackage, adapter_sources
 from toolkit import Action, TkError
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def plan_library(build: Build, package: AscendPackage, chip: Chip) -> Iterator[A
     compiler, adapters = workspace.shared(Compiler), workspace.shared(Adapters)
     served = {name for name in package.chips if package.library(name) == library}
     below = (target for target in workspace.targets.closure([package]) if isinstance(target, AscendAdapter))
-    sources = adapters.sources(a for a in below if not a.chips or not served.isdisjoint(a.chips))
+    sources = adapter_sources(workspace, (a for a in below if not a.chips or not served.isdisjoint(a.chips)))
     if not sources:
         raise package.error(f"no ascend_adapter among its dependencies has sources for {chip.name}; add one")
 

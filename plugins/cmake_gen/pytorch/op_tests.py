@@ -8,15 +8,14 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from cmake_gen.pytorch.adapter import Adapters
-from cmake_gen.pytorch.folder_libraries import FolderLibraries, FolderLibrary
+from cmake_gen.pytorch.folder_libraries import FolderLibrary
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.pytorch.library import plan_folder_library
+from cmake_gen.pytorch.op_test_changes import chain_to_test
 from cmake_gen.pytorch.op_test_file import OpTestFile
 from cmake_gen.pytorch.staging import CannotRun, device_chip, failing
-from cmake_gen.run_sh.op_files import OpFiles
 from cmake_gen.run_sh.targets import AscendOp, AscendPackage, AscendTests
-from toolkit import PythonModules, Report, Test, TestPlan, format_list, matches_globs, plural, pytest_fields
+from toolkit import PythonModules, Report, Test, TestPlan, format_list, plural, pytest_fields
 
 if TYPE_CHECKING:
     from toolkit import Action, Chip, Result, Target, TestRequest
@@ -78,7 +77,7 @@ class OpTests:
             if self._request.changed is None:
                 names = [op.name for op in file.used.ops or ()]
                 reason = f"uses {format_list(names)}" if names else "may use any op"
-            elif chain := self._chain(target, file):
+            elif chain := chain_to_test(self._request, self._chip, target, file):
                 reason = " -> ".join(dict.fromkeys((*chain, file.path)))
             else:
                 continue
@@ -104,41 +103,6 @@ class OpTests:
             elif ops := [op for op in selection.targets if isinstance(op, AscendOp)]:
                 named.update(file for file in files if any(op in ops for op in self._file(file).ops))
         return [file for file in files if file in named or not request.specs]
-
-    def _chain(self, target: AscendTests, file: OpTestFile) -> Sequence[str]:
-        """From a changed file towards the test; empty if there is none."""
-        request, changed, exists = self._request, self._request.changed or (), self._workspace.files.exists
-        # Nothing says any more which op a deleted BUILD file declared, or which library a CMake file did.
-        gone = (path for path in changed if posixpath.basename(path) == "BUILD" and not exists(path))
-        redeclared = filter(self._workspace.shared(FolderLibraries).declares, changed if file.lacks_library else ())
-        undeclared = tuple(f"{folder}/" for folder in file.used.undeclared)
-        chains = (
-            *map(request.chain_to, file.reads),
-            request.chain(target, declaration_only=True),
-            *(request.chain(op, ignoring=self._unread(op)) for op in file.ops),
-            *map(request.chain, self._workspace.targets.dependencies(target)),
-            *map(self._library_chain, file.libraries),
-            [*gone, *redeclared, *(path for path in changed if path.startswith(undeclared))][:1],
-        )
-        return next(filter(None, chains), ())
-
-    def _library_chain(self, library: FolderLibrary) -> Sequence[str]:
-        adapters, exists = self._workspace.shared(Adapters), self._workspace.files.exists
-        places = {*library.declared_in, *library.sources}
-        places.update(*(adapters.places(source, library.includes) for source in filter(exists, library.sources)))
-        for path in self._request.changed or ():
-            if path in places or (not exists(path) and matches_globs(path, tuple(library.globs))):
-                return (*self._request.chain_to(path), library.file)
-        return ()
-
-    def _unread(self, op: AscendOp) -> set[str]:
-        """The changed files of the op that its build for this chip does not read, such as another chip's."""
-        workspace, files = self._workspace, self._workspace.shared(OpFiles)
-        own = {path for path in self._request.changed or () if op in workspace.targets.owners(path)}
-        if not (own and self._chip and (work := files.work_folder(op, self._chip))):
-            return set()
-        inputs = sorted({*workspace.targets.inputs(op), *own})
-        return own.difference(files.needed(op, work, inputs, adapter_beside=False))
 
     def _action(self, target: AscendTests, test: OpTestFile) -> Action:
         workspace, chip, file = self._workspace, self._chip, test.path

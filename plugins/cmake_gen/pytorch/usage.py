@@ -12,7 +12,7 @@ from cmake_gen.pytorch.adapter import Adapters
 from cmake_gen.pytorch.folder_libraries import FolderLibraries
 from cmake_gen.run_sh.importer.listed import op_folders
 from cmake_gen.run_sh.project import Project
-from cmake_gen.run_sh.targets import AscendAdapter, AscendOp
+from cmake_gen.run_sh.targets import AscendAdapter, AscendOp, adapter_sources
 
 if TYPE_CHECKING:
     from toolkit import Workspace
@@ -78,7 +78,7 @@ class Usage:
     @cached_property
     def _sources(self) -> dict[str, _Source]:
         adapters = self._workspace.shared(Adapters)
-        listed = adapters.sources(self._workspace.targets.of_type(AscendAdapter))
+        listed = adapter_sources(self._workspace, self._workspace.targets.of_type(AscendAdapter))
         libraries = self._workspace.shared(FolderLibraries).all
         includes: dict[str, Iterable[str]] = {source: one.includes for one in libraries for source in one.sources}
         includes |= {source: adapters.include_folders(adapter) for source, adapter in listed.items()}

@@ -30,7 +30,7 @@ class OpFiles:
         self._workspace = workspace
         self._build_vers = frozenset(chip.build_ver for chip in workspace.chips if chip.build_ver)
         self._code: dict[str, bytes | None] = {}
-        self._lent_by: dict[str, frozenset[str]] = {}
+        self._named_by_shared: dict[str, frozenset[str]] = {}
 
     def work_folder(self, op: AscendOp, chip: Chip) -> str | None:
         """The folder of the chip's run.sh, from the op's: its build_ver, or `.`. None if there is no script."""
@@ -84,8 +84,7 @@ class OpFiles:
 
     def _unread(self, optional: set[str], parts: dict[str, list[str]], work: str, skip: set[str]) -> set[str]:
         """The `optional` parts of the op's folder that no other file names."""
-        lent = {name for path in parts.get("", ()) for name in self._lent(path)}
-        unread = optional - lent
+        unread = optional.difference(*map(self._build_vers_in, parts.get("", ())))
         pending = [path for name in parts if name and name not in unread for path in parts[name] if path not in skip]
         pending.sort(key=lambda path: not path.endswith(f"{work}/run.sh"))  # It often settles the question.
         for path in pending:
@@ -99,12 +98,12 @@ class OpFiles:
             pending += [path for name in named for path in parts[name] if path not in skip]
         return unread
 
-    def _lent(self, shared: str) -> frozenset[str]:
+    def _build_vers_in(self, shared: str) -> frozenset[str]:
         """The build_vers that a shared file has in a path. As plain words, every script library has them all."""
-        if shared not in self._lent_by:
+        if shared not in self._named_by_shared:
             code = self.code(shared) or b""
-            self._lent_by[shared] = frozenset(name for name in self._build_vers if f"/{name}".encode() in code)
-        return self._lent_by[shared]
+            self._named_by_shared[shared] = frozenset(name for name in self._build_vers if f"/{name}".encode() in code)
+        return self._named_by_shared[shared]
 
     def _leftovers(self, op: AscendOp, start: str, work: str, parts: dict[str, list[str]]) -> Iterator[str]:
         """What building in place has left in the op's folder."""

@@ -39,7 +39,7 @@ class Project:
         if self.settings.layout != "auto":
             return self.settings.layout
         exists = self.workspace.files.exists
-        # A generated RecOps.cmake can lie in any layout, so the folders speak first.
+        # A generated RecOps.cmake can lie in any layout, so the folders decide first.
         by_folder = (name for name, layout in LAYOUTS.items() if layout.marker and exists(layout.marker))
         return next(by_folder, "fbgemm" if exists(LAYOUTS["fbgemm"].cmake_file) else "plain")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -129,6 +129,18 @@ class AscendTests(Target):
 def library_for(chip: str, libraries: Sequence[str]) -> str | None:
     """The last part of a library's name says which chips it serves: `ops_py_a2a3`."""
     return next((name for name in libraries if chip.lower() in name.lower().rpartition("_")[2]), None)
+
+
+def adapter_sources(workspace: Workspace, adapters: Iterable[AscendAdapter]) -> dict[str, AscendAdapter]:
+    """In link order, each with the first adapter that lists it."""
+    ordered: dict[str, AscendAdapter] = {}
+    for adapter in adapters:
+        own = set(workspace.targets.sources(adapter))
+        for pattern in adapter.sources:
+            for path in workspace.files.glob([pattern], adapter.folder):
+                if path in own:
+                    ordered.setdefault(path, adapter)
+    return ordered
 
 
 def has_ops(workspace: Workspace) -> bool:
