@@ -1,8 +1,9 @@
 """Time the choice of Python tests after one edit, beside Pants, and check that both choose the same files.
 
-    python benchmarks/select_python.py [--no-pants]
+    python benchmarks/select_python.py [--no-pants] [--vllm-ascend CHECKOUT]
 
 The generated repository has 500 test files and 1,500 modules in 100 packages. The edit is to a low one.
+With a checkout of vllm-ascend, it times a Python edit and a kernel edit there instead, with no index and with one.
 """
 
 from __future__ import annotations
@@ -52,10 +53,27 @@ def generate(root: Path) -> None:
         stream.write("# edit\n")
 
 
+def time_vllm_ascend(checkout: Path) -> float:
+    """The most that one choice takes. tk's state goes to a new folder, so the checkout stays as it is."""
+    most = 0.0
+    for edit in (next(checkout.glob(glob)) for glob in ("vllm_ascend/models/*mtp.py", "csrc/moe/*/op_kernel/*.cpp")):
+        with tempfile.TemporaryDirectory(prefix="tk-bench-") as folder:
+            Path(folder, "list").write_text(f"{edit.relative_to(checkout)}\n")
+            env = {**os.environ, "TK_CACHE_DIR": f"{folder}/cache", "TK_STATE_DIR": f"{folder}/state"}
+            tk = [TK, "test", "--dry-run", f"--changed-files={folder}/list"]
+            first, again = (measure(tk, checkout, env, "would run").cpu for _ in range(2))
+        print(f"{edit.name}: {first:.1f} CPU s, and then {again:.1f} (at most {MOST_CPU_SECONDS})")
+        most = max(most, first, again)
+    return most
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--no-pants", action="store_true", help="time tk alone")
+    parser.add_argument("--vllm-ascend", type=Path, metavar="CHECKOUT", help="time tk in this checkout")
     options = parser.parse_args()
+    if options.vllm_ascend:
+        sys.exit(time_vllm_ascend(options.vllm_ascend) > MOST_CPU_SECONDS)
     with tempfile.TemporaryDirectory(prefix="tk-bench-") as folder:
         root, env = Path(folder, "repo"), {**os.environ, "TK_CACHE_DIR": f"{folder}/cache"}
         generate(root)

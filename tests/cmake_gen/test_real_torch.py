@@ -93,6 +93,13 @@ def test_an_installed_wheel_cannot_stand_in_for_what_was_just_built(demo, tmp_pa
     assert "assert [3.0, 6.0] == [2, 4]" in outcome.stderr
 
 
+def test_torch_cannot_load_an_installed_copy_of_the_adapter(demo, tmp_path):
+    demo.tk("build", "demo", "--chip", "A2")
+    copy = shutil.copy(demo.root / "dist/python/A2/demo/demo_py_a2a3.so", tmp_path)
+    demo.write({"test/test_doubling.py": f"import torch\ndef test(): torch.ops.load_library({copy!r})"})
+    assert "is not the demo_py_a2a3.so that tk built" in demo.tk("test", status=1).stderr
+
+
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_setup_py_makes_its_wheel_from_tks_results_under_build_isolation(demo, tmp_path, generator):
     demo.tk("build", "demo", "--chip", "A2")

@@ -29,11 +29,8 @@ class Adapters:
     def header_globs(self, adapter: Target) -> list[str]:
         """Every place at which one of its headers may be: adding or deleting a file there is a change too."""
         assert isinstance(adapter, AscendAdapter)
-        folders = self.include_folders(adapter)
-        places = {
-            path for source in adapter_sources(self._workspace, [adapter]) for path in self.places(source, folders)
-        }
-        return sorted(places.difference(adapter_sources(self._workspace, [adapter])))
+        folders, sources = self.include_folders(adapter), adapter_sources(self._workspace, [adapter])
+        return sorted({path for source in sources for path in self.places(source, folders)}.difference(sources))
 
     def files(self, source: str, folders: Sequence[str]) -> list[str]:
         """`source`, and all that it may include in the workspace, with `folders` as the include path."""

@@ -67,7 +67,7 @@ def cpp_parts(code: str) -> Iterator[Part]:
 
 
 def _registration(text: str, registry: str) -> Part:
-    names = tuple(re.findall(r'"(?:\w+::)?(\w+)', text))
+    names = tuple(re.findall(r'(?<!arg\()"(?:\w+::)?(\w+)', text))
     is_pybind = "PYBIND11" in registry
     # Any tensor method may reach a kernel that replaces one of torch's own.
     if not names or re.search(r"\( ?(?:aten|_) ?,", registry) or not re.search(r"\b(?:def|impl)\w*|class_|enum_", text):

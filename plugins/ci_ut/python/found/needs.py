@@ -59,8 +59,8 @@ def needs_of(workspace: Workspace, modules: PythonModules, test: str) -> Needs:
     other = ""
     if "multi_node" in folders:
         other = "it needs several machines"
-    elif "ArgumentParser(" in text and not _HAS_CASE(text):
-        other = "it is a script with arguments of its own"
+    elif "__main__" in text and not _HAS_CASE(text) and ("ArgumentParser(" in text or "def test" not in text):
+        other = "it is a script, and has no case that pytest can run"
     return Needs(devices, chips, other, mocks)
 
 
