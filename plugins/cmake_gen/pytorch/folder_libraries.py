@@ -145,7 +145,7 @@ class _Reader:
         return _VARIABLE.sub(lambda found: ";".join(self._values.get(found[1], [found[0]])), word)
 
     def _path(self, item: str) -> str:
-        return posixpath.normpath(posixpath.join("/", self._library.folder, item)).lstrip("/")
+        return posixpath.normpath(posixpath.join("/", self._library.folder, item.replace("\0", ""))).lstrip("/")
 
 
 def _flags(call: str, words: list[str]) -> list[str]:

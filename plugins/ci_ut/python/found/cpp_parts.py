@@ -13,7 +13,7 @@ _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TOKEN = re.compile(rf"{_STRING}|#(?:[^\n\\]|\\.)*|[{{}};]", re.DOTALL)
 _SCOPE = re.compile(r'(?:\bnamespace\b[\w: ]{0,200}|\bextern "C")$').search
 _NOISE = re.compile(r"(?:template ?)?<[^<>]*> ?|__attribute__ ?\(\(.{0,99}?\)\) ?")
-_LONGEST_HEAD = 2000
+_LONGEST_HEAD = 10_000
 _NAMED = re.compile(
     r"# ?define (\w+)|(?:typedef )?(?:class|struct|union|enum)(?: class)? (\w+)[^(]*$"
     r"|[^(=#]*?\b(\w+) ?(?:\[[^=]*)?=(?!=)"
@@ -34,11 +34,13 @@ def without_comments(text: str) -> str:
 
 
 def cpp_parts(code: str) -> Iterator[Part]:
-    """`code` has no comments. Where `#if` leaves a brace open, all that follows is one `other` part."""
+    """`code` has no comments. After a brace that `#if` leaves open, or a huge head, the rest is one `other` part."""
     start, depth, head = 0, 0, ""
     scopes: list[str] = []
     for token in _TOKEN.finditer(code):
         mark = token[0][0]
+        if not depth and token.start() - start > _LONGEST_HEAD:
+            break
         if mark in "\"'" or (mark == "#" and (depth or code[start : token.start()].strip())):
             continue
         before = "" if depth else " ".join(code[start : token.start()].split())
@@ -78,7 +80,7 @@ def _registration(text: str, registry: str) -> Part:
 def _part(text: str, head: str) -> Part:
     if re.match(r"# ?include", head):
         return Part("include", (), text)
-    head, count = head[:_LONGEST_HEAD], 1
+    count = 1
     while count and not head.startswith("#"):
         head, count = _NOISE.subn(" ", head)
         head = head.strip().replace(" ::", "::")
