@@ -58,12 +58,13 @@ def checkout(repo):
             "tools/columns.py": "",
             "docs/guide.md": "",
             "tests/ut/conftest.py": "import sys\nsys.modules['torch_npu'] = sys",
-            "tests/ut/data/small.json": "",
+            "tests/ut/small.json": "",
+            "tests/weekly/big.yaml": "",
             CPU: "import torch_npu, demo.config\ndef test(): assert '/python/demo/' in demo.config.__file__",
             TOOL: "def test(): assert open('tools/report.py').read() and not open('docs/guide.md').read()",
             ADD: "import demo.ops\ndef test_npu_add(): assert 'bug' not in demo.ops.load_library()  # npu_add",
             MUL: "import demo.ops\ndef test(): assert 'npu'  # torch.ops.demo.npu_mul(x)",
-            MODEL: "import demo.config, demo.ops\ndef test(): pass",
+            MODEL: "import demo.config, demo.ops\ndef test(): pass  # yaml.load(os.getenv('CONFIG_PATH'))",
         }
     )
     repo.commit()
@@ -90,7 +91,8 @@ def test_python_and_data_select_by_imports_and_strings(checkout):
         "python/demo/unused.py": set(),
         "tools/columns.py": {TOOL},
         "docs/guide.md": {TOOL},
-        "tests/ut/data/small.json": {CPU, TOOL},
+        "tests/ut/small.json": {CPU, TOOL},
+        "tests/weekly/big.yaml": {MODEL},
         "python/setup.py": {CPU, TOOL, ADD, MUL, MODEL},
     }
     assert {path: selected(checkout, path) for path in expected} == expected
@@ -112,7 +114,8 @@ def test_a_kernel_selects_the_tests_that_reach_its_op(checkout):
     checkout.write({"csrc/binding.cpp": BINDING.replace("return x;", "return -x;")})
     assert list(files(checkout.tk("test", "-n", "--changed"))) == [MUL, MODEL]  # The direct test comes first.
     checkout.append(ADD, "\n# getattr(torch.ops.demo, name)")
-    assert ADD in selected(checkout, "csrc/math/mul/op_kernel/mul.cpp")
+    checkout.run("bash", "build.sh")  # Now a test with a stand-in for torch_npu can load the library too.
+    assert selected(checkout, "csrc/math/mul/op_kernel/mul.cpp") == {ADD, MUL, MODEL, CPU}
 
 
 def test_what_this_machine_cannot_run_is_counted_with_the_reason(checkout, tmp_path):
@@ -154,6 +157,9 @@ def test_tests_run_against_a_build_of_the_current_sources_or_not_at_all(checkout
     build(f"bash build.sh; echo bug >> {kernel}")  # An edit during the build.
     build("true")
     assert refusal() == f"{kernel} changed since python/demo/libops.so was built"
+    checkout.write({"tests/ops/a2/test_installed.py": "def test(): pass"})
+    assert "no build of the current kernels" in checkout.tk("test", "tests/ops/a2/test_installed.py", status=1).stdout
+    (checkout.root / "tests/ops/a2/test_installed.py").unlink()
     build()
     assert checkout.tk("test", "--changed", status=1).json["tests"][0]["cases"] == {"failed": 1}
 

@@ -45,6 +45,9 @@ class Builds:
                 return f"{format_list(differing)} changed since {binary} was built"
         return ""
 
+    def has_current(self) -> bool:
+        return any(sources == self.sources for sources, _ in self.record)
+
     @cached_property
     def sources(self) -> Digests:
         return self.digests(self._checkout.native_sources)

@@ -114,7 +114,11 @@ class FoundTests:
         return Builds(self._checkout)
 
     def _build_problem(self, test: str) -> str:
-        return next(filter(None, map(self._problem_of_loader, self._reach.loaders(test))), "")
+        if loaders := self._reach.loaders(test):
+            return next(filter(None, map(self._problem_of_loader, loaders)), "")
+        # Through torch_npu, it may still reach kernels that the build installs.
+        may_launch = self._checkout.native_sources and self._reach.needs(test).devices
+        return "tk has seen no build of the current kernels" if may_launch and not self._builds.has_current() else ""
 
     def _check_loader(self, loader: str) -> str:
         """A module in a package may load any binary of that package; another, those that it names."""

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from ci_ut.python.chains import chains, closure
 from ci_ut.python.found.bindings import Bindings
-from ci_ut.python.found.checkout import DOCUMENTS, PACKAGING, is_binary
+from ci_ut.python.found.checkout import PACKAGING, is_binary
+from ci_ut.python.found.data import ChangedData, certain_part
 from ci_ut.python.found.needs import needs_of
 from toolkit import Devices, PythonModules
 
@@ -46,15 +47,13 @@ class Reach:
 
         The tests that are nearest to the change come first, as they are the most likely to fail.
         """
-        paths = set(changed)
-        data = [path for path in changed if not path.endswith(".py") or self._is_loose(path)]
-        beside = {folder: path for path in reversed(data) if (folder := self._readers_folder(path))}
+        paths, data = set(changed), ChangedData(self._checkout, self.modules, changed)
         for_all = next(filter(self._is_for_all, changed), None)
 
         def cause(node: str) -> Sequence[str]:
             if node in paths:
                 return change(node)
-            path = node.endswith(".py") and (beside.get(posixpath.dirname(node)) or self._named(node, data))
+            path = node.endswith(".py") and data.read_by(node)
             return (*change(path), node) if path else ()
 
         found = self._nearest(tests, cause)
@@ -110,9 +109,13 @@ class Reach:
         return reaching(lambda node: ("any op", node) if self._loads(node) else ()) | on_device
 
     def _is_mocked(self, test: str) -> bool:
-        """Then it reaches no kernel, whatever it imports."""
+        """With a stand-in for torch_npu, no device and nothing built, it reaches no kernel, whatever it imports."""
         needs = self.needs(test)
-        return needs.mocks_npu and not needs.devices and not self._workspace.shared(Devices).count
+        return needs.mocks_npu and not (needs.devices or self._workspace.shared(Devices).count or self._is_built)
+
+    @cached_property
+    def _is_built(self) -> bool:
+        return any(is_binary(path) for package in self._checkout.packages for path in self.modules.in_package(package))
 
     def _is_loader(self, node: str) -> bool:
         if not node.endswith(".py"):
@@ -132,7 +135,8 @@ class Reach:
         """Other libraries load them, as vLLM does its plugins."""
         files = (posixpath.join(root, name) for root in {"", *self._checkout.roots} for name in PACKAGING)
         text = "\n".join(map(self.modules.text, sorted(files)))
-        names = (*_ENTRY_POINT.findall(text), *re.findall(r"[\w.]+", text.partition("pytest11")[2].split("\n\n")[0]))
+        tables = " ".join(table.partition("\n\n")[0] for table in re.split(r"entry.points|\.plugins\.", text)[1:])
+        names = (*_ENTRY_POINT.findall(text), *re.findall(r"[\w.]+", tables))  # One may name only a module.
         return list(dict.fromkeys(path for name in names for path in self.modules.named(name)))
 
     def _next_to(self, path: str) -> Iterator[str]:
@@ -142,7 +146,7 @@ class Reach:
             for string in self.modules.source(path).strings:
                 if string.endswith(".py"):
                     scripts = self._scripts.get(posixpath.basename(string), ())
-                    yield from (script for script in scripts if f"/{script}".endswith(_tail(string)))
+                    yield from (script for script in scripts if f"/{script}".endswith(certain_part(string)))
                 elif "-m" in self.modules.source(path).strings and string.replace(".", "").isidentifier():
                     yield from self.modules.named(f"{string}.__main__")
 
@@ -157,45 +161,6 @@ class Reach:
     def _is_for_all(self, path: str) -> bool:
         folder, name = posixpath.split(path)
         return folder in self._checkout.roots and (name in PACKAGING or bool(_FOR_ALL(name)))
-
-    def _is_loose(self, path: str) -> bool:
-        """Whether it is a Python file in no package, which a test may find by listing its folder."""
-        return self.modules.base(path) == posixpath.dirname(path) and not self._checkout.settings.collects(path)
-
-    def _readers_folder(self, path: str) -> str:
-        """Data may be read by any module in the nearest folder that has some, unless that is the root."""
-        if path.endswith((".py", *DOCUMENTS)) or self._checkout.is_native(path):
-            return ""
-        listing = self._workspace.files.listing
-        above = PythonModules.folders_above(path)
-        return next((folder for folder in above if any(name.endswith(".py") for name in listing(folder).files)), "")
-
-    def _named(self, module: str, data: Sequence[str]) -> str:
-        """One of `data` that a string of the module names, or a folder of it as seen from above the module."""
-        if not data:
-            return ""
-        strings = {_tail(string) for string in self.modules.source(module).strings} - {"/"}
-        starts = [f"/{folder}".rstrip("/") for folder in PythonModules.folders_above(module)]
-        for path in data:
-            parts = path.split("/")
-            if any("/" + "/".join(parts[start:]) in strings for start in range(len(parts))):
-                return path
-            folders = (f"/{folder}" for folder in PythonModules.folders_above(path)[:-1])
-            named = (folder for folder in folders for start in starts if folder.removeprefix(start) in strings)
-            if any(named) and self._lists_files(module):
-                return path
-        return ""
-
-    def _lists_files(self, module: str) -> bool:
-        """A folder's name is often an ordinary word too. It counts only in a module that works with paths."""
-        return bool(re.search(r"__file__|\bglob\(|\brglob\(|listdir|iterdir|os\.walk", self.modules.text(module)))
-
-
-def _tail(string: str) -> str:
-    """What is certain of a path: the part after the last `..` or variable, and before the first wildcard."""
-    parts = re.split(r"(?:^|/)(?:\.\.?|[^/]*\}[^/]*)(?=/)", string)[-1].strip("/").split("/")
-    certain = next((number for number, part in enumerate(parts) if {"*", "{"} & set(part)), len(parts))
-    return "/" + "/".join(parts[:certain])
 
 
 def _computes_op(text: str) -> bool:
