@@ -197,5 +197,6 @@ def test_bad_settings_and_specs_are_refused_and_a_test_target_takes_over(checkou
     assert "5 pytest files" in checkout.tk("doctor", text=True, status=None).stdout
     checkout.write({"pytest.ini": "[pytest\n"})
     assert "pytest.ini: " in checkout.tk("test", status=2).stderr
+    checkout.tk("wrap", "--", "true", text=True)
     checkout.write({"pants.toml": "", "BUILD": "test_step(name='t', command='true')"})
     assert [test["name"] for test in checkout.tk("test", "-n").json["tests"]] == ["test //:t"]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from ci_ut.python.found.checkout import Checkout, is_binary
-from toolkit import Workspace, format_list, load_state, save_state
+from toolkit import TkError, Workspace, format_list, load_state, save_state
 from toolkit.sources import FileFacts
 
 Digests = dict[str, str]
@@ -70,7 +70,10 @@ class Builds:
 def watch_build(workspace: Workspace) -> Callable[[], None] | None:
     """Call it before a command that may build, and its answer once that has succeeded."""
     checkout = workspace.shared(Checkout)
-    if not (checkout.tests and checkout.native_sources):
+    try:
+        if not (checkout.tests and checkout.native_sources):
+            return None
+    except TkError:  # Broken settings of pytest must not stop a build; `tk test` reports them.
         return None
     before = Builds(checkout)
     sources, times = before.sources, {path: _written(workspace, path) for path in before.binaries}
