@@ -125,7 +125,7 @@ def _staged(
     vendors = ",".join(op.vendor_name for op in ops)
     guard = ""
     if adapters := workspace.shared(_adapter_places):
-        guard, env["TK_ADAPTERS"] = packaged_text("../pytorch/library_guard.py"), json.dumps(adapters)
+        guard, env["TK_ADAPTERS"] = packaged_text("pytorch/library_guard.py"), json.dumps(adapters)
     return replace(
         action,
         argv=(
