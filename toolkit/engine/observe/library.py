@@ -7,6 +7,7 @@ import stat
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from toolkit.engine.digests import digest_bytes, stream_file
@@ -22,6 +23,7 @@ COMPILER = "TK_OBSERVE_CC"
 # AddressSanitizer stops a program unless the first library that it loaded has this text in its name.
 _SUFFIX = "-before-libasan.so"
 _FLAGS = ("-shared", "-fPIC", "-O2", "-std=gnu11", "-fvisibility=hidden", "-U_FORTIFY_SOURCE", "-Wall", "-Wextra")
+_LINKING = ("-Wl,--version-script=versions.map", "-Wl,-z,noseparate-code", "-ldl")  # Fewer mappings load faster.
 
 
 class Library(NamedTuple):
@@ -66,7 +68,7 @@ def user_folder() -> str:
 def compile_command(compiler: str, output: str) -> list[str]:
     """Run it in `SOURCES`."""
     sources = sorted(name for name in os.listdir(SOURCES) if name.endswith(".c"))
-    return [compiler, *_FLAGS, *sources, "-Wl,--version-script=versions.map", "-ldl", "-o", output]
+    return [compiler, *_FLAGS, *sources, *_LINKING, "-o", output]
 
 
 def find_library() -> Library:
@@ -77,8 +79,9 @@ def find_library() -> Library:
     except (OSError, ValueError):
         return Library("", "the observer needs glibc")
     chosen = os.environ.get(COMPILER, "")
-    sources = [stream_file(f"{SOURCES}/{name}") for name in sorted(os.listdir(SOURCES))]
-    path = f"{folder}/{digest_bytes(ascii((sources, _FLAGS, libc, os.uname().machine, chosen)).encode())[:16]}{_SUFFIX}"
+    path = (
+        f"{folder}/{digest_bytes(ascii((_sources(), _FLAGS, libc, os.uname().machine, chosen)).encode())[:16]}{_SUFFIX}"
+    )
     if not os.path.exists(path):
         try:
             with locked(f"{folder}/lock", waiting_for="another tk that is compiling the observer"):
@@ -87,6 +90,11 @@ def find_library() -> Library:
         except (TkError, OSError) as error:
             return Library("", str(error))
     return Library(path)
+
+
+@cache
+def _sources() -> list[tuple[str, int]]:
+    return [stream_file(f"{SOURCES}/{name}") for name in sorted(os.listdir(SOURCES))]
 
 
 def _compile(chosen: str, path: str) -> None:

@@ -91,8 +91,9 @@ class Roots:
 
     def locate(self, path: str) -> tuple[str, str]:
         """The root of a normal, absolute path, and the rest of it."""
-        folder = parent_of(path)
-        root, length = self._known.get(path) or self._of_folder(path if folder in self.temporary else folder)
+        folder = path.rpartition("/")[0]
+        folder = path if folder in self.temporary else folder
+        root, length = self._known.get(path) or self._found.get(folder) or self._of_folder(folder)
         return root, path[length:]
 
     def paths(self, root: str, rest: str) -> list[str]:
@@ -104,6 +105,7 @@ class Roots:
         while not (found := self._known.get(folder) or self._found.get(folder)):
             missing.append(folder)
             folder = parent_of(folder)
+        self._found[folder] = found
         for folder in reversed(missing):
             found = self._found[folder] = self._below(found, folder)
         return found

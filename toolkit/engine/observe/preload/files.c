@@ -82,7 +82,7 @@ OPEN_FAMILY(64)
 #define RAW_STAT(folder, flags) syscall(SYS_newfstatat, folder, path, status, flags)
 #define STAT(name, old_name, parameters, arguments, folder, flags)                                      \
     PROBE(name, parameters, NEXT(name) ? NEXT(name) arguments : RAW_STAT(folder, flags), folder)        \
-    PROBE(old_name, (int version __attribute__((unused)), UNPACK parameters), RAW_STAT(folder, flags), folder)
+    PROBE(old_name, (int version UNUSED, UNPACK parameters), RAW_STAT(folder, flags), folder)
 
 #define STAT_FAMILY(bits)                                                                                            \
     STAT(stat##bits, __xstat##bits, (const char *path, void *status), (path, status), AT_FDCWD, 0)                   \

@@ -1,7 +1,6 @@
 /* Append to the log: a sparse file that all processes of a run map. No descriptor stays open for a program to close. */
 #include "preload.h"
 
-#include <stdint.h>
 #include <sys/mman.h>
 
 #define FIRST_TABLE (1 << 8)
@@ -49,7 +48,7 @@ bool path_of(int descriptor, char path[PATH_MAX]) {
     return length > 0 && path[0] == '/';
 }
 
-static uint64_t hash(uint64_t value, const char *text) {
+uint64_t hash(uint64_t value, const char *text) {
     for (; *text; text++) value = (value ^ (unsigned char)*text) * 0x100000001b3; /* FNV-1a */
     return value;
 }
@@ -67,6 +66,18 @@ static uint64_t *slot_for(uint64_t key) {
     return NULL;
 }
 
+bool is_noted(uint64_t key) {
+    if (!shared) return true;
+    uint64_t *slot = slot_for(key = hash(key, program));
+    return slot && __atomic_load_n(slot, __ATOMIC_RELAXED) == key;
+}
+
+/* A race for the slot costs only a repeated entry. */
+void mark_noted(uint64_t key) {
+    uint64_t *slot = slot_for(key = hash(key, program));
+    if (slot) __atomic_store_n(slot, key, __ATOMIC_RELAXED);
+}
+
 static char *write_entry(char *entry, enum event event, const char *path) {
     entry[0] = '?'; /* It stays if the process is killed before the entry is whole. */
     char *end = stpcpy(stpcpy(entry + 1, program), path) + 1;
@@ -76,9 +87,8 @@ static char *write_entry(char *entry, enum event event, const char *path) {
 
 static void append(enum event event, const char *path, int opened) {
     bool counted = event == EXEC || event == FAILED_EXEC || event == STARTED;
-    uint64_t key = hash(hash(0xcbf29ce484222325 ^ (uint64_t)event << 8, program), path);
-    uint64_t *slot = counted ? NULL : slot_for(key);
-    if (slot && *slot == key) return;
+    uint64_t key = hash(HASH_START ^ (uint64_t)event << 8, path);
+    if (!counted && is_noted(key)) return;
 
     char target[PATH_MAX];
     bool linked = opened >= 0 && path_of(opened, target) && strcmp(target, path) != 0;
@@ -90,7 +100,7 @@ static void append(enum event event, const char *path, int opened) {
     }
     char *end = write_entry(shared->text + start, event, path);
     if (linked) write_entry(end, TARGET, target);
-    if (slot) __atomic_store_n(slot, key, __ATOMIC_RELAXED); /* A race for the slot costs only a repeated entry. */
+    if (!counted) mark_noted(key);
 }
 
 static void note_opened(enum event event, int folder, const char *path, int opened) {

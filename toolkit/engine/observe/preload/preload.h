@@ -11,11 +11,13 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define UNUSED __attribute__((unused))
 #define EXPORT __attribute__((visibility("default")))
 
 /* Define `name` under another C name, because the headers of libc declare it differently in each version. */
@@ -63,6 +65,10 @@ void open_log(const char *path, const char *program);
 void note(enum event, int folder, const char *path);
 void note_outcome(enum event, bool succeeded, int folder, const char *path);
 void note_read(int descriptor, int folder, const char *path);
+#define HASH_START 0xcbf29ce484222325
+uint64_t hash(uint64_t value, const char *text);
+bool is_noted(uint64_t key); /* Whether `mark_noted` has had this key, from any process of this program. */
+void mark_noted(uint64_t key);
 bool path_of(int descriptor, char path[PATH_MAX]);
 bool allows(int folder, const char *path, int mode);
 

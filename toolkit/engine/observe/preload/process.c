@@ -69,14 +69,20 @@ static void note_search_path(const char *folders, const char *object) {
     }
 }
 
-static int note_object(struct dl_phdr_info *object, size_t size, void *first) {
+static int hash_object(struct dl_phdr_info *object, size_t size UNUSED, void *key) {
     static unsigned long long loads;
-    (void)size;
-    if (*(bool *)first) {
+    if (!*(uint64_t *)key) {
         if (loads == object->dlpi_adds) return true;
         loads = object->dlpi_adds;
-        *(bool *)first = false;
+        *(uint64_t *)key = hash(HASH_START, executable);
     }
+    *(uint64_t *)key = hash(*(uint64_t *)key, object->dlpi_name);
+    /* A relative path may mean another file in another process. */
+    if (object->dlpi_name[0] != '/' && strchr(object->dlpi_name, '/')) *(uint64_t *)key ^= getpid();
+    return false;
+}
+
+static int note_object(struct dl_phdr_info *object, size_t size UNUSED, void *data UNUSED) {
     const char *path = object->dlpi_name[0] ? object->dlpi_name : executable;
     if (!strchr(path, '/')) return false; /* The kernel's vDSO. */
     if (path != executable) note(READ, AT_FDCWD, path);
@@ -102,8 +108,11 @@ static bool constructed;
  * A wrapper of dlopen would lose the caller's RUNPATH. LD_AUDIT breaks libraries with static TLS, such as jemalloc,
  * and before glibc 2.35 it corrupts registers on aarch64. */
 EXPORT void __gmon_start__(void) {
-    bool first = true;
-    if (constructed) dl_iterate_phdr(note_object, &first);
+    uint64_t key = 0; /* One look in the log stands for all of them, as most programs start many times. */
+    if (constructed) dl_iterate_phdr(hash_object, &key);
+    if (!key || is_noted(key)) return;
+    dl_iterate_phdr(note_object, NULL);
+    mark_noted(key);
 }
 
 __attribute__((constructor)) static void construct(int count, char **arguments) {
