@@ -65,10 +65,10 @@ class Repository:
         return reached(self, changed, product or self._package)
 
     def package_inputs(self, ops: Sequence[OpFolder]) -> list[str]:
-        """The files that a package of these ops, which are of one tree, may be built from."""
+        """The files that a package of these ops, which are of one tree, is built from. Its record holds any others."""
         paths = [path for path in self.sources.paths if self.tree_of(path) in ("", ops[0].tree)]
         paths += self.example_sources.paths if any(op in self.examples for op in ops) else ()
-        return paths + [path for path, exists in self.sources.further_inputs(paths).items() if exists]
+        return paths
 
     def derived(self, name: str, key: object, compute: Callable[[Index], T]) -> T:
         """As `Index.derived`; `compute` may also depend on the ops and the chips."""

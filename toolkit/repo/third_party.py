@@ -56,14 +56,14 @@ class ThirdParty:
     def _digests(self, files: WorkspaceFiles) -> dict[str, str]:
         places = dict(self._neighbours)
         for home, folder in self._homes.items():
-            names = (name for kind in files.listing(folder.removeprefix(f"{files.root}/")) for name in kind)
+            names = (name.rstrip("/") for name in files.names(folder.removeprefix(f"{files.root}/")) if name != ".git/")
             places |= {posixpath.join(home, name): f"{folder}/{name}" for name in names}
         found = {}
         for name, place in places.items():
             if files.exists(place):
                 top = os.path.realpath(files.observe(place))
-                paths = files.glob(["**"], top) if os.path.isdir(top) else [top]
-                contents = [(path.removeprefix(top), self._facts.digest(files.observe(path))) for path in paths]
+                paths = files.contents(top) if os.path.isdir(top) else [("", top)]
+                contents = [(shown, self._facts.digest(files.observe(path))) for shown, path in paths]
                 found[name] = fingerprint(contents)
         self._facts.save()
         return found

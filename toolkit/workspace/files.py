@@ -106,6 +106,21 @@ class WorkspaceFiles:
                 yield current, listing
                 pending += [join(current, name) for name in reversed(listing.folders)]
 
+    def contents(self, folder: str) -> Iterator[tuple[str, str]]:
+        """The name and real path of each file below a folder, ignored or not, and behind links too. For a digest."""
+        top = os.path.realpath(self.observe(folder))
+        pending, seen = [("", top)], {top}
+        for above, real in pending:
+            for name in sorted(set(self.names(real)) - {".git/", "__pycache__/"}):
+                shown, path = f"{above}/{name.rstrip('/')}", f"{real}/{name.rstrip('/')}"
+                if is_link := os.path.islink(path):
+                    path = os.path.realpath(self.observe(path))
+                if not (os.path.isdir(path) if is_link else name[-1] == "/"):
+                    yield shown, path
+                elif path not in seen and not top.startswith(f"{path.rstrip('/')}/"):  # Or it might never end.
+                    seen.add(path)
+                    pending.append((shown, path))
+
     def glob(self, patterns: Iterable[str], folder: str = "") -> list[str]:
         """The sorted files, from the root, that match `patterns` in `folder`. `!pattern` excludes."""
         patterns = tuple(patterns)

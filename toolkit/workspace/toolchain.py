@@ -8,14 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from toolkit.engine.digests import EMPTY_FOLDER, LINK, DigestCache, digest_bytes
+from toolkit.engine.digests import DigestCache, digest_bytes
 from toolkit.workspace.files import WorkspaceFiles
 
 if TYPE_CHECKING:
     from toolkit.workspace.cann import Cann
     from toolkit.workspace.python import Python
-
-_NO_CONTENT = {".git/", "__pycache__/"}
 
 
 class Toolchain:
@@ -61,25 +59,8 @@ class Toolchain:
         return list(dict.fromkeys(map(os.path.realpath, filter(_is_program, map(self._files.observe, candidates)))))
 
     def digest(self, folder: str) -> str:
-        """A digest of all that a folder outside the workspace holds, such as a header-only library.
-
-        A link counts as what it leads to.
-        """
-        top = os.path.realpath(self._files.observe(folder))
-        entries: list[tuple[str, object]] = []
-        pending, seen = [("", top)], {top: ""}
-        for name, real in pending:
-            for child in sorted(set(self._files.names(real)) - _NO_CONTENT):
-                shown, path = f"{name}/{child.rstrip('/')}", f"{real}/{child.rstrip('/')}"
-                entry = EMPTY_FOLDER if child[-1] == "/" else self._digests.entry(path)
-                if entry and entry[0] == LINK:
-                    entry = self._digests.entry(path := os.path.realpath(self._files.observe(path)))
-                if entry != EMPTY_FOLDER:
-                    entries.append((shown, entry))
-                elif path in seen or top.startswith(f"{path.rstrip('/')}/"):  # To follow it might never end.
-                    entries.append((shown, seen.get(path)))
-                else:
-                    pending.append((seen.setdefault(path, shown), path))
+        """A digest of all that a folder outside the workspace holds, such as a header-only library."""
+        entries = [(name, self._digests.entry(path)) for name, path in self._files.contents(folder)]
         return digest_bytes(repr(entries).encode())[:16]
 
     def cann(self) -> Cann:
