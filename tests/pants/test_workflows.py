@@ -8,9 +8,8 @@ import pytest
 
 from tests import pages
 from tests.ci_ut.ops_repo import OpsRepo
-from tests.cmake_gen.packages.trees import GELU, Checkout, install_cann
+from tests.cmake_gen.packages.trees import REDUCE, Checkout, install_cann
 
-OPS = ".github/workflows/ops.yml"
 VARIABLES = {
     ".github/workflows/tk.yml": lambda base, index: {"BASE": base, "SHARD": f"{index}/2"},
     ".gitlab-ci.yml": lambda base, index: {
@@ -45,31 +44,77 @@ def test_the_shards_run_each_wanted_test_once(repo, workflow, base, expected):
     assert sorted(ran) == expected
 
 
-def test_the_package_gate_builds_only_the_changed_op(tmp_path):
+def add_gate(repo):
+    for _, block in pages.blocks("ci.md"):
+        pages.save(repo, block)
+
+
+def gate(repo, job):
+    return repo.run("bash", "gate.sh", *job.split())
+
+
+def test_the_gate_splits_the_kernels_over_three_machines_and_then_packs(tmp_path):
+    install_cann(tmp_path / "cann")
+    repo = Checkout(tmp_path / "work/repo", tmp_path / "cache", tmp_path / "cann")
+    repo.add_repository()
+    add_gate(repo)
+    repo.append(REDUCE, "int edit;\n")
+    repo.write({"pr_filelist.txt": f"{REDUCE}\nnorm/layer_norm/op_kernel/layer_norm.cpp\n"})
+
+    def machine(name):
+        checkout = repo.clone(name, tmp_path / f"cache-{name}")
+        checkout.env["CHANGED_FILES"] = "pr_filelist.txt"
+        return checkout
+
+    assert "may compile about 5 kernels" in gate(machine("plan"), "count A2").stderr
+    shards, shares = [machine(f"shard{number}") for number in (1, 2, 3)], []
+    for number, shard in enumerate(shards, 1):
+        gate(shard, f"kernels A2 {number}/3")
+        shares.append(shard.calls()[1])
+        assert not list(shard.root.rglob("*.run"))
+    assert sum(shares) == 5
+    assert max(shares) < 5
+
+    # On the second machine, the largest share has been lost.
+    lost = shares.index(max(shares))
+    whole = repo.plain("--ops=group_norm,layer_norm")
+    for name, arrived, compiles in (("last", shards, 0), ("unlucky", shards[:lost] + shards[lost + 1 :], max(shares))):
+        last = machine(name)
+        for shard in arrived:
+            last.run("cp", "-r", f"{shard.cache}/.", last.cache)
+        gate(last, "package A2 custom")
+        assert (last.calls(), last.staged()) == ((1, compiles), whole)
+
+    for job, runs in (("package A2 each-op", 2), ("package A2 jit", 1), ("package A5 custom -- --jit", 1)):
+        gate(last, job)
+        assert last.calls() == (runs, 0), job
+    assert len(list(last.root.glob("dist/**/packages/**/*.run"))) == 5
+    last.write({"pr_filelist.txt": "gate.md\n", "gate.md": ""})
+    assert "nothing to build" in gate(last, "package A5 jit").stdout
+
+
+def test_a_shard_fails_if_one_of_its_kernels_does(tmp_path):
     install_cann(tmp_path / "cann")
     repo = Checkout(tmp_path / "repo", tmp_path / "cache", tmp_path / "cann")
     repo.add_repository()
-    repo.commit()
-    repo.env |= {"BASE": "HEAD", "CHIP": "A2"}
-    repo.run("bash", "-e", "-c", pages.script_of(OPS, "tk build"))
-    assert repo.calls() == (0, 0)
-    repo.append(GELU)
-    repo.run("bash", "-e", "-c", pages.script_of(OPS, "tk build"))
-    assert repo.calls() == (1, 2)
-    assert list(repo.root.glob("dist/packages/A2/*.run"))
+    repo.append(REDUCE, "#error not today\n")
+    assert "did not compile" in repo.build("--shard", "1/1", status=1)["error"]
+    repo.replace("build.sh", "source scripts", "exit 3\nsource scripts")
+    assert "exited with status 3" in repo.build("--shard", "1/2", status=1)["error"]
 
 
 def test_the_shards_of_an_operator_repository_run_and_report_the_affected_uts(tmp_path):
     repo, summary = OpsRepo(tmp_path / "repo", tmp_path / "cache"), tmp_path / "summary"
     for name in "abc":
         repo.op(f"norm/{name}")
+    add_gate(repo)
     repo.write({".gitignore": "calls.log\njunit.xml"})
     repo.commit()
     repo.append("norm/a/op_kernel/a.h")
     repo.append("norm/b/op_kernel/b.h")
+    repo.env |= {"BASE": "HEAD", "GITHUB_STEP_SUMMARY": str(summary)}
     for index in (1, 2):
-        repo.env |= {"BASE": "HEAD", "SHARD": f"{index}/2", "GITHUB_STEP_SUMMARY": str(summary)}
-        repo.run("bash", "-e", "-c", pages.script_of(OPS, "tk test"))
+        gate(repo, f"ut {index}/2")
         assert len(list(ElementTree.parse(repo.root / "junit.xml").iter("testcase"))) == 1
     assert sorted(word for call in repo.calls() for word in call.split() if "--ops" in word) == ["--ops=a", "--ops=b"]
     assert summary.read_text().count("1 test: 1 passed") == 2
