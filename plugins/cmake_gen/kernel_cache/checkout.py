@@ -23,6 +23,8 @@ class Checkout:
     """Usually in the root. pip makes one elsewhere, with a new name each time."""
     alias: str = ""
     """How the build spells the root, if it reaches that through a link."""
+    around: str = ""
+    """The git checkout or the sandbox that the root is a part of, if any."""
 
     @property
     def places(self) -> dict[str, str]:

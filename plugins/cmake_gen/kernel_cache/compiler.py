@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from cmake_gen.kernel_cache import launcher
-from cmake_gen.kernel_cache.checkout import Checkout
+from cmake_gen.kernel_cache.checkout import Checkout, is_in
 from cmake_gen.kernel_cache.direct import call as direct_call
 from cmake_gen.kernel_cache.direct import kernel as direct
 from cmake_gen.kernel_cache.direct.stale_rules import StaleRules
@@ -62,11 +62,9 @@ class Compiler:
 
     def start(self) -> None:
         """Call it before the command starts."""
-        if touched := self._rules.touch_sources():
-            names = format_list(sorted(map(os.path.basename, touched)))
-            self._tally.notes.append(
-                f"gave a new mtime to {plural(len(touched), 'source')} whose headers changed ({names})"
-            )
+        if touched := sorted(map(os.path.basename, self._rules.touch_sources(self._tally.warn))):
+            sources = plural(len(touched), "source")
+            self._tally.notes.append(f"gave a new mtime to {sources} whose headers changed ({format_list(touched)})")
 
     def finish(self) -> None:
         """Call it when the command has ended."""
@@ -151,8 +149,10 @@ class Compiler:
 
     def _checkout_of(self, op_script: str) -> Checkout:
         if run := self._run_of(op_script):
-            return Checkout(run.root, run.build).reached_by([op_script])
-        # For a build that tk did not see start, such as a bare `make`.
-        path = Path(op_script).resolve()
-        build = next((folder for folder in path.parents if folder.name in ("build", "build_out")), path.parent.parent)
-        return Checkout(str(build.parent), str(build)).reached_by([op_script])
+            root, build = run.root, run.build
+        else:  # tk did not see the build start, as with a bare `make`.
+            folders = Path(op_script).resolve().parents
+            build = str(next((folder for folder in folders if folder.name in ("build", "build_out")), folders[1]))
+            root = os.path.dirname(build)
+        around = self._start if is_in(os.path.dirname(root), self._start) else ""
+        return Checkout(root, build, around="" if is_in(str(Path.home()), around) else around).reached_by([op_script])

@@ -22,6 +22,7 @@ class Reads:
         """The signature of each file; 0 for one that was missing."""
         self.folders: dict[str, str] = {}
         """The real path of each folder in which a file was found."""
+        self._digests: dict[str, str] = {}
         self._generated: dict[str, bytes] = {}
 
     @property
@@ -47,8 +48,10 @@ class Reads:
         return self.folders[folder]
 
     def digest(self, path: str) -> str:
-        """Empty for a missing file."""
-        return self._facts.digest(path, self.seen[path]) if self.exists(path) else ""
+        """As it first was; empty for a missing file."""
+        if path not in self._digests:
+            self._digests[path] = self._facts.digest(path, self.seen[path]) if self.exists(path) else ""
+        return self._digests[path]
 
     def includes(self, path: str) -> Sequence[tuple[str, str]]:
         return self._facts.read(read_includes, path, self.seen[path]) if self.exists(path) else ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from cmake_gen.kernel_cache.server import Reply, Request
 from cmake_gen.kernel_cache.slots import slot
 from cmake_gen.kernel_cache.tally import Tally
 from toolkit import ActionCache, Record, Scope, TkError, remove_tree
+
+_CLOCK = re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__")
 
 Observed = Callable[[Kernel, Found, Scope], None]
 """Is told what a kernel was made from, before its files appear."""
@@ -112,12 +115,16 @@ class Provider:
 
 def _why_uncacheable(kernel: Kernel, done: _Compiled, result: Path) -> str:
     record = done.found.record
-    if edited := next(filter(None, map(Reads.changed, (*kernel.reads, kernel.toolchain.reads))), None):
+    if edited := next(filter(None, map(Reads.changed, kernel.reads)), None) or kernel.toolchain.changed():
         return f"{os.path.basename(edited)} changed during the compile"
     if record.unstable:
         return record.unstable.rpartition("/")[2]
     if record.blind and kernel.sources.doubt:
         return f"{kernel.sources.doubt}, and tk cannot watch the compiler ({record.blind})"
+    if "SOURCE_DATE_EPOCH" not in kernel.env:
+        for path in kernel.sources.digests:
+            if found := _CLOCK.search(Path(path).read_bytes()):
+                return f"{os.path.basename(path)} uses {found[0].decode()}"
     if written := kernel.side_effect(result) or done.written:
         return f"the compiler also writes {os.path.basename(written)}"
     return ""

@@ -14,6 +14,7 @@ from cmake_gen.kernel_cache.kernel import DEPFILE, OUT, RESULT, STDERR, STDOUT, 
 from cmake_gen.kernel_cache.opc.vendors import OPP, PRIVATE_OPP
 from cmake_gen.opp.config import CONFIG
 from toolkit import Action, ActionCache, Record, Scope, format_list
+from toolkit.sources import CPP_SUFFIXES
 
 _FORMAT = "3"
 """Raise it when the same key would mean another result."""
@@ -97,12 +98,19 @@ def holds_path(result: Path, checkout: Checkout) -> bool:
 def _scope(kernel: Kernel) -> Scope:
     """The record leaves out what the key stands for. The tiling library, for one, changes with every host edit."""
     checkout, env = kernel.checkout, kernel.env
-    roots = {"CANN": kernel.toolchain.home, "build": "" if is_in(checkout.build, checkout.root) else checkout.build}
-    files = {path for reads in kernel.reads for path in reads.files}
+    roots = {
+        "CANN": kernel.toolchain.home,
+        "build": "" if is_in(checkout.build, checkout.root) else checkout.build,
+        "around": checkout.around,
+    }
+    files = {*kernel.sources.digests, *(path for reads in kernel.reads for path in reads.files)}
+    # A header from elsewhere stays in the record. If it is private, so is the result, whose texts may name it.
+    files = {path for path in files if checkout.holds(path) or not path.endswith(CPP_SUFFIXES)}
+    libraries = (os.path.realpath(path) for path in files if not path.endswith(CPP_SUFFIXES))
     return Scope(
         checkout=checkout.root,
         env=env,
-        declared={*files, *map(os.path.realpath, files), f"{env.get(OPP)}/vendors/{CONFIG}"},
+        declared={*files, *libraries, f"{env.get(OPP)}/vendors/{CONFIG}"},
         own=(os.path.dirname(env[PRIVATE_OPP]),) if PRIVATE_OPP in env else (),
         roots={name: path for name, path in roots.items() if path},
     )

@@ -55,7 +55,7 @@ def serve(
     So does the start of each of the build `scripts`. `folder` must be private.
     """
     _write_launchers(folder / "bin", env.get("PATH", ""))
-    write_script(folder / launcher.DIRECT, _direct_launcher())
+    write_script(folder / launcher.DIRECT, _direct_launcher(folder))
     (folder / "bash_env").write_bytes(os.fsencode(_bash_env(folder / "bin", scripts, env.get("BASH_ENV"))))
     with closing(socket.socket(socket.AF_UNIX)) as listener:
         descriptor = os.open(folder, os.O_PATH)
@@ -104,7 +104,7 @@ def _write_launchers(folder: Path, path: str) -> None:
         write_script(folder / name, f'exec {_launch(name)} "$@"\n')
 
 
-def _direct_launcher() -> str:
+def _direct_launcher(folder: Path) -> str:
     """Links and host code go on to the compiler without the cost of starting Python. So does -E: builds read the
     source's path from its output."""
     return f"""\
@@ -118,6 +118,7 @@ for word; do
     esac
 done
 [ "$ascend$source" = 11 ] || exec "$@"
+export {launcher.SERVER}={shlex.quote(str(folder))}  # The build may have emptied the environment.
 exec {_launch(launcher.DIRECT)} "$@"
 """
 

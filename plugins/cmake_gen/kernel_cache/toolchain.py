@@ -50,6 +50,7 @@ class Toolchain:
         self.facts = facts
         """It is kept between builds, so that only the first reads all of CANN."""
         self.reads = Reads(facts)
+        self.outdated: str | None = None
         folders = cann_folders(home) if home else {}
         self.folders = tuple(folders.values())
         """Those that the digest covers."""
@@ -60,6 +61,11 @@ class Toolchain:
         self.digest = digest(os.uname().machine, list(map(self.reads.digest, tools)), digests)
         self.included = self._included(set(files.values()))
         """The names that its headers look for on the include path, by their first parts."""
+
+    def changed(self) -> str | None:
+        """A file that is no longer as it was read. Later calls then get a new `Toolchain`."""
+        self.outdated = self.outdated or self.reads.changed()
+        return self.outdated
 
     def covers(self, path: str) -> bool:
         return f"{path}/".startswith(self._prefixes)
@@ -87,7 +93,7 @@ class Toolchains:
         with self._lock:
             if home not in self._facts:
                 self._facts[home] = FileFacts(f"{self._state}/cann-{digest(home)}")
-            if place not in self._known:
+            if place not in self._known or self._known[place].outdated:
                 self._known[place] = Toolchain(home, tools, self._facts[home])
             return self._known[place]
 

@@ -118,6 +118,7 @@ def test_a_compiler_that_cannot_be_observed_is_cached_only_if_the_scan_is_comple
 
 def test_calls_that_are_passed_on_or_run_uncached(blas):
     blas.write({"host.cpp": "int host;", "flags": "", "meta.aicpu": "int cpu;", "CMakeFiles/CMakeTmp/test.asc": ""})
+    blas.write({"dated.asc": "auto day = __DATE__;"})
     script = f"""
         set -e
         bisheng -c host.cpp -o host.o
@@ -129,12 +130,13 @@ def test_calls_that_are_passed_on_or_run_uncached(blas):
         done
         bisheng -x aicpu -c meta.aicpu -o meta.o
         {" ".join(SUM[:-1])} /dev/null
+        env -i PATH="$PATH" bisheng -c dated.asc -o dated.o
         HOOK='echo > sum.extra' {" ".join(SUM)} -DBESIDE
         HOOK='touch "${{@: -1}}.json"' {" ".join(SUM)} -DWITH_OUTPUT
     """
     for _ in range(2):
         summary = blas.wrap("bash", "-c", script).stderr
-        assert summary.startswith("[tk] 9 kernels: 9 compiled uncached\n")
+        assert summary.startswith("[tk] 10 kernels: 10 compiled uncached\n")
     for why in (
         "headers for GEN_ACLRT",
         "-save-temps reads or",
@@ -145,6 +147,7 @@ def test_calls_that_are_passed_on_or_run_uncached(blas):
     ):
         assert why in summary
     assert "also writes sum.extra" in summary and "also writes sum.o.json" in summary
+    assert "dated.asc uses __DATE__" in summary
     assert (blas.root / "sum.o.json").exists()
     assert blas.wrap(*SUM, flags=["--opc-only"]).stderr == "[tk] no kernel was compiled\n"
 

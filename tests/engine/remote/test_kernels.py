@@ -72,6 +72,13 @@ def test_a_team_shares_direct_compiles(blas, server, tmp_path):
     other = blas.clone("other", tmp_path / "other-cache")
     assert "#warning slow" in other.wrap(flags=["--remote", server.url]).stderr
     assert other.compiled() == [] and other.is_fresh()
+    blas.write({"../private/secret.h": ""})  # A depfile would name it.
+    command = (*SUM, "-MD", f"-include{blas.root.parent}/private/secret.h")
+    assert [each.compiles(*command, flags=["--remote", server.url]) for each in (blas, blas, other)] == [
+        ["sum"],
+        [],
+        ["sum"],
+    ]
 
 
 def test_missed_direct_compiles_run_on_the_farm(blas, can_execute, tmp_path):

@@ -11,20 +11,13 @@ from pathlib import Path
 from cmake_gen.kernel_cache.checkout import Checkout, folders_with, git_top, is_in
 from cmake_gen.kernel_cache.direct.call import Call, for_make
 from cmake_gen.kernel_cache.files import Reads, digest
-from cmake_gen.kernel_cache.includes import INCLUDE_VARIABLES, find_sources, path_options, variable_folders
-from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, DEPFILE, OUT, Kernel, Subject, put_file
+from cmake_gen.kernel_cache.includes import find_sources, path_options, variable_folders
+from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, DEPFILE, OUT, VARIABLES_OF_CLANG, Kernel, Subject, put_file
 from cmake_gen.kernel_cache.launcher import programs
 from cmake_gen.kernel_cache.toolchain import Toolchains, home_of
 from toolkit import Cann
 
-VARIABLES = (
-    *INCLUDE_VARIABLES,
-    "LIBRARY_PATH",
-    "LD_RUN_PATH",
-    "COMPILER_PATH",
-    "CCC_OVERRIDE_OPTIONS",
-    "SOURCE_DATE_EPOCH",
-)
+VARIABLES = (*VARIABLES_OF_CLANG, "LIBRARY_PATH", "LD_RUN_PATH", "COMPILER_PATH")
 """Those that can change a kernel."""
 _INSTALLED = re.compile(r"^/usr/include/|/(site|dist)-packages/|/include/python3")
 _TARGET = "@TK_TARGET@"
@@ -140,6 +133,6 @@ def _named_files(call: Call, env: Mapping[str, str], reads: Reads) -> Iterator[s
         folders = (*call.values("-L"), *filter(None, env.get("LIBRARY_PATH", "").split(":")))
         files = [[name[1:]] if name[:1] == ":" else [f"lib{name}.so", f"lib{name}.a"] for name in call.values("-l")]
         names += [f"{folder}/{name}" for folder in folders for choices in files for name in choices]
-    output = os.path.realpath(call.absolute(call.output))  # -Wl,-soname names it.
-    found = (reads.locate(path) for path in map(call.absolute, names) if os.path.realpath(path) != output)
+    output = os.path.normpath(call.absolute(call.output))  # -Wl,-soname names it.
+    found = (reads.locate(path) for path in map(call.absolute, names) if os.path.normpath(path) != output)
     return filter(None, found)

@@ -8,7 +8,7 @@ target may be made from it.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -50,10 +50,10 @@ class StaleRules:
         rule = _Rule(call.cwd, source, files, toolchain.home, list(toolchain.tools), toolchain.digest)
         save_state(self._folder / digest(call.absolute(call.output)), tuple(rule))
 
-    def touch_sources(self) -> list[str]:
+    def touch_sources(self, warn: Callable[[str], None]) -> list[str]:
         """Before the command starts. It gives the sources that got a new mtime."""
         reads, stale = Reads(self._facts), {}
-        for file in list(self._folder.glob("*")):
+        for file in [file for file in self._folder.glob("*") if len(file.suffixes) == 1]:  # Others are being written.
             saved = load_state(name := file.with_suffix(""))
             rule = _Rule(*saved) if isinstance(saved, tuple) and len(saved) == len(_Rule._fields) else None
             if not (rule and os.path.isdir(rule.cwd) and os.path.isfile(rule.source)):
@@ -61,12 +61,15 @@ class StaleRules:
                     file.unlink()
             elif (now := self._now(rule, reads)) and now != rule:
                 stale[name] = now
-        sources = sorted({rule.source for rule in stale.values()})
-        for source in sources:
-            os.utime(source)
-        for name, rule in stale.items():  # The new mtime stays, even if this command does not run the rule.
-            save_state(name, tuple(rule))
-        return sources
+        touched = set()
+        for name, rule in stale.items():
+            try:
+                os.utime(rule.source)
+                touched.add(rule.source)
+                save_state(name, tuple(rule))  # The new mtime stays, even if this command does not run the rule.
+            except OSError as error:
+                warn(f"a header of {rule.source} has changed, but it cannot get a new mtime: {error.strerror}")
+        return sorted(touched)
 
     def _now(self, rule: _Rule, reads: Reads) -> _Rule:
         """The same rule, if no file's content has changed."""

@@ -12,18 +12,18 @@ from pathlib import Path
 
 from cmake_gen.kernel_cache.checkout import Checkout, is_in
 from cmake_gen.kernel_cache.files import Reads, digest
-from cmake_gen.kernel_cache.includes import INCLUDE_VARIABLES, Sources, find_sources, path_options, variable_folders
-from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, OUT, Kernel, Subject, Uncacheable, put_file
+from cmake_gen.kernel_cache.includes import Sources, find_sources, path_options, variable_folders
+from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, OUT, VARIABLES_OF_CLANG, Kernel, Subject, Uncacheable, put_file
 from cmake_gen.kernel_cache.launcher import programs
 from cmake_gen.kernel_cache.opc.call import Call
 from cmake_gen.kernel_cache.opc.op_script import OpScript, parse_op_script
 from cmake_gen.kernel_cache.opc.tiling import Tiling, TilingLibraries
 from cmake_gen.kernel_cache.opc.vendors import OPP, PRIVATE_OPP, Loaded, loaded_files
 from cmake_gen.kernel_cache.toolchain import TOOLS, Toolchain, Toolchains, home_of
-from toolkit import Cann, ChipTable
+from toolkit import Cann, Chip, ChipTable
 from toolkit.sources import FileFacts
 
-VARIABLES = ("ASCENDC_COV", "SKT_ENABLE", "BIN_FILENAME_HASHED", "BUILD_KERNEL_SRC", *INCLUDE_VARIABLES)
+VARIABLES = ("ASCENDC_COV", "SKT_ENABLE", "BIN_FILENAME_HASHED", "BUILD_KERNEL_SRC", *VARIABLES_OF_CLANG)
 """Those that can change a kernel."""
 
 
@@ -82,20 +82,11 @@ class OpcKernels:
     ) -> OpcKernel:
         chip = self._chips.find(call.flags["soc_version"])
         loaded = loaded_files(call.op_script, env, checkout, self._started_ns)
-        lists = (
-            file for file in loaded.op_lists if self._chips.find(Path(file).parent.name) in (chip, None) or not chip
-        )
-        loaded = loaded._replace(op_lists=list(lists))
+        loaded = loaded._replace(op_lists=[file for file in loaded.op_lists if self._may_be_for(chip, file)])
         tiling = self.libraries.ask(call, loaded.libraries, env)  # For an uncached call too: it is asked again later.
         call.check()
         self._warn_of(loaded, tiling)
-
-        tools = [compiler, *(file for name in TOOLS for file in programs(name, env.get("PATH", "")))]
-        tools += filter(None, [env.get("BISHENG_REAL_PATH")])
-        # One in the build folder is build.sh's wrapper for ccache, which holds paths and runs a later one.
-        wrappers = [file for file in tools if checkout.in_build(os.path.realpath(file))]
-        home = Cann.home_in(env) or home_of(compiler)
-        toolchain = self._toolchains.get(home, [file for file in tools if file not in wrappers])
+        toolchain, wrappers = self._toolchain(compiler, env, checkout)
         installed = Reads(toolchain.facts)
 
         script = parse_op_script(reads.generated(call.op_script))
@@ -140,6 +131,17 @@ class OpcKernels:
             loaded=loaded,
             tiling=tiling,
         )
+
+    def _may_be_for(self, chip: Chip | None, op_list: str) -> bool:
+        return chip is None or self._chips.find(Path(op_list).parent.name) in (chip, None)
+
+    def _toolchain(self, compiler: str, env: Mapping[str, str], checkout: Checkout) -> tuple[Toolchain, list[str]]:
+        """As this call sees it. Apart from it come build.sh's wrappers for ccache, which hold the checkout's path."""
+        tools = [compiler, *(file for name in TOOLS for file in programs(name, env.get("PATH", "")))]
+        tools += filter(None, [env.get("BISHENG_REAL_PATH")])
+        wrappers = [file for file in tools if checkout.in_build(os.path.realpath(file))]
+        home = Cann.home_in(env) or home_of(compiler)
+        return self._toolchains.get(home, [file for file in tools if file not in wrappers]), wrappers
 
     def _warn_of(self, loaded: Loaded, tiling: Tiling) -> None:
         if tiling.why_bytes:
