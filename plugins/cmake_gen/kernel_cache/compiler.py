@@ -21,14 +21,14 @@ from cmake_gen.kernel_cache.opc.vendors import with_private_opp
 from cmake_gen.kernel_cache.provider import Provider
 from cmake_gen.kernel_cache.results import Found
 from cmake_gen.kernel_cache.server import Reply, Request
-from cmake_gen.kernel_cache.shards import Shard, leave_out
+from cmake_gen.kernel_cache.shards import is_in_share, leave_out
 from cmake_gen.kernel_cache.toolchain import Toolchains
 from toolkit import Observer, Record, TkError, format_list, plural
 from toolkit.sources import FileFacts
 
 if TYPE_CHECKING:
     from cmake_gen.kernel_cache.script_run import ScriptRun
-    from toolkit import ChipTable, Scope, Watch
+    from toolkit import ChipTable, Scope, Shard, Watch
 
 _NO_TILING_KEY = b"None of the given tiling keys are in the supported list"
 """With --tiling_key, the compiler says this and exits 1 for some dtypes. The scripts then go on."""
@@ -101,7 +101,7 @@ class Compiler:
         try:
             call = parse_call(request.arguments, request.cwd, reads)
             self._tally.binaries.update(call.binaries)
-            if self._shard and not self._shard.holds(call.identity):
+            if self._shard and not is_in_share(call.identity, self._shard):
                 return self._leave_out(call)
             checkout = self._checkout_of(call.op_script)
             env = with_private_opp(env, checkout)

@@ -16,7 +16,7 @@ from cmake_gen.kernel_cache.direct import call as direct
 from cmake_gen.kernel_cache.provider import Provider
 from cmake_gen.kernel_cache.script_run import ScriptRuns
 from cmake_gen.kernel_cache.server import BUILD_SCRIPT, Reply, Request, serve
-from cmake_gen.kernel_cache.shards import Shard, keeping_going
+from cmake_gen.kernel_cache.shards import keeping_going
 from cmake_gen.kernel_cache.slots import MEMORY_PER_COMPILE
 from cmake_gen.kernel_cache.tally import Tally
 from toolkit import ActionCache, default_jobs, format_list, plural
@@ -24,7 +24,7 @@ from toolkit import ActionCache, default_jobs, format_list, plural
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from toolkit import Launch, Watch, Workspace
+    from toolkit import Launch, Shard, Watch, Workspace
 
 
 class Session:
@@ -51,7 +51,7 @@ class Session:
             verify=getattr(options, "verify_cache", False),
         )
         self._chips = workspace.chips
-        self._shard = Shard(*shard) if (shard := getattr(options, "shard", None)) else None
+        self._shard: Shard | None = getattr(options, "shard", None)
         self._direct = not getattr(options, "opc_only", False)
 
     @staticmethod

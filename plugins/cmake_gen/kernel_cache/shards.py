@@ -9,22 +9,17 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from cmake_gen.kernel_cache.files import digest
 from cmake_gen.kernel_cache.launcher import programs
 from cmake_gen.kernel_cache.opc.call import Call
 from cmake_gen.kernel_cache.server import write_script
+from toolkit import Shard
 
 
-class Shard(NamedTuple):
-    number: int
-    """From 1."""
-    total: int
-
-    def holds(self, identity: str) -> bool:
-        """It goes by the kernel's name alone: neither a cache nor the order of the calls can change the split."""
-        return int(digest(identity), 16) % self.total == self.number - 1
+def is_in_share(identity: str, shard: Shard) -> bool:
+    """It goes by the kernel's name alone: neither a cache nor the order of the calls can change the split."""
+    return int(digest(identity), 16) % shard.total == shard.number - 1
 
 
 def leave_out(call: Call) -> None:

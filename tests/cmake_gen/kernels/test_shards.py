@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 
-from cmake_gen.kernel_cache.shards import Shard
+from cmake_gen.kernel_cache.shards import is_in_share
+from toolkit import Shard
 
 # As in vllm-ascend: a rule for each kernel, which checks for the binary and leaves a stamp.
 RULES = """
@@ -20,7 +21,7 @@ RULES = """
 
 def test_every_kernel_is_in_one_share_and_one_large_op_is_cut_evenly():
     kernels = [f"RmsNormQuant Ascend950PR_9599 RmsNormQuant_{number:032x}" for number in range(2000)]
-    shares = [[number for number in range(1, 9) if Shard(number, 8).holds(kernel)] for kernel in kernels]
+    shares = [[number for number in range(1, 9) if is_in_share(kernel, Shard(number, 8))] for kernel in kernels]
     assert {len(found) for found in shares} == {1}
     assert max(Counter(found[0] for found in shares).values()) < 1.25 * len(kernels) / 8
 

@@ -94,7 +94,7 @@ def understand(
         "CANN": digest(toolchain.digest, toolchain.home, os.path.realpath(Cann.home_in(env) or toolchain.home or "/")),
     }
     return DirectKernel(
-        identity=" ".join(checkout.name(os.path.realpath(path)) for path in (entries[0], call.absolute(call.output))),
+        identity=_identity(call, checkout),
         subject=subject(call),
         compiler=compiler,
         cwd=call.cwd,
@@ -112,6 +112,14 @@ def understand(
 
 def subject(call: Call) -> Subject:
     return Subject("source", os.path.basename(call.sources[0] if call.sources else call.output))
+
+
+def _identity(call: Call, checkout: Checkout) -> str:
+    """CMake repeats a source's whole path inside that of its object."""
+    text = " ".join(os.path.realpath(call.absolute(path)) for path in (call.sources[0], call.output))
+    for path in checkout.places:
+        text = text.replace(f"{path}/", "")
+    return text
 
 
 def _is_followed(path: str) -> bool:
