@@ -115,6 +115,8 @@ def test_a_build_tree_may_lie_in_any_subfolder(ops):
     ops.commit()
     assert ops.packaged("ops/ascendc/src/a/op_kernel/a.h", "models/net.py") == ["a"]
     assert "--ops=a;b" in ops.arguments("a", "b")
+    ops.write(dict.fromkeys(["add/build.sh", "add/CMakePresets.json", "add/op_host/a.cpp", "add/op_kernel/a.cpp"], ""))
+    assert ops.workspace().repository is None  # The nearer project keeps the workspace.
 
 
 def test_a_chip_gets_the_name_that_the_script_has_for_it(ops):

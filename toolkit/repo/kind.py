@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -75,7 +76,9 @@ def _is_found(mark: str, files: WorkspaceFiles, folder: str) -> bool:
     name, _, setting = mark.partition(":")
     path = f"{folder}/{name}" if folder else name
     if "*" in name:
-        return bool(files.glob([name], folder))
+        with suppress(TkError):  # Any folder is asked, even a home folder with others' folders in it.
+            return bool(files.glob([name], folder))
+        return False
     if not (setting and files.exists(path)):
         return files.exists(path)
     from toolkit.sources import cmake

@@ -13,7 +13,7 @@ from toolkit.errors import located
 from toolkit.repo import linking
 from toolkit.repo.discovery import OpFolder, declared, directories_in, op_id, plain_ops_in, read_op, registered
 from toolkit.repo.script import Script
-from toolkit.repo.source_tree import THIRD_PARTY, SourceTree
+from toolkit.repo.source_tree import SourceTree
 from toolkit.sources import cmake
 
 if TYPE_CHECKING:
@@ -210,8 +210,8 @@ class Repository:
         files, folder = self.workspace.files, f"{self.prefix}{tree}".rstrip("/")
         listing = files.listing(folder)
         links = (name for name in listing.files if os.path.isdir(os.path.join(files.root, folder, name)))
-        skipped = {*self.kind.not_categories, *self.kind.trees, *self.kind.generated, self.kind.own_cache, THIRD_PARTY}
-        return sorted({*listing.folders, *links} - skipped)
+        names = {*listing.folders, *links}.difference(self.kind.not_categories, self.kind.trees)
+        return sorted(name for name in names if self.sources.is_source(f"{self.prefix}{op_id(tree, name)}/"))
 
     @cached_property
     def _listed_categories(self) -> list[str]:

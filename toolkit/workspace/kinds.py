@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +69,8 @@ class Kinds(Mapping[str, RepositoryKind]):
         `declared` gives the folders with BUILD files, which are not searched.
         """
         overrides = dict(overrides)
-        name = os.environ.get("TK_REPOSITORY_KIND") or overrides.pop("kind", "")
-        overrides.pop("kind", None)
+        name = overrides.pop("kind", "")
+        name = os.environ.get("TK_REPOSITORY_KIND") or name
         if name and not (isinstance(name, str) and name in self):
             raise TkError(f"{CONFIG_FILE}: there is no kind of repository {name!r}; {did_you_mean(str(name), self)}")
         own = load_settings(RepositoryKind, overrides, "tk.repository")
@@ -82,21 +83,17 @@ class Kinds(Mapping[str, RepositoryKind]):
         if not (kind or name or overrides or own != RepositoryKind()):
             return None
         name = name or (kind.name if kind else _USUAL_KIND)
-        return folder, replace(
-            load_settings(RepositoryKind, self._tables[name] | overrides, "tk.repository"), name=name
-        )
+        kind = load_settings(RepositoryKind, self._tables[name] | overrides, "tk.repository")
+        return folder, replace(kind, name=name)
 
     def _find(
         self, files: WorkspaceFiles, *, search: bool, skipped: Callable[[], Collection[str]] = tuple
     ) -> tuple[str, RepositoryKind] | None:
+        """The nearest build tree decides. If that is a project of one op, this is a folder of projects."""
         usual = filter(files.exists, sorted({kind.folder for kind in self.values()} - {""}))
-        for folders in ([""], usual, self._with_scripts(files, skipped) if search else ()):
-            for folder in folders:
-                if kind := self.of(folder, files):
-                    if not kind.one_op:
-                        return folder, kind
-                    if not folder:
-                        return None
+        for folder in chain([""], usual, self._with_scripts(files, skipped) if search else ()):
+            if kind := self.of(folder, files):
+                return None if kind.one_op else (folder, kind)
         return None
 
     def _with_scripts(self, files: WorkspaceFiles, skipped: Callable[[], Collection[str]]) -> Iterator[str]:

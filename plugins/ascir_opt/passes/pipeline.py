@@ -1,4 +1,4 @@
-"""The passes as the host runs them: each records what it decided, as JSON and in sentences."""
+"""The passes as the core runs them: each records what it decided, as JSON and in sentences."""
 
 from __future__ import annotations
 
