@@ -41,9 +41,10 @@ class Action:
     function: Callable[[Path], str | None] | None = None
     """Called in place of a process, with the sandbox's working folder; `argv` then only describes it,
     for the key. It returns the log, or raises TkError to fail. It cannot be timed out."""
-    supervise: Callable[[Launch], int] | None = None
+    supervise: Callable[[Launch], int | None] | None = None
     """On this machine, it is called to start `argv`. It may prepare the folder, serve the command while that runs,
-    and finish its outputs. It returns the exit status, or raises TkError. On a build farm, `argv` runs alone."""
+    and finish its outputs. It returns the exit status (None for a timeout), or raises TkError. On a build farm,
+    `argv` runs alone."""
     cwd: str = ""
     nested_in: str = ""
     """The last folders of the workspace's own path. The sandbox repeats them, for inputs that start with `../`."""
@@ -77,6 +78,9 @@ class Action:
     timeout: float | None = None
     retries: int = 0
     pool: Pool | None = None
+    batch: str = ""
+    """Lets `supervise` do the work of several actions of one pool at once. When the first with this name starts,
+    others that must run too are named in `Launch.batch`, and wait until it has ended."""
     sandboxed: bool = True
     """If false it runs in the checkout, on this machine, with the user's HOME. It then writes its outputs
     in the empty folder `$TK_OUT`."""
@@ -127,6 +131,7 @@ class Result:
     started: float = 0.0
     """Seconds since the epoch."""
     seconds: float = 0.0
+    """In a batch, `Action.inspect` sets it to this action's part."""
     outputs: Manifest = field(default_factory=dict, repr=False)
     cacheable: bool = True
     """`Action.inspect` sets it to false for a pass that says nothing about the next run."""

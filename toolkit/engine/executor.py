@@ -42,6 +42,7 @@ class Job:
     digest: str
     reasons: tuple[str, ...]
     scope: Scope = field(default_factory=Scope)
+    batch: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +106,7 @@ class LocalExecutor:
                 env = self._env(action, own) | {"TK_OUT": out}
             with self._observer.watch(job.scope, sandbox.folders[0].path) as watch:
                 try:
-                    status = self._start(action, cwd, out, env, log, sandbox, watch)
+                    status = self._start(job, cwd, out, env, log, sandbox, watch)
                     if error := describe_exit(status, action.timeout):
                         error += _full_disk(sandbox.root, self._state_dir)
                 except TkError as problem:
@@ -135,9 +136,11 @@ class LocalExecutor:
         return {**private, **action.env, **action.unkeyed_env, RUN_MARK: self._mark}
 
     def _start(
-        self, action: Action, cwd: str, out: str, env: dict[str, str], log: int, sandbox: Sandbox, watch: Watch
+        self, job: Job, cwd: str, out: str, env: dict[str, str], log: int, sandbox: Sandbox, watch: Watch
     ) -> int | None:
-        def run(argv: Sequence[str], env: Mapping[str, str], cwd: str) -> int | None:
+        action = job.action
+
+        def run(argv: Sequence[str], env: Mapping[str, str], cwd: str, watch: Watch) -> int | None:
             if action.scope or (action.cacheable and action.sandboxed):
                 env = watch.env(env, argv[0])
             # The command holds the locks too: if tk is killed, no other build gets the folders that it still uses.
@@ -151,8 +154,9 @@ class LocalExecutor:
 
             from toolkit.engine.launch import Launch, supervised
 
-            return supervised(action.supervise, Launch(action.argv, env, Path(cwd), Path(out), watch, log, run))
-        return run(action.argv, env, cwd)
+            launch = Launch(action.argv, env, Path(cwd), Path(out), watch, job.batch, log, run)
+            return supervised(action.supervise, launch)
+        return run(action.argv, env, cwd, watch)
 
 
 def _full_disk(*folders: str) -> str:

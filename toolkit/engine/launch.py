@@ -27,27 +27,40 @@ class Launch:
     """The folder that the outputs are taken from."""
     watch: Watch
     """It observes what `run` starts. What the plugin itself reads is not observed."""
+    batch: Sequence[str]
+    """The names of the actions of its `Action.batch` that wait for it."""
     _log: int
-    _run: Callable[[Sequence[str], Mapping[str, str], str], int | None]
+    _run: Callable[[Sequence[str], Mapping[str, str], str, Watch], int | None]
 
     def run(
         self, argv: Sequence[str] | None = None, env: Mapping[str, str] | None = None, cwd: Path | None = None
     ) -> int:
         """Run the action's command, or a changed one, and give its exit status."""
-        try:
-            status = self._run(argv or self.argv, env or self.env, str(cwd or self.cwd))
-        except Cancelled as cancelled:
-            raise _Ended from cancelled
+        status = self._status(argv or self.argv, env or self.env, cwd or self.cwd, self.watch)
         if status is None:
             raise _Ended from None
         return status
+
+    def attempt(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, watch: Watch) -> tuple[int | None, str]:
+        """Run one of several commands under a watch of its own. Give its status (None if it timed out) and output."""
+        start = os.fstat(self._log).st_size
+        status = self._status(argv, env, cwd, watch)
+        with open(self._log, "rb", closefd=False) as log:
+            log.seek(start)
+            return status, log.read().decode(errors="replace")
 
     def note(self, text: str) -> None:
         """Add a line to the action's log, from any thread."""
         os.write(self._log, f"{text}\n".encode(errors="replace"))
 
+    def _status(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, watch: Watch) -> int | None:
+        try:
+            return self._run(argv, env, str(cwd), watch)
+        except Cancelled as cancelled:
+            raise _Ended from cancelled
 
-def supervised(supervise: Callable[[Launch], int], launch: Launch) -> int | None:
+
+def supervised(supervise: Callable[[Launch], int | None], launch: Launch) -> int | None:
     """The exit status; None on a timeout. An error's first line becomes the action's, and the rest ends its log."""
     try:
         return supervise(launch)

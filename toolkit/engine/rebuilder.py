@@ -97,7 +97,7 @@ class Rebuilder:
             result = self._run(job, execute or self._executor.execute)
         except (TkError, OSError, LostBlob) as error:
             result = self._failure(job.action, job.reasons, error)
-        return replace(result, started=started, seconds=time.time() - started)
+        return replace(result, started=started, seconds=result.seconds or time.time() - started)
 
     def skip(self, action: Action, why: str, reasons: tuple[str, ...] = ()) -> Result:
         self._discard(action)
@@ -213,7 +213,7 @@ class Rebuilder:
     def _run(self, job: Job, execute: Execute) -> Result:
         action = job.action
         log_file = self._logs.add(action)
-        with open(log_file, "ab", buffering=0) as stream:
+        with open(log_file, "a+b", buffering=0) as stream:
             stream.truncate(0)
             for attempts in count(1):
                 self._discard(action)

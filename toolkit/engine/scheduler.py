@@ -7,6 +7,7 @@ import queue
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from toolkit.engine.action import Action, Pool, Result, dry_result
@@ -50,6 +51,9 @@ class Scheduler:
         self._queued: dict[Pool | None, list[tuple[int, Job]]] = defaultdict(list)
         self._running: Counter[Pool | None] = Counter()
         self._at_server: dict[Pool | None, set[int]] = defaultdict(set)
+        self._held: dict[int, list[tuple[int, Job]]] = {}
+        """The jobs that wait for a running one of their batch."""
+        self._most_queued: Counter[Pool | None] = Counter()
         self._stopping = False
 
         self._workers: list[threading.Thread] = []
@@ -109,6 +113,8 @@ class Scheduler:
             return self._running[pool] < self._options.remote.jobs
         if self._running.total() - self._running[_SERVER] >= self._options.jobs:
             return False
+        if self._actions[index].batch and (self._ready or self._at_server[pool]):
+            return False  # More of its batch may have to run.
         # A pool keeps its order, whichever lookup answers first.
         return not pool or (self._running[pool] < max(pool.size, 1) and all(index < i for i in self._at_server[pool]))
 
@@ -116,6 +122,9 @@ class Scheduler:
         remote = self._options.remote if pool is _SERVER else None
         if remote:
             self._rebuilder.connect()
+        elif job.action.batch:
+            self._held[index] = self._take_batch(pool, job.action.batch)
+            job = replace(job, batch=tuple(other.action.name for _, other in self._held[index]))
         self._running[pool] += 1
         if len(self._workers) < self._running.total():
             worker = threading.Thread(target=self._work, daemon=True)
@@ -124,6 +133,15 @@ class Scheduler:
         if not remote or remote.sends(job.action, self._options.root):
             self._listener.started(job.action)
         self._inbox.put((self._rebuilder.ask_remote if remote else self._rebuilder.run, pool, index, job))
+
+    def _take_batch(self, pool: Pool | None, batch: str) -> list[tuple[int, Job]]:
+        """No more than an even share, so that every place in the pool has work."""
+        jobs = self._queued[pool]
+        self._most_queued[pool] = max(self._most_queued[pool], len(jobs))
+        share = self._most_queued[pool] // max(pool.size if pool else 1, 1)
+        taken = dict(sorted(entry for entry in jobs if entry[1].action.batch == batch)[:share])
+        jobs[:] = sorted(entry for entry in jobs if entry[0] not in taken)
+        return list(taken.items())
 
     def _work(self) -> None:
         while (task := self._inbox.get()) is not None:
@@ -138,6 +156,8 @@ class Scheduler:
             raise message
         pool, index, outcome = message
         self._running[pool] -= 1
+        for entry in self._held.pop(index, ()):
+            heapq.heappush(self._queued[pool], entry)
         self._at_server[outcome.action.pool].discard(index)
         if isinstance(outcome, Result):
             self._finish(outcome)

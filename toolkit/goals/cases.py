@@ -19,7 +19,7 @@ _SECONDS = re.compile(r"\d{1,9}(?:\.\d*)?(?:e-\d+)?")
 _GTEST_LINE = re.compile(
     r"\[ +(?P<word>RUN|OK|FAILED|SKIPPED) +\] (?P<name>[^\s.]+\.[^\s,]+)(?:.*\((?P<ms>\d{1,12}) ms\))?"
     r"|TIMEOUT \(\w*\): (?P<late>\S+)"  # From a runner that gives each case a process and a time limit.
-    r"|^\[tk\] .*; attempt \d+ follows"
+    r"|^\[tk\] .* follows?$"  # Such as another attempt.
 )
 _GTEST_OUTCOMES: dict[str, Outcome] = {"RUN": "crashed", "OK": "passed", "FAILED": "failed", "SKIPPED": "skipped"}
 
@@ -93,7 +93,7 @@ def _logged(lines: Iterable[str]) -> Iterator[Case]:
             cases[found["late"]] = "timed out", 0.0
         elif found["word"] == "RUN" or (found["ms"] and found["name"] in cases):
             cases[found["name"]] = _GTEST_OUTCOMES[found["word"]], int(found["ms"] or 0) / 1000
-        elif not (found["word"] or found["late"]):  # Only the last attempt counts.
+        elif not (found["word"] or found["late"]):  # Only the last part counts.
             cases.clear()
     for name, (outcome, seconds) in cases.items():
         suite, _, case = name.partition(".")

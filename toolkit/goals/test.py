@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from toolkit.errors import TkError, did_you_mean, nearest
 from toolkit.goals.affected import Impact
-from toolkit.goals.build import Build
+from toolkit.goals.build import Build, plan_build
 from toolkit.goals.describe import describe
 from toolkit.goals.planner import refuse_same_names
 from toolkit.machine import default_jobs
@@ -71,6 +72,10 @@ class TestPlan:
     """Show the actions' output as they run, as if `--stream` were given."""
     builds: Sequence[Action] = ()
     """Actions that `tests` need and that no target plans, each after those that it needs."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """How many affected tests are not in `tests`, by the cause, such as `by --layer`. The summary says it."""
+    commands: Callable[[Sequence[Test]], Iterable[Sequence[str]]] | None = None
+    """The commands that run these of `tests`, if some share one."""
 
 
 class TestRequest:
@@ -162,6 +167,12 @@ class TestRequest:
         own = self.workspace.chips.select(getattr(target, "chips", ()))
         return [chip for chip in own if not self.chips or chip in self.chips] if own else [None]
 
+    def plan_build(self, specs: Sequence[str], chip: Chip, *, by_changes: bool = False) -> list[Action]:
+        """The actions of `tk build SPEC... --chip CHIP`, with this run's changes if asked. For `TestPlan.builds`."""
+        changed, jobs = self.changed if by_changes else None, self._build.jobs
+        build = Build(self.workspace, chips=[chip], jobs=jobs, specs=specs, changed=changed, options=self.options)
+        return plan_build(build)
+
     def action(
         self,
         target: Target | Op | None,
@@ -216,8 +227,11 @@ def plan_tests(request: TestRequest, kinds: Sequence[str] = ()) -> list[TestPlan
         # By changes, a plugin that has no test to run cannot say which kinds it has.
         if kind not in known and (request.changed is None or nearest(kind, found, cutoff=0.8)):
             raise TkError(f"--kind {kind}: no test is of that kind; {did_you_mean(kind, found)}")
-    kept = (replace(plan, tests=[t for t in plan.tests if kinds_of(plan, t) & set(kinds)]) for plan in plans)
-    return [plan for plan in kept if plan.tests]
+    kept = [replace(plan, tests=[t for t in plan.tests if kinds_of(plan, t) & set(kinds)]) for plan in plans]
+    left_out = Counter({"by --kind": sum(len(plan.tests) for plan in plans) - sum(len(plan.tests) for plan in kept)})
+    for plan in kept:
+        left_out.update({} if plan.tests else plan.left_out)
+    return [*(plan for plan in kept if plan.tests), TestPlan(left_out=left_out)]
 
 
 def with_dependencies(request: TestRequest, tests: Sequence[Action], plans: Sequence[TestPlan] = ()) -> list[Action]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from toolkit.cli import running
@@ -59,7 +60,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     plans = plan_tests(request, [kind for kinds in options.kind or () for kind in split_list(kinds)])
     planned = [test for plan in plans for test in plan.tests]
     # Where there is no test at all, a gate on the changes could never fail.
-    by_changes = request.changed is not None and (bool(planned) or _has_tests(build, options))
+    by_changes = request.changed is not None and (bool(planned) or any(plan.left_out for plan in plans) or _has_tests(build, options))
     tests = _share(planned, options.shard, durations) if options.shard else planned
 
     judge = Judge(allow_empty=request.allow_empty)
@@ -72,10 +73,15 @@ def run(workspace: Workspace, options: Namespace) -> Report:
 
     extras = list(_conclusions(plans, [each.result for each in tested]))
     notes = [*(note for plan in plans for note in plan.notes), *(note for result in results for note in result.notes)]
+    left_out = sum((Counter(plan.left_out) for plan in plans), Counter[str]())
     if tested:
         summary = verdicts.tally(tested) + ("" if options.dry_run else f" ({time.monotonic() - started:.1f} s)")
+    elif left_out and not planned:
+        summary = "no tests selected"
     else:
         summary = f"no tests selected: {_why_none(request, len(planned), by_changes=by_changes)}"
+    if left_out:
+        summary += f"; left out: {', '.join(f'{count} {cause}' for cause, count in left_out.items())}"
     ok = all(result.status != "failed" for result in results) and all(extra.ok for extra in extras)
     # A change may affect nothing, and a shard may be left without work. Otherwise the user asked for tests.
     may_test_nothing = request.allow_empty or by_changes or len(tests) < len(planned)
@@ -88,7 +94,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     report_files.write(options, summary, tested, broken, notes, ok)
 
     data = _joined([*(plan.report for plan in plans), *(extra.data for extra in extras)]) | {
-        "commands": [test.command or test.action.argv for test in tests if not (test.action.function or test.not_run)],
+        "commands": [command for plan in plans for command in _commands(plan, by_name)],
+        "left_out": left_out,
         "tests": [verdicts.test_json(each) for each in tested],
         "actions": [result_json(result) for result in built],
         "changed": request.changed,
@@ -98,6 +105,11 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     lines = [verdicts.table(tested), *(extra.text for extra in extras), *notes, *map(verdicts.failure, broken)]
     lines += [*(line for each in tested for line in verdicts.trouble(each)), *verdicts.not_run(tested), summary]
     return Report("\n".join(filter(None, lines)), data, ok)
+
+
+def _commands(plan: TestPlan, in_shard: Container[str]) -> Iterable[Sequence[str]]:
+    tests = [test for test in plan.tests if test.action.name in in_shard and not (test.action.function or test.not_run)]
+    return plan.commands(tests) if plan.commands else (test.command or test.action.argv for test in tests)
 
 
 def _has_tests(build: Build, options: Namespace) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -109,6 +109,18 @@ class Record:
         )
         return replace(self, inside=inside, private=private)
 
+    def checkout_paths(self) -> set[str]:
+        """The paths that it is about in the checkout, from there."""
+        return {path for part in (self.inside, self.private) for path in map(_checkout_path, part.answers) if path}
+
+    def only(self, paths: Container[str]) -> Record:
+        """Less what it says of all other `checkout_paths`."""
+        inside, private = (
+            Facts({key: value for key, value in part.answers.items() if (p := _checkout_path(key)) in paths or not p})
+            for part in (self.inside, self.private)
+        )
+        return replace(self, inside=inside, private=private)
+
     def pack(self) -> object:
         """A value for `save_state`."""
         return (*(part.data for part in self.parts), self.unstable, self.local)
@@ -122,3 +134,8 @@ class Record:
                 if inside and outside and private:
                     return Record(inside, outside, private, unstable, local)
         return None
+
+
+def _checkout_path(key: str) -> str:
+    _, root, rest = key.split(":", 2)
+    return rest[1:] if root == CHECKOUT else ""
