@@ -19,14 +19,12 @@ from pathlib import Path
 
 from measure import Cost, measure, median
 
-# Paths in the list, the layers, where an index is, and the most that tk may take of the script's time.
+# Paths in the list, where an index is, and the most that tk may take of the script's time.
 CASES = (
-    (500, "kernel", "nowhere", 0.6),
-    (500, "kernel", "checkout", 0.15),
-    (500, "all", "checkout", 0.25),
-    (3, "kernel", "checkout", 0.7),
-    (3, "kernel", "cache", 1.0),
-    (3, "kernel", "nowhere", None),
+    (500, "checkout", 0.25),
+    (3, "checkout", 1.0),
+    (3, "cache", None),
+    (3, "nowhere", None),
 )
 MOST_MIB = 250
 HOST_TESTS = "add_modules_ut_sources(HOSTNAME ${OP_TILING_MODULE_NAME} DIR ${CMAKE_CURRENT_SOURCE_DIR})\n"
@@ -70,6 +68,7 @@ def main() -> None:
     parser.add_argument("--tree", type=Path, help="a checkout of ops-nn; all its files are touched")
     parser.add_argument("--script", type=Path, help="by default TREE/scripts/ci/check_kernel_ut.sh")
     parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many")
+    parser.add_argument("--warm", action="store_true", help="only the cases in which the checkout has its index")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="tk-bench-") as folder:
         work = Path(folder)
@@ -82,21 +81,21 @@ def main() -> None:
         if options.script and not has_script:
             sys.exit(f"{script} is not check_kernel_ut.sh")
         mirror(tree, work / "mirror")
-        run_cases(tree, script if has_script else None, work, options.runs)
+        run_cases(tree, script if has_script else None, work, options)
 
 
 def forget(index: str, tree: Path, cache: Path, paths: list[str]) -> None:
     """Leave an index only where the case says."""
-    for file in () if index == "checkout" else tree.glob(".tk/ci_ut-index*"):
+    for file in () if index == "checkout" else tree.glob(".tk/index.*"):
         file.unlink()
     if index == "nowhere":
-        shutil.rmtree(cache / "ci_ut", ignore_errors=True)
+        shutil.rmtree(cache / "index", ignore_errors=True)
     if index == "cache":  # As in a fresh checkout, no file or folder has the times that the index knows.
         for path in {*paths, *map(os.path.dirname, paths)}:
             os.utime(tree / path)
 
 
-def run_cases(tree: Path, script: Path | None, work: Path, runs: int) -> None:
+def run_cases(tree: Path, script: Path | None, work: Path, options: argparse.Namespace) -> None:
     # An installed tk has its bytecode, so this one gets to write its own.
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     env |= {"TK_CACHE_DIR": str(work / "cache"), "PYTHONPYCACHEPREFIX": str(work / "bytecode")}
@@ -108,20 +107,22 @@ def run_cases(tree: Path, script: Path | None, work: Path, runs: int) -> None:
         for folder, _, names in os.walk(top)
         for name in names
     )
-    print(f"{len(paths)} files; medians of {runs} runs, wall (CPU) seconds")
+    print(f"{len(paths)} files; medians of {options.runs} runs, wall (CPU) seconds")
     theirs: dict[int, Cost] = {}
-    for count, layers, index, target in CASES:
-        tk = [sys.executable, "-m", "toolkit", "test", "--dry-run", "--changed-files", str(listing), "--layer", layers]
+    for count, index, target in CASES:
+        if options.warm and index != "checkout":
+            continue
+        tk = [sys.executable, "-m", "toolkit", "test", "--dry-run", "--changed-files", str(listing)]
         listing.write_text("".join(f"{path}\n" for path in random.Random(count).sample(paths, count)))
         measure(tk, tree, env)
         ours, peers = [], []
-        for _ in range(runs):
+        for _ in range(options.runs):
             forget(index, tree, work / "cache", paths)
             ours.append(measure(tk, tree, env))
             if script and count not in theirs:
                 peers.append(measure(["bash", str(script), str(listing)], work / "mirror", env))
         cost = median(ours)
-        line = f"{count:3} paths, layer {layers:6}, index {index:8}: tk {cost.wall:.2f} ({cost.cpu:.2f})"
+        line = f"{count:3} paths, index {index:8}: tk {cost.wall:.2f} ({cost.cpu:.2f})"
         line += f", {cost.mib:.0f} MiB (target: under {MOST_MIB})"
         if peers:
             theirs[count] = median(peers)

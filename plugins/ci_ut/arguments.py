@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 
-from ci_ut.op_ut.layers import LAYERS
+from ci_ut.op_ut.layers import DEVICE_LAYERS, LAYERS
 from ci_ut.settings import MOST_WORKERS
 from toolkit import TkError, did_you_mean, split_list
 
-_NOT_WITH_LEGACY = ("soc", "chip", "layer", "batch", "follow_deps", "suite", "compare_legacy", "workers", "coverage")
-_ONLY_FOR_OPS = ("soc", "layer", "batch", "follow_deps", "suite", "legacy", "compare_legacy", "workers", "coverage")
+_ALSO_FOR_A_LIBRARY = ("soc", "batch")
+_ONLY_FOR_OPS = ("layer", "simulator", "follow_deps", "suite", "compare_legacy", "workers", "coverage")
 
 
 class _Legacy(Action):
@@ -20,12 +20,22 @@ class _Legacy(Action):
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("operator repositories (ci_ut)").add_argument
     add("--soc", action="extend", type=_words, metavar="SOCS", help="only these SoCs, as in ascend910b,ascend950")
-    add("--layer", action="extend", type=_layers, metavar="LAYERS", help="kernel, host, api, graph, aicpu or all")
-    add("--workers", type=_workers, metavar="N", help="make N calls at a time, each in a copy of the checkout")
+    layers = "kernel, host, api, graph, aicpu, or all of these (the default); example and st need a device"
+    add("--layer", action="extend", type=_layers, metavar="LAYERS", help=layers)
+    add("--simulator", action="store_true", help="run the examples on CANN's simulator")
+    add("--workers", type=_workers, metavar="N", help="make N calls at a time, each in a work copy")
     add("--coverage", metavar="DIR", help="keep each call's lcov data in DIR, and merge it")
     add("--no-cov", "--no_cov", action="store_true", help="do not pass --cov to build.sh")
-    add("--batch", action=BooleanOptionalAction, help="make one call for all the ops of a SoC")
-    add("--follow-deps", action=BooleanOptionalAction, help="also select ops that declare a changed op")
+    add(
+        "--batch",
+        action=BooleanOptionalAction,
+        help="let ops share calls in every layer, or in none",
+    )
+    add(
+        "--follow-deps",
+        action=BooleanOptionalAction,
+        help="select by all files of a declared op, or by none",
+    )
     add("--suite", action="extend", type=_words, metavar="NAME", help="run this named suite")
     add(
         "--legacy",
@@ -35,18 +45,22 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="make check_kernel_ut.sh's calls; reads pr_filelist.txt",
     )
     add("--compare-legacy", action="store_true", help="also say what check_kernel_ut.sh would have missed")
+    add("--ignore-needs", action="store_true", help="also run tests that seem to need what this machine lacks")
     add = parser.add_argument_group("pytest files that no target declares (ci_ut)").add_argument
     add("--trust-build", action="store_true", help="take the libraries in the checkout for a build of its sources")
-    add("--ignore-needs", action="store_true", help="also run those that seem to need what this machine lacks")
 
 
-def check_arguments(options: Namespace, *, has_ops: bool, by_changes: bool) -> None:
-    if not has_ops and (flag := _first_given(options, _ONLY_FOR_OPS)):
+def check_arguments(options: Namespace, *, has_ops: bool, has_library: bool, by_changes: bool) -> None:
+    if has_library and (flag := _first_given(options, ("legacy", *_ONLY_FOR_OPS))):
+        raise TkError(f"{flag} is for a repository laid out like ops-nn, and this one is like ops-blas; leave it out")
+    flag = _first_given(options, ("legacy", *_ALSO_FOR_A_LIBRARY, *_ONLY_FOR_OPS))
+    if flag and not (has_ops or has_library):
         raise TkError(
             f"{flag} is for a repository laid out like ops-nn, and this one has no OP_CATEGORY_LIST, nor a build.sh "
             "beside <category>/<op>/tests/ut; leave the flag out, or set [tk.repository] categories"
         )
-    if options.legacy and (flag := _first_given(options, _NOT_WITH_LEGACY) or next(iter(options.specs), None)):
+    narrowing = _first_given(options, ("chip", *_ALSO_FOR_A_LIBRARY, *_ONLY_FOR_OPS)) or next(iter(options.specs), None)
+    if options.legacy and (flag := narrowing):
         raise TkError(f"--legacy makes exactly the old script's calls, so it cannot take {flag}; leave one out")
     if options.compare_legacy and not by_changes:
         raise TkError("--compare-legacy compares what a change selects; add --changed or --changed-files")
@@ -72,8 +86,8 @@ def _workers(text: str) -> int:
 
 def _layers(text: str) -> list[str]:
     names = [word.lower().removeprefix("op").lstrip("_") for word in _words(text)]  # Also op_host and ophost.
-    names = ["aicpu" if name == "kernel_aicpu" else name for name in names]
+    names = [{"kernel_aicpu": "aicpu", "examples": "example"}.get(name, name) for name in names]
     for name in names:
-        if name not in (*LAYERS, "all"):
-            raise ArgumentTypeError(f"unknown layer {name!r}; {did_you_mean(name, [*LAYERS, 'all'])}")
-    return list(LAYERS) if "all" in names else names
+        if name not in (known := [*LAYERS, "all", *DEVICE_LAYERS]):
+            raise ArgumentTypeError(f"unknown layer {name!r}; {did_you_mean(name, known)}")
+    return names

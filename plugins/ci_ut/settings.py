@@ -64,12 +64,13 @@ class Settings:
     utest_include_dirs: tuple[str, ...] = ()
 
     # What a change selects.
-    layers: tuple[Literal[LayerName, "all"], ...] = ("kernel",)
+    layers: tuple[Literal[LayerName, "all", "example", "st"], ...] = ("all",)
     op_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    follow_deps: bool = False
+    follow_deps: bool | None = None
     harness: tuple[str, ...] = ("CMakeLists.txt", "cmake/**", "scripts/build*.sh")
+    not_in_uts: tuple[str, ...] = ()
     harness_dir: str = "tests/ut"
-    on_harness_change: Literal["smoke", "all"] = "smoke"
+    on_harness_change: Literal["smoke", "all"] = "all"
     smoke_ops: tuple[str, ...] = ()
     host_socs: tuple[str, ...] = ("ascend910b", "ascend950")
     suites: Mapping[str, Suite] = field(default_factory=dict)
@@ -80,16 +81,16 @@ class Settings:
     pipefail: bool = False
     build_args: tuple[str, ...] = ()
     cov: bool = True
-    batch: bool = False
+    batch: bool | None = None
     workers: int = 1
-    test_programs: tuple[str, ...] = ("build/tests/ut/*/*_op_*_ut*",)
+    test_programs: tuple[str, ...] = ("build/tests/ut/*/*_op_*_ut*", "build/test_aclnn_*")
     coverage_files: tuple[str, ...] = (
         "build/tests/ut/cov_report/cpp_utest/ops.info_filtered",
         "build/tests/ut/cov_report/cpp_utest/ops.info",
     )
     not_copied: tuple[str, ...] = ("build", "build_out", "output")
 
-    # What a cached pass rests on.
+    # What a cached pass depends on.
     shared_inputs: tuple[str, ...] = ("*.cmake", "*/CMakeLists.txt", "common/**", "scripts/**", "tests/**")
     keyed_env: tuple[str, ...] = (
         *("ASCEND*", "CMAKE_*", "GTEST_*", "*SAN_OPTIONS", "CC", "CXX", "C*FLAGS", "LD_*", "LDFLAGS"),

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from unittest import mock
 
 from ci_ut.op_ut.layers import LAYERS, UTEST
-from ci_ut.op_ut.selection import impact_of
+from ci_ut.op_ut.selection import Impact
 from ci_ut.op_ut.uts import Uts
 from toolkit import Workspace
 from toolkit.testing import Repo
@@ -86,10 +86,10 @@ class OpsRepo(Repo):
     def profile(self, name):
         self.write({"CMakeLists.txt": f"set(PKG_NAME {name})\n"})
 
-    def chains(self, *changed, layer="kernel", follow_deps=False, uts=None):
+    def chains(self, *changed, layer="kernel", follow_deps=None, uts=None):
         """In process, but through the index on disk."""
         uts = uts or self.open()
-        chains = impact_of(uts, LAYERS.get(layer, UTEST), changed, follow_deps=follow_deps).chains
+        chains = Impact(uts, changed, follow_deps).on(LAYERS.get(layer, UTEST)).chains
         uts.workspace.save_index()
         return chains
 

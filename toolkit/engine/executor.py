@@ -154,7 +154,8 @@ class LocalExecutor:
 
             from toolkit.engine.launch import Launch, supervised
 
-            launch = Launch(action.argv, env, Path(cwd), Path(out), watch, job.batch, log, run)
+            top = Path(sandbox.root if action.sandboxed else self._root)
+            launch = Launch(action.argv, env, Path(cwd), Path(out), top, watch, job.batch, log, run)
             return supervised(action.supervise, launch)
         return run(action.argv, env, cwd, watch)
 

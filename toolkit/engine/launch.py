@@ -25,6 +25,8 @@ class Launch:
     cwd: Path
     out: Path
     """The folder that the outputs are taken from."""
+    top: Path
+    """The sandbox's top folder, or the workspace root."""
     watch: Watch
     """It observes what `run` starts. What the plugin itself reads is not observed."""
     batch: Sequence[str]

@@ -46,7 +46,7 @@ class ActionFields(TypedDict, total=False):
     argv: Sequence[str]
     unkeyed_args: Sequence[str]
     function: Callable[[Path], str | None] | None
-    supervise: Callable[[Launch], int] | None
+    supervise: Callable[[Launch], int | None] | None
     cwd: str
     outputs: Sequence[str]
     reports: Sequence[str]
@@ -59,6 +59,7 @@ class ActionFields(TypedDict, total=False):
     timeout: float | None
     retries: int
     pool: Pool | None
+    batch: str
     sandboxed: bool
     local: bool
     scope: Scope | None

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from toolkit.repo.include_graph import IncludeGraph as IncludeGraph
     from toolkit.repo.include_graph import Program as Program
     from toolkit.repo.kind import RepositoryKind as RepositoryKind
+    from toolkit.repo.linking import read_symbols as read_symbols
     from toolkit.repo.reach import Product as Product
     from toolkit.repo.reach import Reach as Reach
     from toolkit.repo.repository import Repository as Repository
@@ -24,6 +25,7 @@ else:
             "discovery": "MODULE_KEYWORDS OpFolder read_op",
             "include_graph": "IncludeGraph Program",
             "kind": "RepositoryKind",
+            "linking": "read_symbols",
             "reach": "Product Reach",
             "repository": "Repository",
             "search": "Staging",

@@ -68,6 +68,13 @@ class SourceTree:
         folder = path[: path.rfind("/") + 1]
         return path.startswith(self.prefix) and self._enters(folder) and (path == folder or self._has_source_name(path))
 
+    def is_named(self, path: str) -> bool:
+        """Whether a script or a CMake file of the build has the name of this file, or of the top folder above it."""
+        top, inside, _ = path.removeprefix(self.prefix).partition("/")
+        names = [posixpath.basename(path).removesuffix(".py"), *([f"{top}/", f"({top})"] if inside else [])]
+        texts = (self._cmake_text, self._script_text)
+        return any(re.search(rf"(?<![\w.-]){re.escape(name)}", text) for name in names for text in texts)
+
     def is_third_party(self, path: str) -> bool:
         return f"{path}/".startswith(f"{self.prefix}{THIRD_PARTY}/")
 

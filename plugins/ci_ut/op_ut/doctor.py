@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
     if has_op_uts(workspace) and _counts(workspace.shared(Uts)):
-        yield "tk test --changed --layer all", "run the UTs that this branch affects; --dry-run needs no CANN"
+        yield "tk test --changed", "run the UTs that this branch affects; --dry-run needs no CANN"
 
 
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from ci_ut.op_ut.layers import Layer
     from toolkit import Workspace
 
+THIRD_PARTY_VARIABLE = "ASCEND_3RD_LIB_PATH"
+THIRD_PARTY_OPTION = "--cann_3rd_lib_path"
+
 
 class Flags:
     """`workspace.shared(Flags)`."""

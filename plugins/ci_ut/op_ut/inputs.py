@@ -1,4 +1,4 @@
-"""The files that a cached pass of build.sh rests on: all that can select it, and more.
+"""The files that a cached pass of build.sh depends on: all that can select it, and more.
 
 It runs in the checkout, where nothing stops it reading other files, so this errs on the wide side.
 """
@@ -11,9 +11,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from ci_ut.op_ut.harness import Harness
 from ci_ut.op_ut.layers import HOST, Layer
 from ci_ut.op_ut.programs import ut_program
-from ci_ut.op_ut.selection import harness_globs
 from toolkit import WorkspaceFiles, matches_globs
 from toolkit.repo import IncludeGraph
 
@@ -58,12 +58,12 @@ class Inputs:
         self._uts = uts
         self._files = uts.workspace.shared(_checkout)
         self._layer = layer
+        self._harness = Harness(uts, layer)
         self._graph = IncludeGraph(uts.repository, uts.staging)
         self._of_op: dict[str, _Reads] = {}
 
-    def of(self, ops: Iterable[OpFolder]) -> CallInputs:
-        uts = self._uts
-        needed = [each for op in ops for each in (op, *(c[0] for c in uts.needed_by(op, self._layer)))]
+    def of(self, op: OpFolder) -> CallInputs:
+        needed = [op, *(chain[0] for chain in self._uts.needed_by(op, self._layer))]
         parts = [self._shared, *map(self._own, dict.fromkeys(needed))]
         files = {path for part in parts for path in part.files}
         return CallInputs(self._files, tuple(sorted(filter(_counts, files))), parts, self._globs)
@@ -87,14 +87,18 @@ class Inputs:
 
     @cached_property
     def _globs(self) -> tuple[str, ...]:
-        harness = (glob for glob in harness_globs(self._uts, self._layer) if not glob.startswith("!"))
+        harness = (glob for glob in (*self._harness.globs, *self._layer.linked) if not glob.startswith("!"))
         return (*harness, *self._uts.settings.shared_inputs, "!build", "!build_out")
 
     @cached_property
     def _shared(self) -> _Reads:
         folders = {folder for top in _folders_above_wildcards(self._globs) for folder, _ in self._files.walk(top)}
         self._files.listing("")
-        return _Reads(set(self._files.glob(self._globs)), set(), folders)
+        repository, tried = self._uts.repository, self._graph.tried(self._harness.program)
+        files = {*self._files.glob(self._globs), *filter(repository.index.is_file, tried)}
+        # CMake may read any of them, and no record holds what CMake reads.
+        files.update(filter(self._harness.is_script, repository.sources.paths))
+        return _Reads(files, tried - files, folders)
 
 
 def _checkout(workspace: Workspace) -> WorkspaceFiles:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ci_ut.op_ut import suites
 from ci_ut.op_ut.build_script import BuildScript, Call
+from ci_ut.op_ut.flags import THIRD_PARTY_OPTION, THIRD_PARTY_VARIABLE
 from ci_ut.op_ut.layers import KERNEL, LAYERS
-from ci_ut.op_ut.workers import THIRD_PARTY_OPTION, THIRD_PARTY_VARIABLE
 from toolkit import Report, Test, TestPlan, log
 
 if TYPE_CHECKING:
@@ -42,16 +42,16 @@ def legacy_selection(uts: Uts, changed: Sequence[str]) -> dict[str, str]:
 def legacy_plan(uts: Uts, request: TestRequest) -> TestPlan:
     options, changed, settings = request.options, request.changed or (), uts.settings
     cov, jobs = settings.cov and not options.no_cov, options.jobs or _JOBS
-    script, third_party = BuildScript(uts, jobs), os.environ.get(THIRD_PARTY_VARIABLE, "")
+    script, third_party = BuildScript(uts, request, jobs), os.environ.get(THIRD_PARTY_VARIABLE, "")
     echoes: dict[str, tuple[str, str]] = {}
 
     def test(call: Call, name: str, labels: dict[str, str], reason: str) -> Test:
         soc = uts.soc(call.chip)
-        start = ["bash", script.script.command[-1], *_arguments(call, soc)]
+        start = ["bash", script.flags.command[-1], *_arguments(call, soc)]
         command = (*start, f"{THIRD_PARTY_OPTION}={third_party}", f"-j{jobs}", *settings.build_args)
         echoes[name] = _echoes(call, soc, start, in_suite="suite" in labels)
-        action = script.action(("sh", "-c", _ECHO_AROUND, "sh", *echoes[name], *command), name, {**labels, "soc": soc})
-        return Test(action, reason, command=command)
+        argv = ("sh", "-c", _ECHO_AROUND, "sh", *echoes[name], *command)
+        return Test(script.runner.action(argv, name, {**labels, "soc": soc}), reason, command=command)
 
     selected, tests = legacy_selection(uts, changed), []
     for op, path in selected.items():

@@ -5,41 +5,46 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ci_ut.op_ut import suites
 from ci_ut.op_ut.build_script import BuildScript, Call
-from ci_ut.op_ut.layers import IN_UTEST, KERNEL, LAYERS, UTEST
-from ci_ut.op_ut.picks import Pick, Picker
+from ci_ut.op_ut.layers import IN_UTEST, KERNEL, LAYERS, LINKING, UTEST
+from ci_ut.op_ut.picks import REFUSED, Pick, Picker
+from ci_ut.op_ut.selection import Impact
 from toolkit import Report, Test, TestPlan, TkError, format_list, plural
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.coverage import Coverage
+    from ci_ut.op_ut.sharing import SharedCalls
     from ci_ut.op_ut.uts import Uts
     from toolkit import Result, TestRequest
 
 
 class OpTests:
-    def __init__(self, uts: Uts, request: TestRequest) -> None:
+    def __init__(self, uts: Uts, request: TestRequest, layers: Sequence[str]) -> None:
         self._uts = uts
         self._request = request
-        self._options = options = request.options
+        self._options = request.options
         self._settings = uts.settings
-        names = options.layer or self._settings.layers
-        self._layers = [LAYERS[name] for name in dict.fromkeys(LAYERS if "all" in names else names)]
-        self._picker = Picker(uts, request, self._layers, self._flag_or_setting("follow_deps"))
+        self._layers = [LAYERS[name] for name in layers if name in LAYERS]
+        self.impact = Impact(uts, request.changed or (), self._flag_or_setting("follow_deps"))
+        self._picker = Picker(uts, request, self._layers, self.impact)
         self._notes = self._picker.notes
         self._workers = self._flag_or_setting("workers")
-        self._script = BuildScript(uts, max(request.jobs // self._workers, 1), self._workers)
-        self._groups: dict[str, list[Pick]] = {}
-        """What each call tests, by its name."""
-        self._commands: dict[str, Sequence[str]] = {}
+        self._script = BuildScript(uts, request, max(request.jobs // self._workers, 1), self._workers)
+        self._picks: dict[str, Pick] = {}
+        """By the name of their test."""
+        self._shared: dict[str, Call] = {}
+        """For a test that shares its call, that call with no ops."""
+        self._tests: dict[str, Test] = {}
         self._coverage: Coverage | None = None
 
     def plan(self) -> TestPlan:
         request, options = self._request, self._options
         only_suites = options.suite and request.changed is None and not request.specs
-        tests = list(self._calls([] if only_suites else self._picker.picks()))
+        tests = list(self._uts_of([] if only_suites else self._picker.picks()))
         triggers = () if request.specs else request.changed or ()
         for suite in suites.triggered(self._uts, triggers, options.suite or ()):
             tests += self._suite_calls(suite)
@@ -51,39 +56,73 @@ class OpTests:
             self._coverage = Coverage(self._uts, options.coverage)
             if not options.dry_run:
                 self._coverage.clear()
-        self._commands = {test.action.name: test.command for test in tests}
-        report = {"dormant": self._picker.dormant, "untested": list(self._picker.untested)}
-        return TestPlan(tests, self._notes, report, conclude=self._conclude, jobs=self._workers)
+        self._tests = {test.action.name: test for test in tests}
+        return TestPlan(
+            tests,
+            self._notes,
+            {"dormant": self._picker.dormant, "untested": list(self._picker.untested)},
+            conclude=self._conclude,
+            jobs=self._workers,
+            left_out=+self._picker.left_out,
+            commands=self._commands,
+        )
 
-    def _calls(self, picks: Sequence[Pick]) -> Iterator[Test]:
-        batch = self._flag_or_setting("batch")
-        groups: dict[tuple[str, str, str], list[Pick]] = {}
-        for pick in picks:
-            groups.setdefault((pick.layer.name, pick.op.tree if batch else pick.op.id, pick.chip), []).append(pick)
-        cov = bool(picks) and self._wants_cov()
-        inputs = {}
-        if not self._options.dry_run:
+    def _uts_of(self, picks: Sequence[Pick]) -> Iterator[Test]:
+        uts, batch, is_dry = self._uts, self._flag_or_setting("batch"), self._options.dry_run
+        cov, shared_calls, inputs = bool(picks) and self._wants_cov(), cache(self._shared_calls), {}
+        if not is_dry:
             from ci_ut.op_ut.inputs import Inputs
+            from ci_ut.op_ut.sharing import Member
 
-            inputs = {layer: Inputs(self._uts, layer) for layer in {pick.layer for pick in picks}}
-        for group in groups.values():
-            ops, (op, layer, chip, reason) = [pick.op for pick in group], group[0]
+            inputs = {layer: Inputs(uts, layer) for layer in {pick.layer for pick in picks}}
+        for pick in picks:
+            op, layer, chip, reason = pick
+            name = f"{op.id} {layer.name} UT ({uts.soc(chip)})"
             # One program holds the layers of the second framework, so its call stands for any that was asked for.
             label = next(each for each in self._layers if each in IN_UTEST) if layer is UTEST else layer
-            soc = self._uts.soc(chip)
-            name, labels = f"{op.id} {layer.name} UT ({soc})", {"op": op.id, "layer": label.name}
-            if len(group) > 1:
-                name, labels = f"{op.tree} {layer.name} UTs ({soc})".lstrip(), {"layer": label.name}
-                reason = f"a batch of {len(group)} ops"
-                self._notes += [f"in {name}: {pick.op.id}: {pick.reason}" for pick in group]
-            self._groups[name] = group
-            call = Call(tuple(each.name for each in ops), chip, () if layer is UTEST else (layer.name,), op.tree, cov)
-            test = self._script.test(call, name, labels, reason, inputs[layer].of(ops) if inputs else None)
-            yield replace(test, may_be_empty=all(self._uts.units(layer)[each].dormant for each in ops))
+            call = Call((op.name,), chip, () if layer is UTEST else (layer.name,), op.tree, cov)
+            read = None if is_dry else inputs[layer].of(op)
+            test = self._script.test(call, name, {"op": op.id, "layer": label.name}, reason, read)
+            self._picks[name] = pick
+            if uts.units(layer)[op].dormant:
+                test = replace(test, may_be_empty=True)
+            elif layer in LINKING if batch is None else batch:
+                self._shared[name] = shared = call._replace(ops=())
+                if read:
+                    folders = [op.directory, *(chain[0].directory for chain in uts.needed_by(op, layer))]
+                    action = shared_calls(shared).add(test.action, Member(op.name, folders, read.files))
+                    test = replace(test, action=action)
+            yield test
+
+    def _shared_calls(self, call: Call) -> SharedCalls:
+        from ci_ut.op_ut.gtest_shares import split_cases
+        from ci_ut.op_ut.sharing import SharedCalls
+
+        script, repository = self._script, self._uts.repository
+        return SharedCalls(
+            repr(call),
+            repository,
+            script.runner,
+            command=lambda ops: script.command(call._replace(ops=tuple(ops))),
+            split=partial(split_cases, repository.workspace.root),
+            alone=script.runner.run_alone,
+        )
+
+    def _commands(self, tests: Iterable[Test]) -> list[Sequence[str]]:
+        """The calls that would be made if no pass were cached and none failed."""
+        calls: dict[str | Call, list[str]] = {}
+        for name in (test.action.name for test in tests):
+            calls.setdefault(self._shared.get(name, name), []).append(name)
+        return [
+            self._script.command(key._replace(ops=tuple(self._picks[name].op.name for name in names)))
+            if isinstance(key, Call)
+            else self._tests[key].action.argv
+            for key, names in calls.items()
+        ]
 
     def _wants_cov(self) -> bool:
         wanted = bool(self._options.coverage) or (self._settings.cov and not self._options.no_cov)
-        if wanted and not self._script.script.accepts("--cov"):
+        if wanted and not self._script.flags.accepts("--cov"):
             if self._options.coverage:
                 raise TkError("--coverage needs build.sh's --cov, which this revision lacks; leave the flag out")
             return False
@@ -110,28 +149,28 @@ class OpTests:
         names = [result.action.name for result in results]
         selected = self._kernel_socs(names)
         reasons = {pick.op.id: pick.reason for pick in self._kernel_picks(names)}
-        commands = [shlex.join(self._commands[name]) for name in names] if self._options.dry_run else []
+        commands = self._commands(self._tests[name] for name in names) if self._options.dry_run else []
         entries = [{"op": op, "socs": socs, "reason": reasons[op]} for op, socs in selected.items()]
-        parts = [Report("\n".join(commands), {"selected": entries})]
-        if self._picker.refused and not self._commands and not self._request.allow_empty:
+        parts = [Report("\n".join(map(shlex.join, commands)), {"selected": entries})]
+        if self._picker.left_out[REFUSED] and not self._tests and not self._request.allow_empty:
             parts.append(Report("this build.sh can run none of the selected UTs; --allow-empty accepts that", ok=False))
         if self._options.compare_legacy:
             from ci_ut.op_ut.legacy import comparison
 
-            parts.append(comparison(self._uts, self._request.changed or (), self._kernel_socs(self._groups)))
+            parts.append(comparison(self._uts, self._request.changed or (), self._kernel_socs(self._picks)))
         if self._coverage and not self._options.dry_run:
-            trees = {name: group[0].op.tree for name, group in self._groups.items()}
+            trees = {name: pick.op.tree for name, pick in self._picks.items()}
             parts.append(self._coverage.merge([result for result in results if result.action.name in trees], trees))
         data = {key: value for part in parts for key, value in part.data.items()}
         return Report("\n".join(part.text for part in parts if part.text), data, all(part.ok for part in parts))
 
-    def _kernel_picks(self, calls: Iterable[str]) -> list[Pick]:
-        picks = (pick for name in calls for pick in self._groups.get(name, ()))
+    def _kernel_picks(self, names: Iterable[str]) -> list[Pick]:
+        picks = filter(None, map(self._picks.get, names))
         return [pick for pick in picks if pick.layer in (KERNEL, UTEST) and KERNEL in self._layers]
 
-    def _kernel_socs(self, calls: Iterable[str]) -> dict[str, list[str]]:
+    def _kernel_socs(self, names: Iterable[str]) -> dict[str, list[str]]:
         socs: dict[str, list[str]] = {}
-        for pick in self._kernel_picks(calls):
+        for pick in self._kernel_picks(names):
             socs.setdefault(pick.op.id, []).append(self._uts.soc(pick.chip))
         return socs
 

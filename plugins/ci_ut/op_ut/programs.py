@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from posixpath import normpath
 from typing import TYPE_CHECKING
 
-from ci_ut.op_ut.layers import AICPU, KERNEL, UTEST, Layer
+from ci_ut.op_ut.layers import AICPU, KERNEL, LINKING, UTEST, Layer
 from toolkit.repo import Program
 
 if TYPE_CHECKING:
@@ -15,13 +16,17 @@ if TYPE_CHECKING:
 
 
 def ut_program(uts: Uts, op: OpFolder, layer: Layer) -> Program:
-    """The tests come first, so that a chain of includes ends in one if it can."""
+    """A chain of includes ends in the first root that it can. Code that is linked into other ops' UTs comes first."""
     settings, unit = uts.settings, uts.units(layer).get(op)
     whole_folders = unit.folders if unit and (layer in (KERNEL, AICPU, UTEST) or unit.dormant) else ()
-    roots = [(f"{folder}/", "") for folder in whole_folders]
-    roots += [(source, "") for source in (unit.sources if unit else ())]
+    tests = [
+        *((f"{folder}/", "") for folder in whole_folders),
+        *((path, "") for path in (unit.sources if unit else ())),
+    ]
     staged_at = f"{normpath(settings.staging_dir)}/{op.name}/" if layer is KERNEL and settings.staging_dir else ""
-    roots += [(f"{op.directory}/{folder}/", staged_at) for folder in layer.sources]
+    code = [(f"{op.directory}/{folder}/", staged_at) for folder in layer.sources]
+    code += [(f"{op.directory}/src/", "")] * (op.is_library and layer in LINKING)
+    roots = code + tests if layer in LINKING else tests + code
     main = uts.repository.by_id.get(op.name, op).directory
     for name, _, path in (entry.partition("=") for entry in settings.further_sources):
         if name == layer.name:
@@ -42,11 +47,18 @@ def _default_tiling_def(uts: Uts, op: OpFolder) -> Iterator[str]:
 
 def _include_dirs(uts: Uts, op: OpFolder, templates: Iterable[str]) -> Iterator[tuple[bool, str]]:
     for template in templates:
-        folder = template.replace("{staging}", normpath(uts.settings.staging_dir))
-        if "{" not in folder:
-            yield False, folder
-            continue
-        folder = folder.replace("{op}", op.name).replace("{dir}", op.directory)
-        needed = [op, *(chain[0] for chain in uts.repository.needed_by(op))] if "{needed}" in folder else [op]
-        folders = (normpath(folder.replace("{needed}", each.directory)) for each in needed)
-        yield from ((True, each) for each in dict.fromkeys(folders))
+        if "{needed}" in template:
+            needed = (op, *(chain[0] for chain in uts.declared(op)))
+            yield from dict.fromkeys((True, _filled(template, uts, op, each.directory)) for each in needed)
+        elif "{" in template:
+            yield "{op}" in template or "{dir}" in template, _filled(template, uts, op, "")
+        else:
+            yield False, template
+
+
+def _filled(template: str, uts: Uts, op: OpFolder, needed: str) -> str:
+    folder = template.replace("{staging}", uts.settings.staging_dir or ".").replace("{needed}", needed)
+    return _normal(folder.replace("{op}", op.name).replace("{dir}", op.directory))
+
+
+_normal: Callable[[str], str] = cache(normpath)

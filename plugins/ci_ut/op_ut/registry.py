@@ -17,7 +17,15 @@ if TYPE_CHECKING:
 def has_op_uts(workspace: Workspace) -> bool:
     """Whether the workspace is a build tree whose script runs UTs as that of ops-nn does."""
     repository = workspace.repository
-    return bool(repository and not repository.folder and "ci_ut" in repository.kind.plugins and repository.categories)
+    if not repository or repository.folder or repository.kind.plain_ops:
+        return False
+    return bool("ci_ut" in repository.kind.plugins and repository.categories)
+
+
+def has_library_tests(workspace: Workspace) -> bool:
+    """Whether its script runs tests as that of ops-blas does."""
+    repository = workspace.repository
+    return bool(repository and not repository.folder and repository.kind.plain_ops)
 
 
 def entries(workspace: Workspace) -> Iterator[Op]:

@@ -1,70 +1,161 @@
-"""The process around one call of build.sh. It makes the tests really run, and keeps what they report.
-
-It uses only the standard library, so that it starts quickly whatever the call's environment holds.
-"""
+"""Run the repository's scripts: in turn, in a build folder that gives a clean result, and keeping what they report."""
 
 from __future__ import annotations
 
-import glob
-import json
 import os
-import subprocess
-import sys
+import tempfile
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-VARIABLE = "TK_UT_JOB"
+from ci_ut.op_ut.flags import THIRD_PARTY_VARIABLE
+from toolkit import Action, Pool, Scope
+from toolkit.repo import THIRD_PARTY
+
+if TYPE_CHECKING:
+    from ci_ut.op_ut.work_copies import Place
+    from ci_ut.settings import Settings
+    from toolkit import Launch, Record, TestRequest
+    from toolkit.repo import Repository, ThirdParty
+
 CASES, COVERAGE = "cases", "coverage.info"
-"""Its reports."""
+"""The reports of a call."""
+
+_TOOLS = ("make", "ninja", "python3", "ccec", "bisheng")
 
 
-class Job(NamedTuple):
-    name: str
-    test_programs: Sequence[str]
-    coverage_files: Sequence[str]
-    """The first that exists is kept. Empty if coverage is off."""
-    workers: dict[str, object] | None
-    """The fields of `Workers`; None to run in the checkout."""
+class Finished(NamedTuple):
+    status: int | None
+    """None if it timed out."""
+    output: str
+    record: Record
+    cases: Path
+    """The folder of googletest's XML files."""
+    coverage: bytes
+    """lcov's data, with paths from the root, since the cache may hand it to another checkout."""
 
 
-def wrapped(command: Sequence[str]) -> tuple[str, ...]:
-    """The command line that runs `command` under `main`. The job comes as JSON in `VARIABLE`."""
-    source_root = os.path.abspath(f"{__file__}/../../..")
-    start = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import main; sys.exit(main(sys.argv[2:]))"
-    return (sys.executable, "-IBSc", start, source_root, *command)
+class Runner:
+    def __init__(self, request: TestRequest, repository: Repository, settings: Settings, copies: int = 0) -> None:
+        """With no work `copies`, calls run in the checkout."""
+        self._repository = repository
+        self._workspace = repository.workspace
+        self._settings = settings
+        self._copies = copies
+        self._is_dry = request.options.dry_run
+
+    def action(self, argv: Sequence[str], name: str, labels: dict[str, str], **fields: Any) -> Action:
+        """One that takes its turn, with the user's environment. It is cached only if it is given `inputs`."""
+        keyed, unkeyed = self._environment
+        is_cached = bool(fields.get("inputs"))
+        # Calls in one tree share build/, and delete its CMake cache.
+        fields.setdefault("pool", Pool("build.sh", max(self._copies, 1)))
+        return Action(
+            name=name,
+            labels=labels,
+            argv=tuple(argv),
+            env=keyed,
+            unkeyed_env=unkeyed,
+            timeout=self._workspace.host_settings.timeout,
+            sandboxed=False,
+            cacheable=is_cached,
+            toolchain=self._toolchain if is_cached else {},
+            scope=self._scope if "supervise" in fields and not self._is_dry else None,
+            **fields,
+        )
+
+    def run_alone(self, name: str, launch: Launch) -> int | None:
+        """An `Action.supervise` for a call that tests one op."""
+        from ci_ut.op_ut.gtest_cases import as_xml, read_gtest_cases
+
+        done = self.call(launch, launch.argv, name, launch.watch.scope)
+        launch.watch.earlier = done.record
+        if done.cases.is_dir():
+            done.cases.rename(launch.out / CASES)
+        else:
+            write_cases(launch, as_xml(read_gtest_cases(done.output)))
+        if done.coverage:
+            (launch.out / COVERAGE).write_bytes(done.coverage)
+        return done.status
+
+    def call(self, launch: Launch, command: Sequence[str], name: str, scope: Scope) -> Finished:
+        from toolkit import BuildFolder
+
+        own = Path(tempfile.mkdtemp(dir=launch.out))
+        coverage_files = self._settings.coverage_files if "--cov" in command else ()
+        with self._place(launch, command, name) as (tree, command, env):
+            if self._copies:
+                scope = replace(scope, checkout=str(tree), original=scope.checkout, env=env)
+            build = BuildFolder(self._workspace, str(tree), self._repository.kind, is_work_copy=bool(self._copies))
+            with launch.watch.observer.watch(scope, own) as watch:
+                with build.running(command, env, watch, for_one_op=True) as more:
+                    self._remove_stale_files(tree, coverage_files)
+                    # With the final slash, each program and each run of it writes a file of its own.
+                    env = {**env, **more, "GTEST_OUTPUT": f"xml:{own / CASES}/"}
+                    status, output = launch.attempt(command, env, tree, watch)
+                record = watch.finish()
+            if changed := self._third_party.changes(self._workspace.files.anew()):
+                record = replace(record, unstable=f"{min(changed)} changed during the run")
+            return Finished(status, output, record, own / CASES, _coverage(tree, coverage_files))
+
+    def _place(self, launch: Launch, command: Sequence[str], name: str) -> AbstractContextManager[Place]:
+        from ci_ut.op_ut.work_copies import Place, WorkCopies
+
+        workspace, kind, checkout = self._workspace, self._repository.kind, Place(launch.cwd, command, launch.env)
+        if not self._copies:
+            return nullcontext(checkout)
+        third_party = workspace.root / (launch.env.get(THIRD_PARTY_VARIABLE) or ".")
+        others = (workspace.state_dir, workspace.dist_dir, workspace.cache_dir, third_party)
+        not_copied = {kind.build_dir, *self._settings.not_copied, *(os.path.relpath(p, workspace.root) for p in others)}
+        launch.note("[tk] it runs in a work copy")
+        return WorkCopies(workspace.state_dir / "work", self._copies, not_copied, kind.neighbours).use(name, checkout)
+
+    def _remove_stale_files(self, tree: Path, coverage_files: Sequence[str]) -> None:
+        """Tests run as a step of linking, so only if their program is missing. And gcov's counters add up."""
+        stale = [path for glob in self._settings.test_programs for path in tree.glob(glob) if os.access(path, os.X_OK)]
+        if coverage_files:
+            stale += [*map(tree.joinpath, coverage_files), *(tree / self._repository.kind.build_dir).rglob("*.gcda")]
+        for path in filter(Path.is_file, stale):
+            path.unlink()
+
+    @cached_property
+    def _environment(self) -> tuple[dict[str, str], dict[str, str]]:
+        """CANN's set_env.sh and CI set more than can be listed, so a script gets it all. Only some is in the key."""
+        declared, never_keyed = self._workspace.action_env
+        patterns = self._settings.keyed_env
+        keyed = {name: value for name, value in os.environ.items() if any(fnmatchcase(name, p) for p in patterns)}
+        keyed |= {name: value for name, value in declared.items() if name != "LANG"}
+        keyed = {name: value for name, value in keyed.items() if name not in (*never_keyed, "GTEST_OUTPUT")}
+        return keyed, {name: value for name, value in {**os.environ, **never_keyed}.items() if name not in keyed}
+
+    @cached_property
+    def _scope(self) -> Scope:
+        own = (*self._repository.kind.generated, *self._settings.not_copied, THIRD_PARTY)
+        return Scope(own=(*own, *self._third_party.folders), cmake=False)
+
+    @cached_property
+    def _third_party(self) -> ThirdParty:
+        from toolkit.repo import ThirdParty
+
+        path = os.environ.get(THIRD_PARTY_VARIABLE)
+        return ThirdParty(self._repository, [*[f"{ThirdParty.FLAG}={path}"] * bool(path), *self._settings.build_args])
+
+    @cached_property
+    def _toolchain(self) -> dict[str, str]:
+        toolchain = self._workspace.toolchain
+        return {**toolchain.describe(_TOOLS), **toolchain.cann().identity, **self._third_party.key}
 
 
-def main(command: list[str]) -> int:
-    job, out = Job(**json.loads(os.environ.pop(VARIABLE))), os.environ["TK_OUT"]
-    # With the final slash, each program and each run of it writes a file of its own.
-    os.environ["GTEST_OUTPUT"] = f"xml:{out}/{CASES}/"
-    try:
-        if job.workers:
-            from ci_ut.op_ut.workers import Workers
-
-            command = Workers(**job.workers).enter(job.name, command)  # type: ignore[arg-type]
-        _remove_stale_files(job)
-        status = subprocess.call(command)
-        if found := [path for path in job.coverage_files if os.path.isfile(path) and os.path.getsize(path)]:
-            _keep_coverage(found[0], f"{out}/{COVERAGE}")
-    except OSError as error:
-        print(f"tk could not run this test: {error}", file=sys.stderr)
-        return 1
-    return status if status >= 0 else 128 - status
+def write_cases(launch: Launch, xml: bytes) -> None:
+    (launch.out / CASES).mkdir()
+    (launch.out / CASES / "cases.xml").write_bytes(xml)
 
 
-def _remove_stale_files(job: Job) -> None:
-    """Tests run as a step of linking, so only if their program is missing. And gcov's counters add up across runs."""
-    stale = [path for pattern in job.test_programs for path in glob.glob(pattern) if os.access(path, os.X_OK)]
-    if job.coverage_files:
-        stale += [*job.coverage_files, *map(str, Path("build").rglob("*.gcda"))]
-    for path in filter(os.path.isfile, stale):
-        os.unlink(path)
-
-
-def _keep_coverage(source: str, dest: str) -> None:
-    """With paths from the root, since the cache may hand it to another worker or checkout."""
-    start = b"SF:" + os.fsencode(os.getcwd()) + b"/"
-    with open(source, "rb") as lines, open(dest, "wb") as kept:
-        kept.writelines(b"SF:" + line[len(start) :] if line.startswith(start) else line for line in lines)
+def _coverage(tree: Path, files: Sequence[str]) -> bytes:
+    """The first of these files that holds any."""
+    found = (path.read_bytes() for path in map(tree.joinpath, files) if path.is_file())
+    return next(filter(None, found), b"").replace(b"SF:%b/" % bytes(tree), b"SF:")

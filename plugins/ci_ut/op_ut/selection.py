@@ -1,46 +1,71 @@
-"""Decide which ops a change affects in one layer, and why."""
+"""Decide which ops a change affects in each layer, and why."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from ci_ut.op_ut.harness import Harness
+from ci_ut.op_ut.layers import HOST, KERNEL, LINKING, Layer
 from ci_ut.op_ut.programs import ut_program
 from toolkit import matches_globs
 from toolkit.repo import Product
 
 if TYPE_CHECKING:
-    from ci_ut.op_ut.layers import Layer
     from ci_ut.op_ut.uts import Uts
     from toolkit.repo import OpFolder, Reach
 
 
-def harness_globs(uts: Uts, layer: Layer) -> tuple[str, ...]:
-    """The files that could affect any op's UT in a layer."""
-    settings = uts.settings
-    trees = [f"{tree}/" for tree in uts.repository.kind.trees]
-    folders = [*trees, *(f"{tree}{category}/" for tree in ("", *trees) for category in uts.repository.categories)]
-    above_harness = ("tests/", "tests/ut/", f"{settings.harness_dir}/")
-    return (
-        uts.repository.kind.script,
-        "pants.toml",
-        *settings.harness,
-        *(f"{folder}CMakeLists.txt" for folder in (*folders, *above_harness)),
-        *(pattern.replace("{ut}", settings.harness_dir) for pattern in layer.harness),
-    )
+class Impact:
+    def __init__(self, uts: Uts, changed: Sequence[str], follow_deps: bool | None = None) -> None:
+        """By default, a declared op counts with the sources that are linked into the UT."""
+        self._uts = uts
+        self._changed = changed
+        self._follow_deps = follow_deps
+        self._reach = cache(self._find)
+
+    def on(self, layer: Layer) -> Reach:
+        reach = self._reach(layer)
+        if layer is KERNEL and self._links_host_code:
+            # Host code that no host UT compiles could break the kernel UT unnoticed.
+            uts, host = self._uts, self._reach(HOST).chains
+            for op in uts.units(KERNEL):
+                is_elsewhere = op.id in host and not host[op.id][0].startswith(f"{op.directory}/")
+                if is_elsewhere and not host[op.id][-1].startswith("declared") and not _is_live(uts, op, HOST):
+                    reach.chains.setdefault(op.id, host[op.id])
+        return reach
+
+    @property
+    def _links_host_code(self) -> bool:
+        """Whether a kernel UT is built with all its op's tiling code. Elsewhere its CMake file names the sources."""
+        return self._uts.settings.case_arguments == "ops"
+
+    def _find(self, layer: Layer) -> Reach:
+        uts, harness = self._uts, Harness(self._uts, layer)
+        follows = layer in LINKING if self._follow_deps is None else self._follow_deps
+        ops = [*uts.units(layer), *(uts.units(KERNEL) if layer is HOST and self._links_host_code else ())]
+        ops += [chain[0] for op in ops for chain in uts.declared(op)] if layer in LINKING else []
+        product = Product(
+            layer.name,
+            {op: ut_program(uts, op, layer) for op in (dict.fromkeys(ops) if self._changed else ())},
+            # A changed test must not hide that the op's code is reached too, since only that spreads to others.
+            is_own=lambda op, path: "/tests/" not in path and _is_own_file(uts, op, layer, path),
+            is_shared=harness.holds,
+            needs=partial(uts.needed_by, layer=layer) if follows else None,
+            common=[harness.program] if ops and self._changed else [],
+            staging=uts.staging,
+        )
+        reach = uts.repository.reached(self._changed, product)
+        for path in (*self._changed, *(f"{folder}/*" for folder in getattr(self._changed, "folders", ()))):
+            op = uts.repository.owner(path) if "/tests/" in path and not path.lower().endswith(".md") else None
+            if op and op.id not in reach.chains and _is_own_file(uts, op, layer, path):
+                reach.chains[op.id] = [path]
+        return reach
 
 
-def impact_of(uts: Uts, layer: Layer, changed: Sequence[str], *, follow_deps: bool) -> Reach:
-    harness = harness_globs(uts, layer)
-    product = Product(
-        layer.name,
-        {op: ut_program(uts, op, layer) for op in (uts.units(layer) if changed else ())},
-        is_own=lambda op, path: _is_own_file(uts, op, layer, path),
-        is_shared=lambda path: not uts.repository.owner(path) and matches_globs(path, harness),
-        needs=(lambda op: uts.needed_by(op, layer)) if follow_deps else None,
-        staging=uts.staging,
-    )
-    return uts.repository.reached(changed, product)
+def _is_live(uts: Uts, op: OpFolder, layer: Layer) -> bool:
+    return op in uts.units(layer) and bool(uts.units(layer)[op].chips)
 
 
 def _is_own_file(uts: Uts, op: OpFolder, layer: Layer, path: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from ci_ut.op_ut.layers import IN_UTEST, LAYERS, UTEST, Layer
@@ -37,6 +37,8 @@ class Uts:
         ).host_include_dirs:  # It stands for the layers with no list of the user's.
             defaults |= dict.fromkeys(("api_include_dirs", "graph_include_dirs"), own)
         self.settings = workspace.settings(Settings, defaults | self._rules_of_this_revision())
+        self.declared = cache(lambda op: list(self.repository.needed_by(op)))
+        """As `Repository.needed_by`."""
         self._units: dict[str, dict[OpFolder, Unit]] = {}
 
     def units(self, layer: Layer) -> dict[OpFolder, Unit]:
@@ -60,7 +62,7 @@ class Uts:
 
     def needed_by(self, op: OpFolder, layer: Layer) -> Iterator[list[OpFolder]]:
         """As `Repository.needed_by`, and the ops that its UT in `layer` declares."""
-        yield from self.repository.needed_by(op)
+        yield from self.declared(op)
         if unit := self.units(layer).get(op):
             yield from ([other, op] for other in self.repository.meant(op, unit.needs))
 

@@ -102,5 +102,5 @@ def test_any_text_gives_ops_that_can_be_stored(ops):
     for number in range(150):
         text = "".join(rng.choice(pieces) + rng.choice(["", " "]) for _ in range(rng.randrange(40)))
         ops.op(f"norm/op{number}", kernel=text, case=text, files={"CMakeLists.txt": text})
-    assert len(ops.open().workspace.ops) == 150
+    assert len([op for op in ops.open().workspace.ops.values() if op.directory]) == 150
     assert "op7" in ops.affected("norm/op7/op_kernel/op7.h")

@@ -163,3 +163,34 @@ def test_the_default_suite_leaves_out_ops_that_are_not_here_and_can_be_turned_of
     assert "that this repository lacks" in plan["notes"][0]
     ops.configure("suites.image-refresh.paths = []")
     assert ops.plan(trigger)["commands"] == []
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_old_files_in_the_build_folder_give_no_pass(ops, workers):
+    script = """
+        mkdir -p build/staged
+        cp -u norm/b/op_kernel/* build/staged/
+        make -s -f norm/b/rules || exit 1
+    """
+    rules = "build/b.i: norm/b/op_host/t.h\n\tcpp $< -o $@\n"
+    ops.write({"norm/b/rules": rules, "norm/b/op_host/t.h": "", "norm/b/op_kernel/util.h": "", "old.h": "#error\n"})
+    ops.write({"build.sh": f"{script}cpp build/staged/util.h || exit 1\n{ops.read('build.sh')}"})
+    for source, dest in (("norm/b/op_kernel/util.h", "norm/b/op_kernel/new.h"), ("old.h", "norm/b/op_host/t.h")):
+        ops.write({"norm/b/op_kernel/util.h": ""})
+        ops.tk("test", "b", "--workers", workers, "--force")
+        (ops.root / source).rename(ops.root / dest)
+        ops.tk("test", "b", "--workers", workers, status=1)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_pass_depends_on_third_party_code_and_on_what_it_read(ops, tmp_path, workers):
+    (system := tmp_path / "cann/include/x.h").parent.mkdir(parents=True)
+    system.write_text("")
+    ops.env["ASCEND_HOME_PATH"] = str(tmp_path / "cann")
+    ops.write({"third_party/json/j.h": "", "conv/other/data.txt": ""})
+    ops.append("build.sh", 'cat "$ASCEND_HOME_PATH/include/x.h" conv/other/data.txt\n')
+    ops.tk("test", "b", "--workers", workers)
+    for path in (system, ops.root / "third_party/json/j.h", ops.root / "conv/other/data.txt"):
+        assert verdicts(ops.tk("test", "b", "--workers", workers)) == ["cached"]
+        path.write_text("edited")
+        assert verdicts(ops.tk("test", "b", "--workers", workers)) == ["passed"], path

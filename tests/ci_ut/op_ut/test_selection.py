@@ -8,7 +8,7 @@ import pytest
 
 from ci_ut.op_ut.inputs import Inputs
 from ci_ut.op_ut.layers import API, HOST, KERNEL
-from ci_ut.op_ut.selection import impact_of
+from ci_ut.op_ut.selection import Impact
 from tests.ci_ut.ops_repo import OpsRepo, selected
 from toolkit.sources import includes, index
 
@@ -154,10 +154,10 @@ def test_whatever_selects_a_test_is_in_its_key(ops, profile):
     uts = ops.open()
     files = [str(path.relative_to(ops.root)) for path in ops.root.rglob("*") if path.is_file()]
     for layer in (KERNEL, HOST, API):
-        keys = {op.id: Inputs(uts, layer).of([op]).files for op in uts.units(layer)}
+        keys = {op.id: Inputs(uts, layer).of(op).files for op in uts.units(layer)}
         assert len(keys) == 3
         for path in files:
-            impact = impact_of(uts, layer, [path], follow_deps=True)
+            impact = Impact(uts, [path], follow_deps=True).on(layer)
             assert all(path in keys[op] for op in (keys if impact.shared else impact.chains)), (layer.name, path)
 
 
@@ -252,17 +252,70 @@ def test_what_cannot_run_is_reported(ops):
     assert ops.calls() == []
 
 
-def test_a_harness_change_runs_a_stated_smoke_set_or_everything(ops):
+def test_a_harness_change_runs_everything_or_a_stated_smoke_set(ops):
     for directory in ("norm/a", "norm/b", "conv/c", "experimental/norm/a", "experimental/norm/b"):
         ops.op(directory)
     ops.op("norm/z", "ascend950")
+    assert len(selected(ops.plan(["tests/ut/op_kernel/main.cpp"]))) == 6
+
+    ops.configure('on_harness_change = "smoke"')
     plan = ops.plan(["cmake/ut.cmake"])
     assert list(selected(plan)) == ["a", "z", "c", "experimental/a"]
     assert "smoke set stands for them: a, z, c, experimental/a" in plan["notes"][0]
-
-    ops.configure('smoke_ops = ["b"]')
+    assert plan["summary"] == "4 tests: 4 would run; left out: 2 outside the smoke set"
+    ops.configure('on_harness_change = "smoke"\nsmoke_ops = ["b"]')
     assert list(selected(ops.plan(["pants.toml"]))) == ["b"]
-    ops.configure('on_harness_change = "all"')
-    assert len(selected(ops.plan(["tests/ut/op_kernel/main.cpp"]))) == 6
-    ops.configure('smoke_ops = ["gone"]')
+    ops.configure('on_harness_change = "smoke"\nsmoke_ops = ["gone"]')
     assert "smoke_ops names the unknown op 'gone'" in ops.test(["build.sh"], status=2).stderr
+
+
+@pytest.fixture
+def layered(ops):
+    for name in "ab":
+        ops.op(f"norm/{name}", files={f"op_host/{name}_infershape.cpp": "", f"op_api/aclnn_{name}.cpp": ""})
+        ops.module_tests(f"norm/{name}", {f"test_{name}_infershape.cpp": "", f"test_aclnn_{name}.cpp": ""})
+    ops.write({"common/src/align.cpp": '#include "align.h"', "common/inc/align.h": "", "common/inc/op_api/l0.h": ""})
+    ops.write({"norm/b/op_api/aclnn_b.cpp": '#include "op_api/l0.h"'})
+    ops.append("build.sh", "python3 tools/generate.py\n")
+    return ops
+
+
+EVERY_UT = {(op, layer) for op in "ab" for layer in ("kernel", "host", "api")}
+
+
+@pytest.mark.parametrize(
+    ("changed", "tests"),
+    [
+        ("norm/a/op_host/a_infershape.cpp", {("a", "host")}),
+        ("common/inc/op_api/l0.h", {("b", "api")}),
+        ("common/src/align.cpp", EVERY_UT),
+        ("common/inc/align.h", EVERY_UT),
+        ("scripts/util/dependency_parser.py", EVERY_UT),
+        ("tools/helper.py", EVERY_UT),
+        ("version.cmake", EVERY_UT),
+        ("third_party/json/json.hpp", EVERY_UT),
+        ("scripts/ci/check.sh scripts/package/install.sh out/junit.xml report.json norm/gone/CMakeLists.txt", set()),
+    ],
+)
+def test_by_default_a_change_selects_every_layer_that_it_can_break(layered, changed, tests):
+    assert {(test["op"], test["layer"]) for test in layered.plan(changed.split())["tests"]} == tests
+
+
+def test_the_summary_counts_what_the_user_has_left_out(layered):
+    def summary(changed, *flags):
+        return layered.plan([changed], *flags)["summary"]
+
+    header = "common/inc/op_api/l0.h"
+    assert summary(header, "--layer", "kernel") == "no tests selected; left out: 2 in other UT layers"
+    assert summary(header, "--soc", "ascend950") == "1 test: 1 would run; left out: 1 on other chips"
+    assert summary(header, "--kind", "test_step") == "no tests selected; left out: 2 by --kind"
+    plan = layered.plan(["build.sh"], "--layer", "host")
+    assert (len(plan["tests"]), plan["left_out"]) == (4, {"in other UT layers": 6})
+    assert "(2 kernel, 4 api); --layer all runs them" in plan["notes"][0]
+
+
+def test_the_sources_of_a_declared_op_are_linked_into_the_ut(layered):
+    layered.write({"norm/a/CMakeLists.txt": "add_modules_sources(DEPENDENCIES b)"})
+    assert layered.affected("norm/b/op_host/b_infershape.cpp", layer="host") == ["a", "b"]
+    assert layered.affected("norm/b/op_host/b_infershape.cpp", layer="host", follow_deps=False) == ["b"]
+    assert layered.affected("norm/b/tests/ut/op_host/test_b_infershape.cpp", layer="host") == ["b"]

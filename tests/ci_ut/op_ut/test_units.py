@@ -171,13 +171,13 @@ def test_the_second_framework_is_one_call_under_any_layer_that_it_holds(ops):
         assert plan["untested"] == []
 
 
-def test_ai_cpu_tests_are_a_layer_that_the_setting_can_turn_on(ops):
+def test_ai_cpu_tests_are_a_layer_that_the_setting_can_turn_off(ops):
     files = {"op_kernel_aicpu/x_aicpu.cpp": '#include "cpu.h"', "tests/ut/op_kernel_aicpu/test_x.cpp": ""}
     ops.op("norm/x", files=files)
     ops.write({"common/inc/cpu.h": ""})
-    assert ops.plan(["common/inc/cpu.h"])["commands"] == []
-    ops.configure('layers = ["kernel", "aicpu"]')
     assert [argv[3] for argv in ops.plan(["common/inc/cpu.h"])["commands"]] == ["--opkernel_aicpu"]
+    ops.configure('layers = ["kernel"]')
+    assert ops.plan(["common/inc/cpu.h"])["commands"] == []
 
 
 def test_cmake_code_of_an_ops_own_is_tried_and_may_turn_out_empty(ops):

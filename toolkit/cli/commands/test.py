@@ -59,8 +59,9 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     request = TestRequest(build, options, options.specs, changed_paths(workspace, options))
     plans = plan_tests(request, [kind for kinds in options.kind or () for kind in split_list(kinds)])
     planned = [test for plan in plans for test in plan.tests]
+    left_out = sum((Counter(plan.left_out) for plan in plans), Counter[str]())
     # Where there is no test at all, a gate on the changes could never fail.
-    by_changes = request.changed is not None and (bool(planned) or any(plan.left_out for plan in plans) or _has_tests(build, options))
+    by_changes = request.changed is not None and (bool(planned or left_out) or _has_tests(build, options))
     tests = _share(planned, options.shard, durations) if options.shard else planned
 
     judge = Judge(allow_empty=request.allow_empty)
@@ -73,7 +74,6 @@ def run(workspace: Workspace, options: Namespace) -> Report:
 
     extras = list(_conclusions(plans, [each.result for each in tested]))
     notes = [*(note for plan in plans for note in plan.notes), *(note for result in results for note in result.notes)]
-    left_out = sum((Counter(plan.left_out) for plan in plans), Counter[str]())
     if tested:
         summary = verdicts.tally(tested) + ("" if options.dry_run else f" ({time.monotonic() - started:.1f} s)")
     elif left_out and not planned:

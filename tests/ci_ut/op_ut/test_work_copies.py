@@ -1,4 +1,4 @@
-"""`--workers`: calls side by side, each in a copy of the checkout."""
+"""`--workers`: calls side by side, each in a work copy."""
 
 import os
 import random
@@ -46,11 +46,13 @@ def test_calls_overlap_see_uncommitted_edits_and_leave_the_checkout_alone(ops):
     assert seen(ops, "--workers", 3, "-j2") == [["edited+untracked", "1", "-j1"]] * 3
     assert ops.git("status", "--short", "--ignored") == f"{before}!! .tk/\n"
 
+    del ops.env["ALSO"]
     (ops.root / "norm/a/op_kernel/new.h").unlink()
-    assert seen(ops, "a", "--workers", 3, "-j6") == [["edited", "2", "-j2"]]
+    for calls in "12":  # The same copy is taken again, with its build folder.
+        assert seen(ops, "a", "--workers", 3, "-j6", "--force") == [["edited", calls, "-j2"]]
 
 
-def test_workers_have_their_own_clones_and_the_checkouts_neighbours(ops, tmp_path):
+def test_work_copies_have_their_own_clones_and_the_checkouts_neighbours(ops, tmp_path):
     libs = tmp_path / "libs"
     for path in (libs / "opbase/.git/HEAD", libs / "gtest/lib.a", tmp_path / "ops-tensor/t.h"):
         path.parent.mkdir(parents=True)
