@@ -64,6 +64,7 @@ def op_test(library, call):
 @pytest.fixture
 def sdk(tree, tmp_path):
     """With one list of adapter sources a chip, a loader package, and an op that is in no list."""
+    del tree.env["RUN_LOG"]
     venv.create(tmp_path / "env", symlinks=True)
     site = tree.site = next(tmp_path.glob("env/lib/*/site-packages"))
     (site / "tools.pth").write_text(str(Path(pytest.__file__).parents[1]))
