@@ -18,6 +18,7 @@ run direct.py
 if [[ -n ${OPS_NN_TREE:-} ]]; then run kernel_replay.py "$OPS_NN_TREE"; else echo "ops-nn is NOT replayed: set OPS_NN_TREE"; fi
 run optimise.py
 run vector.py
+run ops.py
 run mc2.py
 ../scripts/install-reapi-server casd
 run remote.py

@@ -9,7 +9,7 @@ from micro_codegen import hookspecs
 from toolkit import Command, hookimpl
 
 if TYPE_CHECKING:
-    from toolkit import Generator, GraphReader, TestPlan, TestRequest, Workspace
+    from toolkit import Generator, GraphReader, Op, TestPlan, TestRequest, Workspace
 
 TK_API = 1
 TK_TRACKS_READS = True
@@ -34,6 +34,13 @@ def tk_codegen(workspace: Workspace) -> Iterator[Generator]:
         for_kernel=lambda graph, chip: kernels.sources(workspace, graph, chip),
         npu_archs=NPU_ARCHS,
     )
+    command = Command.from_module(
+        "op",
+        "write the whole op of a formula, for Ascend 950: kernel, tiling, definition and CMake",
+        "micro_codegen.op.command",
+        example="tk codegen op rms_norm.formula -o norm/rms_norm --verify",
+    )
+    yield Generator("op", command, writes_folder=True)
 
 
 @hookimpl
@@ -45,10 +52,18 @@ def tk_graph_readers(workspace: Workspace) -> Iterator[GraphReader]:
 
 
 @hookimpl
-def tk_test(request: TestRequest) -> TestPlan:
-    from micro_codegen import kernels
+def tk_ops(workspace: Workspace) -> Iterator[Op]:
+    from micro_codegen.op import discovery
 
-    return kernels.plan_tests(request)
+    return discovery.generated_ops(workspace)
+
+
+@hookimpl
+def tk_test(request: TestRequest) -> list[TestPlan]:
+    from micro_codegen import kernels
+    from micro_codegen.op import discovery
+
+    return [kernels.plan_tests(request), discovery.plan_tests(request)]
 
 
 @hookimpl

@@ -26,6 +26,8 @@ class Generator:
     """The architectures for which `for_kernel` is called; empty means all."""
     default_output: str = ""
     """The file, from the workspace root, that `--check` reads when there is no `-o`."""
+    writes_folder: bool = False
+    """`-o` names a folder, and is required. The command itself writes it, or with `options.check` compares it."""
 
 
 def generators(workspace: Workspace) -> dict[str, Generator]:

@@ -25,8 +25,10 @@ def add_arguments(parser: ArgumentParser, workspace: Workspace) -> None:
                 description=command.summary,
                 epilog=epilog(command.example),
             )
-            own.add_argument("-o", "--output", metavar="FILE", help="replace FILE; by default print the text")
-            own.add_argument("--check", action="store_true", help="write nothing; exit 1 if FILE is out of date")
+            output = "FOLDER" if generator.writes_folder else "FILE"
+            meaning = "the folder to write" if generator.writes_folder else "replace FILE; by default print the text"
+            own.add_argument("-o", "--output", metavar=output, required=generator.writes_folder, help=meaning)
+            own.add_argument("--check", action="store_true", help=f"write nothing; exit 1 if {output} is out of date")
             if command.add_arguments:
                 with workspace.plugins.blame(workspace.plugins.owner(generator), f"in {generator.name!r}"):
                     commands.add_arguments(command.add_arguments, own, workspace)
@@ -35,6 +37,10 @@ def add_arguments(parser: ArgumentParser, workspace: Workspace) -> None:
 def run(workspace: Workspace, options: Namespace) -> Report:
     generator = generators(workspace)[options.generator]
     assert generator.command
+    blamed = workspace.plugins.blame(workspace.plugins.owner(generator), f"in {generator.name!r}")
+    run_command = blamed(generator.command.run)
+    if generator.writes_folder:
+        return run_command(workspace, options)
     if options.output == "-":
         options.output = None
     if options.check and not options.output:
@@ -45,8 +51,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         given = (value for name, value in vars(options).items() if name not in ("output", "generator"))
         words = (word for value in given for word in (value if isinstance(value, list) else [value]))
         check_output_file("-o", options.output, (str(word) for word in words if isinstance(word, (str, os.PathLike))))
-    with workspace.plugins.blame(workspace.plugins.owner(generator), f"in {generator.name!r}"):
-        made = generator.command.run(workspace, options)
+    made = run_command(workspace, options)
     path = options.output
     if not path or not made.ok:
         return Report(made.text, {"text": made.text, **made.data}, made.ok)

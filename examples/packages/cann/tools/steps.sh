@@ -15,7 +15,7 @@ build_tiling() {
         [[ $text =~ OP_ADD\(([A-Za-z]+)\) ]] && entries+=("\"${BASH_REMATCH[1]}\": {$flag}")
     done
     (IFS=,; echo "{${entries[*]}}") > "$list"
-    g++ -shared -fPIC -nostdlib -Wl,-z,muldefs -include "$ASCEND_HOME_PATH/include/register/tilingdata_base.h" \
+    g++ -shared -fPIC -nostdlib -Wl,-z,muldefs,--no-as-needed -include "$ASCEND_HOME_PATH/include/register/tilingdata_base.h" \
         "${sources[@]}" -L"$ASCEND_HOME_PATH/lib64" -lregister -o "$library"
 }
 
@@ -23,7 +23,7 @@ build_tiling() {
 list_calls() {
     local definition=("$1"/op_host/*_def.cpp) name text options= dtype
     name=${definition##*/} name=${name%_def.cpp} text=$(< "$definition")
-    [[ $text == *"AddConfig(\"$soc\")"* && $text =~ OP_ADD\(([A-Za-z]+)\) ]] || return 0
+    [[ $text == *"AddConfig(\"$soc\""* && $text =~ OP_ADD\(([A-Za-z]+)\) ]] || return 0
     local type=${BASH_REMATCH[1]}
     [[ $(< "$1/op_host/CMakeLists.txt") =~ OPTIONS\ ([^\)]*) ]] && options=${BASH_REMATCH[1]}
     mkdir -p "$2"
