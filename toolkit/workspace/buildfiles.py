@@ -57,14 +57,18 @@ class BuildFiles:
         self._maker = maker
         self._is_build_file = build_file_matcher(document)
 
+    @cached_property
+    def found(self) -> list[tuple[str, list[str]]]:
+        """Each folder that is searched, parents first, with the names of its BUILD files."""
+        search = BuildSearch(self._files, self._reads, self._document)
+        with self._reads.by(SEARCH):
+            return list(search)
+
     def load(self) -> list[Package]:
         """Folders in order, and within a file the targets as written."""
         packages = []
         defaults_in: dict[str, Defaults] = {"": Defaults()}
-        search = BuildSearch(self._files, self._reads, self._document)
-        with self._reads.by(SEARCH):
-            found = list(search)
-        for folder, names in found:
+        for folder, names in self.found:
             defaults_in[folder] = defaults_in[folder.rpartition("/")[0]]
             if names:
                 packages.append(self.evaluate(folder, names, defaults_in[folder]))

@@ -277,6 +277,11 @@ class Workspace:
         # A repository that a plugin merely recognises may hold BUILD files of another tool.
         return self.build_files.load() if self._configured_root else []
 
+    @property
+    def folders(self) -> list[str]:
+        """Those that are searched for BUILD files. Unlike a walk, this makes no plan depend on the files in them."""
+        return [folder for folder, _ in self.build_files.found] if self._configured_root else []
+
     @cached_property
     def targets(self) -> TargetGraph:
         from toolkit.workspace.graph import TargetGraph

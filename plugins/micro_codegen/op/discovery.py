@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 def generated_ops(workspace: Workspace) -> Iterator[Op]:
     """In a workspace that is no repository of ops. One that is lists them like any other."""
     if not workspace.repository:
-        for folder, listing in workspace.files.walk():
-            if "op_kernel" in listing.folders and _is_generated(workspace, folder):
+        for folder, last in map(posixpath.split, workspace.folders):
+            if last == "op_kernel" and _is_generated(workspace, folder):
                 from micro_codegen.op.names import type_of
                 from toolkit import Op
 
@@ -40,7 +40,7 @@ def plan_tests(request: TestRequest) -> TestPlan:
 def _is_generated(workspace: Workspace, folder: str) -> bool:
     """Even if it has been edited since. A kernel that was written by hand may have a formula beside it too."""
     files = workspace.files
-    return f"{posixpath.basename(folder)}.formula" in files.listing(folder).files and any(
+    return files.exists(posixpath.join(folder, f"{posixpath.basename(folder)}.formula")) and any(
         MARK in files.read_text(path, errors="replace") for path in files.glob(["op_kernel/*"], folder)
     )
 

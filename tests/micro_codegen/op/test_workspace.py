@@ -16,7 +16,9 @@ def test_the_manual(repo):
 
 def test_tk_test_runs_the_files_as_they_are_and_caches_a_pass(repo):
     repo.write({"f.formula": FORMULA, "by_hand/by_hand.formula": FORMULA, "by_hand/op_kernel/by_hand.cpp": ""})
-    repo.tk("codegen", "op", "f.formula", "-o", "norm/shift_rows")
+    repo.write({"norm/BUILD": "files(sources=[])", ".gitignore": "/copies/"})
+    for folder in ("norm", "copies"):
+        repo.tk("codegen", "op", "f.formula", "-o", f"{folder}/shift_rows")
     (op,) = (op for op in repo.tk("list").json["ops"] if op["directory"])
     assert (op["op"], op["aliases"], op["chips"]) == ("shift_rows", ["ShiftRows"], ["A5"])
 
