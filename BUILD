@@ -58,5 +58,5 @@ tests(
     "tests",
     [*PLUGINS, "examples", "scripts", "docs"],
     exclude=[f"tests/{folder}/**" for folder in (*PLUGINS, "plugins", "pants")],
-    overrides={"tests/workspace/test_globs.py": {"tags": ["quick"]}},
+    overrides={"tests/test_globs.py": {"tags": ["quick"]}},
 )

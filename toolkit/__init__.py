@@ -20,7 +20,11 @@ if TYPE_CHECKING:
     from toolkit.engine.observe.scope import Scope as Scope
     from toolkit.engine.observe.watch import Watch as Watch
     from toolkit.engine.output_folder import OutputFolder as OutputFolder
-    from toolkit.engine.signatures import file_signature as file_signature
+    from toolkit.engine.signatures import (
+        file_signature as file_signature,
+        is_settled as is_settled,
+        signature_of as signature_of,
+    )
     from toolkit.engine.trees import remove_tree as remove_tree
     from toolkit.errors import TkError as TkError, did_you_mean as did_you_mean, located as located
     from toolkit.goals.action_cache import ActionCache as ActionCache
@@ -93,7 +97,7 @@ else:
             "engine.observe.scope": "Scope",
             "engine.observe.watch": "Watch",
             "engine.output_folder": "OutputFolder",
-            "engine.signatures": "file_signature",
+            "engine.signatures": "file_signature is_settled signature_of",
             "engine.trees": "remove_tree",
             "errors": "TkError did_you_mean located",
             "goals.action_cache": "ActionCache",

@@ -6,11 +6,10 @@ import filecmp
 import marshal
 import os
 import shutil
-import time
 from collections.abc import Collection
 from pathlib import Path
 
-_SETTLED_NS = 2_000_000_000  # A younger file could change again and keep its times.
+from toolkit import is_settled, signature_of
 
 Stamps = dict[str, tuple[int, int]]
 """For each file, the stamps that it and its copy had when they were last known to be equal."""
@@ -64,8 +63,8 @@ def _link_target(source: Path, path: str) -> Path:
 
 def _update(entry: os.DirEntry[str], copy: os.DirEntry[str] | None, dest: str, known: object) -> tuple[int, int]:
     status = entry.stat()
-    stamp = _stamp(status) if time.time_ns() - status.st_ctime_ns > _SETTLED_NS else 0
-    if copy and stamp and known == (stamps := (stamp, _stamp(copy.stat()))):
+    stamp = signature_of(status) if is_settled(status) else 0
+    if copy and stamp and known == (stamps := (stamp, signature_of(copy.stat()))):
         return stamps
     if not (copy and copy.stat().st_mode == status.st_mode and filecmp.cmp(entry, dest, shallow=False)):
         if copy:
@@ -74,11 +73,7 @@ def _update(entry: os.DirEntry[str], copy: os.DirEntry[str] | None, dest: str, k
         with open(entry, "rb", buffering=0) as original, open(dest, "xb") as new:
             shutil.copyfileobj(original, new)
             os.fchmod(new.fileno(), status.st_mode)
-    return stamp, _stamp(os.stat(dest))
-
-
-def _stamp(status: os.stat_result) -> int:
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode))
+    return stamp, signature_of(os.stat(dest))
 
 
 def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
