@@ -10,7 +10,8 @@ def tree(repo):
     repo.write(recsdk.files())
     opp = repo.root.parent / "opp"
     opp.mkdir()
-    repo.env |= {"ASCEND_OPP_PATH": str(opp), "RUN_LOG": str(repo.root.parent / "runs")}
+    (logs := repo.root.parent / "logs").mkdir(exist_ok=True)  # A build lists the folder around the OPP.
+    repo.env |= {"ASCEND_OPP_PATH": str(opp), "RUN_LOG": str(logs / "runs")}
     repo.env["TK_UNKEYED_ENV"] = "RUN_LOG,BUILD_SECONDS"
     return repo
 

@@ -9,4 +9,9 @@ from cmake_gen.packaged import packaged_text
 
 def with_private_opp(argv: Sequence[str]) -> tuple[str, ...]:
     """An action's command, run with an OPP that has all of CANN's but its vendors. It needs only bash."""
-    return ("bash", "-c", packaged_text("opp/private.sh"), "private_opp", *argv)
+    return script_with_private_opp('exec "$@"', "private_opp", *argv)
+
+
+def script_with_private_opp(script: str, name: str, *arguments: str) -> tuple[str, ...]:
+    """The same for the text of a bash script, which then needs no second shell."""
+    return ("bash", "-c", packaged_text("opp/private.sh") + script, name, *arguments)

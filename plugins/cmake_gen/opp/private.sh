@@ -1,11 +1,11 @@
-# Runs a command with a private OPP in place of CANN's, so that what it installs stays out of the machine.
+# Gives the commands that follow a private OPP in place of CANN's, so that what they install stays out of the machine.
 
 # tk_copy_opp REAL FOLDER: FOLDER stands for the folder around the OPP, since scripts use $ASCEND_OPP_PATH/.. too.
 tk_copy_opp() (
     shopt -s dotglob nullglob
     declare -A around=()
     files=() others=()
-    new=$(mktemp -d "$2.XXXXXX") && mkdir "$new/opp" || exit
+    mkdir -p "${2%/*}" && new=$(mktemp -d "$2.XXXXXX") && mkdir "$new/opp" || exit
     for path in "$1"/*; do
         if [[ ${path##*/} == vendors ]]; then
             mkdir "$new/opp/vendors" || exit  # The kernel compiler takes this folder as the sign of the current layout.
@@ -53,7 +53,6 @@ tk_check_opp() {
 }
 
 tk_start=$(pwd -P) tk_copies=${TK_OUT:-$PWD}/.tk-cann
-mkdir -p "$tk_copies" || exit
 unset ASCEND_CUSTOM_OPP_PATH
 if [[ ${ASCEND_OPP_PATH-} == /* && -d $ASCEND_OPP_PATH ]]; then tk_use_private_opp; fi
 # Every bash reads this file first, and installers and the scripts that compile kernels are bash scripts.
@@ -62,7 +61,6 @@ if [[ ${ASCEND_OPP_PATH-} == /* && -d $ASCEND_OPP_PATH ]]; then tk_use_private_o
     declare -p tk_start tk_copies
     declare -f tk_copy_opp tk_protect tk_use_private_opp tk_check_opp
     echo 'tk_check_opp || true'
-} > "$tk_copies/bash_env"
+} > "$tk_copies.env" || exit
 # Python would write __pycache__ folders into CANN.
-export BASH_ENV=$tk_copies/bash_env PYTHONDONTWRITEBYTECODE=1
-exec "$@"
+export BASH_ENV=$tk_copies.env PYTHONDONTWRITEBYTECODE=1

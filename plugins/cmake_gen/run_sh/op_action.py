@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cmake_gen.opp.private import with_private_opp
+from cmake_gen.opp.private import script_with_private_opp
 from cmake_gen.opp.vendor import SET_ENV, vendors_folder
 from cmake_gen.packaged import packaged_text
 from cmake_gen.run_sh import cann
@@ -42,7 +42,7 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
         chip,
         name=action_name(op, chip),
         labels={"op": op.name, "chip": chip.name},
-        argv=with_private_opp(("bash", "-c", packaged_text("run_sh/scripts/build_op.sh"), "build_op", *arguments)),
+        argv=script_with_private_opp(packaged_text("run_sh/scripts/build_op.sh"), "build_op", *arguments),
         supervise=job.supervise,
         inspect=job.inspect,
         env=workspace.variables((*cann.VARIABLES, *op.env)),
