@@ -90,7 +90,8 @@ def test_a_failure_is_tried_again_and_the_plugin_hears_of_it(repo):
 
 
 def test_a_plugin_that_reads_the_results_gets_them_all(repo):
-    spied = Spied(repo, spy=SPY.replace('"finished"', '",".join(r.action.name + "=" + r.status for r in results)'))
+    spy = SPY.replace('"finished"', '",".join(r.action.name + "=" + r.status for r in results)')
+    spied = Spied(repo, spy=spy.replace("finished(build)", "finished(build, results)"))
     repo.append("c/in")
     assert spied.build()[1][-1] == "a:a=cached,b:b=cached,c:c=built,d:d=cached"
 

@@ -141,7 +141,7 @@ class LocalExecutor:
         action = job.action
 
         def run(argv: Sequence[str], env: Mapping[str, str], cwd: str, watch: Watch) -> int | None:
-            if action.scope or (action.cacheable and action.sandboxed):
+            if action.cacheable or action.scope:
                 env = watch.env(env, argv[0])
             # The command holds the locks too: if tk is killed, no other build gets the folders that it still uses.
             locks = [folder.lock for folder in sandbox.folders]

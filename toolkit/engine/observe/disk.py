@@ -16,6 +16,7 @@ from toolkit.engine.signatures import MISSING, UNSETTLED, is_settled, signature_
 _DIGITS = 32
 _LARGE = 1 << 16
 """Only files from this size on have their digests saved. A smaller one is quicker to read than a long list."""
+_MOST_SAVED = 5000
 _UNREADABLE = "unreadable"
 
 
@@ -73,7 +74,10 @@ class Disk:
     @cached_property
     def _large(self) -> FileFacts:
         """For all of this user's checkouts, as most are compilers and libraries."""
-        return FileFacts(f"{folder}/hashes" if (folder := user_folder()) else None)
+        facts = FileFacts(f"{folder}/hashes" if (folder := user_folder()) else None)
+        for key in list(facts.journal.entries)[:-_MOST_SAVED]:
+            facts.journal.set(key, None)
+        return facts
 
 
 def counted_names(folder: str, suffix: str | None = None) -> list[str]:

@@ -95,9 +95,8 @@ class Recorder:
             self._programs[RESOLVED][path] |= self._programs[READ][path]
         if mode and not stat.S_ISREG(mode):
             return
-        if (root == CHECKOUT and "/." in rest) or (
-            root == SYSTEM and path.startswith("/etc/") and not mode & stat.S_IROTH
-        ):
+        readers = stat.S_IROTH if path.startswith("/etc/") else stat.S_IROTH | stat.S_IRGRP
+        if (root == CHECKOUT and "/." in rest) or (root == SYSTEM and not mode & readers):
             self._private.add((CONTENT, root, rest))
         yield CONTENT, root, rest
         if library := _LIBRARY.search(path):  # The loader has looked for it in each of these folders.
