@@ -50,7 +50,8 @@ class _Install:
         self._packages = workspace.shared(Packages)
         ops_by_chip = workspace.shared(Project).ops_by_chip
         if self._chip not in ops_by_chip and not self._packages.specs():
-            raise TkError(f"no ascend_op is built for {self._chip}; {did_you_mean('', ops_by_chip)}")
+            none = f"no ascend_op is built for {self._chip}; {did_you_mean('', ops_by_chip)}"
+            raise TkError(self._packages.refusal or none)
         self._declared = ops_by_chip.get(self._chip, ())
         opp = options.to or os.environ.get("ASCEND_OPP_PATH", "")
         if not os.path.isdir(opp):

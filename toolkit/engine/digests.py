@@ -84,7 +84,7 @@ class DigestCache:
 
     @cached_property
     def _facts(self) -> FileFacts:
-        return FileFacts(f"{self._state_dir()}/digests")
+        return FileFacts(f"{self._state_dir()}/file-facts")
 
     def _look(self, path: str) -> Entry | None:
         absolute = path if path[0] == "/" else f"{self.root}/{path}"

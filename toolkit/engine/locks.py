@@ -14,9 +14,9 @@ from toolkit.logs import log
 
 @contextmanager
 def locked(path: str, *, shared: bool = False, waiting_for: str | None) -> Iterator[bool]:
-    """Hold the lock `path`. If it is taken and `waiting_for` is None, give False rather than wait."""
+    """Lock a file or a folder. If it is taken and `waiting_for` is None, give False rather than wait."""
     try:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        descriptor = os.open(path, os.O_RDONLY if os.path.isdir(path) else os.O_RDWR | os.O_CREAT, 0o666)
     except OSError as error:
         raise TkError(f"cannot open {path}: {error.strerror}; its folder must be writable") from None
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX

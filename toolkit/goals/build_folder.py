@@ -11,12 +11,13 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.engine.facts import FileFacts
+from toolkit.engine.locks import locked
 from toolkit.engine.observe.record import Record
 from toolkit.engine.observe.scope import Scope
 from toolkit.engine.signatures import signature
@@ -57,7 +58,7 @@ class _Made(NamedTuple):
 
 
 class BuildFolder:
-    """The build folder of the tree in `root`. Hold the tree's lock while you use it."""
+    """The build folder of the tree in `root`. Use it inside `BuildFolder.locked(root)`."""
 
     def __init__(self, workspace: Workspace, root: str, kind: RepositoryKind, *, is_work_copy: bool = False) -> None:
         """All that lies in a work copy is tk's own, and so is never set aside."""
@@ -68,6 +69,17 @@ class BuildFolder:
         self._is_work_copy = is_work_copy
         self._facts = FileFacts(f"{self.path}/{OWN}-digests")
         self._record = f"{self.path}/{OWN}"
+
+    @staticmethod
+    @contextmanager
+    def locked(root: str) -> Iterator[None]:
+        """It locks the tree itself, as `tk wrap` has no workspace, and vllm-ascend's csrc/ lies in two."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(root, waiting_for=f"another build in {root}"))
+            except OSError:  # NFS locks only files that are open for writing.
+                stack.enter_context(locked(f"{root}/{OWN}.lock", waiting_for=f"another build in {root}"))
+            yield
 
     def scope(self, env: Mapping[str, str]) -> Scope:
         """For a run that is no action's, and whose record serves this folder alone."""

@@ -91,7 +91,7 @@ class Runner:
             if self._copies:
                 scope = replace(scope, checkout=str(tree), original=scope.checkout, env=env)
             build = BuildFolder(self._workspace, str(tree), self._repository.kind, is_work_copy=bool(self._copies))
-            with launch.watch.observer.watch(scope, own) as watch:
+            with BuildFolder.locked(str(tree)), launch.watch.observer.watch(scope, own) as watch:
                 with build.running(command, env, watch, for_one_op=True) as more:
                     self._remove_stale_files(tree, coverage_files)
                     # With the final slash, each program and each run of it writes a file of its own.

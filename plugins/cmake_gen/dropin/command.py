@@ -18,6 +18,7 @@ from toolkit import Report, TkError, Workspace, log, read_text
 from toolkit.sources.cmake import read_lists
 
 _FORMAT = "set(_tk_format 2)"
+_CHIP_NAMES = re.compile(r"^set\(_tk_names_.*", re.MULTILINE)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,7 +30,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     old = read_text(options.output, errors="replace") if options.check and os.path.isfile(options.output) else ""
     standalone = options.standalone or "--standalone" in old.partition("\n")[0]
     text = generate(workspace, standalone=standalone)
-    if not standalone and _is_current_in_format_1(old, text, options.output):
+    if not standalone and text != old and _is_current_but_older(old, text, options.output):
         log.warning(f"{options.output} is from an older tk; it still works, but write it again to get all that is new")
         return Report(old)
     if standalone and not options.standalone and text != old:
@@ -58,10 +59,12 @@ def _template(name: str) -> str:
     return packaged_text(f"dropin/templates/{name}")
 
 
-def _is_current_in_format_1(old: str, new: str, path: str) -> bool:
+def _is_current_but_older(old: str, new: str, path: str) -> bool:
     """Such a file runs `--check` on itself in every build, so an upgrade of tk alone must not fail that."""
-    if _FORMAT in old or old.partition("\n")[0] != new.partition("\n")[0]:
+    if old.partition("\n")[0] != new.partition("\n")[0]:
         return False
+    if _FORMAT in old:  # A newer tk knows more names for a chip.
+        return _CHIP_NAMES.sub("", old) == _CHIP_NAMES.sub("", new)
     declared = re.compile(r"RECSDK_(?:CUSTOM_OPS|ADAPTER_SRCS)\w*|_tk_default_\w+").fullmatch
     before, now = ({k: v for k, v in read_lists(text, path).values.items() if declared(k)} for text in (old, new))
     return before == now
@@ -108,4 +111,4 @@ def _private(project: Project) -> Iterator[str]:
         entry = project.workspace.chips.get(chip_name)
         names = (entry.name, entry.family, entry.ai_core, *entry.aliases, *(soc.name for soc in entry.socs))
         spellings = dict.fromkeys(re.sub("^(ai_core-)?(ascend)?", "", name.lower()) for name in names if name)
-        yield f"set(_tk_names_{chip_name} {' '.join(quoted(name) for name in spellings if '?' not in name)})"
+        yield f"set(_tk_names_{chip_name} {' '.join(quoted(name) for name in spellings if not set(name) & set('?*'))})"

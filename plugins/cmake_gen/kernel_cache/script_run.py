@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shlex
 import tempfile
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from cmake_gen.kernel_cache.server import Reply, Request
-from toolkit import BuildFolder, TkError, log
+from toolkit import BuildFolder, TkError
 
 if TYPE_CHECKING:
     from toolkit import ActionCache, Watch, Workspace
@@ -60,7 +59,7 @@ class ScriptRuns:
         real = os.path.realpath(path)
         return next((run for run in self if real.startswith(f"{run.build}/")), None)
 
-    def start(self, request: Request, watch: Watch | None, say: Callable[[str], object]) -> Reply:
+    def start(self, request: Request, watch: Watch | None) -> Reply:
         """Make the build folder fit for this run. The reply is code for the script's shell."""
         script, *arguments = request.arguments
         try:
@@ -69,7 +68,7 @@ class ScriptRuns:
                 if run is None or not {"-h", "--help"}.isdisjoint(arguments):
                     return Reply()
                 if run.root not in self._runs:
-                    self._lock(run.root, say)
+                    self._locks.enter_context(BuildFolder.locked(run.root))
                 self._runs[run.root] = run
                 # A project's script empties its own folder.
                 return Reply(out=b"" if run.kind.one_op else os.fsencode(self._prepare(run, request, watch)))
@@ -103,15 +102,3 @@ class ScriptRuns:
         env |= running.enter_context(folder.running(request.arguments[1:], request.env, watch))
         changed = sorted(env.items() - request.env.items())
         return "".join(f"export {shlex.quote(f'{name}={value}')}\n" for name, value in changed) + first
-
-    def _lock(self, root: str, say: Callable[[str], object]) -> None:
-        """On the folder itself, as `tk wrap` has no workspace, and vllm-ascend's csrc/ lies in two."""
-        descriptor = os.open(root, os.O_RDONLY)
-        self._locks.callback(os.close, descriptor)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say(f"waiting for another build in {root}")
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        except OSError as error:  # NFS locks only files that are open for writing.
-            log.warning(f"cannot lock {root} ({error.strerror}); run one build at a time there")

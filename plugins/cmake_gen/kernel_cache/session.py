@@ -123,4 +123,4 @@ class Session:
                 self._say(self.tally.progress())
 
     def _answer(self, compiler: Compiler, watch: Watch | None, request: Request) -> Reply:
-        return self._runs.start(request, watch, self._say) if request.name == BUILD_SCRIPT else compiler.answer(request)
+        return self._runs.start(request, watch) if request.name == BUILD_SCRIPT else compiler.answer(request)
