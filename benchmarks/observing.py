@@ -1,4 +1,4 @@
-"""What observing adds to the CPU time of a build. Run it in a checkout, as `observing.py -- bash build.sh ...`."""
+"""What observing adds to the CPU time of a build. In a spare checkout: `observing.py -- bash build.sh ...`."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def observed(command: list[str], scope: Scope) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("command", nargs="+", help="each run starts with no build/")
+    parser.add_argument("command", nargs="+", help="build/ is deleted before each run")
     options = parser.parse_args()
     tracked = subprocess.check_output(["git", "ls-files", "-z"], text=True).split("\0")
     scope = Scope(checkout=os.getcwd(), env=os.environ, declared=set(tracked), own=OWN)

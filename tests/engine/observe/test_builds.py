@@ -77,14 +77,16 @@ def test_an_outside_file_that_changes_during_the_run_is_not_cached(repo, tmp_pat
 def test_a_private_file_keeps_a_result_in_its_checkout_and_its_name_out_of_the_cache(repo, tmp_path):
     from toolkit.engine.observe.record import Facts
 
-    repo.write({"BUILD": step("t", f"cat {tmp_path}/home/diary > out", []), "../home/diary": "one"})
-    build(repo)
+    steps = step("t", f"cat {tmp_path}/home/libdiary.so > out", []) + step("public", "sort /dev/null > out", [])
+    repo.write({"BUILD": steps, "../home/libdiary.so": "one"})
+    repo.tk("build", "public")
+    build(repo, "t")
     shutil.rmtree(repo.root / "dist")
-    assert build(repo) == ("local-cache", "one")
-    assert build(second_checkout(repo)) == ("local", "one")
+    assert build(repo, "t") == ("local-cache", "one")
+    assert build(second_checkout(repo), "t") == ("local", "one")
     stored = [file.read_bytes() for file in repo.cache.rglob("*") if file.is_file()]
     records = [repr(facts.answers).encode() for facts in map(Facts.decode, stored) if facts]
-    assert any(b"cat" in text for text in records) and not any(b"diary" in data for data in stored + records)
+    assert any(b"sort" in text for text in records) and not any(b"diary" in data for data in stored + records)
 
 
 def test_with_no_compiler_a_step_falls_back_on_its_key_but_not_for_others(repo, sdk):

@@ -82,8 +82,7 @@ class Disk:
 
 def counted_names(folder: str, suffix: str | None = None) -> list[str]:
     """The names in a folder that a listing stands for."""
-    names = (name for name in os.listdir(folder) if name != "__pycache__" and name[0] != ".")
-    return sorted(name for name in names if suffix is None or suffix_of(name) == suffix)
+    return sorted(name for name in os.listdir(folder) if name != "__pycache__" and suffix in (None, suffix_of(name)))
 
 
 def suffix_of(name: str) -> str:

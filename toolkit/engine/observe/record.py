@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import zlib
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -48,7 +49,8 @@ class Facts:
         """None unless it is well-formed: it may come from a server."""
         try:
             answers = json.loads(zlib.decompressobj().decompress(data, _MOST_BYTES))
-            if not all(key.count(":") >= 2 and isinstance(answer, str) for key, answer in answers.items()):
+            well_formed = all(key.count(":") >= 2 and isinstance(answer, str) for key, answer in answers.items())
+            if not well_formed or b"\0" in os.fsencode("".join(answers)):
                 return None
         except (zlib.error, ValueError, AttributeError, RecursionError):
             return None

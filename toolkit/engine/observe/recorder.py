@@ -14,13 +14,14 @@ from toolkit.engine.observe.disk import Disk, counted_names, suffix_of
 from toolkit.engine.observe.events import ABSENT, LIBRARIES, LISTED, PROBED, READ, RESOLVED, Event
 from toolkit.engine.observe.inputs import Inputs
 from toolkit.engine.observe.record import CHECKOUT, CONTENT, DESTINATION, MATCHES, NAMES, TYPE, Facts, Record, question
-from toolkit.engine.observe.roots import HOME, LIBRARY_PATH, PATH, PRIVATE, SYSTEM, Roots, is_distribution, parent_of
+from toolkit.engine.observe.roots import HOME, LIBRARY_PATH, PATH, PRIVATE, PYTHON, SYSTEM, Roots, parent_of
 from toolkit.engine.observe.scope import Scope
 from toolkit.engine.observe.spelling import Speller
 from toolkit.engine.trees import lineage
 
 _CMAKE_FILES = ("/CMakeLists.txt", ".cmake")
-_PYTHON_FOLDER = re.compile(r"/lib(64)?/python3[\d.t]*(/|$)")
+_USUAL_IN_HOME = ("", "/.cache", "/.config", "/.cmake", "/.local", "/.local/share")
+_FOR_ALL_PACKAGES = re.compile(r"(/(usr|local|opt|etc|s?bin|lib\w*|include|share|cmake|pkgconfig|\w+-linux-gnu))*")
 _LIBRARY = re.compile(r"/lib[^/]*\.so(\.[^/]*)?$")
 
 _Name = tuple[str, str, str]
@@ -45,9 +46,8 @@ class Recorder:
                 self._programs[letter][path].add(program)
         inside, outside, private = dict[str, str](), notes, dict[str, str]()
         for name in dict.fromkeys(self._names()):
-            part = (
-                private if name[1] == PRIVATE or name in self._private else inside if name[1] == CHECKOUT else outside
-            )
+            is_private = name[1] == PRIVATE or name in self._private
+            part = private if is_private else inside if name[1] == CHECKOUT else outside
             part[question(*name)] = disk.answer(question(*name), self._roots)
         # After the answers, so that none of them is newer than this check.
         unstable = next((f"{self._shown(path)} changed during the run" for path in self._changed()), "")
@@ -72,15 +72,10 @@ class Recorder:
             touched = self._programs[letter]
             for path, programs in list(touched.items()):
                 root, rest = self._roots.locate(path)
-                if (
-                    root == PRIVATE
-                    and letter != READ
-                    and programs == {"cmake"}
-                    and path.startswith(self._roots.prefixes)
-                ):
-                    names = []  # Otherwise any folder of the user's on PATH would keep every CMake build local.
-                else:
-                    names = [] if self._is_declared(path, root, rest) else list(name_for(path, root, rest))
+                # CMake searches beside each folder on PATH, and that must not keep every build local.
+                is_search = programs == {"cmake"} and letter != READ and path.startswith(self._roots.prefixes)
+                left_out = (is_search and root == PRIVATE) or self._is_declared(path, root, rest)
+                names = [] if left_out else list(name_for(path, root, rest))
                 if not names and letter != LISTED:
                     del touched[path]
                 yield from names
@@ -142,9 +137,7 @@ class Recorder:
         roots, parent = self._roots, parent_of(path)
         if f"{roots.checkout}/".startswith(f"{parent}/") and roots.checkout:
             yield TYPE, CHECKOUT, f"/{os.path.relpath(path, roots.checkout)}"
-        if parent == roots.home or re.fullmatch(
-            r"/\.(cache|config|cmake|local(/share)?)", parent.removeprefix(roots.home)
-        ):
+        if parent in (roots.home + folder for folder in _USUAL_IN_HOME):
             yield TYPE, HOME, path.removeprefix(roots.home)
         else:
             public = parent in roots.above or parent.count("/") <= 1 or parent in self._above_system_files
@@ -181,10 +174,10 @@ class Recorder:
 
     def _holds_all_installs(self, path: str, root: str, rest: str) -> bool:
         """If the names in such a folder counted, any `apt install` or `pip install` would be a miss."""
-        if self._scope.test and path.endswith("-packages"):  # A test may skip itself for want of a module.
-            return False
-        general = is_distribution(path) or _PYTHON_FOLDER.search(path) or root == "python"
-        return bool(general) or (root, rest) == (PATH, "") or path in self._roots.temporary
+        if path.endswith("-packages"):
+            return not self._scope.test  # A test may skip itself for want of a module.
+        shared = _FOR_ALL_PACKAGES.fullmatch(rest if root == PYTHON else path)
+        return bool(shared) or (root, rest) == (PATH, "") or path in self._roots.temporary
 
     def _changed(self) -> Iterator[str]:
         """The inputs that are no longer as the run saw them."""

@@ -15,7 +15,7 @@ SYSTEM = ""
 PRIVATE = "private"
 """The root of what lies outside all others. Such paths are named in full too."""
 IGNORED = "ignored"
-HOME, PATH, LIBRARY_PATH = "HOME", "PATH", "LD_LIBRARY_PATH"
+HOME, PATH, LIBRARY_PATH, PYTHON = "HOME", "PATH", "LD_LIBRARY_PATH", "python"
 
 _GIVEN = "+"
 """Starts the name of each of a scope's own `roots`."""
@@ -39,14 +39,10 @@ _IGNORED_FOLDERS = (
     *("/etc/passwd", "/etc/group", "/etc/ssl", "/etc/pki", "/etc/selinux", "/etc/ccache.conf"),
 )
 _DISTRIBUTION = re.compile(r"/(usr/(local/)?)?(s?bin|lib[^/]*|include|share|etc)(/|$)|/usr(/local)?$|/opt$")
+"""Where the package manager and `make install` put things. These are named in full, even on a search path."""
 _SCRATCH = re.compile(rf"tk-([0-9a-f]{{{NAME_DIGITS}}}|kept-|user-)")
 _PYTHON_MARKS = ("pyvenv.cfg", "conda-meta", "lib/pkgconfig/python3.pc")
 _TK = os.path.abspath(f"{__file__}/../../../..")
-
-
-def is_distribution(path: str) -> bool:
-    """Whether it lies where the system's package manager, or `make install`, puts all programs and libraries."""
-    return bool(_DISTRIBUTION.match(path))
 
 
 def parent_of(path: str) -> str:
@@ -129,8 +125,8 @@ class Roots:
         usable: dict[str, str] = {}
         for folder in map(_normal, filter(os.path.isabs, folders)):
             root = self.locate(f"{folder}/x")[0]
-            unfit = root == IGNORED or folder in self._wide or (name != PATH and is_distribution(folder))
-            if folder != "/" and (root != CHECKOUT or name == "python") and (name[0] == _GIVEN or not unfit):
+            unfit = root == IGNORED or folder in self._wide or (name != PATH and _DISTRIBUTION.match(folder))
+            if folder != "/" and (root != CHECKOUT or name == PYTHON) and (name[0] == _GIVEN or not unfit):
                 usable.setdefault(os.path.realpath(folder), folder)
         if name == PATH:  # /bin is often a link to /usr/bin, and both spellings must be known.
             self._mark(PATH, (f for f in folders if os.path.isabs(f) and os.path.realpath(f) in usable))
@@ -144,7 +140,7 @@ class Roots:
         homes = (os.path.normpath(env.get(name, "")) for name in _CANN_VARIABLES)
         yield "CANN releases", [parent_of(home) for home in homes if home.endswith("/latest")]
         pythons = (folder for folder in env.get(PATH, "").split(":") if os.path.isfile(f"{folder}/python3"))
-        yield "python", list(filter(_is_python, [os.path.dirname(os.path.normpath(next(pythons, "/")))]))
+        yield PYTHON, list(filter(_is_python, [os.path.dirname(os.path.normpath(next(pythons, "/")))]))
         yield "user site", [f"{env.get('PYTHONUSERBASE') or f'{self.home}/.local'}/lib"]
         yield "tk", [] if _TK.endswith("-packages") else [_TK]
 

@@ -25,10 +25,11 @@ if TYPE_CHECKING:
 MOST_RECORDS = 8
 _PARTS = ("inside", "outside", "private")
 _SHARED_FILES = tuple(f"{place}.{part}" for place in range(MOST_RECORDS) for part in _PARTS[:2])
+_NOTHING_PRIVATE: Entry = (LINK, NO_FACTS.digest, 0)
 _MOST_KEPT = 20_000
 
 _Listed = tuple[Entry, ...]
-"""A record in the list of a key: an entry for each part. The private one is only a name for a file in `.tk/`."""
+"""A record in the list of a key: an entry for each part. A part that stays in `.tk/` is a link with its digest."""
 
 
 class Hit(NamedTuple):
@@ -85,8 +86,10 @@ class Shelf:
             return ""
         local |= record.is_local
         digest = self.local_digest(job.digest) if local else job.digest
-        self._keep(record.private)
-        listed = (self._blob(record.inside), self._blob(record.outside), (LINK, record.private.digest, 0))
+        if record.private.answers:  # Even its other parts may hold a name that gives a private file away.
+            listed = tuple((LINK, name, 0) for name in self.keep(record))
+        else:
+            listed = (self._blob(record.inside), self._blob(record.outside), _NOTHING_PRIVATE)
         self._store.put(_result_key(digest, record), outputs)
         self._store.put(_list_key(digest), _encode([listed, *self._listed(digest)], _PARTS))
         if remote and not local:
@@ -194,6 +197,6 @@ def _decode(files: Manifest) -> list[_Listed]:
     records: list[_Listed] = []
     for place in range(len(files) // 2):
         inside, outside, private = (files.get(f"{place}.{part}") for part in _PARTS)
-        if inside and outside and inside[0] == outside[0] == FILE:
-            records.append((inside, outside, private or (LINK, NO_FACTS.digest, 0)))
+        if inside and outside and (private or inside[0] == outside[0] == FILE):
+            records.append((inside, outside, private or _NOTHING_PRIVATE))
     return records

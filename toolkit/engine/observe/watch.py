@@ -21,13 +21,7 @@ from toolkit.engine.observe.scope import Scope
 if TYPE_CHECKING:
     from toolkit.engine.observe.observer import Observer
 
-_LETTERS = {
-    CONTENT: events.READ,
-    TYPE: events.PROBED,
-    NAMES: events.LISTED,
-    MATCHES: events.LIBRARIES,
-    DESTINATION: events.RESOLVED,
-}
+_LETTERS = {CONTENT: events.READ, TYPE: events.PROBED, NAMES: events.LISTED, DESTINATION: events.RESOLVED}
 
 
 class Watch:
@@ -123,13 +117,13 @@ class Watch:
 def _events_of(facts: Facts, roots: Roots) -> Iterator[Event]:
     for key, answer in facts.answers.items():
         kind, root, rest = key.split(":", 2)
-        for path in (
-            roots.paths(root, rest.rpartition("/*")[0] if kind == MATCHES else rest) if kind in _LETTERS else ()
-        ):
-            if not (os.path.exists(path) and (answer or kind == MATCHES)):
-                yield events.ABSENT, "", path
-            else:
-                yield events.LISTED if kind == MATCHES and not rest.endswith(".so") else _LETTERS[kind], "", path
+        if kind == MATCHES:
+            rest, _, suffix = rest.rpartition("/*")
+            letter = events.LIBRARIES if suffix == ".so" else events.LISTED
+        else:
+            letter = _LETTERS.get(kind, "") if answer else events.ABSENT
+        for path in roots.paths(root, rest) if letter and key != OBSERVER else ():
+            yield letter if os.path.exists(path) else events.ABSENT, "", path
 
 
 def _installed_code(env: Mapping[str, str]) -> list[str]:
