@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,9 +52,9 @@ class PackageJob:
         with self._running(launch) as (status, tally):
             self._check(status, tally)
             for file in self._libraries() if package.makes == INSTALLED else self._packages():
-                (copy := out / file.relative_to(self.folder / BUILD_OUT)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(file, copy)
-                self.holds_root |= may_hold(copy, os.fsencode(self._build.workspace.root))
+                (kept := out / file.relative_to(self.folder / BUILD_OUT)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, kept)
+                self.holds_root |= may_hold(kept, os.fsencode(self._build.workspace.root))
         if package.vendor:
             self._unpacked = Unpacked(next(out.glob(RUN_FILE)), package.vendor)
             self._check_kernels(ops_with_kernels(self._unpacked.home, package.soc) | tally.skipped)
@@ -82,7 +82,7 @@ class PackageJob:
         self.folder = launch.cwd
         if self.package.presets:
             presets.edit(launch.cwd / presets.FILE, self.package.presets)
-        options = Namespace(**{"force": False, "verify_cache": False, **vars(self._build.options)})
+        options = copy(self._build.options)
         options.jobs, options.shard = self._build.jobs, Flags.of(options).shard
         with Session.open(self._build.workspace, options) as session:
             self.tally, self._before = session.tally, self._files()

@@ -193,5 +193,5 @@ def _package(build: Build, project: MsopgenProject, chip: Chip, vendor: str) -> 
         kernels={name: [name] for name in project.definition.types if project.has_binaries},
         dest="/".join([f"{workspace.dist_dir}/packages/{chip.name}", *names]),
         vendors=vendors_folder(workspace, chip.name),
-        install=shlex.join(["tk", "install", *names, "--chip", chip.name]) * installable,
+        install=shlex.join(["tk", "install", *names, "--chip", chip.name]) if installable else "",
     )

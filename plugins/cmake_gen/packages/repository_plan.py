@@ -102,20 +102,24 @@ class _Planner:
         self, name: str, kind: PackageKind, chip: Chip, ops: list[OpFolder], title: str, dist: str, *, named: bool
     ) -> Package:
         repository, tree, soc = self._repository, ops[0].tree, self._soc(chip)
-        names = sorted({op.name for op in ops})
-        vendor_name = "" if kind.built_in else ops[0].name if kind.each_op else self._settings.vendor
-        arguments = ["--pkg", f"--soc={soc}", *[f"--vendor_name={vendor_name}"] * bool(vendor_name)]
-        arguments += [f"--ops={repository.kind.op_separator.join(names)}"] * named + [f"--{tree}"] * bool(tree)
-        further = self._further_arguments(kind)
+        names, further = sorted({op.name for op in ops}), self._further_arguments(kind)
+        vendor_name = "" if kind.built_in else names[0] if kind.each_op else self._settings.vendor
+        own = (
+            f"--vendor_name={vendor_name}" if vendor_name else "",
+            f"--ops={repository.kind.op_separator.join(names)}" if named else "",
+            f"--{tree}" if tree else "",
+        )
         compiled = [] if _NO_KERNELS in further else ops
         labels = {"op": ops[0].id} if kind.each_op else {"target": title}
         labels |= {} if kind.built_in else {"ops": ",".join(names)}
         labels |= {} if name == CUSTOM else {"kind": name}
         if self.flags.dry_run:
             count = count_kernels(repository, compiled, chip, soc, with_needs=_NO_NEEDS not in further)
-            labels["kernels_at_most"] = str(count)
-            log.info(f"{title} ({chip.name}) may compile about {plural(count, 'kernel')}, less those that are cached")
-        installable = name == CUSTOM and not (tree or self.flags.arguments)
+            labels["estimated_kernels"] = str(count)
+            if count:
+                log.info(f"{title} ({chip.name}) may compile about {plural(count, 'kernel')}, less those in the cache")
+        install = shlex.join(["tk", "install", *(names if named else ()), "--chip", chip.name])
+        dest = f"{dist}/packages/{chip.name}"
         return Package(
             name=f"{title} ({chip.name})",
             labels=labels,
@@ -123,7 +127,7 @@ class _Planner:
             soc=soc,
             folder=repository.folder,
             script=repository.kind.script,
-            arguments=[*arguments, *further],
+            arguments=["--pkg", f"--soc={soc}", *filter(None, own), *further],
             env=self._env(),
             sources=self._sources(tuple(op for op in ops if op in repository.examples) or self._any_op[tree], further),
             pool=_CHECKOUT,
@@ -131,9 +135,9 @@ class _Planner:
             vendor=vendor_name and vendor_of(repository, vendor_name),
             kernels={op.name: op.types for op in compiled if has_kernel(repository, op, chip)},
             may_lack_some=not named,
-            dest=f"{dist}/packages/{chip.name}" + f"/{ops[0].name}" * kind.each_op,
+            dest=f"{dest}/{names[0]}" if kind.each_op else dest,
             vendors=f"{dist}/custom_opp/{chip.name}/vendors",
-            install=shlex.join(["tk", "install", *names * named, "--chip", chip.name]) * installable,
+            install=install if name == CUSTOM and vendor_name and not (tree or self.flags.arguments) else "",
         )
 
     def _soc(self, chip: Chip) -> str:

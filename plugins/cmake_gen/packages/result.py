@@ -50,8 +50,10 @@ def inspect(workspace: Workspace, job: PackageJob, result: Result) -> Result:
 def _whereabouts(result: Result, files: list[str], install: str) -> str:
     if len(files) > 1:
         return f"its files are in {os.path.relpath(result.action.dest or '.')}"
-    advice = f"; install it with `{install}`" if install else "; run it to install it" * files[0].endswith(".run")
-    return f"{os.path.relpath(files[0])}{advice}"
+    path = os.path.relpath(files[0])
+    if install:
+        return f"{path}; install it with `{install}`"
+    return f"{path}; run it to install it" if path.endswith(".run") else path
 
 
 def _show_own_paths(workspace: Workspace, job: PackageJob, log: Path) -> None:
@@ -68,4 +70,5 @@ def _first_error(log: str) -> list[str]:
         rest = [line for _, line in zip(range(_SHOWN_LINES), lines, strict=False)]
     if len(rest) < _SHOWN_LINES:
         return []
-    return [f"the first error in the log: {first}" + f" {rest[0].strip()}" * first.endswith(":")]
+    whole = f"{first} {rest[0].strip()}" if first.endswith(":") else first
+    return [f"the first error in the log: {whole}"]

@@ -51,6 +51,14 @@ def test_a_package_for_each_op_shows_an_undeclared_dependency(nn):
     assert (nn.root / "dist/each-op/packages/A2/layer_norm/cann-ops-layer_norm_demo.run").exists()
 
 
+def test_a_package_that_cannot_be_cached_outlasts_the_next_job_of_the_gate(nn):
+    nn.env["TK_OBSERVE_CC"] = "/nonexistent"
+    for kind in ("custom", "jit"):
+        said = nn.tk("build", "--package", kind, "--changed-files", "-", stdin=GELU, text=True).stdout
+        assert "is not cached" in said
+    assert len(list(nn.root.glob("dist/**/*.run"))) == 2
+
+
 def test_changes_choose_the_packages_of_each_kind(nn):
     flags = ("--package", "custom,each-op,jit")
     nn.write({"torch_extension/setup.py": "", "README.md": ""})
@@ -79,7 +87,7 @@ def test_a_dry_run_counts_the_kernels(nn):
     nn.append("activation/gelu/op_host/CMakeLists.txt", "add_modules_sources(DEPENDENCIES layer_norm)")
 
     def count(*arguments):
-        return nn.tk("build", "--dry-run", *arguments).json["actions"][0]["kernels_at_most"]
+        return nn.tk("build", "--dry-run", *arguments).json["actions"][0]["estimated_kernels"]
 
     assert count() == "7"
     assert (count("gelu", "--chip", "A5"), count("gelu", "--chip", "A5", "--", "--no_force")) == ("33", "30")
