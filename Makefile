@@ -33,7 +33,7 @@ test-buildgrid: $(VENV)/.dev  ## The cache tests against a second server.
 test-pins:  ## A wheel of tk, beside the numpy and protobuf that CANN pins.
 	scripts/check-cann-pins.sh
 
-test-torch: $(VENV)/.dev  ## The adapter, its wheel and op tests, with real torch on the CPU.
+test-torch: $(VENV)/.dev  ## The adapter, its wheel, op tests and formulas, with real torch on the CPU.
 	scripts/install-torch
 	TORCH_VENV="$(CURDIR)/.servers/torch" pytest tests/cmake_gen/test_real_torch.py tests/micro_codegen/formula/test_real_torch.py
 

@@ -10,15 +10,15 @@ from ascir_opt.passes.layout import is_laid_out, vector_extents
 from toolkit.ir import Graph, Kind, Node
 
 
-class Buffer(NamedTuple):
+class BufferSize(NamedTuple):
     bytes: int
     padding: int
 
 
-def footprint(graph: Graph, tile: TileSizes) -> dict[str, Buffer]:
+def footprint(graph: Graph, tile: TileSizes) -> dict[str, BufferSize]:
     """By node. A Store has no buffer: it reads that of its input."""
-    buffers: dict[str, Buffer] = {}
-    by_layout: dict[object, Buffer] = {}
+    buffers: dict[str, BufferSize] = {}
+    by_layout: dict[object, BufferSize] = {}
     for node in graph.nodes:
         if node.kind is not Kind.STORE and is_laid_out(node):
             layout = node.dtype.bits, vector_extents(node), node.vectorized_strides
@@ -26,12 +26,12 @@ def footprint(graph: Graph, tile: TileSizes) -> dict[str, Buffer]:
     return buffers
 
 
-def total(buffers: dict[str, Buffer]) -> Buffer:
-    return Buffer(sum(b.bytes for b in buffers.values()), sum(b.padding for b in buffers.values()))
+def total(buffers: dict[str, BufferSize]) -> BufferSize:
+    return BufferSize(sum(b.bytes for b in buffers.values()), sum(b.padding for b in buffers.values()))
 
 
-def _buffer(node: Node, tile: TileSizes) -> Buffer:
+def _buffer(node: Node, tile: TileSizes) -> BufferSize:
     axes = zip(tile.shape(node), tile.numbers(node.vectorized_strides), strict=True)
     elements = math.prod(extent for extent, stride in axes if stride)
     size, used = (-(-count * node.dtype.bits // 8) for count in (tile.slots(node, node.vectorized_strides), elements))
-    return Buffer(size, max(size - used, 0))
+    return BufferSize(size, max(size - used, 0))

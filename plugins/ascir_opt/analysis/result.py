@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from ascir_opt.analysis.footprint import Buffer, footprint
+from ascir_opt.analysis.footprint import BufferSize, footprint
 from ascir_opt.analysis.sizes import TileSizes
 from ascir_opt.analysis.upstream import compare
 from ascir_opt.analysis.verify import VerifyResult, verify
@@ -27,7 +27,7 @@ class Candidate:
     status: Literal["kept", "dropped", "refused"]
     before: Graph
     """The graph that it was made from."""
-    buffers: dict[str, Buffer]
+    buffers: dict[str, BufferSize]
     npu_arch: int
 
     @cached_property

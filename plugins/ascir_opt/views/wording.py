@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ascir_opt.analysis.footprint import Buffer, total
+from ascir_opt.analysis.footprint import BufferSize, total
 from ascir_opt.analysis.result import Analysis, Candidate
 from ascir_opt.passes.layout import ARCHS_950
 from toolkit import format_size, plural
@@ -93,7 +93,7 @@ def node_lines(node: Node, candidate: Candidate) -> list[str]:
     return [node.name, kind, *([f"[{strides}]"] if strides else [])]
 
 
-def _cells(buffer: Buffer | None) -> list[str]:
+def _cells(buffer: BufferSize | None) -> list[str]:
     if buffer is None:
         return ["-", ""]
     share = f" ({_permille(buffer.padding, buffer.bytes) / 10:.0f}%)" if buffer.padding else ""

@@ -111,7 +111,7 @@ def _stores(
 
     for node, value in parts:
         with located(shown(node)):
-            target = views.index(whole, node.slice, evaluator.limits) if isinstance(node, ast.Subscript) else whole
+            target = evaluator.index(whole, node.slice) if isinstance(node, ast.Subscript) else whole
         tensor = value if isinstance(value, Tensor) else cast(value, whole.dtype)
         extra = max(0, len(tensor.dims) - len(target.dims))
         sizes = zip(reversed(tensor.shape), (*reversed(target.shape), *[1] * extra), strict=False)

@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from micro_codegen.cpp.api import FLOAT32
-from micro_codegen.formula import libraries, pytorch
-from micro_codegen.formula.pytorch import Axes, Function
+from micro_codegen.formula import elementwise, libraries, pytorch, reductions
+from micro_codegen.formula.elementwise import Function
+from micro_codegen.formula.reductions import Axes
 from micro_codegen.formula.tensors import Number, Operand, Tensor, apply, cast, checked
 from micro_codegen.lowering.builder import Emitter
 from micro_codegen.ops import BUILTIN
@@ -33,7 +34,7 @@ def call(
     is_offered = op is not None and emitters[op] is not BUILTIN.get(op)
     function = _OWN.get(key) if op else _OWN.get(key) or _OF_PYTORCH.get(key)
     if op == "ClipByValue" and (keywords or len(arguments) != 3 or None in arguments):
-        function, is_offered = pytorch.clamp, False
+        function, is_offered = _clamp, False
     if function and not is_offered:
         with located(f"{name}()"):
             return libraries.bound_call(function, arguments, keywords)
@@ -61,14 +62,14 @@ def _unknown(name: str, ops: Mapping[str, str]) -> str:
 
 def _reducing(op: str) -> Function:
     def function(x: Tensor, dim: Axes = -1, keepdim: bool = True) -> Tensor:
-        return pytorch.reduced(op, x, dim, keepdim)
+        return reductions.reduced(op, x, dim, keepdim)
 
     return function
 
 
 def _shares(logarithm: bool) -> Function:
     def function(x: Tensor, dim: Axes = -1) -> Tensor:
-        return pytorch.shares(x if x.is_float else cast(x, FLOAT32), dim, logarithm=logarithm)
+        return reductions.shares(x if x.is_float else cast(x, FLOAT32), dim, logarithm=logarithm)
 
     return function
 
@@ -89,6 +90,13 @@ def _spread(name: str) -> Function:
     return function
 
 
+def _clamp(x: Operand, min: Operand | None = None, max: Operand | None = None) -> Operand:
+    if min is None and max is None:
+        raise TkError("it has neither min nor max; give one")
+    x = x if min is None else apply("Maximum", x, min)
+    return x if max is None else apply("Minimum", x, max)
+
+
 def _silu(x: Operand) -> Tensor:
     return apply("Mul", x, apply("Sigmoid", x))
 
@@ -102,6 +110,6 @@ _OWN: dict[str, Function] = {
     "var": _spread("var"),
     "std": _spread("std"),
     "silu": _silu,
-    "pow": pytorch.power,
+    "pow": elementwise.power,
 }
 _OF_PYTORCH = {_key(name): function for name, function in (pytorch.METHODS | pytorch.TORCH).items()}

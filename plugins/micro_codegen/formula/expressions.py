@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from micro_codegen.cpp.api import BOOL, FLOAT32, finite_range
 from micro_codegen.cpp.text import to_number
-from micro_codegen.formula import bare, libraries, pytorch, views
+from micro_codegen.formula import bare, elementwise, libraries, views
 from micro_codegen.formula.declarations import CASTS, CONSTANTS, Declarations, Declared
-from micro_codegen.formula.pytorch import Extremes
+from micro_codegen.formula.reductions import Extremes
 from micro_codegen.formula.syntax import items, shown, size
 from micro_codegen.formula.tensors import Dim, Operand, Tensor, apply, bracketed, cast, held_as
 from micro_codegen.lowering.builder import Emitter
@@ -100,6 +100,17 @@ class Evaluator:
 
     def declared(self, name: str) -> Declared:
         return self._declarations.tensors.get(name, Declared())
+
+    def index(self, x: Tensor, subscript: ast.expr) -> Tensor:
+        return views.index(x, self._of_sizes(subscript), self.limits)
+
+    def _of_sizes(self, node: ast.expr) -> ast.expr:
+        """A name in it would become a size, and so cannot have the value that the formula gave it."""
+        for name in (one.id for one in ast.walk(node) if isinstance(one, ast.Name) and one.id in self._values):
+            if not any(name in size.symbols for one in self.inputs.values() for size in one.shape):
+                fix = "write a number or a name in a shape, or for a mask, use where()"
+                raise TkError(f"{name} is a value, and only a size can stand here; {fix}")
+        return node
 
     def _input(self, name: str) -> Tensor:
         declared = self.declared(name)
@@ -199,7 +210,7 @@ class Evaluator:
         value = self._value(node.value)
         with located(shown(node)):
             if isinstance(value, Tensor):
-                return views.index(value, node.slice, self.limits)
+                return self.index(value, node.slice)
             elements, place = _elements(value), size(node.slice).number
             if place is None or place not in range(-len(elements), len(elements)):
                 raise TkError(f"{libraries.described(value)} has no such element")
@@ -234,6 +245,7 @@ class Evaluator:
             if key == "dtype" or (is_cast and key == 1):
                 return self._dtype(value, in_library=library is not None)
             if name == "split" and key in (1, "split_size_or_sections"):
+                value = self._of_sizes(value)
                 return tuple(map(size, value.elts)) if isinstance(value, ast.Tuple | ast.List) else size(value)
             found = self._value(value)
             return found.values if isinstance(found, Extremes) else found
@@ -262,7 +274,7 @@ def _operator(node: ast.expr, symbol: ast.AST, *operands: Operand) -> Operand:
         except (ArithmeticError, TypeError, ValueError) as error:
             raise TkError(f"{shown(node)} has no value: {error}") from None
         return _checked(result)
-    return pytorch.operate(op, *operands)
+    return elementwise.operate(op, *operands)
 
 
 def _operand(node: ast.expr, value: object) -> Operand:

@@ -10,8 +10,9 @@ from functools import cache
 from types import UnionType
 from typing import Union, get_args, get_origin, get_type_hints
 
+from micro_codegen.formula.elementwise import Function
 from micro_codegen.formula.numpy_names import NUMPY, UFUNCS
-from micro_codegen.formula.pytorch import FUNCTIONAL, METHODS, TORCH, Function
+from micro_codegen.formula.pytorch import FUNCTIONAL, METHODS, TORCH
 from micro_codegen.formula.tensors import Tensor
 from toolkit import TkError, located
 from toolkit.ir import DType, Expr

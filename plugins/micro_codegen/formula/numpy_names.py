@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 
 from micro_codegen.cpp.api import BOOL, NUMBERS, UNSIGNED
-from micro_codegen.formula import pytorch, views
-from micro_codegen.formula.pytorch import TORCH, Axes, Function
+from micro_codegen.formula import elementwise, reductions, views
+from micro_codegen.formula.elementwise import Function
+from micro_codegen.formula.pytorch import TORCH
+from micro_codegen.formula.reductions import Axes
 from micro_codegen.formula.tensors import Number, Operand, Tensor, promoted
 from toolkit import TkError
 
@@ -37,7 +39,7 @@ def _checked(function: Callable[..., object], integers: bool = True) -> Function
 def _sum(a: Tensor, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     if a.dtype.name in UNSIGNED:
         raise TkError(f"NumPy sums {a.dtype} as uint64; cast to int64 first")
-    return pytorch.sum_(a, axis, keepdims)
+    return reductions.sum_(a, axis, keepdims)
 
 
 def _reducing(name: str) -> Function:
@@ -58,12 +60,12 @@ def _spread(name: str) -> Function:
 
 def _where(condition: Tensor, x: Operand, y: Operand, /) -> Tensor:
     _check([x, y], integers=True)
-    return pytorch.where(condition if condition.dtype == BOOL else pytorch.promoting("Ne", condition, 0), x, y)
+    return elementwise.where(condition if condition.dtype == BOOL else elementwise.promoting("Ne", condition, 0), x, y)
 
 
 def _clip(a: Tensor, a_min: Operand | None, a_max: Operand | None) -> Tensor:
     _check([a, a_min, a_max], integers=True)
-    return pytorch.clamp(a, a_min, a_max)
+    return elementwise.clamp(a, a_min, a_max)
 
 
 def _concatenate(arrays: tuple[Tensor, ...], /, axis: int = 0) -> Tensor:
@@ -90,7 +92,7 @@ UFUNCS: dict[str, Function] = {
     **{name: _checked(TORCH[_IN_TORCH.get(name, name)], integers=False) for name in _OF_FLOATS.split()},
     **{name: _checked(TORCH[_IN_TORCH.get(name, name)]) for name in _OF_NUMBERS.split()},
     **{name: function for name, function in TORCH.items() if name.startswith("logical_")},
-    **{name: pytorch.casting(name) for name in NUMBERS if name != "bfloat16"},
+    **{name: elementwise.casting(name) for name in NUMBERS if name != "bfloat16"},
 }
 """They take no keywords."""
 

@@ -6,8 +6,10 @@ It works back from the outputs. Slices and new axes only change which elements a
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate, product
 from typing import NamedTuple
 
@@ -20,6 +22,8 @@ from toolkit import TkError
 from toolkit.ir import Axis, DType, Expr, Graph, Node, get_dtype
 
 MAX_NODES = 50_000
+MAX_PARTS = 256
+"""How many different parts of one tensor may be asked for."""
 _ZERO, _ONE = Expr(0), Expr(1)
 
 
@@ -51,6 +55,7 @@ class GraphWriter:
         self._sizes = [_ONE] * self._rank
         self._nodes: dict[str, Node] = {}
         self._placed: dict[tuple[Tensor, Walks], Node] = {}
+        self._parts: Counter[Tensor] = Counter()
         self._known: dict[object, Node] = {}
         self._stored: dict[str, dict[str, Walks]] = {}
         self._scalars: set[str] = set()
@@ -121,9 +126,10 @@ class GraphWriter:
             else:
                 nodes = [self._placed[one, its] if isinstance(one, Tensor) else one for one, its in operands]
                 self._placed[current, own] = self._write(current, own, nodes)
+                self._parts[current] += 1
                 pending.pop()
-            if len(self._placed) > MAX_NODES:
-                raise TkError(f"it needs more than {MAX_NODES} nodes; split the formula")
+            if len(self._placed) > MAX_NODES or self._parts[current] > MAX_PARTS:
+                raise TkError(f"it needs more than {MAX_NODES} nodes, or {MAX_PARTS} slices of one value; split it")
         return self._placed[tensor, walks]
 
     def _asked(self, tensor: Tensor, walks: Walks) -> list[tuple[Operand, Walks]]:
@@ -216,7 +222,7 @@ class GraphWriter:
         return tuple(counts.get(axis, _ONE) for axis in range(self._rank))
 
     def _shaped(self, node: Node, shape: Shape) -> Node:
-        return replace(node, axis=self._axes, repeats=shape, strides=row_strides(shape), vectorized_axis=self._axes)
+        return replace(node, axis=self._axes, repeats=shape, strides=_row_strides(shape), vectorized_axis=self._axes)
 
     def _in_memory(self, node: Node, shape: Shape, walks: Walks) -> Node:
         """A Load or a Store, with its place in global memory and in the unified buffer."""
@@ -227,14 +233,15 @@ class GraphWriter:
             offset = sum((walk.start * stride for walk, stride in pairs), _ZERO)
             return str(offset), tuple(steps.get(axis, _ZERO) for axis in range(self._rank))
 
-        offset, strides = place(row_strides(shape))
-        ub_offset, ub_strides = place(row_strides(shape, node.dtype if self._pad_rows else None))
+        offset, strides = place(_row_strides(shape))
+        ub_offset, ub_strides = place(_row_strides(shape, node.dtype if self._pad_rows else None))
         attrs = {} if _is_whole(shape, walks) else {"offset": offset, "ub_offset": ub_offset}
         node = self._shaped(node, self._shape(walks))
         return replace(node, strides=strides, vectorized_strides=ub_strides, attrs=attrs)
 
 
-def row_strides(shape: Shape, padded_for: DType | None = None) -> Shape:
+@lru_cache(maxsize=256)  # Most nodes have the same few shapes.
+def _row_strides(shape: Shape, padded_for: DType | None = None) -> Shape:
     """Row by row. With a dtype, each row is padded to 32 bytes."""
     strides, stride = [], _ONE
     for index, extent in enumerate(reversed(shape)):
@@ -254,7 +261,7 @@ def _all_behind(tensors: Sequence[Tensor]) -> Iterator[Tensor]:
 
 def _through(view: Tensor, walks: Walks) -> Walks:
     asked = []
-    for axis, start, step in view.picks:
+    for axis, start, step in view.selections:
         walk = Walk(None) if axis is None else walks[axis]
         asked.append(walk._replace(start=start + walk.start * step, step=1 if walk.axis is None else walk.step * step))
     return tuple(asked)

@@ -11,7 +11,7 @@ from micro_codegen.cpp.api import ALL_FLOATS, BOOL, FLOAT32, FP8, MICRO, REG, UI
 from micro_codegen.cpp.text import literal
 from micro_codegen.lowering.casts import can_saturate, cast_chain, cast_trait, check_round_mode, is_view
 from micro_codegen.lowering.nodes import COPIES, check_attrs
-from micro_codegen.lowering.program import Axes, Call, Fold, Program, Value, ValueKind
+from micro_codegen.lowering.program import ApiCall, Axes, Fold, Program, Value, ValueKind
 from toolkit import TkError, did_you_mean, plural
 from toolkit.ir import DType, Kind, Node
 
@@ -75,7 +75,9 @@ class Builder:
         operands = (self.vector(initial), *operands) if initial else operands
         axes = Axes().union(*(operand._axes for operand in operands))
         name = name if name.startswith("AscendC::") else MICRO + name
-        return self._program.add(Call(self._node, dtype, axes, operands, name, masked, bool(initial), kind=kind)).result
+        return self._program.add(
+            ApiCall(self._node, dtype, axes, operands, name, masked, bool(initial), kind=kind)
+        ).result
 
     def define(self, name: str, definition: str) -> str:
         """Put a constant before the function, once. Returns `name`."""

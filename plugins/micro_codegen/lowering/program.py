@@ -47,7 +47,7 @@ class Instruction:
 
 
 @dataclass(eq=False)
-class Call(Instruction):
+class ApiCall(Instruction):
     name: str
     masked: bool
     in_place: bool

@@ -10,7 +10,7 @@ from micro_codegen.cpp.api import MICRO
 from micro_codegen.lowering import memory
 from micro_codegen.lowering.loops import is_aligned, takes_every_other
 from micro_codegen.lowering.memory import ALL_LANES, FIRST_LANE
-from micro_codegen.lowering.program import Accumulate, Call, Fold, Instruction, Load, Store, Value
+from micro_codegen.lowering.program import Accumulate, ApiCall, Fold, Instruction, Load, Store, Value
 from micro_codegen.lowering.tile import Buffer
 from toolkit.ir import DType, Node
 
@@ -69,7 +69,7 @@ class Scope:
         operands = [self._operand(operand) for operand in instruction.operands]
         mask = self.loops[self.vector_axis].mask if self.vector_axis in instruction.axes else ALL_LANES
         match instruction:
-            case Call(name=name, masked=masked, in_place=in_place):
+            case ApiCall(name=name, masked=masked, in_place=in_place):
                 copy = f"{MICRO}Move({result}, {operands.pop(0)});\n" if in_place else ""
                 uses = [mask] * masked
                 text = f"{copy}{name}({', '.join([result, *operands, *uses])});"

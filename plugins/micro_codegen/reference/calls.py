@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from micro_codegen.reference import elementwise, shapes
-from micro_codegen.reference.values import Operand, Value, cast, converted, is_float, promoted
+from micro_codegen.reference.values import Interval, Operand, cast, converted, is_float, promoted
 from toolkit.ir import get_dtype
 
 _SAME = {
@@ -23,6 +23,8 @@ _COPIES = ("clone", "contiguous", "detach", "broadcast", "pad", "removepad", "no
 _CASTING = {"float": "float32", "int": "int32", "char": "int8", "byte": "uint8"}
 _TO_INT = {"floortoint": "floor", "ceil2int": "ceil", "trunctoint": "trunc", "roundtoint": "rint"}
 _REDUCTIONS = ("sum", "mean", "amax", "amin", "var", "std")
+_NO_OPS = ("subtract", "multiply", "negative", "floordivide", "bitwiseleftshift", "bitwiserightshift")
+"""PyTorch's names for what an op also does. They keep its promotion."""
 _ARITHMETIC = (
     "add", "sub", "mul", "neg", "abs", "sign", "square", "relu", "floor", "ceil", "round", "trunc", "maximum",
     "minimum", "clamp", "fma", "axpy", "floordivide", "remainder", "bitwiseleftshift", "bitwiserightshift",
@@ -43,7 +45,7 @@ def of_pytorch(name: str, *arguments: Any, **keywords: Any) -> object:
         return arguments[0]
     if key in ("to", "type", "astype", "typeas", "cast"):
         x, target = (*arguments, *(keywords.pop(word) for word in ("dtype", "other") if word in keywords))
-        return cast(x, target.dtype if isinstance(target, Value) else target, **keywords)
+        return cast(x, target.dtype if isinstance(target, Interval) else target, **keywords)
     return cast(arguments[0], _CASTING.get(key) or get_dtype(name).name)
 
 
@@ -61,6 +63,8 @@ def of_numpy(name: str, *arguments: Any, **keywords: Any) -> object:
 
 
 def bare(name: str, *arguments: Any, **keywords: Any) -> object:
+    if name.lower().replace("_", "") in _NO_OPS:
+        return of_pytorch(name, *arguments, **keywords)
     key = key_of(name)
     keywords = {_KEYWORDS.get(word, word): value for word, value in keywords.items() if word != "precise"}
     if key in ("max", "min"):
@@ -69,13 +73,15 @@ def bare(name: str, *arguments: Any, **keywords: Any) -> object:
         return _bare_reduction(key, *arguments, **keywords)
     if key in _TO_INT:
         return cast(elementwise.floats(arguments[0])[0], "int32", _TO_INT[key], **keywords)
+    if key == "clamp" and (len(arguments) != 3 or None in arguments):
+        return _bare_clamp(*arguments, **keywords)
     if key == "gelu":
         keywords.setdefault("approximate", "tanh")
     if key == "maskedfill":
         key, arguments = "where", (arguments[1], arguments[2], arguments[0])
     if key == "where":
         arguments = (arguments[0], *_of_one_dtype(key, arguments[1:]))
-    elif key in _ARITHMETIC and (key != "clamp" or (len(arguments) == 3 and None not in arguments)):
+    elif key in _ARITHMETIC:
         count = 2 if key == "axpy" else len(arguments)
         arguments = (*_of_one_dtype(key, arguments[:count]), *arguments[count:])
     elif key.startswith("bitwise"):
@@ -83,7 +89,7 @@ def bare(name: str, *arguments: Any, **keywords: Any) -> object:
     return of_pytorch(key, *arguments, **keywords)
 
 
-def _of_one_dtype(key: str, operands: tuple[Operand, ...]) -> tuple[Value, ...]:
+def _of_one_dtype(key: str, operands: tuple[Operand, ...]) -> tuple[Interval, ...]:
     """A whole number is int32 here, and so is bool in arithmetic."""
     dtype = promoted(operands, whole="int32")
     if key in _ARITHMETIC and dtype == "bool":
@@ -93,7 +99,12 @@ def _of_one_dtype(key: str, operands: tuple[Operand, ...]) -> tuple[Value, ...]:
     return tuple(converted(one, dtype) for one in operands)
 
 
-def _bare_reduction(key: str, x: Value, dim: shapes.Axes = -1, keepdim: bool = True, **keywords: Any) -> object:
+def _bare_clamp(x: object, min: Operand | None = None, max: Operand | None = None) -> object:
+    x = x if min is None else bare("maximum", x, min)
+    return x if max is None else bare("minimum", x, max)
+
+
+def _bare_reduction(key: str, x: Interval, dim: shapes.Axes = -1, keepdim: bool = True, **keywords: Any) -> object:
     if key.endswith("softmax"):
         return of_pytorch(key, x, dim)
     if key in ("sum", "amax", "amin") and not is_float(x.dtype):

@@ -12,8 +12,8 @@ import numpy as np
 from micro_codegen.reference.values import (
     ROUNDOFF,
     Array,
+    Interval,
     Operand,
-    Value,
     any_of,
     between,
     cast,
@@ -25,19 +25,19 @@ from micro_codegen.reference.values import (
     promoted,
 )
 
-Function = Callable[..., Value]
+Function = Callable[..., Interval]
 OfArrays = Callable[..., Any]
 
 NEAR = 1.5e-6
 """The relative error that an approximation may have."""
 
 
-def common(*operands: Operand) -> list[Value]:
+def common(*operands: Operand) -> list[Interval]:
     dtype = promoted(operands)
     return [converted(one, dtype) for one in operands]
 
 
-def floats(*operands: Operand) -> list[Value]:
+def floats(*operands: Operand) -> list[Interval]:
     dtype = promoted(operands)
     return [converted(one, dtype if is_float(dtype) else "float32") for one in operands]
 
@@ -49,7 +49,7 @@ def _exact(function: OfArrays) -> Function:
 def _ordering(function: OfArrays) -> Function:
     """It compares its operands, which the API does not define for NaN."""
 
-    def ordered(*operands: Operand, **named: Operand) -> Value:
+    def ordered(*operands: Operand, **named: Operand) -> Interval:
         values = common(*operands, *named.values())
         ends = (function(*(one.low for one in values)), function(*(one.high for one in values)))
         return between(values[0].dtype, *ends, any_of(one.undefined | np.isnan(one.low) for one in values))
@@ -58,7 +58,7 @@ def _ordering(function: OfArrays) -> Function:
 
 
 def _near(function: OfArrays, *turns: float, flushes_operand: bool = False) -> Function:
-    def near(input: Operand) -> Value:
+    def near(input: Operand) -> Interval:
         (x,) = floats(input)
         return mapped(function, [x], error=NEAR, turns=(0, *turns), undefined=flushes_operand & has_subnormal(x))
 
@@ -75,18 +75,18 @@ exp, log = _near(np.exp), _near(np.log, flushes_operand=True)
 trunc = _whole(np.trunc)
 
 
-def _is_no_divisor(x: Value) -> Array:
+def _is_no_divisor(x: Interval) -> Array:
     """Which zero it is decides the result, and no op promises that."""
     return ((x.low <= 0) & (x.high >= 0)) | has_subnormal(x)
 
 
-def divide(input: Operand, other: Operand) -> Value:
+def divide(input: Operand, other: Operand) -> Interval:
     a, b = floats(input, other)
     return mapped(np.divide, [a, b], flushes=True, undefined=_is_no_divisor(b) | has_subnormal(a))
 
 
 def _dividing_down(function: OfArrays) -> Function:
-    def down(input: Operand, other: Operand) -> Value:
+    def down(input: Operand, other: Operand) -> Interval:
         a, b = common(input, other)
         undefined = _is_no_divisor(b)
         if is_float(a.dtype):
@@ -103,7 +103,7 @@ def _dividing_down(function: OfArrays) -> Function:
 floor_divide = _dividing_down(np.floor_divide)
 
 
-def _div(input: Operand, other: Operand, rounding_mode: str | None = None) -> Value:
+def _div(input: Operand, other: Operand, rounding_mode: str | None = None) -> Interval:
     if rounding_mode == "trunc" and not is_float(promoted([input, other])):
         a, b = common(input, other)
         return mapped(lambda a, b: (a - np.fmod(a, b)) // b, [a, b], undefined=_is_no_divisor(b))
@@ -115,17 +115,17 @@ def _div(input: Operand, other: Operand, rounding_mode: str | None = None) -> Va
 sqrt = _near(np.sqrt, flushes_operand=True)
 
 
-def rsqrt(input: Operand) -> Value:
+def rsqrt(input: Operand) -> Interval:
     return divide(1, sqrt(input))
 
 
-def power(input: Operand, exponent: Operand) -> Value:
-    x, p = (floats if not isinstance(exponent, Value) and exponent < 0 else common)(input, exponent)
-    if not isinstance(exponent, Value) and abs(exponent) == 0.5:
+def power(input: Operand, exponent: Operand) -> Interval:
+    x, p = (floats if not isinstance(exponent, Interval) and exponent < 0 else common)(input, exponent)
+    if not isinstance(exponent, Interval) and abs(exponent) == 0.5:
         return sqrt(x) if exponent > 0 else rsqrt(x)
-    if not isinstance(exponent, Value) and exponent in range(-16, 0):
+    if not isinstance(exponent, Interval) and exponent in range(-16, 0):
         return divide(1, power(x, -exponent))
-    if not isinstance(exponent, Value) and exponent in range(1, 17):
+    if not isinstance(exponent, Interval) and exponent in range(1, 17):
         return mapped(lambda x: x ** int(exponent), [x], error=NEAR * (exponent > 2))
 
     def error(y: Array, x: Array, p: Array) -> Array:
@@ -136,26 +136,26 @@ def power(input: Operand, exponent: Operand) -> Value:
     return mapped(np.power, [x, p], error=error, undefined=undefined)
 
 
-def _compared(a: Operand, b: Operand) -> list[Value]:
+def _compared(a: Operand, b: Operand) -> list[Interval]:
     """Rounded to their common dtype, as PyTorch holds them."""
     return [cast(one, one.dtype) for one in common(a, b)]
 
 
-def less(input: Operand, other: Operand) -> Value:
+def less(input: Operand, other: Operand) -> Interval:
     a, b = _compared(input, other)
     return decided(a.high < b.low, a.low >= b.high, a.undefined | b.undefined)
 
 
-def _equal(input: Operand, other: Operand) -> Value:
+def _equal(input: Operand, other: Operand) -> Interval:
     a, b = _compared(input, other)
     holds = (a.low == b.high) & (a.high == b.low)
     return decided(holds, (a.high < b.low) | (a.low > b.high), a.undefined | b.undefined)
 
 
 def _logical(function: OfArrays) -> Function:
-    def logical(*operands: Operand, **named: Operand) -> Value:
+    def logical(*operands: Operand, **named: Operand) -> Interval:
         given = (*operands, *named.values())
-        return mapped(function, [cast(one if isinstance(one, Value) else bool(one), "bool") for one in given])
+        return mapped(function, [cast(one if isinstance(one, Interval) else bool(one), "bool") for one in given])
 
     return logical
 
@@ -164,15 +164,15 @@ logical_not, logical_and = _logical(np.logical_not), _logical(np.logical_and)
 
 
 def _testing(function: OfArrays) -> Function:
-    def test(input: Operand) -> Value:
+    def test(input: Operand) -> Interval:
         x, _ = _compared(input, input)
         return decided(function(x.low) & function(x.high), ~function(x.low) & ~function(x.high), x.undefined)
 
     return test
 
 
-def where(condition: Operand, input: Operand, other: Operand) -> Value:
-    test = cast(condition if isinstance(condition, Value) else bool(condition), "bool")
+def where(condition: Operand, input: Operand, other: Operand) -> Interval:
+    test = cast(condition if isinstance(condition, Interval) else bool(condition), "bool")
     a, b = common(input, other)
     low, high, undefined = (
         np.where(test.low, *pair) for pair in ((a.low, b.low), (a.high, b.high), (a.undefined, b.undefined))
@@ -180,13 +180,13 @@ def where(condition: Operand, input: Operand, other: Operand) -> Value:
     return between(a.dtype, low, high, undefined | test.undefined)
 
 
-def clamp(input: Operand, min: Operand | None = None, max: Operand | None = None) -> Value:
+def clamp(input: Operand, min: Operand | None = None, max: Operand | None = None) -> Interval:
     x = converted(input, promoted(one for one in (input, min, max) if one is not None))
     x = x if min is None else maximum(x, converted(min, x.dtype))
     return x if max is None else minimum(x, converted(max, x.dtype))
 
 
-def _lerp(input: Value, end: Value, weight: Operand) -> Value:
+def _lerp(input: Interval, end: Interval, weight: Operand) -> Interval:
     def error(y: Array, a: Array, b: Array, w: Array) -> Array:
         return np.asarray(NEAR * (np.abs(y) + np.minimum(np.abs(w), np.abs(1 - w)) * np.abs(b - a)))
 
@@ -205,7 +205,7 @@ def _of_each(function: Callable[[float], float]) -> OfArrays:
     return np.vectorize(function, otypes=[np.float64])
 
 
-def gelu(input: Operand, approximate: str = "none") -> Value:
+def gelu(input: Operand, approximate: str = "none") -> Interval:
     def curve(x: Array) -> Any:
         if approximate.strip().lower() == "tanh":
             return x * _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
@@ -217,24 +217,24 @@ def gelu(input: Operand, approximate: str = "none") -> Value:
     return mapped(curve, floats(input), error=error, turns=(-0.752,))
 
 
-def _elu(input: Value, alpha: float = 1.0, scale: float = 1.0) -> Value:
+def _elu(input: Interval, alpha: float = 1.0, scale: float = 1.0) -> Interval:
     return _near(lambda x: scale * np.where(x > 0, x, alpha * np.expm1(x)))(input)
 
 
-def _softplus(input: Value, beta: float = 1.0, threshold: float = 20.0) -> Value:
+def _softplus(input: Interval, beta: float = 1.0, threshold: float = 20.0) -> Interval:
     scaled = mul(converted(input, "float32"), beta)
     curve = divide(_near(lambda x: np.where(x > 88.7, np.nan, np.logaddexp(0, x)))(scaled), beta)
     curve = between("float32", curve.low, curve.high, curve.undefined | np.isnan(curve.low))
     return converted(where(less(threshold, scaled), input, curve), input.dtype)
 
 
-def _leaky_relu(input: Operand, negative_slope: object = 0.01, slope: object = None) -> Value:
+def _leaky_relu(input: Operand, negative_slope: object = 0.01, slope: object = None) -> Interval:
     (x,) = floats(input)
     factor = np.float32(str(negative_slope if slope is None else slope))
     return mapped(lambda x: np.where(x > 0, x, x * float(factor)), [x])
 
 
-def _fma(a: Operand, b: Operand, c: Operand) -> Value:
+def _fma(a: Operand, b: Operand, c: Operand) -> Interval:
     return mapped(lambda a, b, c: a * b + c, common(a, b, c), error=ROUNDOFF / 2**20)
 
 

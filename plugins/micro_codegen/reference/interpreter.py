@@ -16,10 +16,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from micro_codegen.reference import calls
-from micro_codegen.reference.shapes import Extremes
+from micro_codegen.reference.shapes import Pair
 from micro_codegen.reference.values import (
     Array,
-    Value,
+    Interval,
     cast,
     converted,
     exactly,
@@ -83,7 +83,7 @@ class Interpreter:
         self._unread: dict[str, None] = {}
         self.tolerance = 0.0
 
-    def run(self, text: str, inputs: Mapping[str, Array]) -> dict[str, Value]:
+    def run(self, text: str, inputs: Mapping[str, Array]) -> dict[str, Interval]:
         statements = _parse(text, "exec").body
         self._declare(statements)
         for name, array in inputs.items():
@@ -100,7 +100,7 @@ class Interpreter:
                     self._assign(target, self._value(value))
                 case ast.AugAssign(target=target, op=op, value=value):
                     old, new = self._operand(target), self._value(ast.BinOp(target, op, value))
-                    self._assign(target, converted(new, old.dtype) if isinstance(old, Value) else new)
+                    self._assign(target, converted(new, old.dtype) if isinstance(old, Interval) else new)
                 case ast.Return(value=ast.expr() as names):
                     self._unread = {one.id: None for one in ast.walk(names) if isinstance(one, ast.Name)}
         return {name: self._output(name) for name in self._unread}
@@ -139,13 +139,13 @@ class Interpreter:
                 if name != "_" and not isinstance(value, str | None):
                     self._unread[name] = None
 
-    def _output(self, name: str) -> Value:
+    def _output(self, name: str) -> Interval:
         parts = self._parts.get(name) or [(ast.Constant(...), _plain(self._values[name]))]
         dtype = self._dtypes.get(name) or promoted((value for _, value in parts), whole="int32")
         shape = self._shape(name)
         shape = parts[0][1].shape if shape is None else shape
         low = np.zeros(shape, np.float64 if is_float(dtype) else dtype)
-        whole = Value(dtype, low, low.copy(), np.ones(shape, bool))
+        whole = Interval(dtype, low, low.copy(), np.ones(shape, bool))
         for subscript, value in parts:
             part, place = cast(value, dtype), self._index(subscript)
             whole.low[place], whole.high[place], whole.undefined[place] = part.low, part.high, part.undefined
@@ -171,7 +171,7 @@ class Interpreter:
         name = ast.unparse(node).strip("'")
         if name in self._values or name.endswith(".dtype"):
             value = self._value(node)
-            return str(value.dtype if isinstance(value, Value) else value)
+            return str(value.dtype if isinstance(value, Interval) else value)
         if name == "T":
             return self._dtypes["T"]
         return "int64" if in_library and name == "int" else get_dtype(name.rpartition(".")[2]).name
@@ -201,7 +201,7 @@ class Interpreter:
                 return calls.bare("where", *map(self._operand, (test, body, otherwise)))
             case ast.Subscript(value=owner, slice=subscript):
                 value, place = self._value(owner), self._index(subscript)
-                return value.moved(lambda x: x[place]) if isinstance(value, Value) else value[place]
+                return value.moved(lambda x: x[place]) if isinstance(value, Interval) else value[place]
             case ast.Attribute():
                 return self._attribute(node)
             case ast.Call():
@@ -251,7 +251,7 @@ class Interpreter:
             return self._of_a_plugin(plugin_op, arguments, keywords)
         return calls.bare(name, *arguments, **keywords)
 
-    def _of_a_plugin(self, plugin_op: PluginOp, arguments: Sequence[Any], attrs: Mapping[str, object]) -> Value:
+    def _of_a_plugin(self, plugin_op: PluginOp, arguments: Sequence[Any], attrs: Mapping[str, object]) -> Interval:
         dtype, taken = promoted(arguments, whole="int32"), [get_dtype(one).name for one in plugin_op.dtypes]
         if taken and dtype not in taken:
             dtype = "int32" if dtype == "bool" and "int32" in taken else "float32"
@@ -271,14 +271,14 @@ def _allowed(tolerance: float) -> Callable[..., Array]:
 
 def _operate(op: ast.AST, *operands: Any) -> Any:
     name, on_numbers = _OPERATORS[type(op)]
-    if Value not in map(type, operands):
+    if Interval not in map(type, operands):
         return on_numbers(*operands)
     is_minus_of_bool = name in ("sub", "neg") and promoted(operands) == "bool"  # PyTorch has none.
     return (calls.bare if is_minus_of_bool else calls.of_pytorch)(name, *operands)
 
 
 def _plain(value: Any) -> Any:
-    return value.values if isinstance(value, Extremes) else value
+    return value.values if isinstance(value, Pair) else value
 
 
 def _items(node: ast.expr) -> list[ast.expr]:

@@ -10,21 +10,21 @@ import numpy as np
 
 from micro_codegen.reference import elementwise
 from micro_codegen.reference.elementwise import NEAR, divide, exp, log, mul, power, sqrt, sub
-from micro_codegen.reference.values import ROUNDOFF, Value, between, cast, converted, is_float, mapped, promoted
+from micro_codegen.reference.values import ROUNDOFF, Interval, between, cast, converted, is_float, mapped, promoted
 
 Axes = int | tuple[int, ...] | None
 
 
-class Extremes(NamedTuple):
-    values: Value
+class Pair(NamedTuple):
+    values: Interval
     indices: None = None
 
 
-def _count(x: Value, dim: Axes) -> int:
+def _count(x: Interval, dim: Axes) -> int:
     return int(x.low.size // x.low.sum(dim).size)
 
 
-def _sum(input: Value, dim: Axes = None, keepdim: bool = False, dtype: str | None = None) -> Value:
+def _sum(input: Interval, dim: Axes = None, keepdim: bool = False, dtype: str | None = None) -> Interval:
     x = cast(input, dtype) if dtype else input if is_float(input.dtype) else cast(input, "int64")
     low, high = (end.sum(dim, end.dtype, keepdims=keepdim) for end in (x.low, x.high))
     undefined = x.undefined.any(dim, keepdims=keepdim)
@@ -38,14 +38,14 @@ def _sum(input: Value, dim: Axes = None, keepdim: bool = False, dtype: str | Non
     return between(x.dtype, low - error, high + error, undefined | (size + error >= 2.0**128))
 
 
-def _mean(input: Value, dim: Axes = None, keepdim: bool = False, dtype: str | None = None) -> Value:
+def _mean(input: Interval, dim: Axes = None, keepdim: bool = False, dtype: str | None = None) -> Interval:
     (x,) = elementwise.floats(cast(input, dtype) if dtype else input)
     total, count = _sum(converted(x, "float32"), dim, keepdim), _count(x, dim)
     return converted(mapped(lambda one: one / count, [total], error=3 * ROUNDOFF * (count > 1)), x.dtype)
 
 
-def _extreme(function: Callable[..., object]) -> Callable[..., Value]:
-    def extreme(input: Value, dim: Axes = None, keepdim: bool = False) -> Value:
+def _extreme(function: Callable[..., object]) -> Callable[..., Interval]:
+    def extreme(input: Interval, dim: Axes = None, keepdim: bool = False) -> Interval:
         low, high = (np.asarray(function(end, dim, keepdims=keepdim)) for end in (input.low, input.high))
         return between(input.dtype, low, high, input.undefined.any(dim, keepdims=keepdim) | np.isnan(low))
 
@@ -55,18 +55,22 @@ def _extreme(function: Callable[..., object]) -> Callable[..., Value]:
 _amax, _amin = _extreme(np.max), _extreme(np.min)
 
 
-def _max_or_min(along: Callable[..., Value], pairwise: Callable[..., Value]) -> Callable[..., object]:
-    def function(input: Value, dim: Value | Axes = None, keepdim: bool = False) -> object:
-        if isinstance(dim, Value):
+def _max_or_min(along: Callable[..., Interval], pairwise: Callable[..., Interval]) -> Callable[..., object]:
+    def function(input: Interval, dim: Interval | Axes = None, keepdim: bool = False) -> object:
+        if isinstance(dim, Interval):
             return pairwise(input, dim)
-        return along(input) if dim is None else Extremes(along(input, dim, keepdim))
+        return along(input) if dim is None else Pair(along(input, dim, keepdim))
 
     return function
 
 
 def _var(
-    input: Value, dim: Axes = None, unbiased: bool | None = None, keepdim: bool = False, correction: float | None = None
-) -> Value:
+    input: Interval,
+    dim: Axes = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    correction: float | None = None,
+) -> Interval:
     if isinstance(dim, bool):
         dim, unbiased = None, dim
     lost = correction if correction is not None else 0 if unbiased is False else 1
@@ -76,8 +80,8 @@ def _var(
     return converted(mapped(lambda total: total / freedom, [squares], error=NEAR, undefined=freedom == 0), input.dtype)
 
 
-def _shares(logarithm: bool) -> Callable[..., Value]:
-    def shares(input: Value, dim: Axes, dtype: str | None = None) -> Value:
+def _shares(logarithm: bool) -> Callable[..., Interval]:
+    def shares(input: Interval, dim: Axes, dtype: str | None = None) -> Interval:
         (x,) = elementwise.floats(cast(input, dtype) if dtype else input)
         shifted = sub(converted(x, "float32"), converted(_amax(x, dim, True), "float32"))
         total = _sum(exp(shifted), dim, True)
@@ -86,33 +90,33 @@ def _shares(logarithm: bool) -> Callable[..., Value]:
     return shares
 
 
-def _split(tensor: Value, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Value, ...]:
+def _split(tensor: Interval, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Interval, ...]:
     whole, sizes = tensor.shape[dim], split_size_or_sections
     starts = list(range(0, whole, sizes) if isinstance(sizes, int) else np.cumsum([0, *sizes[:-1]]))
 
-    def part(start: int, stop: int) -> Value:
+    def part(start: int, stop: int) -> Interval:
         return tensor.moved(lambda x: x.take(range(start, stop), dim))
 
     return tuple(map(part, starts, [*starts[1:], whole]))
 
 
-def _chunk(input: Value, chunks: int, dim: int = 0) -> tuple[Value, ...]:
+def _chunk(input: Interval, chunks: int, dim: int = 0) -> tuple[Interval, ...]:
     return _split(input, math.ceil(input.shape[dim] / chunks), dim)
 
 
-def _cat(tensors: Sequence[Value], dim: int = 0) -> Value:
+def _cat(tensors: Sequence[Interval], dim: int = 0) -> Interval:
     dtype = promoted(tensors)
     parts = [one if one.dtype == dtype else cast(one, dtype) for one in tensors]
     ends = zip(*((one.low, one.high, one.undefined) for one in parts), strict=True)
-    return Value(dtype, *(np.concatenate(arrays, dim) for arrays in ends))
+    return Interval(dtype, *(np.concatenate(arrays, dim) for arrays in ends))
 
 
-def _glu(input: Value, dim: int = -1) -> Value:
+def _glu(input: Interval, dim: int = -1) -> Interval:
     value, gate = _chunk(converted(input, "float32"), 2, dim)
     return converted(mul(value, elementwise.FUNCTIONS["sigmoid"](gate)), input.dtype)
 
 
-def _full_like(input: Value, fill_value: float, dtype: str | None = None) -> Value:
+def _full_like(input: Interval, fill_value: float, dtype: str | None = None) -> Interval:
     return cast(fill_value, dtype or input.dtype).moved(lambda x: np.broadcast_to(x, input.shape))
 
 

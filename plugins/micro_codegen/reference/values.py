@@ -32,7 +32,7 @@ _TO_WHOLE: dict[str, Callable[[Array], Array]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Value:
+class Interval:
     dtype: str
     low: Array
     """Of float64 for any float, and else of the dtype itself."""
@@ -43,12 +43,12 @@ class Value:
     def shape(self) -> tuple[int, ...]:
         return self.low.shape
 
-    def moved(self, function: Callable[[Array], ArrayLike]) -> Value:
+    def moved(self, function: Callable[[Array], ArrayLike]) -> Interval:
         """With the same elements in other places."""
-        return Value(self.dtype, *(np.asarray(function(one)) for one in (self.low, self.high, self.undefined)))
+        return Interval(self.dtype, *(np.asarray(function(one)) for one in (self.low, self.high, self.undefined)))
 
 
-Operand = Value | int | float
+Operand = Interval | int | float
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -67,14 +67,14 @@ def extremes(dtype: str) -> tuple[float, float]:
     return -largest, largest
 
 
-def between(dtype: str, low: ArrayLike, high: ArrayLike, undefined: ArrayLike = False) -> Value:
+def between(dtype: str, low: ArrayLike, high: ArrayLike, undefined: ArrayLike = False) -> Interval:
     """The result of an op. Where one end alone is NaN, or they are -inf and inf, nothing is known."""
     if is_float(dtype):
         low, high = held(np.asarray(low, np.float64), np.asarray(high, np.float64), dtype)
         undefined = any_of([undefined, np.isnan(low) != np.isnan(high), np.isneginf(low) & np.isposinf(high)])
     else:
         low, high = np.asarray(low).astype(dtype), np.asarray(high).astype(dtype)
-    return Value(dtype, *np.broadcast_arrays(low, high, undefined))
+    return Interval(dtype, *np.broadcast_arrays(low, high, undefined))
 
 
 def held(low: Array, high: Array, dtype: str) -> tuple[Array, Array]:
@@ -86,16 +86,16 @@ def rounded(x: Array, dtype: str) -> Array:
     return x.astype(np.float32).astype(numpy_dtype(dtype)).astype(np.float64)
 
 
-def exactly(x: Array) -> Value:
+def exactly(x: Array) -> Interval:
     values = x.astype(np.float64) if is_float(x.dtype.name) else x
-    return Value(x.dtype.name, values, values, np.zeros(x.shape, bool))
+    return Interval(x.dtype.name, values, values, np.zeros(x.shape, bool))
 
 
 def promoted(operands: Iterable[Operand], whole: str = "int64") -> str:
     """As torch.result_type. Tensors with axes, those without, and numbers each count only if their kind is higher."""
     groups: tuple[list[str], ...] = ([], [], [])
     for one in operands:
-        if isinstance(one, Value):
+        if isinstance(one, Interval):
             groups[not one.shape].append(one.dtype)
         else:
             groups[2].append({bool: "bool", int: whole, float: "float32"}[type(one)])
@@ -112,9 +112,9 @@ def _joined(a: str, b: str) -> str:
     return "float32" if is_float(a) else np.promote_types(a, b).name
 
 
-def converted(x: Operand, dtype: str) -> Value:
+def converted(x: Operand, dtype: str) -> Interval:
     """As an operand of an op in `dtype`. Unlike a cast, it does not round to a 16-bit float."""
-    if not isinstance(x, Value):
+    if not isinstance(x, Interval):
         return between(dtype, *[float(x) if is_float(dtype) else np.array(int(x), dtype)] * 2)
     if x.dtype == dtype:
         return x
@@ -123,8 +123,8 @@ def converted(x: Operand, dtype: str) -> Value:
     return between(dtype, x.low.astype(np.float32), x.high.astype(np.float32), x.undefined)
 
 
-def cast(x: Operand, dtype: str, round_mode: str | None = None, saturate: object = None) -> Value:
-    x = x if isinstance(x, Value) else converted(x, "float32" if is_float(dtype) else dtype)
+def cast(x: Operand, dtype: str, round_mode: str | None = None, saturate: object = None) -> Interval:
+    x = x if isinstance(x, Interval) else converted(x, "float32" if is_float(dtype) else dtype)
     mode = round_mode and round_mode.strip().lower().removeprefix("cast_")
     if dtype == "bool":
         return decided((x.low > 0) | (x.high < 0), (x.low == 0) & (x.high == 0), x.undefined)
@@ -133,7 +133,7 @@ def cast(x: Operand, dtype: str, round_mode: str | None = None, saturate: object
     least, most = extremes(dtype)
     low, high = (_TO_WHOLE[mode or "trunc"](end) if is_float(x.dtype) else end for end in (x.low, x.high))
     if not is_float(x.dtype) and not is_true(saturate):
-        return between(dtype, low, high, x.undefined | ((low != high) & ((low < least) | (high > most))))
+        return between(dtype, low, high, x.undefined | ((low != high) & (not np.can_cast(x.dtype, dtype))))
     # As Python's numbers, since no dtype of numpy holds all of them exactly.
     ends = [np.asarray(np.nan_to_num(end)).astype(object) for end in (low, high)]
     inside = [np.asarray(np.clip(end, least, most), object) for end in ends]
@@ -145,7 +145,7 @@ def is_true(flag: object) -> bool:
     return str(flag).strip().lower() in ("true", "1")
 
 
-def _to_float(x: Value, dtype: str, mode: str, saturate: bool) -> Value:
+def _to_float(x: Interval, dtype: str, mode: str, saturate: bool) -> Interval:
     small, ends = numpy_dtype(dtype), []
     for end, outward in ((x.low, "floor"), (x.high, "ceil")):
         end = end.astype(np.float32).astype(np.float64)
@@ -159,10 +159,10 @@ def _to_float(x: Value, dtype: str, mode: str, saturate: bool) -> Value:
             near = sides.get(mode, sides[outward]).astype(np.float64)
         ends.append(np.asarray(np.clip(near, *extremes(dtype)) if saturate else near))
     is_lost = np.isnan(ends[0]) != np.isnan(ends[1]) if not saturate else np.isnan(x.low)
-    return Value(dtype, ends[0], ends[1], np.asarray(x.undefined | is_lost))
+    return Interval(dtype, ends[0], ends[1], np.asarray(x.undefined | is_lost))
 
 
-def decided(holds: ArrayLike, fails: ArrayLike, undefined: ArrayLike) -> Value:
+def decided(holds: ArrayLike, fails: ArrayLike, undefined: ArrayLike) -> Interval:
     """A bool. Where it neither surely holds nor surely fails, as with a NaN, it is undefined."""
     return between("bool", holds, holds, np.logical_or(undefined, ~np.logical_or(holds, fails)))
 
@@ -171,20 +171,20 @@ def any_of(masks: Iterable[ArrayLike]) -> Array:
     return np.asarray(reduce(np.logical_or, masks, np.asarray(False)))
 
 
-def has_subnormal(x: Value) -> Array:
+def has_subnormal(x: Interval) -> Array:
     """Division, exp, log and sqrt take such an operand for 0."""
     return any_of((end != 0) & (np.abs(end) < _SUBNORMAL) for end in (x.low, x.high))
 
 
 def mapped(
     function: Callable[..., Any],
-    operands: Sequence[Value],
+    operands: Sequence[Interval],
     *,
     error: float | Callable[..., Array] = 0.0,
     turns: Sequence[float] = (0.0,),
     flushes: bool = False,
     undefined: ArrayLike = False,
-) -> Value:
+) -> Interval:
     """An op on operands of one dtype. It must rise or fall between its `turns`, in each operand.
 
     `error` is relative, or `error(result, *operands)`. A masked result is undefined.
@@ -206,7 +206,7 @@ def mapped(
     return between(dtype, reduce(np.minimum, lows), reduce(np.maximum, highs), undefined)
 
 
-def _points(x: Value, turns: Sequence[float]) -> list[Array]:
+def _points(x: Interval, turns: Sequence[float]) -> list[Array]:
     if not (x.low < x.high).any():
         return [x.low]
     return [x.low, x.high, *(np.clip(turn, x.low, x.high) for turn in turns if is_float(x.dtype))]

@@ -46,8 +46,6 @@ class TextCheck:
     def problem(self, inputs: Mapping[str, Array], outputs: Mapping[str, Array], tolerance: float) -> str:
         """All arrays hold bits."""
         formula = self._formula
-        if not all(array.size for array in (*inputs.values(), *outputs.values())):
-            return ""  # PyTorch refuses most reductions of nothing.
         given = {name: self._typed(name, bits) for name, bits in inputs.items()}
         given |= {name: np.ones(self._shape(one), numpy_dtype(one.dtype.name)) for name, one in formula.unused.items()}
         try:

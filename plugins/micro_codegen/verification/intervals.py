@@ -29,7 +29,7 @@ _ROUNDOFF = 2.0**-24
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-class Expected(NamedTuple):
+class Bounds(NamedTuple):
     low: Array
     high: Array
     undefined: Array
@@ -49,14 +49,14 @@ class Reduced(NamedTuple):
 
 def evaluate(
     nodes: Sequence[Node], given: Mapping[str, Array], emitters: Mapping[str, Emitter], reduced: Mapping[str, Reduced]
-) -> dict[str, Expected]:
+) -> dict[str, Bounds]:
     """The value of every node, from those `given` for loads and run-time scalars."""
-    results: dict[str, Expected] = {}
+    results: dict[str, Bounds] = {}
     for node in nodes:
         with at(node):
             if node.name in given or node.op == "Scalar":
                 values = given[node.name] if node.name in given else constant(node.attrs["value"], node.dtype)
-                results[node.name] = Expected(values, values, np.asarray(False))
+                results[node.name] = Bounds(values, values, np.asarray(False))
                 continue
             operands = [results[name] for name in node.inputs]
             if node.op == "Store":
@@ -72,15 +72,14 @@ def is_approximate(emitter: Emitter) -> bool:
     return bool(emitter.tolerance) or (emitter.op in ERROR_BOUNDS and not emitter.reference)
 
 
-def _elementwise(node: Node, emitter: Emitter, operands: list[Expected]) -> Expected:
+def _elementwise(node: Node, emitter: Emitter, operands: list[Bounds]) -> Bounds:
     reference = emitter.reference or REFERENCES.get(node.op)
     if reference is None:
         raise TkError("its emitter has no reference to compare with; give the Emitter one")
     bound = None if emitter.reference or node.dtype.name not in ALL_FLOATS else ERROR_BOUNDS.get(node.op)
 
     ends, undefined = [], _inherited(node, operands)
-    if node.op == "Remainder":  # It jumps, so its values at the ends say nothing of those between.
-        undefined = reduce(np.logical_or, (operand.low < operand.high for operand in operands), undefined)
+    undefined = undefined | _jumps(node, operands)
     for point in product(*(_points(node, operand, operands) for operand in operands)):
         result = reference(node, *point)
         undefined = undefined | np.ma.getmaskarray(result)
@@ -98,10 +97,18 @@ def _elementwise(node: Node, emitter: Emitter, operands: list[Expected]) -> Expe
     if bound or emitter.tolerance or any(operand.true is not None for operand in operands):
         wide = replace(node, dtype=_FLOAT64) if node.dtype.name in ALL_FLOATS else node
         true = np.ma.getdata(reference(wide, *map(_true, operands))).astype(low.dtype)
-    return Expected(low, high, undefined, true, emitter.tolerance + max((o.tolerance for o in operands), default=0.0))
+    return Bounds(low, high, undefined, true, emitter.tolerance + max((o.tolerance for o in operands), default=0.0))
 
 
-def _points(node: Node, operand: Expected, operands: Sequence[Expected]) -> list[Array]:
+def _jumps(node: Node, operands: Sequence[Bounds]) -> Array:
+    """Where an op's values at the ends of its operands say nothing of those between."""
+    if node.op not in ("Remainder", "Pow"):
+        return np.asarray(False)
+    a, b = operands
+    return np.asarray((a.low < a.high) | (b.low < b.high) if node.op == "Remainder" else (a.low < 0) & (b.low < b.high))
+
+
+def _points(node: Node, operand: Bounds, operands: Sequence[Bounds]) -> list[Array]:
     """Where an op takes its extremes: at the ends, or where it turns. That is at zero, or for Eq at the other side."""
     if operand.low is operand.high or operand.low.dtype.kind != "f":
         return [operand.low]
@@ -109,7 +116,7 @@ def _points(node: Node, operand: Expected, operands: Sequence[Expected]) -> list
     return [operand.low, operand.high, np.where((operand.low < turn) & (turn < operand.high), turn, operand.low)]
 
 
-def _inherited(node: Node, operands: Sequence[Expected]) -> Array:
+def _inherited(node: Node, operands: Sequence[Bounds]) -> Array:
     if node.op == "MaskedFill":
         operands = (operands[1], operands[2], operands[0])
     elif node.op not in ("Where", "Select"):
@@ -120,11 +127,11 @@ def _inherited(node: Node, operands: Sequence[Expected]) -> Array:
     return np.asarray(condition.undefined | (may_hold & then.undefined) | (may_fail & otherwise.undefined))
 
 
-def _true(expected: Expected) -> Array:
+def _true(expected: Bounds) -> Array:
     return expected.low if expected.true is None else expected.true
 
 
-def _reduction(node: Node, x: Expected, reduced: Reduced) -> Expected:
+def _reduction(node: Node, x: Bounds, reduced: Reduced) -> Bounds:
     axes, shape, additions = reduced
     low, high, undefined, true, _ = np.broadcast_arrays(x.low, x.high, x.undefined, _true(x), np.empty(shape))
     if node.op not in ("Sum", "Mean"):
@@ -136,10 +143,10 @@ def _reduction(node: Node, x: Expected, reduced: Reduced) -> Expected:
         low, high, true = (function(one, axes, keepdims=True, initial=empty) for one in (low, high, true))
         if node.dtype.name in ALL_FLOATS:  # Which zero wins is not documented.
             low, high = np.where(low == 0, -0.0, low), np.where(high == 0, 0.0, high)
-        return Expected(low, high, undefined, None if x.true is None else true, x.tolerance)
+        return Bounds(low, high, undefined, None if x.true is None else true, x.tolerance)
     if node.dtype.name not in ALL_FLOATS:
         total = low.sum(axes, low.dtype, keepdims=True)
-        return Expected(total, total, undefined, None, x.tolerance)
+        return Bounds(total, total, undefined, None, x.tolerance)
 
     if node.op == "Softmax":
         low, high, true = _softmax(low, high, true, axes, additions)
@@ -148,7 +155,7 @@ def _reduction(node: Node, x: Expected, reduced: Reduced) -> Expected:
         low, high, true, overflows = _sum(low, high, true, axes, additions, count)
         undefined = undefined | overflows
     undefined = undefined | (np.isnan(low) != np.isnan(high))
-    return Expected(rounded(low, node.dtype), rounded(high, node.dtype), undefined, true, x.tolerance)
+    return Bounds(rounded(low, node.dtype), rounded(high, node.dtype), undefined, true, x.tolerance)
 
 
 def _sum(

@@ -15,7 +15,7 @@ from micro_codegen.verification import Verdict
 from micro_codegen.verification.arrays import Data
 from micro_codegen.verification.intervals import is_approximate
 from micro_codegen.verification.programs import LEAN_FLAGS, compile_program, run_program, why_it_stopped
-from micro_codegen.verification.shapes import Shape, shapes_to_run
+from micro_codegen.verification.shapes import SizedTile, shapes_to_run
 from micro_codegen.verification.trial import Trial
 from toolkit import TkError
 
@@ -27,7 +27,7 @@ _SEARCHES = 10
 def run_all(functions: Sequence[VectorFunction], sizes: Mapping[str, int]) -> list[Verdict]:
     """A function that cannot be run fails alone."""
     verdicts: dict[str, Verdict] = {}
-    shapes: dict[str, list[Shape]] = {}
+    shapes: dict[str, list[SizedTile]] = {}
     for function in functions:
         try:
             if (count := function._schedule.statements) > MAX_STATEMENTS:
@@ -73,7 +73,7 @@ def _call(function: VectorFunction) -> str:
     return f"vf_{function.name}::Call({', '.join(f'a[{i}].{getter}()' for i, getter in enumerate(parameters))})"
 
 
-def _verdict(function: VectorFunction, shapes: Sequence[Shape], command: list[str]) -> Verdict:
+def _verdict(function: VectorFunction, shapes: Sequence[SizedTile], command: list[str]) -> Verdict:
     cases = list(product(_kinds_of_data(function), shapes))
     cases = list(islice(cycle(cases), max(len(cases), _LEAST_RUNS)))
     compared: Counter[str] = Counter()

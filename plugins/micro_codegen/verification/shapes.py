@@ -18,7 +18,7 @@ MAX_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
-class Shape:
+class SizedTile:
     """A tile with numbers for its symbols."""
 
     sizes: Mapping[str, int]
@@ -34,9 +34,9 @@ class Shape:
         return list(zip(self.strides[buffer], self.extents_of(buffer), strict=True))
 
 
-def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int], formula: Formula | None) -> list[Shape]:
+def shapes_to_run(tile: Tile, lanes: int, fixed: Mapping[str, int], formula: Formula | None) -> list[SizedTile]:
     fixed = {name: value for name, value in fixed.items() if name in tile.symbols}
-    found: dict[tuple[tuple[str, int], ...], Shape] = {}
+    found: dict[tuple[tuple[str, int], ...], SizedTile] = {}
     obstacle = None
     for rows in (3, 1):
         for length in (0, 1, lanes - 1, lanes, lanes + 1, 2 * lanes + 3):
@@ -66,7 +66,7 @@ def _nearby_sizes(tile: Tile, rows: int, length: int, fixed: Mapping[str, int]) 
         yield counts | dict.fromkeys(sorted(inner), rows) | dict.fromkeys(sorted(inner)[-1:], longer) | dict(fixed)
 
 
-def _shape(tile: Tile, sizes: Mapping[str, int], formula: Formula | None) -> Shape:
+def _shape(tile: Tile, sizes: Mapping[str, int], formula: Formula | None) -> SizedTile:
     extents = tuple(_whole(axis.size, sizes) for axis in tile.axes)
     if not all(0 < extent <= MAX_ITERATIONS for extent in extents[:-1]):
         raise TkError(f"a tile of shape {list(extents)} has no rows, or too many")
@@ -75,7 +75,7 @@ def _shape(tile: Tile, sizes: Mapping[str, int], formula: Formula | None) -> Sha
         sizes = _with_room(formula, sizes, given)
     # A dense stride above empty rows is 0 without being a broadcast.
     strides = tuple(tuple(_whole(s, sizes) or int(s != 0) for s in buffer.strides) for buffer in tile.buffers)
-    shape = Shape(sizes, extents, strides, tuple(_whole(buffer.offset, sizes) for buffer in tile.buffers))
+    shape = SizedTile(sizes, extents, strides, tuple(_whole(buffer.offset, sizes) for buffer in tile.buffers))
 
     total = sum(span(shape.steps_of(index)) * buffer.node.dtype.size for index, buffer in enumerate(tile.buffers))
     if formula:  # A function may read a small part of a large tensor.

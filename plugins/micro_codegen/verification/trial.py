@@ -17,7 +17,7 @@ from micro_codegen.lowering.tile import Buffer, span
 from micro_codegen.verification.arrays import Array, Data, from_bits, sample
 from micro_codegen.verification.formulas import TextCheck
 from micro_codegen.verification.intervals import Reduced, evaluate
-from micro_codegen.verification.shapes import Shape
+from micro_codegen.verification.shapes import SizedTile
 
 # Room for the last load of a tensor, which has no mask.
 _GUARD_BYTES = VECTOR_BYTES + BLOCK_BYTES
@@ -26,7 +26,7 @@ _GUARD_BYTES = VECTOR_BYTES + BLOCK_BYTES
 class Trial:
     """An image of the unified buffer: inputs, with junk in their padding, in the outputs and all around."""
 
-    def __init__(self, function: VectorFunction, shape: Shape, data: Data, seed: int) -> None:
+    def __init__(self, function: VectorFunction, shape: SizedTile, data: Data, seed: int) -> None:
         self._shape = shape
         self._data = data
         self._buffers = function._tile.buffers
@@ -90,7 +90,7 @@ class Trial:
             buffer = max(before, key=lambda buffer: self._starts[buffer.tensor], default=self._buffers[0])
             place = f"byte {outside[0] - self._starts[buffer.tensor]} of {buffer.node.name!r}"
             return f"it writes {outside.size} bytes that belong to no output, the first at {place}"
-        if not self.text:
+        if not self.text or not all(self._shape.extents):  # PyTorch refuses most reductions of nothing.
             return ""
         inputs = self._named(self.text, self.image, self._buffers[len(self._outputs) :]) | self._scalars
         tolerance = max(expected.tolerance for expected in self._expected)

@@ -1,5 +1,7 @@
 """Run formulas on the host model, and hand back their tensors."""
 
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -34,26 +36,54 @@ def functions_of(texts, passes=lambda graph: graph):
 
 
 def run(functions, sizes, kinds_of_data):
+    """On seeded data. Each run must pass verification."""
+    runs = []
+    with _compiled(functions) as commands:
+        for (seed, function), data in product(enumerate(functions), kinds_of_data):
+            shape, trial = _trial(function, sizes, data, seed)
+            after = _image_after(commands[seed], trial)
+            formula = function._formula
+            assert trial.check(after) == "", formula.text
+            inputs = _typed(
+                trial._named(trial.text, trial.image, function._tile.inputs) | trial._scalars, formula.inputs
+            )
+            for name, (dtype, extents) in formula.unused.items():
+                inputs[name] = np.ones([int(one.evaluate(shape.sizes)) for one in extents], numpy_dtype(dtype.name))
+            runs.append(Run(formula.text, shape.sizes, inputs, _outputs(function, trial, after)))
+    return runs
+
+
+def run_on(functions, inputs):
+    """The outputs of each function, for its own inputs."""
+    results = []
+    with _compiled(functions) as commands:
+        for function, command, given in zip(functions, commands, inputs, strict=True):
+            _, trial = _trial(function, {}, "any", 0)
+            for name, bits in trial._named(trial.text, trial.image, function._tile.inputs).items():
+                bits[...] = given[name].view(bits.dtype)
+            results.append(_outputs(function, trial, _image_after(command, trial)))
+    return results
+
+
+@contextmanager
+def _compiled(functions):
     with TemporaryDirectory() as folder, np.errstate(all="ignore"):
         assert runner._compile(functions, Path(folder)) == ""
-        return [
-            _run(function, [f"{folder}/driver", str(index)], sizes, data)
-            for index, function in enumerate(functions)
-            for data in kinds_of_data
-        ]
+        yield [[f"{folder}/driver", str(index)] for index in range(len(functions))]
 
 
-def _run(function, command, sizes, data):
-    tile, formula = function._tile, function._formula
-    shape = shapes_to_run(tile, function._schedule.lanes, sizes, formula)[0]
-    trial = Trial(function, shape, data, int(command[1]))
-    after = np.frombuffer(run_program(command, stdin=trial.request()).stdout, np.uint8)
-    assert trial.check(after) == "", formula.text
+def _trial(function, sizes, data, seed):
+    shape = shapes_to_run(function._tile, function._schedule.lanes, sizes, function._formula)[0]
+    return shape, Trial(function, shape, data, seed)
 
-    def typed(arrays, parameters):
-        return {name: arrays[name].copy().view(numpy_dtype(one.dtype.name)) for name, one in parameters.items()}
 
-    inputs = typed(trial._named(trial.text, trial.image, tile.inputs) | trial._scalars, formula.inputs)
-    for name, one in formula.unused.items():
-        inputs[name] = np.ones([int(size.evaluate(shape.sizes)) for size in one.shape], numpy_dtype(one.dtype.name))
-    return Run(formula.text, shape.sizes, inputs, typed(trial._named(trial.text, after, tile.outputs), formula.outputs))
+def _image_after(command, trial):
+    return np.frombuffer(run_program(command, stdin=trial.request()).stdout, np.uint8)
+
+
+def _outputs(function, trial, image):
+    return _typed(trial._named(trial.text, image, function._tile.outputs), function._formula.outputs)
+
+
+def _typed(arrays, parameters):
+    return {name: arrays[name].copy().view(numpy_dtype(one.dtype.name)) for name, one in parameters.items()}

@@ -1,4 +1,4 @@
-"""A formula means what the same text means to numpy. Verification cannot show that, as it starts from the graph."""
+"""A formula means what the same text means to numpy."""
 
 import json
 import random
@@ -245,6 +245,10 @@ WORDS = (
 )
 GOOD = ["x : T [ m , n ] ; b : int8 [ n ] ; k : T ; y = where ( x < b , sum ( x , 0 ) ** 2 , k ) + x [ : , 0 : 1 ]"]
 GOOD += ["x : T [ 2 , 4 ] ; y : T [ 2 , 4 ] ; y [ : , : 2 ] = int8 ( max ( x [ ... , 2 : ] , axis = -1 ) * 2 ) / 1"]
+GOOD += ["x : T [ m , 2 * n ] ; b , k = x . chunk ( 2 , -1 ) ; y = torch . cat ( ( b , k . max ( 0 ) . values * k ) )"]
+GOOD += [
+    "x : T [ m , n ] ; y = F . elu ( x , 2.5 ) . var ( -1 , True ) [ : , None ] . to ( x . dtype ) // np . exp ( 1 )"
+]
 
 
 def test_a_damaged_formula_gives_a_function_or_a_tk_error():

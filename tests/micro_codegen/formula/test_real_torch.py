@@ -106,4 +106,4 @@ def test_each_spelling_means_what_it_does_in_pytorch():
 
 
 def test_random_formulas_agree_with_pytorch():
-    check([random_formula(seed) for seed in range(300)], ("modest", "any"), least=120)
+    check([random_formula(seed) for seed in range(400)], ("modest", "any"), least=180)
