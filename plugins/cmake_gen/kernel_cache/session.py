@@ -65,7 +65,7 @@ class Session:
 
     def run(self, launch: Launch, argv: Sequence[str] | None = None) -> int:
         """Run an action's command, or a changed one. The action's record gets those of its kernels."""
-        with self.serving(launch.env, lambda line: launch.note(f"[tk] {line}"), str(launch.cwd), launch.watch) as env:
+        with self.serving(launch.env, lambda line: launch.note(f"[tk] {line}"), str(launch.top), launch.watch) as env:
             return launch.run(argv, env)
 
     @contextmanager

@@ -62,3 +62,20 @@ def test_a_failure_names_the_source_and_not_its_copy(nn):
     nn.replace("scripts/kernel/binary_script/build_kernels.sh", '"$jobs"', '"$jobs" &> /dev/null')
     nn.append(GELU, "#error not today\n")
     assert f"{nn.root}/{GELU}:4:2: error: #error not today" in nn.wrap(*ONE_OP, status=None).stderr
+
+
+def test_a_projects_neighbour_counts_even_behind_a_macro(empty):
+    empty.add_project("gelu")
+    empty.write({"pants.toml": "[tk]", "shared/chosen.h": "int first;"})
+    empty.append("gelu/op_host/gelu_tiling.cpp", '#if 0\n#include "../../shared/chosen.h"\n#endif\n')
+    empty.append("gelu/op_host/CMakeLists.txt", "add_options(OPTIONS -DCHOSEN=<../../shared/chosen.h>)")
+    empty.replace(
+        empty.cann / "bin/compiler.py", "options += [", 'options += ["-I" + os.path.dirname(generated["source"]), '
+    )
+    empty.append("gelu/op_kernel/gelu.cpp", "#include CHOSEN\n")
+    assert empty.build()["calls"] == (1, 2)
+    empty.append("gelu/op_host/gelu_tiling.cpp", "int edit;\n")
+    assert empty.build()["calls"] == (1, 0)
+    empty.write({"shared/chosen.h": "int second;"})
+    empty.build()
+    assert "int second;" in empty.staged()["ascend910b/gelu/Gelu_float.o"]
