@@ -90,6 +90,26 @@ def test_a_scan_of_the_checkout_makes_no_input_but_a_glob_does(scene):
     assert scene.differences(record) == ["the list of conf/*.cfg changed", "f/flag is gone"]
 
 
+@pytest.mark.parametrize("folder", [".", "../linked"])
+def test_the_commit_counts_only_if_a_script_asks_git_for_it(scene, folder):
+    commit = "git -c user.name=tk -c user.email=tests@example.invalid commit -q --allow-empty -m next"
+    scene.run(f"git init -q; {commit}; git worktree add -q --detach ../linked")
+    scene.checkout = (scene.checkout / folder).resolve()
+    scene.scope = replace(scene.scope, checkout=str(scene.checkout))
+    record = scene.watch("git rev-parse --show-toplevel; git submodule init; git submodule update; git status")
+    scene.run(commit)
+    assert (record.is_local, scene.differences(record)) == (False, [])
+    for question, change in [
+        ("rev-parse HEAD", commit),
+        ("-C . log -1", commit),
+        ("describe --tags --always", "git tag v"),
+    ]:
+        record = scene.watch(f"git {question}")
+        assert scene.differences(record) == []
+        scene.run(change)
+        assert scene.differences(record), question
+
+
 def test_without_cmake_only_its_own_reads_are_left_out(scene):
     names = ("seen.txt", "copied.txt", "other.cmake")
     scene.write({"checkout/s.cmake": "file(READ seen.txt x)", **{f"checkout/{name}": "" for name in names}})

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from toolkit.engine.observe.events import (
     ABSENT,
@@ -18,13 +20,16 @@ from toolkit.engine.observe.events import (
     WROTE,
     Event,
 )
-from toolkit.engine.observe.roots import IGNORED, Roots, parent_of
+from toolkit.engine.observe.record import CHECKOUT
+from toolkit.engine.observe.roots import IGNORED, PRIVATE, SYSTEM, Roots, parent_of
 from toolkit.engine.observe.spelling import Speller, source_of
 
 _GO_BY_TIMES = frozenset(("make", "gmake", "ninja", "ninja-build", "ccache"))
 """These use what they made from a file earlier, after only a `stat` of it."""
 _LETTERS = {EXEC: READ, STARTED: READ, FAILED_EXEC: PROBED}
 _PER_PROCESS = ("/proc/", "/dev/")
+_GIT = ("git", "git-", "git ")
+_GIT_REF = re.compile(r"/\.git/(worktrees/[^/]+/(\.\./\.\./)?)?(HEAD|packed-refs|reftable/.*|refs(/.*)?)$")
 _NEVER = float("inf")
 
 
@@ -46,10 +51,8 @@ class Inputs:
         """With normal paths. The letters are READ, PROBED, ABSENT, LISTED, RESOLVED and LIBRARIES."""
         events, speller = self._events, self._speller
         for position, (letter, program, spelt) in enumerate(events):
-            if letter in (WROTE, TARGET) or (
-                program[:4] in ("git", "git-") and not spelt.endswith((".patch", ".diff"))
-            ):
-                continue  # git reads its own files and the user's settings, and looks at every file of the checkout.
+            if letter in (WROTE, TARGET) or (program[:4] in _GIT and not self._counts_for_git(program, spelt)):
+                continue
             letter, path = _LETTERS.get(letter, letter), speller.normal(spelt)
             if letter == ABSENT and path != spelt and os.path.exists(path) and not os.path.exists(spelt):
                 letter = PROBED  # Such as `file/`.
@@ -84,6 +87,19 @@ class Inputs:
         for path in reversed(missing):
             first = self._first_write[path] = min(first, self.written.get(path, _NEVER))
         return first < until
+
+    def _counts_for_git(self, program: str, path: str) -> bool:
+        """git also reads its objects and the user's settings, and looks at every file of the checkout."""
+        if program in self._asked_for_commits:
+            path = self._speller.normal(path)
+            return bool(_GIT_REF.search(path)) and self._roots.locate(path)[0] in (CHECKOUT, PRIVATE, SYSTEM)
+        return path.endswith((".patch", ".diff"))
+
+    @cached_property
+    def _asked_for_commits(self) -> set[str]:
+        """Such as `git describe`. Any git reads HEAD, only to find the repository."""
+        asking = ((program, path) for _, program, path in self._events if program.startswith("git "))
+        return {program for program, path in asking if _GIT_REF.search(path) and not path.endswith(("/HEAD", "/refs"))}
 
     def _counts(self, path: str, until: float) -> bool:
         return bool(path) and self._roots.locate(path)[0] != IGNORED and not self.is_own(path, until)

@@ -150,7 +150,7 @@ class Recorder:
         return {above for folder in folders for above in lineage(folder)}
 
     def _listed(self, path: str, root: str, rest: str) -> Iterator[_Name]:
-        if root == CHECKOUT:
+        if root == CHECKOUT and "/.git/" not in rest:
             yield from self._globbed(path, rest)
         elif not self._holds_all_installs(path, root, rest):
             yield NAMES, root, rest

@@ -4,11 +4,14 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#define LONGEST_MODE 16
+#define LAST_MODE_ARGUMENT 5 /* As in `git -C FOLDER -c SETTING log`. */
+
 const char *const variable_names[VARIABLES] = {"_TK_LOG", "_TK_REDIRECT", "TK_READ_ONLY"};
 const char *library_path;
 
 static char assignments[VARIABLES][2 * PATH_MAX]; /* Copies, since a program may overwrite its environment. */
-static char executable[PATH_MAX + sizeof " -E"];
+static char executable[PATH_MAX + LONGEST_MODE];
 static char *program;
 
 const char *lookup(char *const environment[], const char *name) {
@@ -115,14 +118,27 @@ EXPORT void __gmon_start__(void) {
     mark_noted(key);
 }
 
+/* What these read counts differently: a step of the build is no configuring, and a question to git is no download. */
+static void add_mode(const char *argument) {
+    static const char modes[][LONGEST_MODE] = {"cmake -E", "git describe", "git log", "git show", "git rev-parse",
+                                               "git rev-list", "git branch", "git tag"};
+    size_t length = strlen(program);
+    for (size_t index = 0; index < sizeof modes / sizeof *modes; index++) {
+        const char *mode = modes[index];
+        if (strncmp(mode, program, length) == 0 && mode[length] == ' ' && strcmp(mode + length + 1, argument) == 0) {
+            strcpy(program, mode);
+            return;
+        }
+    }
+}
+
 __attribute__((constructor)) static void construct(int count, char **arguments) {
     set_up();
     constructed = program && setting(LOG);
     __gmon_start__();
     if (!constructed) return;
     note_search_path(lookup(environ, "LD_LIBRARY_PATH"), executable);
-    /* `cmake -E copy` is a step of the build, unlike the CMake that configures it. */
-    if (strcmp(program, "cmake") == 0 && count > 1 && strcmp(arguments[1], "-E") == 0) strcat(program, " -E");
+    for (int index = 1; index < count && index <= LAST_MODE_ARGUMENT; index++) add_mode(arguments[index]);
 }
 
 __attribute__((destructor)) static void destruct(void) { __gmon_start__(); } /* `gcc -pg` takes the hook away. */
