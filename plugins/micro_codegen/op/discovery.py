@@ -32,7 +32,10 @@ def generated_ops(workspace: Workspace) -> Iterator[Op]:
 def plan_tests(request: TestRequest) -> TestPlan:
     from toolkit import Test, TestPlan
 
-    ops = ((op, why) for op, why in request.ops() if op.directory and _is_generated(request.workspace, op.directory))
+    generated = {
+        op.id for op in request.selection.ops if op.directory and _is_generated(request.workspace, op.directory)
+    }
+    ops = [(op, why) for op, why in request.ops() if op.id in generated] if generated else []  # Asking is slow.
     chip = request.workspace.chips.get(CHIP)
     return TestPlan([Test(_action(request, op), why) for op, why in ops if chip in request.chips_of(op)])
 
