@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.op_ut.device import named_chips
 from ci_ut.op_ut.flags import Flags
-from ci_ut.op_ut.layers import IN_UTEST, KERNEL, LAYERS, UTEST, Layer
+from ci_ut.op_ut.layers import HOST, IN_UTEST, KERNEL, LAYERS, UTEST, Layer
 from ci_ut.op_ut.selection import Impact, smoke_set
 from toolkit import format_list
 
@@ -50,8 +50,16 @@ class Picker:
     def picks(self) -> list[Pick]:
         others = [layer for layer in (*LAYERS.values(), UTEST) if layer not in self._layers]
         affected = {layer: self._affected(layer) for layer in (*self._layers, *others)}
+        tiling = {
+            op: " -> ".join(chain) for op, chain in self._impact.on_tiling().items() if op not in affected[KERNEL]
+        }
+        counts = {}
+        if KERNEL in self._layers and HOST not in self._layers:
+            counts["kernel that only host code reaches"] = self._count(KERNEL, tiling)
+        else:
+            affected[KERNEL] |= tiling
+        counts |= {layer.name: self._count(layer, affected[layer]) for layer in others}
         picks = [pick for layer in self._layers for pick in self._runnable(layer, affected[layer])]
-        counts = {layer.name: self._count(layer, affected[layer]) for layer in others}
         if total := sum(counts.values()):
             self.left_out[BY_LAYER] += total
             layers = ", ".join(f"{count} {name}" for name, count in counts.items() if count)

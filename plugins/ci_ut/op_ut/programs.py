@@ -7,7 +7,7 @@ from functools import cache
 from posixpath import normpath
 from typing import TYPE_CHECKING
 
-from ci_ut.op_ut.layers import AICPU, KERNEL, LINKING, UTEST, Layer
+from ci_ut.op_ut.layers import AICPU, HOST, KERNEL, LINKING, UTEST, Layer
 from toolkit.repo import Program
 
 if TYPE_CHECKING:
@@ -36,6 +36,11 @@ def ut_program(uts: Uts, op: OpFolder, layer: Layer) -> Program:
     own = tuple((True, folder) for folder in (unit.include_dirs if unit else ()))
     search = _include_dirs(uts, op, getattr(settings, f"{layer.name}_include_dirs"))
     return Program(op.tree, tuple(roots), (*search, *own), layer.foreign, layer is not KERNEL, layer is UTEST)
+
+
+def host_code(uts: Uts, op: OpFolder) -> Program:
+    search = tuple(_include_dirs(uts, op, uts.settings.host_include_dirs))
+    return Program(op.tree, ((f"{op.directory}/op_host/", ""),), search, HOST.foreign, links=True)
 
 
 def _default_tiling_def(uts: Uts, op: OpFolder) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -46,6 +47,7 @@ class Runner:
         self._workspace = repository.workspace
         self._settings = settings
         self._copies = copies
+        self._lock = threading.Lock()
         self._is_dry = request.options.dry_run
 
     def action(self, argv: Sequence[str], name: str, labels: dict[str, str], **fields: Any) -> Action:
@@ -98,7 +100,9 @@ class Runner:
                     env = {**env, **more, "GTEST_OUTPUT": f"xml:{own / CASES}/"}
                     status, output = launch.attempt(command, env, tree, watch)
                 record = watch.finish()
-            if changed := self._third_party.changes(self._workspace.files.anew()):
+            with self._lock:
+                changed = self._third_party.changes(self._workspace.files.anew())
+            if changed:
                 record = replace(record, unstable=f"{min(changed)} changed during the run")
             return Finished(status, output, record, own / CASES, _coverage(tree, coverage_files))
 

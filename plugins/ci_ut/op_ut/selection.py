@@ -7,10 +7,11 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from ci_ut.op_ut.harness import Harness
-from ci_ut.op_ut.layers import HOST, KERNEL, LINKING, Layer
-from ci_ut.op_ut.programs import ut_program
+from ci_ut.op_ut.layers import KERNEL, LINKING, Layer
+from ci_ut.op_ut.programs import host_code, ut_program
 from toolkit import matches_globs
 from toolkit.repo import Product
+from toolkit.sources import CPP_SUFFIXES
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.uts import Uts
@@ -23,28 +24,22 @@ class Impact:
         self._uts = uts
         self._changed = changed
         self._follow_deps = follow_deps
-        self._reach = cache(self._find)
+        self.on = cache(self._find)
 
-    def on(self, layer: Layer) -> Reach:
-        reach = self._reach(layer)
-        if layer is KERNEL and self._links_host_code:
-            # Host code that no host UT compiles could break the kernel UT unnoticed.
-            uts, host = self._uts, self._reach(HOST).chains
-            for op in uts.units(KERNEL):
-                is_elsewhere = op.id in host and not host[op.id][0].startswith(f"{op.directory}/")
-                if is_elsewhere and not host[op.id][-1].startswith("declared") and not _is_live(uts, op, HOST):
-                    reach.chains.setdefault(op.id, host[op.id])
-        return reach
-
-    @property
-    def _links_host_code(self) -> bool:
-        """Whether a kernel UT is built with all its op's tiling code. Elsewhere its CMake file names the sources."""
-        return self._uts.settings.case_arguments == "ops"
+    def on_tiling(self) -> dict[str, list[str]]:
+        """The ops whose kernel UT is reached by what its host code includes. ops-nn builds all that code with it."""
+        uts = self._uts
+        if uts.settings.case_arguments != "ops":  # Elsewhere the UT's CMake file names the sources.
+            return {}
+        changed = [path for path in self._changed if path.endswith(CPP_SUFFIXES) and "infershape" not in path]
+        programs = {op: host_code(uts, op) for op in (uts.units(KERNEL) if changed else ())}
+        product = Product("tiling", programs, is_own=lambda op, path: False, is_shared=lambda path: False)
+        return uts.repository.reached(changed, product).chains
 
     def _find(self, layer: Layer) -> Reach:
         uts, harness = self._uts, Harness(self._uts, layer)
         follows = layer in LINKING if self._follow_deps is None else self._follow_deps
-        ops = [*uts.units(layer), *(uts.units(KERNEL) if layer is HOST and self._links_host_code else ())]
+        ops = list(uts.units(layer))
         ops += [chain[0] for op in ops for chain in uts.declared(op)] if layer in LINKING else []
         product = Product(
             layer.name,
@@ -62,10 +57,6 @@ class Impact:
             if op and op.id not in reach.chains and _is_own_file(uts, op, layer, path):
                 reach.chains[op.id] = [path]
         return reach
-
-
-def _is_live(uts: Uts, op: OpFolder, layer: Layer) -> bool:
-    return op in uts.units(layer) and bool(uts.units(layer)[op].chips)
 
 
 def _is_own_file(uts: Uts, op: OpFolder, layer: Layer, path: str) -> bool:

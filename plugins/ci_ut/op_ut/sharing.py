@@ -7,6 +7,7 @@ failure the call is made again: alone for the ops that the errors name, or else 
 from __future__ import annotations
 
 import re
+import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -115,7 +116,7 @@ class SharedCalls:
     def _run_alone(self, name: str, launch: Launch) -> int | None:
         member, started = self._members[name], time.monotonic()
         if member.seconds:
-            launch.note("\n[tk] a call for this op alone follows")
+            launch.note("\n[tk] calling build.sh for this op alone; its output follows")
         status = self._alone(name, launch)
         member.seconds += time.monotonic() - started
         self._failures = 0 if status == 0 else self._failures + 1
@@ -123,7 +124,7 @@ class SharedCalls:
 
     def _call(self, group: Sequence[Member], name: str, launch: Launch) -> None:
         ops, started = [member.op for member in group], time.monotonic()
-        launch.note(f"\n[tk] one call for {', '.join(ops)} follows")
+        launch.note(f"\n{shlex.join(self._command(ops))}\n[tk] calling build.sh for {len(ops)} ops; its output follows")
         # The record must hold every file, since each op declares only its own.
         done = self._runner.call(launch, self._command(ops), self._title, replace(launch.watch.scope, declared=()))
         for member in group:

@@ -319,3 +319,10 @@ def test_the_sources_of_a_declared_op_are_linked_into_the_ut(layered):
     assert layered.affected("norm/b/op_host/b_infershape.cpp", layer="host") == ["a", "b"]
     assert layered.affected("norm/b/op_host/b_infershape.cpp", layer="host", follow_deps=False) == ["b"]
     assert layered.affected("norm/b/tests/ut/op_host/test_b_infershape.cpp", layer="host") == ["b"]
+
+
+def test_what_the_tiling_code_includes_selects_the_kernel_ut_too(layered):
+    header = "common/inc/op_host/sizes.h"
+    layered.write({header: "", "norm/a/op_host/a_tiling.cpp": '#include "op_host/sizes.h"'})
+    assert [test["layer"] for test in layered.plan([header])["tests"]] == ["kernel", "host", "host"]
+    assert "1 kernel that only host code reaches" in layered.plan([header], "--layer", "kernel")["notes"][0]
