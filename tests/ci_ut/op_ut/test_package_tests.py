@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests import pages
 from tests.cmake_gen.packages.trees import Checkout, install_cann
 
 KERNEL = "activation/gelu/op_kernel/gelu.cpp"
@@ -80,3 +81,13 @@ def test_system_tests_run_if_the_repository_has_their_script(nn):
     assert line(nn, test, "with:") == "with: --ops=gelu --soc_version=ascend910b custom_demo"
     nn.env["SKIP"] = "1"
     assert "ran no system tests" in run(nn, changed, "--layer", "st", "--ignore-needs", status=1)["tests"][0]["error"]
+
+
+def test_the_gate_of_the_manual_runs_the_affected_examples_on_a_device(nn):
+    for _, block in pages.blocks("ci.md"):
+        pages.save(nn, block)
+    nn.write({"pr_filelist.txt": KERNEL, "../bin/npu-smi": "#!/bin/sh\necho '0 0 0 Ascend 910B3'"})
+    (tool := nn.root.parent / "bin/npu-smi").chmod(0o755)
+    nn.env |= {"CHANGED_FILES": "pr_filelist.txt", "PATH": f"{tool.parent}:{nn.env['PATH']}"}
+    assert "1 test: 1 passed" in nn.run("bash", "gate.sh", "device", "A2", "example").stdout
+    assert "gelu" in nn.read("junit.xml")
