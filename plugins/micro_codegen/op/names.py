@@ -16,7 +16,7 @@ _KEYWORDS = """
     typeid typename union unsigned using virtual void volatile while xor xor_eq errno linux unix stdin stdout stderr
 """.split()  # noqa: SIM905
 _NAMESPACES = ("main", "std", "ge", "gert", "fe", "ops", "optiling", "host_model")
-_ACLNN_PARAMETERS = ("workspaceSize", "executor")
+_CANN_PARAMETERS = ("workspaceSize", "executor", "kernelName", "implMode")
 _OUR_VARIABLES = re.compile(
     r"attrs|cols|context|dType|elements|inverseLength|kernel|length|pipe|rows|steps|tiling|tilingData|workspace"
     r"|count|preg|scalar|sreg|z\d"
@@ -37,7 +37,7 @@ def type_of(op_name: str) -> str:
 def public_name(name: str) -> str:
     """Of an input, an output or an attribute in the op's definition, and so in its aclnn function."""
     spelt = identifier(name)
-    if not re.fullmatch(r"_*[A-Za-z]\w*", spelt) or _camel(spelt) in (*_KEYWORDS, *_ACLNN_PARAMETERS):
+    if not re.fullmatch(r"_*[A-Za-z]\w*", spelt) or _camel(spelt) in (*_KEYWORDS, *_CANN_PARAMETERS):
         raise TkError(f"{name!r} cannot name a parameter in C++; rename it")
     return spelt
 

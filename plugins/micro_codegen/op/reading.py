@@ -33,11 +33,7 @@ def read_op(workspace: Workspace, text: str, name: str) -> Op:
     first = formula_for({})
     others = [{"T": dtype.name} for dtype in dict.fromkeys(first.choices)][1:]
     choices, formulas = [{}, *others], [first, *map(formula_for, others)]
-    if first.unused:
-        raise TkError(f"no output depends on the input {next(iter(first.unused))}; remove it")
-    shapes = {key: one.shape for key, one in first.inputs.items() if one.shape}
-    if not shapes:
-        raise TkError("it has no input tensor, so nothing tells the shape of its outputs; declare `x: T[rows, cols]`")
+    shapes = _input_shapes(first)
     whole = max(shapes.values(), key=lambda shape: (sum(size != 1 for size in shape), len(shape)))
     shapes |= {key: one.shape for key, one in first.outputs.items()}
 
@@ -54,22 +50,22 @@ def read_op(workspace: Workspace, text: str, name: str) -> Op:
     dtypes = {key: tuple({**one.inputs, **one.outputs}[key].dtype for one in formulas) for key in shapes}
     dtype_from = _dtype_from({key: dtypes[key] for key in shapes if key in first.inputs})
     parameters = _type_parameters([dtypes[dtype_from], *dtypes.values()])
-    tensors = {}
-    for key, shape in shapes.items():
-        shared = _is_shared(key, shape, leading)
-        rest = tuple(size.substitute(sizes) for size in (shape if shared else shape[len(leading) :]))
-        tensors[key] = Tensor(key, dtypes[key], parameters.get(dtypes[key], ""), shared, rest)
+
+    def tensor(key: str) -> Tensor:
+        shared = _is_shared(key, shapes[key], leading)
+        rest = tuple(size.substitute(sizes) for size in shapes[key][0 if shared else len(leading) :])
+        return Tensor(key, dtypes[key], parameters.get(dtypes[key], ""), shared, rest)
 
     op = Op(
         name=name,
         chip=chip,
         text=text,
         emitters=emitters,
-        inputs=tuple(tensors[key] for key in first.inputs if key in tensors),
-        outputs=tuple(tensors[key] for key in first.outputs),
+        inputs=tuple(tensor(key) for key in first.inputs if key in shapes),
+        outputs=tuple(map(tensor, first.outputs)),
         attributes=tuple(_attributes(formulas)),
         variants=tuple(map(Variant, choices, dtypes[dtype_from], functions)),
-        dtype_from=tensors[dtype_from],
+        dtype_from=tensor(dtype_from),
         flat=flat,
         sizes=sizes,
     )
@@ -82,12 +78,22 @@ def read_op(workspace: Workspace, text: str, name: str) -> Op:
     return op
 
 
+def _input_shapes(formula: Formula) -> dict[str, _Shape]:
+    """Of the tensors. The other inputs are scalars."""
+    if formula.unused:
+        raise TkError(f"no output depends on the input {next(iter(formula.unused))}; remove it")
+    if shapes := {name: one.shape for name, one in formula.inputs.items() if one.shape}:
+        return shapes
+    raise TkError("it has no input tensor, so nothing tells the shape of its outputs; declare `x: T[rows, cols]`")
+
+
 def _may_be_flat(shapes: Mapping[str, _Shape], whole: _Shape) -> bool:
     others = (shape for shape in shapes.values() if shape != whole)
     return _are_names(whole) and all(set(shape) == {Expr(1)} and len(shape) <= len(whole) for shape in others)
 
 
 def _are_names(shape: _Shape) -> bool:
+    """Whether each axis has a name of its own, and so can have any length."""
     return len(set(shape)) == len(shape) and all(size == Expr.symbol(min(size.symbols, default="_")) for size in shape)
 
 
@@ -102,11 +108,13 @@ def _leading_axes(shapes: Mapping[str, _Shape]) -> _Shape:
 
 
 def _flattened(leading: _Shape, unit: str) -> dict[str, Expr]:
+    """The sizes of a tile: the innermost of these axes stands for all."""
     *outer, inner = (min(size.symbols) for size in leading)
     return dict.fromkeys(outer, Expr(1)) | {inner: Expr.symbol(unit)}
 
 
 def _columns(shapes: Mapping[str, _Shape], leading: _Shape) -> dict[str, Expr]:
+    """The size that the op calls cols, unless every row has a fixed length."""
     symbol = ""
     for name, shape in shapes.items():
         if shape and shape != leading and (width := shape[-1]).number is None:

@@ -57,29 +57,29 @@ class Trials:
         return f"no input that was tried gives {unchecked[0]} a defined value" if unchecked else ""
 
     def _calls(self) -> Iterator[Call]:
-        op, chip = self._op, self._chip
+        op, chip, alone = self._op, self._chip, self._chip._replace(cores=1)
+        sizes = range(chip.ub_bytes + 1)
+        if op.cols_from:
+            self.most_cols = bisect_left(sizes, True, lo=1, key=lambda cols: not self._fits(Call((), cols, alone))) - 1
 
         def rows(leading: tuple[int, ...], cols: int, machine: Machine, data: Data = "modest") -> Call:
-            return Call((*leading, cols) if op.flat else leading, cols, machine, data)
+            return Call((*leading, cols) if op.flat else leading, min(cols, self.most_cols or cols), machine, data)
 
         yield Call((), 1, chip)
         yield rows((0,), 5, chip)
         yield rows((3,), 65, chip, "any")  # Fewer rows than cores.
         yield rows((3,), 65, chip, "small")
         yield rows((3,), 65, chip, "rising")
-        yield rows((2,), 64, chip._replace(cores=1), "falling")
+        yield rows((2,), 64, alone, "falling")
         yield rows((2, 5), 37, chip._replace(cores=4))  # The last core has fewer rows.
 
         # With twice the least UB, each of two cores goes through several tiles, and one of them ends on a short one.
         crowded = rows((23,), _RAGGED, Machine(2, 0))
-        sizes = range(chip.ub_bytes + 1)
         least = bisect_left(sizes, True, key=lambda size: self._fits(crowded._replace(machine=Machine(2, size))))
         yield crowded._replace(machine=Machine(2, min(2 * least, chip.ub_bytes)))
 
         # All of the chip's UB: the longest row that tiling accepts, or else more than one full tile.
-        alone = chip._replace(cores=1)
-        if op.cols_from:
-            self.most_cols = bisect_left(sizes, True, lo=1, key=lambda cols: not self._fits(Call((), cols, alone))) - 1
+        if self.most_cols is not None:
             yield Call((), self.most_cols, alone)
         else:
             row_bytes = sum(int(one.width.evaluate({})) * self._dtype(one).size for one in op.streamed)

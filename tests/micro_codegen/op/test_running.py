@@ -25,6 +25,7 @@ KINDS = {
     "halves": "x: int16[rows, 2 * n]\ny: int16[rows, 2 * n]\ny[:, ::2] = x[:, n:]\ny[:, 1::2] = x[:, :n]",
     "quantise": "x: bfloat16[rows, cols]\nscale = x.abs().amax(dim=-1, keepdim=True).float() / 448\n"
     "y = (x / scale).to(torch.float8_e4m3fn)\nreturn y, scale",
+    "long_rows": "x: int32[rows, 2048 * n]\ny = x.amax(-1)",
     "single_buffers": "y = a * b + c * d + e",
 }
 
