@@ -45,8 +45,9 @@ class Trials:
         try:
             with np.errstate(all="ignore"):
                 for call in self._calls():
-                    self.check(call)
-                    self.runs += 1
+                    # One negative element can leave a whole row undefined, so positive data may have to follow.
+                    if self.check(call) < 0.5 and call.data == "modest":
+                        self.check(call._replace(data="falling"))
         except Fault as fault:
             lead, (cores, ub_bytes) = self._op.rows_from, self._call.machine
             shape = list(self._shape(lead, self._call))
@@ -93,9 +94,10 @@ class Trials:
         inputs = [(self._dtype(one), self._shape(one, call)) for one in self._op.inputs]
         return self._program.plan(call.machine, inputs, attributes)
 
-    def check(self, call: Call) -> None:
-        """Raises a Fault unless the op gets this call right."""
+    def check(self, call: Call) -> float:
+        """Raises a Fault unless the op gets this call right. Returns the least share of an output that was defined."""
         op = self._op
+        self.runs += 1
         given = {one.name: self._sample(self._dtype(one), self._shape(one, call), call.data) for one in op.inputs}
         given |= {one.name: self._sample(one.dtype, (), call.data) for one in op.attributes}
         plan = self._plan(call, [_packed(one, given[one.name]) for one in op.attributes])
@@ -111,10 +113,9 @@ class Trials:
         for tensor, before in zip(op.inputs, inputs, strict=True):
             if after[tensor] != before:
                 raise Fault(f"the kernel changes its input {tensor.name}")
-        if math.prod(call.leading):
-            self._compare(call, given, after)
+        return self._compare(call, given, after) if math.prod(call.leading) else 1
 
-    def _compare(self, call: Call, given: dict[str, Array], after: dict[Tensor, bytes]) -> None:
+    def _compare(self, call: Call, given: dict[str, Array], after: dict[Tensor, bytes]) -> float:
         """The formula has a fixed number of leading axes, so the call's are joined or padded to that many."""
         op = self._op
         names = [name for name, size in op.sizes.items() if size != COLS]
@@ -130,6 +131,7 @@ class Trials:
             if mismatch := want.mismatch(got.reshape(self._shape(output, declared))):
                 raise Fault(f"{output.name} {mismatch}")
             self.compared[output.name] += want.compared
+        return min(want.compared / math.prod(want.shape) for want in expected.values())
 
     def _dtype(self, tensor: Tensor) -> DType:
         return tensor.dtypes[self._variant]

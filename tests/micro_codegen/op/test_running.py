@@ -76,6 +76,13 @@ def test_a_fault_is_found(write_op, fault):
     assert re.search(symptom, verdict.problem), verdict
 
 
+def test_a_fault_is_found_where_most_data_gives_no_defined_value(write_op):
+    op, folder = write_op("x: float16[rows, cols]\ny = sum(sqrt(x))")
+    (folder / KERNEL).write_text((folder / KERNEL).read_text().replace("first < end;", WHOLE_TILES))
+    (verdict,) = verify_op(op, folder)
+    assert "y holds" in verdict.problem
+
+
 def test_without_the_sanitizer_it_still_runs_and_says_so(write_op, repo, monkeypatch):
     repo.write({"c++": '#!/bin/bash\n[[ $* != *-fsanitize* ]] && exec g++ "$@"\n'})
     monkeypatch.setenv("CXX", str(repo.root / "c++"))
