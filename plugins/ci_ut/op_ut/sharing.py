@@ -11,6 +11,7 @@ import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from posixpath import normpath
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ci_ut.op_ut.footprints import Footprints
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _MOST_FAILURES = 8
 """After this many calls for one op have failed in a row, the fault is likely in code that all of them use."""
 _ERROR_LINE = re.compile(r"^.*?(?:\b[Ee]rror\b|undefined reference|multiple definition|FAILED:).*", re.MULTILINE)
+_IN_TARGET = re.compile(r"([\w./-]*/)CMakeFiles/(?:[\w.-]+\.dir/(\S+)\.o\b|\S*)")
 
 
 @dataclass(eq=False)
@@ -144,8 +146,14 @@ class SharedCalls:
                 member.group = object()
             return
         errors = "\n".join(other_failures if shares or other_failures else _ERROR_LINE.findall(done.output))
+        errors = _IN_TARGET.sub(_source_of, errors)
         suspects = [m for m in rest if _is_named(m, errors) or (m in shares and shares[m].outcome == "crashed")]
         _regroup(rest, suspects, is_explained=bool(suspects) or len(rest) < len(group))
+
+
+def _source_of(path: re.Match[str]) -> str:
+    """All ops' objects lie in the folder of the op that made their CMake target, so that folder blames no one."""
+    return normpath(path[1] + path[2].replace("__/", "../")) if path[2] else ""
 
 
 def _is_named(member: Member, errors: str) -> bool:

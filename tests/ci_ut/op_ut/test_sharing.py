@@ -115,6 +115,13 @@ def test_a_failure_is_narrowed_to_the_op_at_fault(ops, fault, errors, calls):
     assert run(ops, "--retries", 1, status=1) == ("ccfc", ["neg", "neg"])
 
 
+def test_the_folder_of_a_cmake_target_blames_no_op(ops):
+    target = "norm/add/op_host/CMakeFiles/tiling.dir"
+    line = f"make: *** [{target}/build.make:9: {target}/__/__/neg/op_host/neg_tiling.cpp.o] Error 1"
+    ops.write({"build.sh": f"[[ $* != *neg* ]] || TOGETHER='echo \"{line}\"; exit 2'\n{ops.read('build.sh')}"})
+    assert run(ops) == ("pppp", ["add,mul,neg,sub", "add,mul,sub", "neg"])
+
+
 def test_a_timeout_is_narrowed_too(ops):
     ops.append("norm/mul/op_host/mul_tiling.cpp", "HANG\n")
     assert run(ops, "add", "mul", "--timeout", 4, status=1)[0] == "pf"
