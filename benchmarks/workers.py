@@ -41,7 +41,7 @@ def main() -> None:
         print(f"{options.calls} calls of {options.seconds:g} s, one at a time: {alone:.1f} s {how}")
         for state in ("new", "kept"):
             wall = seconds(WORKERS)
-            print(f"{WORKERS} {state} workers: {wall:.1f} s, ratio {wall / alone:.2f}, target {TARGET}")
+            print(f"{WORKERS} {state} work copies: {wall:.1f} s, ratio {wall / alone:.2f}, target {TARGET}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Folders that actions keep between runs in `.tk/work/`, such as a test worker's copy of the checkout."""
+"""Folders that actions keep between runs in `.tk/work/`, such as a work copy of the checkout."""
 
 from __future__ import annotations
 

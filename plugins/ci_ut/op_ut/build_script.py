@@ -29,7 +29,7 @@ class Call(NamedTuple):
 
 class BuildScript:
     def __init__(self, uts: Uts, request: TestRequest, jobs: int, workers: int = 1) -> None:
-        """`jobs` is for each call. With one worker, calls run in the checkout."""
+        """`jobs` is for each call. If `workers` is 1, calls run in the checkout, and otherwise in work copies."""
         self._uts = uts
         self._jobs = f"-j{jobs}"
         self.runner = Runner(request, uts.repository, uts.settings, workers if workers > 1 else 0)

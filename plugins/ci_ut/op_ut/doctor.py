@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ci_ut.op_ut.flags import Flags
 from ci_ut.op_ut.layers import LAYERS, UTEST
-from ci_ut.op_ut.registry import has_op_uts
+from ci_ut.op_ut.registry import has_library_tests, has_op_uts
 from ci_ut.op_ut.uts import Uts
 
 if TYPE_CHECKING:
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
-    if has_op_uts(workspace) and _counts(workspace.shared(Uts)):
-        yield "tk test --changed", "run the UTs that this branch affects; --dry-run needs no CANN"
+    if has_library_tests(workspace) or (has_op_uts(workspace) and _counts(workspace.shared(Uts))):
+        yield "tk test --changed", "run the tests that this branch affects; --dry-run needs no CANN"
 
 
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:

@@ -89,8 +89,12 @@ class LibraryTests:
         paths = [path for path in request.changed if not path.lower().endswith(".md")]
         reach, graph = self._repository.reached(request.changed), IncludeGraph(self._repository, Staging(), paths)
         shared = [*reach.shared, *([path] for path in paths if self._is_harness(path))]
+        of_tests = tuple(f"{program.folder}/" for program in self._programs)
+        of_families = [path for path in paths if not path.startswith(of_tests) and not path.endswith(HEADER_SUFFIXES)]
         for program in programs:
-            own = ([path] for path in paths if path.startswith(f"{program.folder}/"))
+            family = "/".join(program.folder.split("/")[:2])
+            own = [[path] for path in paths if path.startswith(f"{program.folder}/")]
+            own += ([path] for path in of_families if path.startswith(f"{family}/"))
             called = (reach.chains.get(op.id) for op in program.ops or self._repository.ops)
             chain = next(filter(None, (*own, *called, *shared)), None)
             if chain := chain or next(graph.chains(self._sources(program)), None):

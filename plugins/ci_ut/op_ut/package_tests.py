@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import takewhile
+from posixpath import basename
 from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.op_ut.device import lacking, named_chips
@@ -17,6 +18,7 @@ from ci_ut.op_ut.harness import Harness
 from ci_ut.op_ut.layers import API, DEVICE_LAYERS, HOST, KERNEL
 from ci_ut.op_ut.runner import Runner
 from toolkit import Devices, Pool, Test, TestPlan, TkError, format_list
+from toolkit.repo import Product, Program
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.selection import Impact
@@ -76,13 +78,15 @@ class PackageTests:
                 self._notes.append(f"left out: the {layer.title} of {format_list(ops)}; --layer {layer.name} runs them")
         tests: list[Test] = []
         builds: dict[str, Action] = {}
+        elsewhere = set(picks)
         for chip in self._chips() if picks else ():
             here = [pick for pick in picks if self._runs_on(pick, chip)]
-            self._left_out["on other chips"] += len(picks) - len(here)
+            elsewhere.difference_update(here)
             why_not = {pick: self._lacking(pick.layer, chip) for pick in here}
             actions = self._packages([pick.op for pick in here if not why_not[pick]], chip)
             builds |= {action.name: action for action in actions}
             tests += (self._test(pick, chip, actions, why_not[pick]) for pick in here)
+        self._left_out["on other chips"] = len(elsewhere)
         return TestPlan(tests, self._notes, builds=list(builds.values()), left_out=+self._left_out)
 
     def _lacking(self, layer: _Layer, chip: Chip) -> str:
@@ -108,6 +112,8 @@ class PackageTests:
             paths = [path for path in request.changed if not path.lower().endswith(".md")]
             scripts = [path for path in paths if layer is _ST and path in (_ST_SCRIPT, _ST_HELPER)]
             reasons = dict.fromkeys(repository.by_id if scripts else (), "".join(scripts[:1])) | self._packaged
+            if not self._is_estimate:
+                reasons |= self._including(paths) if layer is _EXAMPLE else self._importing(paths)
             for path in paths:
                 if (op := repository.owner(path)) and path[len(op.directory) + 1 :].startswith(layer.own):
                     reasons[op.id] = path
@@ -115,6 +121,34 @@ class PackageTests:
         for op in repository.by_id.values():
             if op.id in reasons and op.id in named and not op.is_library and self._has(op, layer, "arch*"):
                 yield _Pick(op, layer, reasons[op.id])
+
+    def _including(self, paths: Sequence[str]) -> dict[str, str]:
+        """An example is compiled with no folder of the checkout on its include path, but may use `../`."""
+        ops = [op for op in self._repository.by_id.values() if self._has(op, _EXAMPLE, "arch*")]
+        programs = {op: Program(op.tree, ((f"{op.directory}/examples/", ""),)) for op in ops}
+        product = Product("examples", programs, is_own=lambda op, path: False, is_shared=lambda path: False)
+        return {name: " -> ".join(chain) for name, chain in self._repository.reached(paths, product).chains.items()}
+
+    def _importing(self, paths: Sequence[str]) -> dict[str, str]:
+        """The Python of a system test may put a folder of another op on `sys.path`, and then names that op."""
+        repository, reasons = self._repository, dict[str, str]()
+        helpers = (path for path in paths if "/tests/" in path and "/tests/ut/" not in path and path.endswith(".py"))
+        used = {basename(op.directory): path for path in helpers if (op := repository.owner(path))}
+        words = {op: self._words_in_assets(op) for op in (repository.by_id.values() if used else ())}
+        pending = list(used.items())
+        for name, chain in pending:
+            for op in (op for op in words if name in words[op] and op.name != name and op.id not in reasons):
+                reasons[op.id] = f"{chain} -> {op.directory}/tests/assets"
+                pending.append((op.name, reasons[op.id]))
+        return reasons
+
+    def _words_in_assets(self, op: OpFolder) -> set[str]:
+        files, paths = (
+            self._repository.workspace.files,
+            self._repository.index.glob(f"{op.directory}/tests/assets/*.py"),
+        )
+        texts = [files.read_text(path, errors="replace") for path in paths]
+        return {word for text in texts if "sys.path" in text for word in re.findall(r"\w+", text)}
 
     @cached_property
     def _packaged(self) -> dict[str, str]:

@@ -49,6 +49,7 @@ def blas(repo):
         ("blas/dot/arch22/sdot.cpp", ["--ops=sdot,snrm2 --soc=ascend910b", "--ops=sdot --soc=ascend950"]),
         ("blas/nrm2/arch22/snrm2.cpp", ["--ops=snrm2 --soc=ascend910b"]),
         ("test/nrm2/snrm2/arch22/cases.csv", ["--ops=snrm2 --soc=ascend910b"]),
+        ("test/nrm2/data.csv", ["--ops=snrm2 --soc=ascend910b"]),
         ("test/frame/check.h", ["--ops=scopy --soc=ascend910b"]),
         ("test/frame/main.cpp", ["--ops=scopy,sdot,snrm2 --soc=ascend910b", "--ops=sdot --soc=ascend950"]),
         ("test/frame/unused.h", []),

@@ -65,7 +65,8 @@ def test_affected_examples_that_do_not_run_are_counted(nn):
         assert run(nn, KERNEL, *flags)["summary"] == "no tests selected; left out: 1 in the example layer"
     assert run(nn, KERNEL, "--dry-run")["left_out"] == {"in the example layer (at least)": 1}
     assert run(nn, "norm/layer_norm/op_kernel/layer_norm.cpp", "--allow-empty")["left_out"] == {}
-    report = run(nn, KERNEL, "--layer", "example", status=1)
+    nn.write({EXAMPLE: '#include "../../../norm/layer_norm/examples/util.h"'})
+    report = run(nn, "norm/layer_norm/examples/util.h", "--layer", "example", status=1)
     assert (report["summary"][:17], report["actions"]) == ("1 test: 1 not run", [])
     assert "add --layer example" in nn.tk("test", "--simulator", status=2).stderr
 
@@ -75,7 +76,8 @@ def test_system_tests_run_if_the_repository_has_their_script(nn):
     assert "which this revision lacks" in nn.tk("test", "--layer", "st", status=2).stderr
     script = 'echo "with: $* $(basename "$ASCEND_CUSTOM_OPP_PATH")"; [[ $SKIP ]] || echo "kernel test completed for x"'
     nn.write({"scripts/ci/ops_st_test.sh": script})
-    changed = "activation/gelu/tests/assets/golden.py"
+    nn.write({"activation/gelu/tests/assets/golden.py": 'sys.path.append("../../../../norm/layer_norm/tests/assets")'})
+    changed = "norm/layer_norm/tests/assets/golden.py"
     assert run(nn, changed)["left_out"] == {"in the st layer": 1}
     (test,) = run(nn, changed, "--layer", "st", "--ignore-needs")["tests"]
     assert line(nn, test, "with:") == "with: --ops=gelu --soc_version=ascend910b custom_demo"
