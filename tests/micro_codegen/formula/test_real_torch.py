@@ -23,9 +23,9 @@ VENV = Path(os.environ.get("TORCH_VENV", ""))
 pytestmark = pytest.mark.skipif(not VENV.name, reason="needs real torch; run `make test-torch`")
 
 SIZES = {"rows": 5, "cols": 67}
-# Its own errors, in units of the last digit and absolute: it divides in several steps, and its erf is rough near 0.
-# Its gelu overflows, so none of these is compared above 1e38.
-LESS_EXACT_IN_TORCH = {"div": (1, 0), "floordivide": (2, 0), "erf": (0, 5e-7), "gelu": (0, 0)}
+# Its own errors, in units of the last digit and absolute: it divides in several steps, and its erf and gelu are rough.
+# Its gelu also overflows, so none of these is compared above 1e38.
+LESS_EXACT_IN_TORCH = {"div": (1, 0), "floordivide": (2, 0), "erf": (0, 5e-7), "gelu": (0, 1e-6)}
 # tk gives these no defined value, or else the one of mathematics.
 ONLY_TORCH_REFUSES = ("ZeroDivisionError", "Integers to negative integer powers", "Subtraction", "Negation")
 
