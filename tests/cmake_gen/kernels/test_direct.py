@@ -40,6 +40,7 @@ def test_after_random_edits_a_build_equals_a_plain_one(blas, kind):
 
 
 def test_an_edit_compiles_only_its_users_even_if_no_rule_names_the_header(blas):
+    blas.replace("Makefile", "-Iinclude", "-Iinclude -DLIBRARY=build/libblas.so")
     assert (
         blas.wrap().stderr
         == "[tk] 2 kernels: 2 compiled\n[tk]   first build: 2 kernels of 2 sources (copy.asc, sum.asc)\n"

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from cmake_gen.kernel_cache.checkout import Checkout, folders_with, git_top, is_in
@@ -136,7 +137,9 @@ def _checkout(start: str, cwd: str, source: str) -> Checkout:
 
 def _named_files(call: Call, env: Mapping[str, str], reads: Reads) -> Iterator[str]:
     """Each library that -l may mean, and whatever else a word names: an object, say, or a linker script."""
-    names = [part for word in call.words for part in {word, *re.split("[,=]", word)} if part and part[0] != "-"]
+    # Not a macro's value: catlass defines one as the name of the program that it then links in the same folder.
+    words = [word for flag, word in pairwise(["", *call.words]) if flag != "-D" and not word.startswith("-D")]
+    names = [part for word in words for part in {word, *re.split("[,=]", word)} if part and part[0] != "-"]
     if "-c" not in call.words:
         folders = (*call.values("-L"), *filter(None, env.get("LIBRARY_PATH", "").split(":")))
         files = [[name[1:]] if name[:1] == ":" else [f"lib{name}.so", f"lib{name}.a"] for name in call.values("-l")]
