@@ -30,7 +30,8 @@ VALUES = """
 HOST = VALUES + '    int api();\n    int main() { printf("%d %d %d %d %d", SIZES, JSON, RUNTIME, ELSEWHERE, api()); }\n'
 UT = VALUES + '    #include "gelu/util.h"\n    int main() { return (SIZES + JSON + RUNTIME + ELSEWHERE + UTIL) % 2; }\n'
 UT_STEPS = """
-if [[ $* == -u* ]]; then
+case $2 in --opkernel) is_ut=1 ;; esac
+if [[ $is_ut ]]; then
     mkdir -p build/tbe/ascendc
     cp -rpT activation/gelu/op_kernel build/tbe/ascendc/gelu
     cmake -B build -DUT=ON > /dev/null
