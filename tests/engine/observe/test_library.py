@@ -151,7 +151,6 @@ def test_a_named_compiler_goes_to_the_launcher_however_it_is_found(scene):
     env = Observer().redirect(scene.env, str(scene.top / "launcher"), ["bisheng", "ccec"])
     redirected = [f"via real {how}" for how in ("by name", "path", "make", "python")]
     assert scene.run(script, env).splitlines() == [*redirected, "127", "real off", "real late"]
-    assert Observer.plain(env) == scene.env
 
 
 def test_a_read_only_folder_refuses_every_write_even_through_a_link(scene):

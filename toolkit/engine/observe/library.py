@@ -40,13 +40,6 @@ class Library(NamedTuple):
         return {**env, **variables, PRELOAD: preload}
 
 
-def unloaded(env: Mapping[str, str]) -> dict[str, str]:
-    """`env` as it would be without the library."""
-    rest = {name: value for name, value in env.items() if name not in (LOG, REDIRECT, PRELOAD)}
-    others = [path for path in env.get(PRELOAD, "").replace(" ", ":").split(":") if path and _SUFFIX not in path]
-    return rest | {PRELOAD: ":".join(others)} if others else rest
-
-
 def user_folder() -> str:
     """A folder that only this user can write in; empty if there is none.
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from toolkit.engine.observe.disk import Disk
-from toolkit.engine.observe.library import REDIRECT, Library, find_library, unloaded
+from toolkit.engine.observe.library import REDIRECT, Library, find_library
 from toolkit.engine.observe.record import BLIND, CHECKOUT, MATCHES, NAMES, OBSERVER, Facts, Record
 from toolkit.engine.observe.roots import VARIABLES, Roots
 from toolkit.engine.observe.scope import Scope
@@ -86,11 +86,6 @@ class Observer:
     @staticmethod
     def without_redirect(env: Mapping[str, str]) -> dict[str, str]:
         return {**env, REDIRECT: ""}
-
-    @staticmethod
-    def plain(env: Mapping[str, str]) -> dict[str, str]:
-        """Without the variables that observe and redirect: for a key, or for another machine."""
-        return unloaded(env)
 
     def roots(self, scope: Scope) -> Roots:
         key = (scope.checkout, scope.original, scope.own, *scope.roots.items(), *map(scope.env.get, VARIABLES))

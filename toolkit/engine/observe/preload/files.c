@@ -26,19 +26,19 @@ static void note_open(int descriptor, int folder, const char *path, int flags, b
     }
 }
 
-#define OPEN(name, parameters, arguments, folder, prologue)                   \
-    WRAP(int, name, parameters) {                                             \
-        prologue;                                                             \
-        if (writes(flags) && refuses_write(folder, path, true)) return -1;    \
-        bool empty = starts_empty(folder, path, flags);                       \
-        int descriptor = NEXT(name) arguments;                                \
-        note_open(descriptor, folder, path, flags, empty);                    \
-        return descriptor;                                                    \
+#define OPEN(name, parameters, arguments, folder, prologue)                \
+    WRAP(int, name, parameters) {                                          \
+        prologue;                                                          \
+        if (writes(flags) && refuses_write(folder, path, true)) return -1; \
+        bool empty = starts_empty(folder, path, flags);                    \
+        int descriptor = NEXT(name) arguments;                             \
+        note_open(descriptor, folder, path, flags, empty);                 \
+        return descriptor;                                                 \
     }
 
-#define TAKE_MODE                                                                                \
-    va_list rest;                                                                                \
-    va_start(rest, flags);                                                                       \
+#define TAKE_MODE                                                                                 \
+    va_list rest;                                                                                 \
+    va_start(rest, flags);                                                                        \
     mode_t mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0; \
     va_end(rest)
 
@@ -80,14 +80,14 @@ OPEN_FAMILY(64)
 
 /* Programs for glibc before 2.33 call __xstat, and later ones call stat. dlsym finds only one of the two. */
 #define RAW_STAT(folder, flags) syscall(SYS_newfstatat, folder, path, status, flags)
-#define STAT(name, old_name, parameters, arguments, folder, flags)                                      \
-    PROBE(name, parameters, NEXT(name) ? NEXT(name) arguments : RAW_STAT(folder, flags), folder)        \
+#define STAT(name, old_name, parameters, arguments, folder, flags)                               \
+    PROBE(name, parameters, NEXT(name) ? NEXT(name) arguments : RAW_STAT(folder, flags), folder) \
     PROBE(old_name, (int version UNUSED, UNPACK parameters), RAW_STAT(folder, flags), folder)
 
-#define STAT_FAMILY(bits)                                                                                            \
-    STAT(stat##bits, __xstat##bits, (const char *path, void *status), (path, status), AT_FDCWD, 0)                   \
+#define STAT_FAMILY(bits)                                                                                              \
+    STAT(stat##bits, __xstat##bits, (const char *path, void *status), (path, status), AT_FDCWD, 0)                     \
     STAT(lstat##bits, __lxstat##bits, (const char *path, void *status), (path, status), AT_FDCWD, AT_SYMLINK_NOFOLLOW) \
-    STAT(fstatat##bits, __fxstatat##bits, (int at, const char *path, void *status, int flags),                       \
+    STAT(fstatat##bits, __fxstatat##bits, (int at, const char *path, void *status, int flags),                         \
          (at, path, status, flags), at, flags)
 STAT_FAMILY()
 STAT_FAMILY(64)
@@ -125,22 +125,22 @@ WRAP(void *, fdopendir, (int descriptor)) {
     return folder;
 }
 
-#define SCANDIR(name)                                                     \
+#define SCANDIR(name)                                                         \
     LOOK(int, name, (const char *path, void *names, void *keep, void *order), \
          NEXT(name)(path, names, keep, order), LISTED, result >= 0, AT_FDCWD)
 SCANDIR(scandir)
 SCANDIR(scandir64)
 
 /* libc's glob would call its own functions, which no wrapper sees. versions.map keeps older callers away. */
-#define GLOB(name)                                                                                   \
-    WRAP(int, name, (const char *pattern, int flags, void *on_error, glob_t *found)) {               \
+#define GLOB(name)                                                                                           \
+    WRAP(int, name, (const char *pattern, int flags, void *on_error, glob_t *found)) {                       \
         if (flags & GLOB_ALTDIRFUNC) return NEXT_SINCE(name, "GLIBC_2.27")(pattern, flags, on_error, found); \
-        found->gl_opendir = wrap_opendir;                                                            \
-        found->gl_readdir = (void *)readdir;                                                         \
-        found->gl_closedir = (void *)closedir;                                                       \
-        found->gl_stat = (void *)wrap_stat;                                                          \
-        found->gl_lstat = (void *)wrap_lstat;                                                        \
-        return NEXT_SINCE(name, "GLIBC_2.27")(pattern, flags | GLOB_ALTDIRFUNC, on_error, found);    \
+        found->gl_opendir = wrap_opendir;                                                                    \
+        found->gl_readdir = (void *)readdir;                                                                 \
+        found->gl_closedir = (void *)closedir;                                                               \
+        found->gl_stat = (void *)wrap_stat;                                                                  \
+        found->gl_lstat = (void *)wrap_lstat;                                                                \
+        return NEXT_SINCE(name, "GLIBC_2.27")(pattern, flags | GLOB_ALTDIRFUNC, on_error, found);            \
     }
 GLOB(glob)
 GLOB(glob64)
@@ -148,15 +148,16 @@ GLOB(glob64)
 /* Writing */
 
 /* `matters` is false if the call will fail anyway: `mkdir -p` and `rm -f` must get the error that they expect. */
-#define WRITE(name, parameters, arguments, folder, matters, before)      \
-    WRAP(int, name, parameters) {                                        \
+#define WRITE(name, parameters, arguments, folder, matters, before)                         \
+    WRAP(int, name, parameters) {                                                           \
         if (setting(READ_ONLY) && matters && refuses_write(folder, path, false)) return -1; \
-        before;                                                          \
-        int result = NEXT(name) arguments;                               \
-        if (result >= 0) note(WROTE, folder, path);                      \
-        return result;                                                   \
+        before;                                                                             \
+        int result = NEXT(name) arguments;                                                  \
+        if (result >= 0) note(WROTE, folder, path);                                         \
+        return result;                                                                      \
     }
-#define CREATE(name, parameters, arguments, folder) WRITE(name, parameters, arguments, folder, !allows(folder, path, F_OK), )
+#define CREATE(name, parameters, arguments, folder) \
+    WRITE(name, parameters, arguments, folder, !allows(folder, path, F_OK), )
 #define REMOVE(name, parameters, arguments, folder) WRITE(name, parameters, arguments, folder, is_there(folder, path), )
 #define LINK(name, parameters, arguments, old_folder, folder) \
     WRITE(name, parameters, arguments, folder, true, note_source(old_folder, old))
@@ -169,7 +170,9 @@ static bool is_there(int folder, const char *path) {
     return allows(folder, path, F_OK) || syscall(SYS_readlinkat, folder, path, &byte, 1) >= 0;
 }
 
-static void note_source(int folder, const char *path) { note(allows(folder, path, F_OK) ? READ : ABSENT, folder, path); }
+static void note_source(int folder, const char *path) {
+    note(allows(folder, path, F_OK) ? READ : ABSENT, folder, path);
+}
 
 CREATE(mkdir, (const char *path, mode_t mode), (path, mode), AT_FDCWD)
 CREATE(mkdirat, (int at, const char *path, mode_t mode), (at, path, mode), at)
@@ -187,10 +190,10 @@ RENAME(renameat, (int from, const char *old, int at, const char *path), (from, o
 RENAME(renameat2, (int from, const char *old, int at, const char *path, unsigned flags),
        (from, old, at, path, flags), from, at)
 
-#define MKSTEMP_FAMILY(bits)                                                                 \
-    CREATE(mkstemp##bits, (char *path), (path), AT_FDCWD)                                    \
-    CREATE(mkstemps##bits, (char *path, int suffix), (path, suffix), AT_FDCWD)               \
-    CREATE(mkostemp##bits, (char *path, int flags), (path, flags), AT_FDCWD)                 \
+#define MKSTEMP_FAMILY(bits)                                                   \
+    CREATE(mkstemp##bits, (char *path), (path), AT_FDCWD)                      \
+    CREATE(mkstemps##bits, (char *path, int suffix), (path, suffix), AT_FDCWD) \
+    CREATE(mkostemp##bits, (char *path, int flags), (path, flags), AT_FDCWD)   \
     CREATE(mkostemps##bits, (char *path, int suffix, int flags), (path, suffix, flags), AT_FDCWD)
 MKSTEMP_FAMILY()
 MKSTEMP_FAMILY(64)

@@ -27,9 +27,9 @@
 
 /* The function that the program would have called without this library. */
 #define NEXT(name) NEXT_SINCE(name, NULL)
-#define NEXT_SINCE(name, version)                        \
-    ({                                                   \
-        static __typeof__(wrap_##name) *next;            \
+#define NEXT_SINCE(name, version)                         \
+    ({                                                    \
+        static __typeof__(wrap_##name) *next;             \
         next ? next : (next = find_next(#name, version)); \
     })
 

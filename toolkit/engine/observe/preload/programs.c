@@ -138,9 +138,9 @@ static int fail(int error) {
     return -1;
 }
 
-#define EXEC_VECTOR(name, how, environment, ...)                                   \
+#define EXEC_VECTOR(name, how, environment, ...)                                  \
     WRAP(int, name, (const char *path, char *const arguments[], ##__VA_ARGS__)) { \
-        return fail(how(NULL, path, arguments, environment));                      \
+        return fail(how(NULL, path, arguments, environment));                     \
     }
 EXEC_VECTOR(execv, run, environ)
 EXEC_VECTOR(execvp, search, environ)
@@ -172,10 +172,10 @@ WRAP(int, fexecve, (int descriptor, char *const arguments[], char *const environ
     return NEXT(fexecve)(descriptor, arguments, environment);
 }
 
-#define SPAWN(name, how)                                                                                  \
-    WRAP(int, name, (pid_t * child, const char *path, const void *actions, const void *attributes,        \
-                     char *const arguments[], char *const environment[])) {                               \
-        return how(&(struct spawn){child, actions, attributes}, path, arguments, environment);            \
+#define SPAWN(name, how)                                                                           \
+    WRAP(int, name, (pid_t * child, const char *path, const void *actions, const void *attributes, \
+                     char *const arguments[], char *const environment[])) {                        \
+        return how(&(struct spawn){child, actions, attributes}, path, arguments, environment);     \
     }
 SPAWN(posix_spawn, run)
 SPAWN(posix_spawnp, search)
