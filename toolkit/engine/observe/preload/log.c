@@ -5,7 +5,7 @@
 
 #define FIRST_TABLE (1 << 8)
 #define LAST_TABLE (1 << 20)
-#define PROBES 4
+#define PROBES 16
 
 /* events.py knows this layout. An entry is an event's letter, a program's name, an absolute path and a NUL. */
 static struct log {

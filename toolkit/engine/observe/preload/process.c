@@ -10,9 +10,10 @@
 const char *const variable_names[VARIABLES] = {"_TK_LOG", "_TK_REDIRECT", "TK_READ_ONLY"};
 const char *library_path;
 
-static char assignments[VARIABLES][2 * PATH_MAX]; /* Copies, since a program may overwrite its environment. */
-static char executable[PATH_MAX + LONGEST_MODE];
-static char *program;
+/* One buffer, so that a process touches few pages. It holds copies, as a program may overwrite its environment. */
+static char texts[4 * PATH_MAX];
+static char *const executable = texts;
+static char *program, *assignments[VARIABLES];
 
 const char *lookup(char *const environment[], const char *name) {
     size_t length = strlen(name);
@@ -24,7 +25,7 @@ const char *lookup(char *const environment[], const char *name) {
 
 const char *assignment(enum variable variable) {
     set_up();
-    return assignments[variable][0] ? assignments[variable] : NULL;
+    return assignments[variable];
 }
 
 const char *setting(enum variable variable) {
@@ -46,14 +47,16 @@ void set_up(void) {
     int error = errno;
     syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable, PATH_MAX - 1);
     program = executable[0] ? strrchr(executable, '/') + 1 : executable;
+    char *spare = executable + strlen(executable) + LONGEST_MODE;
     for (enum variable variable = 0; variable < VARIABLES; variable++) {
         const char *name = variable_names[variable], *value = lookup(environ, name);
-        if (value && strlen(name) + strlen(value) + 2 <= sizeof assignments[variable]) {
-            stpcpy(stpcpy(stpcpy(assignments[variable], name), "="), value);
+        if (value && strlen(name) + strlen(value) + 2 <= (size_t)(texts + sizeof texts - spare)) {
+            spare = stpcpy(stpcpy(stpcpy(assignments[variable] = spare, name), "="), value) + 1;
         }
     }
-    Dl_info self;
-    if (dladdr(assignments, &self)) library_path = self.dli_fname;
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        if (object->l_ld == _DYNAMIC) library_path = object->l_name;
+    }
     if (setting(LOG)) open_log(setting(LOG), program);
     note(STARTED, AT_FDCWD, (const char *)getauxval(AT_EXECFN));
     note(READ, AT_FDCWD, executable); /* For a script, this is its interpreter. */

@@ -10,14 +10,15 @@ struct spawn {
     const void *actions, *attributes;
 };
 
-static int (*real_execve)(const char *, char *const[], char *const[]);
-static int (*real_spawn)(pid_t *, const char *, const void *, const void *, char *const[], char *const[]);
+EXPORT int wrap_posix_spawn(pid_t *, const char *, const void *, const void *, char *const[], char *const[])
+    __asm__("posix_spawn");
 
-/* Early, because dlsym is not safe after vfork. */
-__attribute__((constructor)) static void find_functions(void) {
-    if (real_spawn) return;
-    real_execve = find_next("execve", NULL);
-    real_spawn = find_next("posix_spawn", "GLIBC_2.15");
+/* Give 0, or the error. An exec goes straight to the kernel, because dlsym is not safe after vfork. */
+static int really_start(const struct spawn *spawn, const char *path, char *const arguments[],
+                        char *const environment[]) {
+    if (!spawn) return syscall(SYS_execve, path, arguments, environment), errno;
+    return NEXT_SINCE(posix_spawn, "GLIBC_2.15")(spawn->child, path, spawn->actions, spawn->attributes, arguments,
+                                                 environment);
 }
 
 static size_t count(char *const words[]) {
@@ -53,7 +54,7 @@ static size_t missing_variables(char *const environment[], char *added[VARIABLES
     return length;
 }
 
-/* Start exactly this program. Give 0, or the error. */
+/* Start exactly this program. */
 static int start(const struct spawn *spawn, const char *path, char *const arguments[], char *const environment[],
                  bool redirected) {
     char preload[preload_size(environment)], *complete[count(environment) + VARIABLES + 3];
@@ -71,9 +72,7 @@ static int start(const struct spawn *spawn, const char *path, char *const argume
     bool ours = runnable && log && setting(LOG) && strcmp(log, setting(LOG)) == 0; /* A kernel has a log of its own. */
     if (ours) note(EXEC, AT_FDCWD, path);
     if (!runnable) note(allows(AT_FDCWD, path, F_OK) ? PROBED : ABSENT, AT_FDCWD, path);
-    find_functions();
-    int error = spawn ? real_spawn(spawn->child, path, spawn->actions, spawn->attributes, arguments, complete)
-                      : (real_execve(path, arguments, complete), errno);
+    int error = really_start(spawn, path, arguments, complete);
     if (ours && error) note(FAILED_EXEC, AT_FDCWD, path);
     return error;
 }
