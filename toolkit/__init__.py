@@ -3,7 +3,7 @@
 # isort: skip_file
 from toolkit.lazy import lazy_exports as lazy_exports
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 TYPE_CHECKING = False  # Importing `typing` would cost a no-op build a tenth of its time.
 if TYPE_CHECKING:
