@@ -172,7 +172,12 @@ def tk_commands() -> Iterable[Command] | None:
 
 @hookspec
 def tk_add_arguments(command: str, parser: ArgumentParser) -> None:
-    """Add flags to another's command, such as `test`. Called only for the command being run."""
+    """Add flags to another's command, such as `test`. Called only for the command being run.
+
+    With `parser.set_defaults(passed_on=())`, `options.passed_on` gets the words after `--`. A flag that sets
+    `default_changed_files` to a path makes `test` or `build` read that change list, unless the user gave another.
+    Shell completion offers chips for an argument stored as `chip`, and targets and ops for the metavar `SPEC`.
+    """
 
 
 @hookspec

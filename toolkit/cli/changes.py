@@ -20,7 +20,7 @@ def add_change_arguments(parser: ArgumentParser) -> None:
     add("--changed", action="store_true", help="only what this branch and the working tree affect, by git")
     add("--since", metavar="REF", help="as --changed, from the merge base with REF; by default the default branch")
     add("--changed-files", metavar="FILE", help="only what the paths in FILE affect; - is stdin")
-    parser.set_defaults(default_changed_files=None)  # A plugin's flag may set it; see docs/hooks.md.
+    parser.set_defaults(default_changed_files=None)  # A plugin's flag may set it; see `tk_add_arguments`.
 
 
 def changed_paths(workspace: Workspace, options: Namespace) -> Changes | None:
