@@ -1,4 +1,4 @@
-"""`[tk.plugins.ci_ut]`; docs/ci_ut.md explains each key. A repository's kind replaces some of these defaults."""
+"""`[tk.plugins.ci_ut]`; docs/ci_ut.md and repositories.md explain each key. A kind replaces some defaults."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
