@@ -1,4 +1,4 @@
-"""Count the compiler calls that the kernel cache would have saved over the last commits of ops-nn.
+"""Count the kernels that tk and the repository's own gate would compile over the last commits of ops-nn.
 
 Nothing is built. At each commit, the cache's own scanner keys every op. What only a build can give is estimated: the
 op script from all that it is generated from, and the tiling library's answer from the text of the structs.
@@ -14,8 +14,11 @@ import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
+
+from ops_nn_gate import Gate
 
 from cmake_gen.kernel_cache.checkout import Checkout
 from cmake_gen.kernel_cache.files import Reads, digest
@@ -40,6 +43,18 @@ NOT_BUILT = re.compile(r"(^|/)(tests|docs|examples|experimental|torch_extension|
 CPP = (".h", ".hpp", ".inc", ".cpp", ".cc")
 
 
+class Key(NamedTuple):
+    op: str
+    own: str
+    """Of what the repository itself gives to the call."""
+    third_party: str
+    """The pinned versions. A new one may or may not change a header that the kernel reads."""
+
+
+Keys = dict[str, set[Key]]
+"""By SoC."""
+
+
 class Op(NamedTuple):
     directory: str
     types: list[str]
@@ -51,6 +66,11 @@ class Op(NamedTuple):
 
     def below(self, folder: str) -> list[str]:
         return [path for path in self.paths if path.startswith(f"{self.directory}/{folder}/")]
+
+    def entries(self, soc: str) -> list[str]:
+        """An op with a kernel of its own for A5 keeps it in `arch35/` or in `NAME_apt.cpp`."""
+        sources = [path.partition("/op_kernel/")[2] for path in self.below("op_kernel") if path.endswith(".cpp")]
+        return [path for path in sources if bool(re.search("arch35/|_apt", path)) == (soc == "ascend950")] or sources
 
 
 class Structs:
@@ -92,25 +112,33 @@ class Structs:
 
 class Keyed(NamedTuple):
     digest: str
-    calls: dict[str, list[str]]
-    """For each SoC, a digest of each call's parameters."""
+    calls: list[str]
+    """A digest of each call's parameters."""
     names: set[str]
     """Of the files that it read or looked for."""
     uses_third_party: bool
+
+
+class Counts(NamedTuple):
+    """The kernels of one commit."""
+
+    of_gate: int
+    of_tk: int
+    missed_by_gate: int
 
 
 class Replay:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.paths: set[str] = set()
-        self.keyed: dict[str, Keyed] = {}
+        self.keyed: dict[tuple[str, str], Keyed] = {}
         self.not_keyed: dict[str, str] = {}
         self._facts = FileFacts()
         self._structs = Structs()
         self._types: dict[str, list[str]] = {}
 
-    def advance(self, changed: Iterable[str]) -> dict[str, set[str]] | None:
-        """The key of each call, by SoC; None if no source of a package has changed."""
+    def advance(self, changed: Iterable[str]) -> Keys | None:
+        """None if no source of a package has changed."""
         if not (changed := [path for path in changed if not NOT_BUILT.search(path)]):
             return None
         for path in changed:
@@ -119,19 +147,22 @@ class Replay:
         names = {os.path.basename(path) for path in changed if path.endswith(CPP)}
         options = {entry["name"]: entry for entry in json.loads(self._text(OPTIONS) or "[]")}
         pins, generator = re.findall(r"_TAG_ID \w+", "".join(map(self._text, PINS))), digest(self._text(GENERATOR))
-        keys: dict[str, set[str]] = defaultdict(set)
-        for op in self._ops():
-            if not (op.types and op.below("op_kernel")):
+        keys: Keys = defaultdict(set)
+        for op, soc in product(self._ops(), SOCS):
+            if not (op.types and op.below(f"op_host/config/{soc}") and op.below("op_kernel")):
                 continue
-            old = self.keyed.get(op.directory)
+            old = self.keyed.get((op.directory, soc))
             if not old or names & old.names or any(path.startswith(f"{op.directory}/") for path in changed):
-                self.keyed[op.directory] = self._key(op)
-            keyed = self.keyed[op.directory]
-            struct, third_party = self._structs.of(op.types[0]), pins * keyed.uses_third_party
-            shared = digest(keyed.digest, struct, generator, options.get(op.types[0]), third_party)
-            for soc, calls in keyed.calls.items():
-                keys[soc] |= {digest(shared, call, os.urandom(8) * (not keyed.digest)) for call in calls}
+                self.keyed[op.directory, soc] = self._key(op, soc)
+            keyed = self.keyed[op.directory, soc]
+            struct, third_party = self._structs.of(op.types[0]), " ".join(pins * keyed.uses_third_party)
+            sources = keyed.digest or os.urandom(8)  # What has no key is compiled every time.
+            shared = digest(sources, struct, generator, options.get(op.types[0]))
+            keys[soc] |= {Key(op.name, digest(shared, call), third_party) for call in keyed.calls}
         return keys
+
+    def gate(self) -> Gate:
+        return Gate(self.paths, self._text)
 
     def _ops(self) -> list[Op]:
         folders = defaultdict(list)
@@ -143,11 +174,9 @@ class Replay:
             for folder, paths in folders.items()
         ]
 
-    def _key(self, op: Op) -> Keyed:
-        reads, start = Reads(self._facts), len(op.directory) + len("/op_kernel/")
-        entries = [path[start:] for path in op.below("op_kernel") if path.endswith(".cpp")]
-        literals = defaultdict(list, ascendc_src_dir=[op.name], ascendc_src_file=entries)
-        calls = {soc: self._calls(op, soc) for soc in SOCS}
+    def _key(self, op: Op, soc: str) -> Keyed:
+        reads, calls = Reads(self._facts), self._calls(op, soc)
+        literals = defaultdict(list, ascendc_src_dir=[op.name], ascendc_src_file=op.entries(soc))
         try:
             script = OpScript(b"", literals, ("../ascendc/common",))
             checkout, no_cann = Checkout(str(self.root), f"{self.root}/build"), Toolchain("", (), self._facts)
@@ -182,6 +211,14 @@ class Replay:
         return (self.root / path).read_text("utf-8-sig", "replace") if path in self.paths else ""
 
 
+def count(wanted: set[Key], cached: set[Key], packages: list[set[str]]) -> Counts:
+    """`packages` are those of the gate. It is not blamed for a kernel whose only change is a pin."""
+    calls, built = Counter(key.op for key in wanted), set[str]().union(*packages)
+    new, known = wanted - cached, {key.own for key in cached}
+    missed = [key for key in new if key.op not in built and key.own not in known]
+    return Counts(sum(calls[op] for ops in packages for op in ops), len(new), len(missed))
+
+
 def git(root: Path, *arguments: str) -> list[str]:
     output = subprocess.run(["git", *arguments], cwd=root, check=True, stdout=subprocess.PIPE).stdout
     return list(filter(None, re.split("[\0\n]", os.fsdecode(output))))
@@ -199,23 +236,20 @@ def main() -> None:
         git(root, "checkout", "--quiet", first)
         (root / "build/dynamic").mkdir(parents=True)
         replay = Replay(root)
-        cached = replay.advance(git(root, "ls-files", "-z")) or {}
-        calls, builds, misses = Counter[str](), 0, defaultdict(list)
+        keys = replay.advance(git(root, "ls-files", "-z")) or {}
+        cached, counts = {soc: set(keys[soc]) for soc in SOCS}, defaultdict[str, list[Counts]](list)
         for commit in commits:
             changed = git(root, "diff", "--name-only", "--no-renames", "-z", "HEAD", commit)
             git(root, "checkout", "--quiet", commit)
-            keys = replay.advance(changed)
-            builds += keys is not None
-            for soc, wanted in (keys or {}).items():
-                calls[soc] += len(wanted)
-                misses[soc].append(len(wanted - cached[soc]))
-                cached[soc] |= wanted
-    print(f"{len(commits)} commits, of which {builds} change a package's sources and are counted")
-    print(f"{len(replay.keyed)} ops; not keyed: {replay.not_keyed or 'none'}")
-    for soc, counts in misses.items():
-        share, median = 1 - sum(counts) / calls[soc], sorted(counts)[len(counts) // 2]
-        print(f"{soc}: {sum(counts):,} of {calls[soc]:,} calls left, {share:.1%} saved")
-        print(f"  for one commit: median {median}, most {max(counts)}")
+            keys, gate = replay.advance(changed) or keys, replay.gate()
+            for soc, packages in zip(SOCS, (gate.packages_for_a2(changed), gate.packages_for_a5(changed)), strict=True):
+                counts[soc].append(count(keys[soc], cached[soc], packages))
+                cached[soc] |= keys[soc]
+    print(f"{len(commits)} commits; not keyed: {replay.not_keyed or 'none'}")
+    for soc, rows in counts.items():
+        of_gate, of_tk, missed = zip(*rows, strict=True)
+        print(f"{soc}: the gate compiles {sum(of_gate):,}; tk {sum(of_tk):,}, and at most {max(of_tk):,} for a commit")
+        print(f"  the gate misses {sum(missed):,} kernels whose inputs changed, in {sum(map(bool, missed))} commits")
 
 
 if __name__ == "__main__":
