@@ -1,6 +1,7 @@
-"""The two READMEs agree, and no page links to nothing."""
+"""The two READMEs agree, their examples run, and no page links to nothing."""
 
 import re
+import shutil
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.checkout import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 FENCED = re.compile(r"^ *```\w*\n(.*?)^ *```$", re.M | re.S)
+FIGURE = re.compile(r"\d[\d.,]*\d")
 
 
 def text_of(name):
@@ -34,7 +36,16 @@ def test_the_chinese_readme_has_the_same_commands_figures_and_pages():
     assert code_in(english)[0]
     assert code_in(chinese) == code_in(english)
     assert links_in(chinese)[1:] == links_in(english)[1:]
-    assert sorted(re.findall(r"\d+\.\d+", chinese)) == sorted(re.findall(r"\d+\.\d+", english))
+    assert sorted(FIGURE.findall(chinese)) == sorted(FIGURE.findall(english))
+
+
+def test_the_readmes_commands_on_examples_run(repo):
+    (repo.root / "pants.toml").unlink()
+    shutil.copytree(ROOT / "examples", repo.root / "examples", ignore=shutil.ignore_patterns(".*", "dist"))
+    commands = [code for code in code_in(text_of("README.md"))[1] if " examples/" in code]
+    assert commands
+    for command in commands:
+        assert repo.run("bash", "-c", command, status=0).stdout
 
 
 def test_the_readme_leads_to_every_page():
