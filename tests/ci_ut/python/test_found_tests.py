@@ -113,7 +113,7 @@ def test_a_kernel_selects_the_tests_that_reach_its_op(checkout):
 
     checkout.write({"csrc/binding.cpp": BINDING.replace("return x;", "return -x;")})
     assert list(files(checkout.tk("test", "-n", "--changed"))) == [MUL, MODEL]  # The direct test comes first.
-    checkout.append(ADD, "\n# getattr(torch.ops.demo, name)")
+    checkout.append(ADD, "\nown = torch.ops.demo\ngetattr(own, name)")
     checkout.run("bash", "build.sh")  # Now a test with a stand-in for torch_npu can load the library too.
     assert selected(checkout, "csrc/math/mul/op_kernel/mul.cpp") == {ADD, MUL, MODEL, CPU}
 

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 _CARDS = {"one": 1, "single": 1, "two": 2, "multi": 2, "four": 4, "eight": 8, "sixteen": 16}
 _CARD_FOLDER = re.compile(rf"({'|'.join(_CARDS)}|\d+)_?cards?(?:_.*)?").fullmatch
 _CHIP_FOLDER = re.compile(r"([a-z0-9]+)(?:_(\d{1,3}))?").fullmatch
-_IMPORTS_NPU = re.compile(r"^(?:import|from) torch_npu\b", re.MULTILINE).search
-_USES_NPU = re.compile(r"""\.npu[(.]|["']npu["':]|\btorch_npu\b""").search
+_IMPORTS_NPU = re.compile(r"torch_npu\b(?:(?<=^import torch_npu)|(?<=^from torch_npu))", re.MULTILINE).search
+_USES_NPU = re.compile(r"""npu(?:(?<=\.npu)[(.]|(?<=["']npu)["':]|(?<=torch_npu)\b)""").search
 _LOOKS_FIRST = re.compile(r"is_available|device_count|importorskip|\bmock\b|\bpatch\b|monkeypatch").search
 _REPLACES_NPU = re.compile(r"""sys\.modules\b[^\n]{0,60}?\s*["']torch_npu["']""").search
 _HAS_CASE = re.compile(r"\b(?:pytest|unittest)\b|^def test\w*\(\)", re.MULTILINE).search

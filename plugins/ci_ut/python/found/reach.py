@@ -22,7 +22,7 @@ _ENTRY_POINT = re.compile(r"""=\s*["']?([\w.]+):[\w.]+""")
 _FOR_ALL = re.compile(r"requirements[\w.-]*\.txt|constraints\.txt|pants\.toml|(?:uv|poetry)\.lock").fullmatch
 _LOADS = re.compile(r"\bload_library\(|\bCDLL\(|\bLoadLibrary\(").search
 _COMPUTED_OP = re.compile(r"""getattr\(\s*torch\.ops[\w.]*\s*,\s*(?!["']\w+["']\s*[,)])[^\s]""").search
-_NAMESPACE_KEPT = re.compile(r"(\w+)\s*=\s*torch\.ops(?:\.\w+)?\s*$", re.MULTILINE)
+_NAMESPACE_KEPT = re.compile(r"=\s*torch\.ops(?:\.\w+)?\s*$", re.MULTILINE)
 
 
 class Reach:
@@ -166,7 +166,6 @@ class Reach:
 def _computes_op(text: str) -> bool:
     if "torch.ops" not in text:
         return False
-    kept = (
-        re.search(rf"""getattr\(\s*(?:\w+\.)*{name}\s*,\s*[^"'\s]""", text) for name in _NAMESPACE_KEPT.findall(text)
-    )
-    return bool(_COMPUTED_OP(text)) or any(kept)
+    kept = (text[: found.start()].split()[-1:] for found in _NAMESPACE_KEPT.finditer(text))
+    names = (re.escape(name) for words in kept for name in words)
+    return bool(_COMPUTED_OP(text)) or any(re.search(rf"""getattr\(\s*{name}\s*,\s*[^"'\s]""", text) for name in names)
