@@ -17,6 +17,8 @@ RUN_SH = """
 @pytest.fixture
 def op(tmp_path):
     trees.install_cann(tmp_path / "cann")
+    compiler = tmp_path / "cann/bin/asc_opc"  # The real one is a bash script, and so reads BASH_ENV.
+    compiler.write_text(compiler.read_text().replace("#!/bin/sh", "#!/bin/bash"))
     repo = trees.Checkout(tmp_path / "repo", tmp_path / "cache", tmp_path / "cann")
     repo.add_project("gelu/v220")
     build = "ascend_op(chips=['A2'], vendor='customize')"

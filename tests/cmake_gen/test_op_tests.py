@@ -83,6 +83,21 @@ def test_files_run_against_what_was_just_built_one_at_a_time(suite):
     assert verdicts(suite.tk("test", status=1)) == {SCALE: "failed", UNIQUE: "cached", ANY: "passed"}
 
 
+def test_no_installed_copy_stands_in_for_an_op_that_tk_has_missed(suite, tmp_path):
+    suite.write({f"../opp/vendors/{name}/kernel": "" for name in ("shift", "other")})
+    suite.write({"../opp/vendors/config.ini": "load_priority=shift,other\n"})
+    suite.env["ASCEND_OPP_PATH"] = f"{tmp_path}/opp"
+    test = """
+        import os, pathlib
+        def test():
+            vendors = pathlib.Path(os.environ["ASCEND_OPP_PATH"], "vendors")
+            assert [path.parent.name for path in vendors.glob("*/kernel")] == ["other"]
+            assert (vendors / "config.ini").read_text() == "load_priority=other\\n"
+    """
+    suite.write({"bench/scale/test_opp.py": test})
+    assert verdicts(suite.tk("test", "bench/scale")) == {"bench/scale/test_opp.py": "passed"}
+
+
 def test_the_chip_is_this_machines(suite, tmp_path):
     del suite.env["SOC_VERSION"]
     refused = suite.tk("test", status=1).json["tests"]

@@ -13,6 +13,7 @@ from cmake_gen.kernel_cache.files import digest
 from cmake_gen.kernel_cache.kernel import DEPFILE, OUT, RESULT, STDERR, STDOUT, Kernel
 from cmake_gen.kernel_cache.opc.vendors import OPP, PRIVATE_OPP
 from cmake_gen.opp.config import CONFIG
+from cmake_gen.opp.private import BASH_ENV_FILE
 from toolkit import Action, ActionCache, Record, Scope, format_list
 from toolkit.sources import CPP_SUFFIXES
 
@@ -107,10 +108,13 @@ def _scope(kernel: Kernel) -> Scope:
     # A header from elsewhere stays in the record. If it is private, so is the result, whose texts may name it.
     files = {path for path in files if checkout.holds(path) or not path.endswith(CPP_SUFFIXES)}
     libraries = (os.path.realpath(path) for path in files if not path.endswith(CPP_SUFFIXES))
+    # The compiler is a bash script, so it also reads the file that keeps the private OPP in place.
+    own: tuple[str, ...] = (os.path.dirname(env[PRIVATE_OPP]),) if PRIVATE_OPP in env else ()
+    own += (env["BASH_ENV"],) if env.get("BASH_ENV", "").endswith(BASH_ENV_FILE) else ()
     return Scope(
         checkout=checkout.root,
         env=env,
         declared={*files, *libraries, f"{env.get(OPP)}/vendors/{CONFIG}"},
-        own=(os.path.dirname(env[PRIVATE_OPP]),) if PRIVATE_OPP in env else (),
+        own=own,
         roots={name: path for name, path in roots.items() if path},
     )

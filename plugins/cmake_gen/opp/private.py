@@ -6,6 +6,9 @@ from collections.abc import Sequence
 
 from cmake_gen.packaged import packaged_text
 
+BASH_ENV_FILE = "/.tk-cann.env"
+"""How the path ends of the file that private.sh makes every bash read."""
+
 
 def with_private_opp(argv: Sequence[str]) -> tuple[str, ...]:
     """An action's command, run with an OPP that has all of CANN's but its vendors. It needs only bash."""

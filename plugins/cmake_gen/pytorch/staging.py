@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from cmake_gen.opp.private import script_with_private_opp
 from cmake_gen.packaged import packaged_text
 from cmake_gen.pytorch.folder_libraries import FolderLibraries
 from cmake_gen.pytorch.installed import Torch
@@ -15,7 +16,7 @@ from cmake_gen.pytorch.library import link_name
 from cmake_gen.pytorch.package import loader_packages, vendor_needs
 from cmake_gen.run_sh.op_action import action_name
 from cmake_gen.run_sh.project import Project
-from cmake_gen.run_sh.targets import AscendOp, AscendPackage
+from cmake_gen.run_sh.targets import AscendOp, AscendPackage, AscendTests
 from toolkit import Devices, PythonModules, TkError
 
 if TYPE_CHECKING:
@@ -126,23 +127,22 @@ def _staged(
     guard = ""
     if adapters := workspace.shared(_adapter_places):
         guard, env["TK_ADAPTERS"] = packaged_text("pytorch/library_guard.py"), json.dumps(adapters)
+    script = (packaged_text("run_sh/scripts/with_stage.sh"), "with_stage", *places, vendors, guard, *action.argv)
+    argv, hidden = ("bash", "-c", *script), {}
+    if isinstance(target, AscendTests):  # If tk has missed one of its ops, no installed copy may stand in.
+        argv, hidden = (
+            script_with_private_opp(*script),
+            {"TK_OWN_VENDORS": ",".join(op.vendor_name for op in project.ops)},
+        )
     return replace(
         action,
-        argv=(
-            "bash",
-            "-c",
-            packaged_text("run_sh/scripts/with_stage.sh"),
-            "with_stage",
-            *places,
-            vendors,
-            guard,
-            *action.argv,
-        ),
+        argv=argv,
         needs=tuple(needs),
         env=env,
         unkeyed_env={
             **workspace.toolchain.cann().user_setup,
             **workspace.variables(Devices.VARIABLES),
+            **hidden,
             **action.unkeyed_env,
         },
         toolchain={**action.toolchain, **toolkit.identity},

@@ -17,6 +17,7 @@ VARIABLES = ("CATLASS_HOME",)
 TOOLS = ("g++", "cmake", "make", "msopgen", "bisheng", "ccec")
 ADVICE = "source CANN's set_env.sh"
 
+_COMPILERS = ("asc_opc", "opc", "bisheng", "ccec", "msopgen")
 _UNKEYED = ("RECSDK_OP_BUILD_JOBS", "RECSDK_OP_SKIP_SYS_INSTALL")
 _USES_CANN = re.compile(rb"\$\{?ASCEND_(?:TOOLKIT_HOME|HOME_PATH)|\bmsopgen\b")
 
@@ -30,6 +31,11 @@ def libraries(workspace: Workspace) -> dict[str, str]:
 
 def unkeyed_env(workspace: Workspace) -> dict[str, str]:
     return workspace.variables(_UNKEYED)
+
+
+def may_compile(workspace: Workspace) -> bool:
+    """Whether a script can find a kernel compiler. If not, it is spared the start of the kernel cache."""
+    return bool(workspace.toolchain.cann().home) or any(map(workspace.toolchain.which, _COMPILERS))
 
 
 def is_sourced(workspace: Workspace) -> bool:

@@ -43,7 +43,7 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
         name=action_name(op, chip),
         labels={"op": op.name, "chip": chip.name},
         argv=script_with_private_opp(packaged_text("run_sh/scripts/build_op.sh"), "build_op", *arguments),
-        supervise=job.supervise,
+        supervise=job.supervise if workspace.shared(cann.may_compile) else None,
         inspect=job.inspect,
         env=workspace.variables((*cann.VARIABLES, *op.env)),
         unkeyed_env=workspace.shared(cann.unkeyed_env),

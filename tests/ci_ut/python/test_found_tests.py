@@ -133,7 +133,7 @@ def test_what_this_machine_cannot_run_is_counted_with_the_reason(checkout, tmp_p
     unmet = files(checkout.tk("test", "-n"))
     assert (unmet[MUL], unmet[ADD]) == ("", "it needs 1 A2 device, and this machine's chip is 310P")
     assert unmet[MODEL] == "it needs 2 Ascend devices, and this machine has 1"
-    checkout.write({"tests/test_cluster.py": "if __name__ == '__main__': deploy()"})
+    checkout.write({"tests/test_cluster.py": "import kubernetes\nkubernetes.connect()"})
     assert files(checkout.tk("test", "-n"))["tests/test_cluster.py"].startswith("it is a script")
     assert not any(files(checkout.tk("test", "-n", "--ignore-needs")).values())
 

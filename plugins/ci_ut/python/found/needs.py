@@ -19,6 +19,7 @@ _USES_NPU = re.compile(r"""npu(?:(?<=\.npu)[(.]|(?<=["']npu)["':]|(?<=torch_npu)
 _LOOKS_FIRST = re.compile(r"is_available|device_count|importorskip|\bmock\b|\bpatch\b|monkeypatch").search
 _REPLACES_NPU = re.compile(r"""sys\.modules\b[^\n]{0,60}?\s*["']torch_npu["']""").search
 _HAS_CASE = re.compile(r"\b(?:pytest|unittest)\b|^def test\w*\(\)", re.MULTILINE).search
+_MAY_HAVE_CASE = re.compile(r"def test|^class |import .*(?:\*|\b[Tt]est)", re.MULTILINE).search
 
 
 class Needs(NamedTuple):
@@ -59,9 +60,18 @@ def needs_of(workspace: Workspace, modules: PythonModules, test: str) -> Needs:
     other = ""
     if "multi_node" in folders:
         other = "it needs several machines"
-    elif "__main__" in text and not _HAS_CASE(text) and ("ArgumentParser(" in text or "def test" not in text):
+    elif _is_script(text, on_device=bool(devices)):
         other = "it is a script, and has no case that pytest can run"
     return Needs(devices, chips, other, mocks)
+
+
+def _is_script(text: str, *, on_device: bool) -> bool:
+    """One that calls the device as it is imported is a test of a kind, and runs."""
+    if _HAS_CASE(text):
+        return False
+    if _MAY_HAVE_CASE(text):
+        return "__main__" in text and "ArgumentParser(" in text  # Its test functions take those arguments.
+    return "__main__" in text or not (on_device or "assert" in text)
 
 
 def _devices_by_folder(workspace: Workspace, folders: Sequence[str]) -> int:

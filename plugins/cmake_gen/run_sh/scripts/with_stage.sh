@@ -16,6 +16,16 @@ for vendor in ${vendors//,/ }; do
 done
 export LD_LIBRARY_PATH=${libraries#:}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 [[ -z $3 ]] || export PYTHONPATH=$root/$3${PYTHONPATH:+:$PYTHONPATH}
+# A private OPP has no vendors. It gets back those that are not this workspace's own.
+if [[ -n $TK_OWN_VENDORS && -n $TK_PRIVATE_OPP && -f $TK_REAL_OPP/vendors/config.ini ]]; then
+    others=
+    for vendor in $(sed -n 's/^ *load_priority *=//p' "$TK_REAL_OPP/vendors/config.ini" | tr ',\r' '  '); do
+        [[ ,$TK_OWN_VENDORS$others, != *",$vendor,"* ]] || continue
+        ln -s "$TK_REAL_OPP/vendors/$vendor" "$TK_PRIVATE_OPP/vendors/"
+        others+=,$vendor
+    done
+    echo "load_priority=${others#,}" > "$TK_PRIVATE_OPP/vendors/config.ini"
+fi
 if [[ -n $5 ]]; then
     mkdir -p "$root/.tk-guard"
     printf %s "$5" > "$root/.tk-guard/sitecustomize.py"
