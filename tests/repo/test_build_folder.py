@@ -58,6 +58,18 @@ def test_it_starts_afresh_when_an_input_outside_the_sources_differs(tree):
     assert not (tree.root / ".tk/set-aside").exists()
 
 
+def test_it_starts_afresh_when_third_party_code_outside_the_checkout_differs(tree):
+    tree.replace("build.sh", "        --jit)", "        --cann_3rd_lib_path=*) ;;\n        --jit)")
+    tree.env["ASCEND_3RD_LIB_PATH"] = str(tree.headers["ELSEWHERE"].parent)
+    for value in (0, 2):
+        tree.define("ELSEWHERE", value, old=True)
+        tree.build("gelu")
+        assert tree.values(tree.staged())[3] == str(value)
+    for value, status in ((0, 0), (1, 1)):
+        tree.define("ELSEWHERE", value, old=True)
+        tree.tk("test", "gelu", "--layer", "kernel", "--no-cov", status=status)
+
+
 def test_a_header_that_an_incremental_build_never_looked_for_still_counts(tree):
     tree.build("gelu")
     tree.append(GELU)

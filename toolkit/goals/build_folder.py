@@ -51,6 +51,7 @@ class _Made(NamedTuple):
     inputs: Mapping[str, str] = {}
     """The digest of each file of the checkout."""
     tools: str = ""
+    """A digest of what no record shows: the compilers, CANN's place, and third-party code."""
     arguments: str = ""
     observed: object = None
     """A packed `Record`. None while a run lasts, and so after one that was killed."""
@@ -100,7 +101,7 @@ class BuildFolder:
         sources = self._digests(self._sources)
         now = _Made(
             inputs=sources | self._third_party(),
-            tools=_tools(env, watch.scope.checkout),
+            tools=_tools(env, watch.scope),
             arguments=fingerprint([word for word in arguments if not re.fullmatch(r"-j\d*", word)]),
         )
         before = BuildFiles(self.path)
@@ -145,7 +146,7 @@ class BuildFolder:
 
     def _why_afresh(self, files: BuildFiles, changed: Sequence[str], last: _Made, now: _Made) -> str:
         if last.tools != now.tools:
-            return "CANN, a compiler or one of their variables changed"
+            return "CANN, a compiler, one of their variables or third-party code changed"
         has_depfiles = None not in files.objects.values()
         for path in changed:
             if not files.objects or path.startswith(f"{THIRD_PARTY}/") or _IS_SCRIPT(path):
@@ -212,9 +213,10 @@ class BuildFolder:
         return {variable: str(ours)}
 
 
-def _tools(env: Mapping[str, str], checkout: str) -> str:
+def _tools(env: Mapping[str, str], scope: Scope) -> str:
     """What no run is seen to read."""
     programs = (f"{folder}/{name}" for name in _COMPILERS for folder in env.get("PATH", "").split(":"))
     signatures = dict.fromkeys(filter(None, (signature(path, follow=True) for path in programs)))
     values = [list(dict.fromkeys(env.get(name, "").split(":"))) for name in _VARIABLES]
-    return fingerprint((list(signatures), values, os.path.realpath(Cann.home_in(env) or "/"), checkout))
+    cann = os.path.realpath(Cann.home_in(env) or "/")
+    return fingerprint((list(signatures), values, cann, scope.checkout, sorted(scope.held.items())))

@@ -44,7 +44,8 @@ class ThirdParty:
     def key(self) -> dict[str, str]:
         """What these same scripts once downloaded counts as missing, since they would download it again."""
         downloads = load_state(self._record) or ()
-        return {name: value for name, value in self._before.items() if (name, value) not in downloads}
+        found = {name: value for name, value in self._before.items() if (name, value) not in downloads}
+        return {name: "given" for name in self._homes if name != THIRD_PARTY} | found
 
     def changes(self, files: WorkspaceFiles) -> set[str]:
         """After a run, with a new view of the files. What is new in `third_party/` is noted as a download."""

@@ -18,6 +18,8 @@ class Scope:
     """Files that the key holds already."""
     own: tuple[str, ...] = ()
     """Folders that do not count, because the run fills them or the key holds them. Links in them are followed."""
+    held: Mapping[str, str] = field(default_factory=dict)
+    """What the key holds of those folders. The record lacks it, so a build folder must remember it too."""
     roots: Mapping[str, str] = field(default_factory=dict)
     """Further folders that are not private, each under a name that is the same on every machine."""
     original: str = ""
