@@ -99,7 +99,8 @@ def _former_needs(repository: Repository, changed: Sequence[str], paths: Sequenc
             yield from ((op.id, [path, f"declared by {op.id}"]) for op in users)
         elif owner and "/op_host/" in path and path.endswith(CPP_SUFFIXES):
             types = set(read_registrations.parse(earlier_text(path) or "")).difference(owner.types)
-            users = (op for op in repository.ops if op.tree == owner.tree and not types.isdisjoint(op.types))
+            ops = repository.ops if types else ()
+            users = (op for op in ops if op.tree == owner.tree and not types.isdisjoint(op.types))
             yield from ((op.id, [path, f"registered for {op.id}"]) for op in users)
 
 

@@ -31,24 +31,34 @@ class Impact:
         uts = self._uts
         if uts.settings.case_arguments != "ops":  # Elsewhere the UT's CMake file names the sources.
             return {}
+        kernel = self.on(KERNEL)
         changed = [path for path in self._changed if path.endswith(CPP_SUFFIXES) and "infershape" not in path]
-        programs = {op: host_code(uts, op) for op in (uts.units(KERNEL) if changed else ())}
-        product = Product("tiling", programs, is_own=lambda op, path: False, is_shared=lambda path: False)
+        programs = {
+            op: host_code(uts, op) for op in (uts.units(KERNEL) if changed and not self._selects_all(KERNEL) else ())
+        }
+        # An op that is selected already needs no search.
+        product = Product("tiling", programs, is_own=lambda op, _: op.id in kernel.chains, is_shared=lambda _: False)
         return uts.repository.reached(changed, product).chains
+
+    def _selects_all(self, layer: Layer) -> bool:
+        """Then no include needs to be followed."""
+        paths = (path for path in self._changed if not self._uts.repository.tree_of(path))
+        paths = (path for path in paths if not path.lower().endswith(".md"))
+        return self._uts.settings.on_harness_change == "all" and any(map(Harness(self._uts, layer).holds, paths))
 
     def _find(self, layer: Layer) -> Reach:
         uts, harness = self._uts, Harness(self._uts, layer)
         follows = layer in LINKING if self._follow_deps is None else self._follow_deps
-        ops = list(uts.units(layer))
-        ops += [chain[0] for op in ops for chain in uts.declared(op)] if layer in LINKING else []
+        tested = uts.units(layer) if self._changed and not self._selects_all(layer) else {}
+        needed = dict.fromkeys(chain[0] for op in (tested if follows else ()) for chain in uts.needed_by(op, layer))
         product = Product(
             layer.name,
-            {op: ut_program(uts, op, layer) for op in (dict.fromkeys(ops) if self._changed else ())},
+            {op: ut_program(uts, op, layer) for op in tested | (needed if layer in LINKING else {})},
             # A changed test must not hide that the op's code is reached too, since only that spreads to others.
-            is_own=lambda op, path: "/tests/" not in path and _is_own_file(uts, op, layer, path),
+            is_own=lambda op, path: not (op in needed and "/tests/" in path) and _is_own_file(uts, op, layer, path),
             is_shared=harness.holds,
             needs=partial(uts.needed_by, layer=layer) if follows else None,
-            common=[harness.program] if ops and self._changed else [],
+            common=[harness.program] if tested else [],
             staging=uts.staging,
         )
         reach = uts.repository.reached(self._changed, product)

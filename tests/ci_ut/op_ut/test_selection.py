@@ -51,6 +51,7 @@ def test_own_files_select_their_layers(ops, path, layers):
     ],
 )
 def test_includes_resolve_through_the_staging_folder_and_count_after_a_deletion(ops, include, header):
+    ops.configure('on_harness_change = "smoke"')  # Or a header of the harness would select every op at once.
     ops.op("norm/user", kernel=f"#include {include}\n")
     ops.op("norm/bystander", kernel='#include "other/h.h"\n')
     ops.write({header: ""})
