@@ -96,6 +96,7 @@ def test_canns_own_structs_stay_in_reach_beside_an_installed_vendor(vllm):
 def test_a_library_that_the_build_makes_outside_its_build_folder_is_its_own(vllm):
     """DrivingSDK keeps it in the checkout, and the older msopgen template installs it."""
     steps, command = "csrc/cmake/scripts/prepare.sh", ("bash", "csrc/build.sh", "--ops=gelu")
+    (vllm.cann / "opp/vendors").mkdir(exist_ok=True)
     vllm.replace(steps, "$PWD/build/custom", "$PWD/packages/custom")
     assert vllm.wrap(*command).stderr.startswith("[tk] 2 kernels: 2 compiled")
     vllm.replace(steps, "$PWD/packages/custom", "$ASCEND_OPP_PATH/vendors/custom")

@@ -1,7 +1,9 @@
 """The checkout of examples/packages, its variants, and a plain build to compare with."""
 
+import dataclasses
 import functools
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -120,7 +122,9 @@ class Checkout(Repo):
 
     def wrap(self, *command, flags=(), **options):
         self.calls()
-        return self.tk("wrap", *flags, "--", *(command or PLAIN), text=True, **options)
+        done = self.tk("wrap", *flags, "--", *(command or PLAIN), text=True, **options)
+        # Lines of progress appear only on a slow machine.
+        return dataclasses.replace(done, stderr=re.sub(r"\[tk\] \d+ kernels? done, \d+ cached\n", "", done.stderr))
 
     def staged(self, chip="A2", folder=""):
         return kernels(self.root / folder / "dist/custom_opp" / chip)
