@@ -67,7 +67,7 @@ def test_other_layers_follow_their_own_includes(ops):
     ops.module_tests("norm/b", {"test_b_tiling.cpp": ""})
     ops.module_tests("norm/a", {"test_aclnn_a.cpp": '#include "common/inc/op_host/util.h"'}, "tests/ut/op_host/op_api")
     ops.write({"norm/b/op_host/b_tiling.cpp": '#include "op_host/util.h"', "common/inc/op_host/util.h": ""})
-    plan = ops.plan(["common/inc/op_host/util.h"], "--layer", "all", "--no-cov")
+    plan = ops.plan(["common/inc/op_host/util.h"], "--layer", "host,api", "--no-cov")
     assert [" ".join(argv[3:-1]) for argv in plan["commands"]] == [
         "--ophost --ops=b --soc=ascend910b",
         "--ophost --ops=b --soc=ascend950",
