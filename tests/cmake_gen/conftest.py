@@ -8,10 +8,9 @@ def tree(repo):
     """The mock tree, before `tk init`."""
     (repo.root / "pants.toml").unlink()
     repo.write(recsdk.files())
-    opp = repo.root.parent / "opp"
-    opp.mkdir()
-    (logs := repo.root.parent / "logs").mkdir(exist_ok=True)  # A build lists the folder around the OPP.
-    repo.env |= {"ASCEND_OPP_PATH": str(opp), "RUN_LOG": str(logs / "runs")}
+    (opp := repo.root.parent / "cann/opp").mkdir(parents=True)  # A build lists the folder around the OPP.
+    repo.env |= {"ASCEND_OPP_PATH": str(opp), "RUN_LOG": str(repo.root.parent / "runs")}
+    (repo.root.parent / "runs").touch()
     repo.env["TK_UNKEYED_ENV"] = "RUN_LOG,BUILD_SECONDS"
     return repo
 

@@ -77,6 +77,7 @@ def test_a_failed_op_leaves_the_stage_and_its_config(ops):
 
 
 def test_a_clone_with_an_awkward_path_gets_hits_and_its_own_set_env(ops, tmp_path):
+    ops.env["ASCEND_HOME_PATH"] = str(tmp_path / "cann")
     ops.tk("build")
     ops.commit()
     clone = tmp_path / "算子 库 & $HOME"

@@ -144,4 +144,4 @@ def test_an_op_with_run_sh_in_its_root_is_built_but_not_installed(ops):
     ops.write({f"{OPS_DIR}/meta/BUILD": build_file})
     assert ops.tk("build", "meta").built == ["meta (A2)"]
     assert ops.read("dist/custom_opp/A2/vendors/meta_transformer/kernel.so") == "cpu\n"
-    assert list((ops.root.parent / "opp").iterdir()) == []
+    assert list((ops.root.parent / "cann/opp").iterdir()) == []

@@ -58,6 +58,10 @@ class OutputFolder:
         self.owners: dict[str, object] = {}
         """What to note with each path that is about to be written."""
 
+    def reload(self) -> None:
+        """Another tk may have written here since the record was read."""
+        vars(self).pop("_written", None)
+
     def owns(self, path: str) -> bool:
         """Whether tk has written this file or folder, whatever has been added to it since."""
         return self._name(path) in self._written

@@ -7,6 +7,7 @@ import queue
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
 
@@ -16,6 +17,7 @@ from toolkit.engine.options import RunOptions
 from toolkit.engine.rebuilder import Rebuilder
 from toolkit.errors import TkError
 
+_SIGNAL_SECONDS = 0.2
 _SERVER = Pool("\0server")
 """Where a job waits first if there is a server. That takes no job slot and no place in the action's own pool."""
 
@@ -67,7 +69,8 @@ class Scheduler:
                 if self._ready and self._outbox.empty():
                     self._check(heapq.heappop(self._ready))
                 elif self._running.total():
-                    self._receive(self._outbox.get())
+                    with suppress(queue.Empty):  # A signal that reaches another thread does not end this wait.
+                        self._receive(self._outbox.get(timeout=_SIGNAL_SECONDS))
                 self._dispatch()
         except BaseException:
             self._rebuilder.cancel()

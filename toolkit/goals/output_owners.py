@@ -31,6 +31,7 @@ class OutputOwners:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._outputs = workspace.outputs
+        self._outputs.reload()
         self._dist = f"{workspace.dist_dir}/"
         self._here = os.path.relpath(workspace.root, workspace.dist_dir)
         """Several checkouts may share one output folder, and each looks after its own part."""

@@ -21,8 +21,9 @@ def check(build: Build) -> None:
     workspace = build.workspace
     offered = {chip for op in build.selection.targets if isinstance(op, AscendOp) for chip in op.chips}
     for chip in build.chips or workspace.chips:
-        if chip.name in offered:
-            workspace.outputs.check(f"{vendors_folder(workspace, chip.name)}/{CONFIG}")
+        if chip.name in offered and os.path.lexists(config := f"{vendors_folder(workspace, chip.name)}/{CONFIG}"):
+            workspace.outputs.reload()  # There is no lock yet, and a tk notes a file before it writes it.
+            workspace.outputs.check(config)
 
 
 def assemble(workspace: Workspace) -> Iterator[str]:

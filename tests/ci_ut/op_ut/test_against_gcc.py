@@ -7,6 +7,9 @@ import subprocess
 
 import pytest
 
+from ci_ut.op_ut.layers import KERNEL
+from ci_ut.op_ut.selection import Impact
+
 OPS = ("norm/a", "norm/b", "conv/c", "experimental/norm/a", "experimental/conv/d")
 STAGING = "build/tbe/ascendc"
 SHARED = {"inc": "common/inc/op_kernel", "common": "conv/common/op_kernel", "common/cmct": "matmul/common/cmct"}
@@ -67,4 +70,7 @@ def test_selection_equals_what_gcc_reads(ops, seed):
 
     assert any(len(names) > 1 for names in readers.values())
     uts = ops.open()
-    assert {path: set(ops.chains(path, uts=uts)) - {"conv.common"} for path in files} == readers
+    harness = {path for path in files if Impact(uts, [path]).on(KERNEL).shared}  # It selects the whole layer.
+    assert all(path.startswith(HARNESS) for path in harness)
+    selected = {path: set(ops.chains(path, uts=uts)) - {"conv.common"} for path in files if path not in harness}
+    assert selected == {path: names for path, names in readers.items() if path not in harness}

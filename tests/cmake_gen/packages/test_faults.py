@@ -59,13 +59,12 @@ def test_an_edit_during_the_build_is_not_cached_under_either_version(nn, edited)
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_build_keeps_the_kernels_that_it_finished(nn, number):
-    nn.before_compile(f'case "$*" in *layer_norm*) touch {nn.cache}/stuck; sleep 100 ;; esac')
+    nn.before_compile(f'case "$*" in *layer_norm*) mkdir {nn.cache}/stuck 2> /dev/null && sleep 100 ;; esac')
     process = nn.start("build", "-j1")
     wait_for(nn.cache / "stuck")
     process.send_signal(number)
     process.communicate()
     assert process.returncode == (130 if number == signal.SIGINT else -number)
-    nn.before_compile("")
     assert nn.build()["calls"] == (1, 3)
     assert nn.staged() == nn.plain()
 

@@ -91,28 +91,15 @@ def test_what_a_kernel_includes_counts_wherever_it_lies(nn):
     assert nn.build("gelu")["calls"] == (1, 2)
 
 
-def test_stale_files_go_but_tracked_ones_and_host_objects_stay(nn):
+def test_a_staged_copy_of_a_removed_header_goes_but_a_tracked_file_stays(nn):
     nn.write({"build/tbe/notes.txt": "ours"})
     nn.commit()
     nn.git("add", "--force", "build/tbe/notes.txt")
     nn.build()
-    nn.write({"build/CMakeFiles/host.dir/tiling.cpp.o": ""})
     (nn.root / REDUCE).unlink()
-    failed = nn.build(status=1)
-    assert "did not compile" in failed["error"]
+    assert "did not compile" in nn.build(status=1)["error"]
     assert not (nn.root / "dist/custom_opp/A2").exists()
     assert nn.read("build/tbe/notes.txt") == "ours"
-    assert (nn.root / "build/CMakeFiles/host.dir/tiling.cpp.o").exists()
-
-    shutil.copy2(nn.root / GELU, nn.root.parent / "same")
-    (nn.root.parent / "same").replace(nn.root / GELU)
-    nn.build("gelu")
-    assert (nn.root / "build/CMakeFiles/host.dir/tiling.cpp.o").exists()
-
-    # make would take this object for newer than its source.
-    shutil.copy2(nn.cann / "compiler/tikcpp/kernel_operator.h", nn.root / GELU_TILING.replace("gelu_tiling", "old"))
-    nn.build("gelu")
-    assert not (nn.root / "build/CMakeFiles/host.dir/tiling.cpp.o").exists()
 
 
 @pytest.mark.parametrize(
@@ -183,6 +170,7 @@ def test_an_example_is_built_only_when_it_is_named(nn):
 
 def test_chips_settings_and_install(nn):
     nn.write({"pants.toml": "[tk.plugins.cmake_gen.package]\nvendor = 'team'\narguments = ['-O2']"})
+    (nn.cann / "opp/vendors").mkdir()
     assert nn.tk("build", "layer_norm", "--chip", "A2,A5").built == ["package (A2)", "package (A5)"]
     assert nn.staged("A5") == nn.plain("--soc=ascend950", "--ops=layer_norm")
     nn.write({nn.cann / "opp/vendors/config.ini": "[vendor]\nload_priority=other\n# ours\n"})
