@@ -116,5 +116,6 @@ def _scope(kernel: Kernel) -> Scope:
         env=env,
         declared={*files, *libraries, f"{env.get(OPP)}/vendors/{CONFIG}"},
         own=own,
+        growing=checkout.build,  # vllm-ascend puts it on LD_LIBRARY_PATH, and links beside its kernels.
         roots={name: path for name, path in roots.items() if path},
     )

@@ -118,6 +118,15 @@ def test_the_loaders_work_is_seen(scene):
     assert sorted(scene.differences(record)) == expected
 
 
+def test_in_a_growing_folder_a_new_library_counts_only_if_it_hides_another(scene):
+    scene.write({"checkout/build/notes.txt": ""})
+    record = scene.watch("LD_LIBRARY_PATH=$PWD/build:$PWD/build/lib cat < /dev/null", growing=f"{scene.checkout}/build")
+    scene.write({"checkout/build/libcust_opapi.so": "", "checkout/build/lib/libother.so": ""})
+    assert scene.differences(record) == []
+    scene.write({"checkout/build/libc.so.6": ""})
+    assert scene.differences(record) == ["build/libc.so.6 is new"]
+
+
 def test_a_static_program_is_named(scene):
     program = scene.compile("checkout/tool", HELLO, "-static")
     assert not scene.watch("cat tool > /dev/null; ./missing 2> /dev/null || true").blind

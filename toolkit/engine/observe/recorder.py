@@ -169,7 +169,10 @@ class Recorder:
                     yield MATCHES, CHECKOUT, f"{rest}/*{suffix}"
 
     def _libraries(self, path: str, root: str, rest: str) -> Iterator[_Name]:
-        if not (path in self._roots.folders[LIBRARY_PATH] or self._holds_all_installs(path, root, rest)):
+        if self._scope.growing and f"{path}/".startswith(f"{self._scope.growing}/"):
+            loaded = filter(None, map(_LIBRARY.search, self._programs[READ]))
+            yield from ((TYPE, root, rest + library[0]) for library in loaded)
+        elif not (path in self._roots.folders[LIBRARY_PATH] or self._holds_all_installs(path, root, rest)):
             yield from [(MATCHES, root, f"{rest}/*.so")] if _mode(path) else self._absent(path, root, rest)
 
     def _holds_all_installs(self, path: str, root: str, rest: str) -> bool:

@@ -20,6 +20,8 @@ class Scope:
     """Folders that do not count, because the run fills them or the key holds them. Links in them are followed."""
     held: Mapping[str, str] = field(default_factory=dict)
     """What the key holds of those folders. The record lacks it, so a build folder must remember it too."""
+    growing: str = ""
+    """A folder that others fill meanwhile. A new library there counts only if it may hide one that the run loaded."""
     roots: Mapping[str, str] = field(default_factory=dict)
     """Further folders that are not private, each under a name that is the same on every machine."""
     original: str = ""
