@@ -48,6 +48,16 @@ def test_only_what_depends_on_a_change_is_compiled_again_whatever_its_time(tree)
     assert wrapped(tree) == (["1", "0", "0", "0", str(int(first[4]) + 1)], 2)
 
 
+def test_generated_host_code_in_a_stale_folder_stays_until_host_code_changes(tree):
+    rule = "add_custom_command(OUTPUT tbe/graph/proto.cpp COMMAND mkdir -p tbe/graph COMMAND touch tbe/graph/proto.cpp)"
+    tree.append("CMakeLists.txt", f"{rule}\ntarget_sources(host PRIVATE tbe/graph/proto.cpp)\n")
+    tree.append("build.sh", "touch build/tbe/.run$$\n")
+    assert [wrapped(tree)[1], wrapped(tree)[1]] == [4, 0]
+    assert len(list(tree.root.glob("build/tbe/.run*"))) == 1
+    tree.append("activation/gelu/op_host/gelu_def.cpp", "\n")
+    assert wrapped(tree)[1] == 2
+
+
 def test_it_starts_afresh_when_an_input_outside_the_sources_differs(tree):
     tree.build("gelu")
     for place, name in enumerate(("JSON", "RUNTIME", "ELSEWHERE"), 1):

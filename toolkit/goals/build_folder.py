@@ -173,13 +173,19 @@ class BuildFolder:
         is_touched = any(
             f"{path}/".startswith(is_generated) for path, _ in files.signatures.items() ^ last.files.items()
         )
-        if not (objects or may_reach_host or is_touched or last.arguments != now.arguments):
-            generated = []
-        return [*self._matching(self._kind.stale), *generated, *objects, *unseen, *copies]
+        stale = self._matching(self._kind.stale)
+        if objects or may_reach_host or is_touched or last.arguments != now.arguments:
+            return [*stale, *generated, *objects, *unseen, *copies]
+        # Generated host code stays, even right inside a folder that is stale.
+        around = set(stale) & set(map(os.path.dirname, generated))
+        stale += (f"{folder}/{name}" for folder in around for name in os.listdir(f"{self.path}/{folder}"))
+        return [*sorted(set(stale) - around - set(generated)), *unseen, *copies]
 
     def _matching(self, patterns: Sequence[str]) -> list[str]:
+        """Nothing behind a link, as that may lead to the user's files."""
         inside = (pattern.removeprefix(f"{self._kind.build_dir}/") for pattern in patterns)
-        return [name for pattern in inside for name in glob.glob(pattern, root_dir=self.path)]
+        found = (Path(self.path, name) for pattern in inside for name in glob.glob(pattern, root_dir=self.path))
+        return [str(path.relative_to(self.path)) for path in found if path.parent.resolve() == path.parent]
 
     @cached_property
     def _sources(self) -> list[str]:
