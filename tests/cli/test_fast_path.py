@@ -1,6 +1,7 @@
 """A repeated build plans only what depends on a change, yet misses none."""
 
 import os
+import time
 
 import pytest
 
@@ -40,6 +41,7 @@ class Spied:
     def build(self, *arguments, status=0):
         """What was built, and what the plugin was asked about."""
         self.log.write_text("")
+        time.sleep(0.02)  # The fast path does not trust a file that changed within the clock's last tick.
         return self.repo.tk("build", *arguments, status=status).built, self.log.read_text().split()
 
 
