@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def check(build: Build) -> None:
     """Refuse before building, and in a dry run, if a config.ini that must be written is someone else's."""
     workspace = build.workspace
-    offered = {chip for op in build.selection.targets if isinstance(op, AscendOp) for chip in op.chips}
+    targets = build.selection.targets if build.specs else workspace.targets  # A selection would load the op registry.
+    offered = {chip for op in targets if isinstance(op, AscendOp) for chip in op.chips}
     for chip in build.chips or workspace.chips:
         if chip.name in offered and os.path.lexists(config := f"{vendors_folder(workspace, chip.name)}/{CONFIG}"):
             workspace.outputs.reload()  # There is no lock yet, and a tk notes a file before it writes it.

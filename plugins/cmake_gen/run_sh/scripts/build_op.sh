@@ -6,7 +6,7 @@ fail() { echo "error: $*" >&2; exit 1; }
 stage=$PWD/.tk-stage
 home=$stage/vendors/$vendor
 [[ -z $extract ]] || extract=$PWD/$extract
-mkdir -p "$stage/vendors" .tk-opp
+[[ -d $stage/vendors ]] || mkdir -p "$stage/vendors"
 # run.sh ends by installing what it built. If it has no private OPP for that, this variable outranks the machine's.
 [[ -n $TK_PRIVATE_OPP ]] || export ASCEND_CUSTOM_OPP_PATH=$PWD/.tk-opp
 [[ -n $extract ]] || export FBGEMM_ASCEND_INSTALL_PATH=$stage
