@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from toolkit.engine.trees import lineage
 from toolkit.errors import TkError
 from toolkit.globs import matches_globs
+from toolkit.goals.and_lists import with_checked_lists
 from toolkit.goals.describe import program_words
 from toolkit.logs import log
 from toolkit.text import format_list
@@ -48,8 +49,9 @@ class BuildStep(Target):
 
 
 def shell_fields(command: str) -> dict[str, tuple[str, ...]]:
-    """The `argv` and `tools` of a bash command. A failure anywhere in it, even in a pipe, fails it."""
-    return {"argv": ("bash", "-e", "-o", "pipefail", "-c", command), "tools": ("bash", *program_words(command))}
+    """The `argv` and `tools` of a bash command. A failure in it fails it, even in a pipe or before `&&`."""
+    argv = ("bash", "-e", "-o", "pipefail", "-c", with_checked_lists(command))
+    return {"argv": argv, "tools": ("bash", *program_words(command))}
 
 
 def plan_step(build: Build, step: BuildStep, chip: Chip | None) -> Action:
