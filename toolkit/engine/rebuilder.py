@@ -32,7 +32,6 @@ from toolkit.machine_errors import describe_error
 from toolkit.secret_values import mask_file, secrets_in
 
 Execute = Callable[[Job, int], Attempt]
-_CANNOT_SEE = "tk cannot see all that it read: "
 _ALL_READS = Scope()
 
 
@@ -55,7 +54,6 @@ class Rebuilder:
         self._executor = executor
         self._observer = observer
         self._shelf = Shelf(store, observer, root=options.root, state_dir=lambda: None)
-        self._said: set[str] = set()
         self._logs = ActionLogs(options.state_dir)
         self._remote: Remote | None = None
         self.followed_links: dict[str, dict[str, str]] = {}
@@ -244,25 +242,18 @@ class Rebuilder:
             job, remote = replace(job, key=key, digest=key.digest()), None
         # A flaky pass is no promise about the next run.
         if action.cacheable and result.cacheable and result.attempts == 1 and self._ran_on_its_inputs(job):
-            if doubt := record.unstable or (job.scope.strict and record.blind and _CANNOT_SEE + record.blind):
+            if doubt := record.unstable or (record.blind and f"tk cannot see all that it read: {record.blind}"):
                 result = replace(result, notes=(*result.notes, f"{action.name} is not cached: {doubt}"))
             else:
                 local = result.holds_root or self._holds_root(job, attempt.outputs)
                 digest = self._shelf.put(job, record, attempt.outputs, remote, local=local)
-                self._explain(job, record)
+                if self._remote and record.private.answers:
+                    path = self._observer.paths(Record(private=record.private), job.scope)[0]
+                    log.info(f"{action.name} is not shared, since it used {path}, which may be private")
                 if self._remote and attempt.source != "local":
                     self._remote.put(job, attempt)  # The server has it already, but tk may have marked it as wrong.
         self._note_build(job, Hit(attempt.outputs, record if digest else Record(), digest), signatures)
         return result
-
-    def _explain(self, job: Job, record: Record) -> None:
-        action = job.action
-        if record.blind and record.blind not in self._said:
-            self._said.add(record.blind)
-            log.warning(f"{action.name} is cached by its declared inputs, since {_CANNOT_SEE}{record.blind}")
-        if self._remote and record.private.answers:
-            path = self._observer.paths(Record(private=record.private), job.scope)[0]
-            log.info(f"{action.name} is not shared, since it used {path}, which may be private")
 
     def _holds_root(self, job: Job, outputs: Manifest) -> bool:
         if not job.scope.checkout:
@@ -329,8 +320,6 @@ def _scope_of(action: Action, key: ActionKey, root: str) -> Scope:
         checkout=root if in_checkout else "",
         env={**action.env, **action.unkeyed_env},
         declared={*action.inputs, *given.declared} if in_checkout else given.declared,
-        strict=given.strict or not action.sandboxed,
-        test=not action.outputs,
     )
 
 

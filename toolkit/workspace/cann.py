@@ -11,13 +11,12 @@ from typing import ClassVar
 
 from toolkit.engine.digests import digest_bytes
 from toolkit.globs import matcher
+from toolkit.locations import CANN_VARIABLES
 from toolkit.logs import log
 from toolkit.workspace.files import WorkspaceFiles
 from toolkit.workspace.user_setup import user_setup
 
-_HOME_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "BASE_LIBS_PATH", "ASCEND_AICPU_PATH")
-"""In the order in which the build scripts and the kernel compiler go by them."""
-_VARIABLES = (*_HOME_VARIABLES, "ASCEND_OPP_PATH", "PYTHONPATH", "CMAKE_PREFIX_PATH", "TOOLCHAIN_HOME")
+_VARIABLES = (*CANN_VARIABLES, "ASCEND_OPP_PATH", "PYTHONPATH", "CMAKE_PREFIX_PATH", "TOOLCHAIN_HOME")
 _THIRD_PARTY = "ASCEND_3RD_LIB_PATH"
 _SET_ENV = ("set_env.sh", "../set_env.sh", "bin/setenv.bash")
 _EXPORT = re.compile(r"^[ \t]*export[ \t]+(?!(?:LD_LIBRARY_)?PATH=)([A-Z_][A-Z0-9_]*)=", re.MULTILINE)
@@ -29,7 +28,7 @@ _VERSION_FILES = ("version.*", "*/version.*", "*/*_install.info", "share/info/*/
 class Cann:
     """The vendor's toolkit, as this shell sees it."""
 
-    HOME_VARIABLES: ClassVar = _HOME_VARIABLES
+    HOME_VARIABLES: ClassVar = CANN_VARIABLES
     DEFAULT_HOME: ClassVar = _DEFAULT_HOME
     VERSION_FILES: ClassVar = _VERSION_FILES
     """Globs from a CANN's folder. With the two above, they let a script tell which CANN it has, as tk does."""
@@ -56,14 +55,14 @@ class Cann:
 
 
 def _named_homes(env: Mapping[str, str]) -> list[str]:
-    return [home for name in _HOME_VARIABLES if os.path.isabs(home := env.get(name, ""))]
+    return [home for name in CANN_VARIABLES if os.path.isabs(home := env.get(name, ""))]
 
 
 def find_cann(files: WorkspaceFiles, getenv: Callable[[str], str | None]) -> Cann:
     env = {name: value for name in (*_VARIABLES, _THIRD_PARTY) if (value := getenv(name)) is not None}
     named = list(dict.fromkeys(filter(files.exists, _named_homes(env))))
     if len({os.path.realpath(home) for home in named}) > 1:
-        shown = " and ".join(f"{name}={env[name]}" for name in _HOME_VARIABLES if env.get(name) in named)
+        shown = " and ".join(f"{name}={env[name]}" for name in CANN_VARIABLES if env.get(name) in named)
         log.warning(f"this shell names more than one CANN, with {shown}; tk uses {named[0]}; source one set_env.sh")
     homes = list(dict.fromkeys([*named, *filter(files.exists, [_DEFAULT_HOME])]))  # A script may take any of them.
     for script in (os.path.normpath(f"{home}/{name}") for home in homes[:1] for name in _SET_ENV):

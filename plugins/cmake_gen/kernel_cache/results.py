@@ -117,5 +117,6 @@ def _scope(kernel: Kernel) -> Scope:
         declared={*files, *libraries, f"{env.get(OPP)}/vendors/{CONFIG}"},
         own=own,
         growing=checkout.build,  # vllm-ascend puts it on LD_LIBRARY_PATH, and links beside its kernels.
+        every_listing=False,  # Or each `pip install` would compile every kernel again.
         roots={name: path for name, path in roots.items() if path},
     )

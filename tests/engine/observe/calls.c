@@ -1,15 +1,28 @@
 /* Calls each way that libc has to look at a path, on a file or folder named after the function. */
 #define _GNU_SOURCE
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <fts.h>
+#include <ftw.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 int __xstat(int, const char *, struct stat *) __attribute__((weak)); /* As a program for an old glibc calls it. */
+
+int old_glob(const char *, int, void *, glob_t *);
+#ifdef __x86_64__
+__asm__(".symver old_glob, glob@GLIBC_2.2.5");
+#else
+__asm__(".symver old_glob, glob@GLIBC_2.17");
+#endif
+
+static int visit() { return 0; }
 
 int main(void) {
     char buffer[PATH_MAX];
@@ -25,6 +38,7 @@ int main(void) {
     failures += openat(here, "read/openat", O_RDONLY) < 0;
     failures += !fopen("read/fopen", "r");
     failures += !freopen("read/freopen", "r", stdin);
+    failures += syscall(SYS_openat, here, "read/syscall", O_RDONLY) < 0;
 
     failures += stat("absent/stat", &status) == 0;
     failures += lstat("absent/lstat", &status) == 0;
@@ -37,11 +51,20 @@ int main(void) {
     failures += readlink("absent/readlink", buffer, sizeof buffer) >= 0;
     failures += realpath("absent/realpath", buffer) != NULL;
     failures += chdir("absent/chdir") == 0;
+    failures += syscall(SYS_statx, here, "absent/syscall", 0, STATX_TYPE, &extended) == 0;
+    failures += dlopen("absent/dlopen", RTLD_NOW) != NULL;
     failures += !realpath("read", NULL);
 
     failures += !opendir("listed/opendir");
     failures += !fdopendir(open("listed/fdopendir", O_RDONLY));
     failures += scandir("listed/scandir", &names, NULL, NULL) < 0;
     failures += glob("listed/glob/*", 0, NULL, &found) != GLOB_NOMATCH;
+    failures += old_glob("listed/old_glob/*", 0, NULL, &found) != GLOB_NOMATCH;
+    failures += scandirat(here, "listed/scandirat", &names, NULL, NULL) < 0;
+    failures += getdents64(open("listed/getdents", O_RDONLY), buffer, sizeof buffer) < 0;
+    failures += syscall(SYS_getdents64, open("listed/syscall", O_RDONLY), buffer, sizeof buffer) < 0;
+    failures += ftw("listed/ftw", visit, 1) < 0;
+    failures += nftw("listed/nftw", visit, 1, FTW_CHDIR) < 0;
+    failures += !fts_read(fts_open((char *[]){"listed/fts", NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
     return failures;
 }

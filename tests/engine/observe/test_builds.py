@@ -2,10 +2,11 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
 
-from tests.engine.steps import settle, step
+from tests.engine.steps import in_namespace, settle, step
 from toolkit.testing import Repo
 
 
@@ -89,32 +90,86 @@ def test_a_private_file_keeps_a_result_in_its_checkout_and_its_name_out_of_the_c
     assert any(b"sort" in text for text in records) and not any(b"diary" in data for data in stored + records)
 
 
-def test_with_no_compiler_a_step_falls_back_on_its_key_but_not_for_others(repo, sdk):
+def compiled(path, source, *flags):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["gcc", "-w", "-xc", "-", "-o", path, *flags], input=source.encode(), check=True)
+
+
+def test_with_no_compiler_nothing_is_cached(repo, sdk):
     repo.env["TK_OBSERVE_CC"] = "no-such-compiler"
-    assert "there is no C compiler (no-such-compiler)" in repo.tk("build").stderr
-    assert build(second_checkout(repo)) == ("local-cache", "one")
-    del repo.env["TK_OBSERVE_CC"]
-    assert repo.tk("build").json["actions"][0]["reasons"] == ["it last ran where tk could not see what it read"]
-    assert build(repo) == ("up-to-date", "one")
-
-
-def test_a_static_program_is_named_and_the_rest_is_still_observed(repo, sdk):
-    subprocess.run(["gcc", "-static", "-xc", "-", "-o", repo.root / "tool"], input=b"int main() {}", check=True)
-    repo.write({"BUILD": step("t", f"./tool; cat {sdk}/v.h > out", ["tool"])})
-    assert "tool cannot be observed" in repo.tk("build").stderr
-    assert build(repo) == ("up-to-date", "one")
+    assert "there is no C compiler (no-such-compiler)" in repo.tk("build", text=True).stdout
     (sdk / "v.h").write_text("two\n")
     assert build(repo) == ("local", "two")
 
 
-@pytest.mark.parametrize("compiler", ["", "no-such-compiler"], ids=["observed", "blind"])
-def test_a_pass_is_not_reused_after_a_module_on_pythonpath_or_the_installed_vendor_changes(repo, tmp_path, compiler):
+def test_what_a_static_program_may_have_read_is_not_cached(repo, sdk):
+    compiled(repo.root / "tool", "int main(int n, char **a) { sendfile(1, open(a[1], 0), 0, 9); }", "-static")
+    repo.write({"BUILD": step("t", f"./tool {sdk}/v.h > out", ["tool"])})
+    assert "//:t is not cached: tk cannot see all that it read: tool cannot" in repo.tk("build", text=True).stdout
+    (sdk / "v.h").write_text("two\n")
+    assert build(repo) == ("local", "two")
+
+
+_FIND_PACKAGE = "echo 'find_package(Extra CONFIG QUIET)\nmessage(${{Extra_FOUND}})' > s.cmake; cmake -P s.cmake 2>&1"
+_FIND_LIBRARY = "python3 -IS -c 'import ctypes.util; print(ctypes.util.find_library(\"c\"))'"
+
+
+@pytest.mark.parametrize(
+    ("command", "change"),
+    [
+        ("PYTHONPATH={top}/site-packages python3 -Sc 'import extra' 2>&1 || true", "site-packages/extra.py"),
+        ("[ -s {top}/empty ] || echo empty", "empty"),
+        ("python3 -IS -c 'import os; print(os.path.getsize(\"{top}/short\"))'", "short"),
+        (_FIND_PACKAGE, "user/lib/cmake/Extra/ExtraConfig.cmake"),
+        (_FIND_LIBRARY + "; cat {top}/short", "short"),
+    ],
+    ids=["a new module", "an empty file", "a size", "a CMake package beside PATH", "ldconfig"],
+)
+def test_a_step_runs_again_when_what_it_only_looked_at_has_changed(repo, tmp_path, command, change):
+    repo.write({"../site-packages/other.py": "", "../empty": "", "../short": "1", "../user/bin/tool": ""})
+    repo.env["PATH"] += f":{tmp_path}/user/bin"
+    repo.write({"BUILD": step("t", f"exec > out\n{command.format(top=tmp_path)}", [])})
+    _, before = build(repo)
+    assert build(repo) == ("up-to-date", before)
+    repo.write({f"../{change}": "# new"})
+    source, after = build(repo)
+    assert source == "local" and after != before
+
+
+def test_a_library_that_could_not_be_loaded_counts_once_it_can(repo, tmp_path):
+    def install(name, *flags):
+        compiled(tmp_path / f"lib/lib{name}.so", "", "-shared", "-Wl,--no-as-needed", *flags)
+
+    compiled(repo.root / "tool", 'int main() { puts(dlopen("libextra.so", 1) ? "yes" : "no"); }', "-ldl")
+    repo.write({"BUILD": step("t", "./tool > out", ["tool"])})
+    repo.env["LD_LIBRARY_PATH"] = f"{tmp_path}/lib"
+    assert [build(repo), build(repo)] == [("local", "no"), ("up-to-date", "no")]
+    install("needed")
+    install("extra", f"-L{tmp_path}/lib", "-lneeded")
+    (tmp_path / "lib/libneeded.so").unlink()
+    assert build(repo) == ("local", "no")
+    install("needed")
+    assert build(repo) == ("local", "yes")
+
+
+def test_a_library_that_is_installed_for_the_whole_system_counts(repo, tmp_path):
+    compiled(repo.root / "tool", 'int main() { puts(dlopen("libextra.so.1", 1) ? "yes" : "no"); }', "-ldl")
+    compiled(tmp_path / "lib/libextra.so.1", "", "-shared", "-Wl,-soname,libextra.so.1")
+    repo.write({"BUILD": step("t", "./tool > out", ["tool"]), "../ld.so.conf": f"{tmp_path}/lib"})
+    settle(repo)
+    script = 'ldconfig -iX -f ../ld.so.conf -C ../ld.so.cache; mount --bind ../ld.so.cache /etc/ld.so.cache; "$@"'
+    tk = (sys.executable, "-m", "toolkit", "build")
+    repo.run(*in_namespace("--map-root-user"), "bash", "-ec", f"PATH+=:/sbin {script}", "-", *tk)
+    assert repo.read("dist/t/out") == "yes\n"
+
+
+def test_a_pass_is_not_reused_after_a_module_on_pythonpath_or_the_installed_vendor_changes(repo, tmp_path):
     kernel, module = "../cann/opp/vendors/mine/kernel.o", "../modules/helper.py"
     test = "import os, helper\ndef test(): assert open(os.environ['ASCEND_OPP_PATH'] + helper.KERNEL).read() == 'good'"
     good = {kernel: "good", module: "KERNEL = '/vendors/mine/kernel.o'"}
     repo.write({"BUILD": "python_tests(name='t')", "test_op.py": test, **good})
     repo.env |= {"ASCEND_OPP_PATH": f"{tmp_path}/cann/opp", "PYTHONPATH": f"{tmp_path}/modules"}
-    repo.env |= {"TK_OBSERVE_CC": compiler, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    repo.env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     repo.tk("test")
     for path in good:
         repo.write({path: "KERNEL = '/bad'"})

@@ -46,7 +46,7 @@ def test_it_compiles_with_no_warning(tmp_path):
 
 @pytest.mark.parametrize("flags", [(), ("-O2", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64")], ids=["plain", "64"])
 def test_every_call_is_seen(scene, flags):
-    check_every_call(scene, scene.compile("calls", CALLS, *flags))
+    check_every_call(scene, scene.compile("calls", CALLS, "-ldl", *flags))
 
 
 @pytest.mark.skipif(not (shutil.which(CROSS_COMPILER) and shutil.which("qemu-aarch64")), reason="needs gcc and qemu")

@@ -81,13 +81,26 @@ def test_a_module_counts_when_python_reads_only_its_bytecode(scene):
 
 
 def test_a_scan_of_the_checkout_makes_no_input_but_a_glob_does(scene):
-    scene.write({f"checkout/{name}": "" for name in ("README.md", "tests/a.cpp", "conf/a.cfg", "conf/x.txt", "f/flag")})
+    scene.write(
+        {f"checkout/{name}": "1" for name in ("README.md", "tests/a.cpp", "conf/a.cfg", "conf/x.txt", "f/flag")}
+    )
     scene.run("git init -q")
-    record = scene.watch("find tests conf README.md -size +1; git status > /dev/null; cat conf/*.cfg; [ -f f/flag ]")
-    scene.run("echo more > README.md; rm tests/a.cpp; touch tests/b.cpp conf/y.txt; git add .")
+    script = "find tests README.md -size +1; git status > /dev/null; cat $(find conf -name '*.cfg'); [ -f f/flag ]"
+    record = scene.watch(script)
+    scene.run("echo more >> README.md; rm tests/a.cpp; touch tests/b.cpp conf/y.txt; git add .")
     assert (record.is_local, scene.differences(record)) == (False, [])
     scene.run("touch conf/b.cfg; rm f/flag")
     assert scene.differences(record) == ["the list of conf/*.cfg changed", "f/flag is gone"]
+
+
+@pytest.mark.parametrize("script", ["cat conf/*.cfg 2>&1 || true", "cp -r conf $OTHER/copy", "tar c conf | cksum"])
+def test_the_first_file_of_its_kind_counts_in_a_folder_that_is_taken_whole(scene, script):
+    scene.write({"checkout/conf/x.txt": "", "checkout/empty": ""})
+    record = scene.watch(f"{script}; [ ! -s empty ]", declared={"conf/x.txt"})
+    scene.run("rm -rf $OTHER/copy")
+    assert (record.is_local, scene.differences(record)) == (False, [])
+    scene.run("touch conf/first.cfg; echo 1 > empty")
+    assert scene.differences(record) == ["the list of files in conf changed", "empty changed"]
 
 
 @pytest.mark.parametrize("folder", [".", "../linked"])

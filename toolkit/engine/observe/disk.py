@@ -6,12 +6,13 @@ import os
 import stat
 from functools import cached_property
 
-from toolkit.engine.digests import FOLDER, digest_bytes, kind_of
+from toolkit.engine.digests import FOLDER, kind_of
 from toolkit.engine.facts import FileFacts
 from toolkit.engine.observe.library import LOG, user_folder
-from toolkit.engine.observe.record import CONTENT, DESTINATION, MATCHES, NAMES, TYPE
-from toolkit.engine.observe.roots import Roots
+from toolkit.engine.observe.record import CHECKOUT, CONTENT, DESTINATION, MATCHES, NAMES, TYPE
+from toolkit.engine.observe.roots import LOADER, LOADER_CACHE, SYSTEM, Roots
 from toolkit.engine.signatures import MISSING, UNSETTLED, is_settled, signature_of
+from toolkit.secret_values import fingerprint
 
 _DIGITS = 32
 _LARGE = 1 << 16
@@ -32,13 +33,15 @@ class Disk:
     def answer(self, question: str, roots: Roots) -> str:
         """A root may stand for several folders, as PATH does. The answer then lists what each of them has."""
         kind, root, rest = question.split(":", 2)
-        return " ".join(filter(None, [self._look(kind, path, roots) for path in roots.paths(root, rest)]))
+        if root == LOADER and LOADER_CACHE not in self.signatures:
+            self._look(TYPE, SYSTEM, LOADER_CACHE, roots)
+        return " ".join(filter(None, [self._look(kind, root, path, roots) for path in roots.paths(root, rest)]))
 
     def save(self) -> None:
         if "_large" in vars(self):
             self._large.save()
 
-    def _look(self, kind: str, path: str, roots: Roots) -> str:
+    def _look(self, kind: str, root: str, path: str, roots: Roots) -> str:
         suffix = None
         if kind == MATCHES:
             path, _, suffix = path.rpartition("/*")
@@ -55,16 +58,19 @@ class Disk:
         self.signatures.setdefault(path, signature)
         try:
             if kind == DESTINATION:
-                return _digest(roots.locate(os.path.realpath(path)))
+                return fingerprint(roots.locate(os.path.realpath(path)))
             if kind in (NAMES, MATCHES) and what == FOLDER:
                 names = counted_names(path, suffix)
-                return _digest(names) if names or kind == NAMES else ""
+                return fingerprint(names) if names or kind == NAMES else ""
             if kind == CONTENT and stat.S_ISREG(status.st_mode):
                 return what[0] + self._content(path, signature, status.st_size)
         except OSError:
             self.signatures[path] = MISSING
             return _UNREADABLE
-        return what
+        if what == FOLDER:
+            return what
+        # In the checkout, an edit of a file that the run only looked at must not be a miss.
+        return f"{what}{min(status.st_size, 1) if root == CHECKOUT else status.st_size}"
 
     def _content(self, path: str, signature: int, size: int) -> str:
         if LOG in os.environ:  # Another tk is observing this one, and must see the file as read.
@@ -88,7 +94,3 @@ def counted_names(folder: str, suffix: str | None = None) -> list[str]:
 def suffix_of(name: str) -> str:
     """A library's version is no part of it."""
     return ".so" if ".so." in name else os.path.splitext(name)[1]
-
-
-def _digest(value: object) -> str:
-    return digest_bytes(ascii(value).encode())[:_DIGITS]

@@ -11,7 +11,6 @@ from toolkit.engine.observe.events import (
     ABSENT,
     EXEC,
     FAILED_EXEC,
-    LISTED,
     PROBED,
     READ,
     RESOLVED,
@@ -24,8 +23,8 @@ from toolkit.engine.observe.record import CHECKOUT
 from toolkit.engine.observe.roots import IGNORED, PRIVATE, SYSTEM, Roots, parent_of
 from toolkit.engine.observe.spelling import Speller, source_of
 
-_GO_BY_TIMES = frozenset(("make", "gmake", "ninja", "ninja-build", "ccache"))
-"""These use what they made from a file earlier, after only a `stat` of it."""
+_GO_BY_TIMES = frozenset(("make", "gmake", "ninja", "ninja-build", "ccache", "stat"))
+"""What these do depends on a file's size and times, so their `stat` counts as a read."""
 _LETTERS = {EXEC: READ, STARTED: READ, FAILED_EXEC: PROBED}
 _PER_PROCESS = ("/proc/", "/dev/")
 _GIT = ("git", "git-", "git ")
@@ -33,7 +32,7 @@ _GIT_REF = re.compile(r"/\.git/(worktrees/[^/]+/(\.\./\.\./)?)?(HEAD|packed-refs
 _NEVER = float("inf")
 
 
-class Inputs:
+class InputEvents:
     def __init__(self, events: Sequence[Event], roots: Roots, speller: Speller) -> None:
         self._events = events
         self._roots = roots
@@ -48,7 +47,7 @@ class Inputs:
         self._first_write: dict[str, float] = {"": _NEVER}
 
     def __iter__(self) -> Iterator[Event]:
-        """With normal paths. The letters are READ, PROBED, ABSENT, LISTED, RESOLVED and LIBRARIES."""
+        """With normal paths. The letters are READ, PROBED, ABSENT, LISTED, RESOLVED, LIBRARIES and SOUGHT."""
         events, speller = self._events, self._speller
         for position, (letter, program, spelt) in enumerate(events):
             if letter in (WROTE, TARGET) or (program[:4] in _GIT and not self._counts_for_git(program, spelt)):
@@ -103,16 +102,3 @@ class Inputs:
 
     def _counts(self, path: str, until: float) -> bool:
         return bool(path) and self._roots.locate(path)[0] != IGNORED and not self.is_own(path, until)
-
-
-def whole_folders(folders: Sequence[str]) -> Iterator[Event]:
-    """The events of a run that reads all that these folders hold."""
-    seen = set()
-    for top in filter(os.path.isabs, folders):
-        yield (READ if os.path.exists(top) else ABSENT), "", top
-        for folder, below, files in os.walk(top, followlinks=True):
-            again = (real := os.path.realpath(folder)) in seen
-            seen.add(real)
-            below[:] = [name for name in below if not again and name[0] != "." and name != "__pycache__"]
-            yield LISTED, "", folder
-            yield from ((READ, "", path) for name in files if os.path.exists(path := f"{folder}/{name}"))

@@ -26,7 +26,7 @@ _FLAGS = ("-shared", "-fPIC", "-O2", "-std=gnu11", "-fvisibility=hidden", "-U_FO
 _LINKING = ("-Wl,--version-script=versions.map", "-Wl,-z,noseparate-code", "-ldl")  # Fewer mappings load faster.
 
 
-class Library(NamedTuple):
+class Preload(NamedTuple):
     path: str
     problem: str = ""
     """Why there is no `path`."""
@@ -64,13 +64,13 @@ def compile_command(compiler: str, output: str) -> list[str]:
     return [compiler, *_FLAGS, *sources, *_LINKING, "-o", output]
 
 
-def find_library() -> Library:
+def find_library() -> Preload:
     if not (folder := user_folder()):
-        return Library("", "no temporary folder can hold the observer; set TMPDIR to one that allows programs")
+        return Preload("", "no temporary folder can hold the observer; set TMPDIR to one that allows programs")
     try:
         libc = os.confstr("CS_GNU_LIBC_VERSION")
     except (OSError, ValueError):
-        return Library("", "the observer needs glibc")
+        return Preload("", "the observer needs glibc")
     chosen = os.environ.get(COMPILER, "")
     path = (
         f"{folder}/{digest_bytes(ascii((_sources(), _FLAGS, libc, os.uname().machine, chosen)).encode())[:16]}{_SUFFIX}"
@@ -81,8 +81,8 @@ def find_library() -> Library:
                 if not os.path.exists(path):
                     _compile(chosen, path)
         except (TkError, OSError) as error:
-            return Library("", str(error))
-    return Library(path)
+            return Preload("", str(error))
+    return Preload(path)
 
 
 @cache

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from toolkit.engine.observe.disk import Disk
-from toolkit.engine.observe.library import REDIRECT, Library, find_library
+from toolkit.engine.observe.library import REDIRECT, Preload, find_library
 from toolkit.engine.observe.record import BLIND, CHECKOUT, MATCHES, NAMES, OBSERVER, Facts, Record
 from toolkit.engine.observe.roots import VARIABLES, Roots
 from toolkit.engine.observe.scope import Scope
@@ -27,7 +27,7 @@ class Observer:
         """`own_folders` are tk's cache and state, which are no input of any run."""
         self.disk = Disk()
         self._own_folders = [os.fspath(folder) for folder in own_folders]
-        self._library: Library | None = None
+        self._library: Preload | None = None
         self._roots: dict[object, Roots] = {}
         self._answers: dict[Roots, dict[str, str]] = {}
         self._good: set[tuple[Roots, str]] = set()
@@ -35,7 +35,7 @@ class Observer:
         self._lock = threading.RLock()
 
     @property
-    def library(self) -> Library:
+    def library(self) -> Preload:
         with self._lock:
             self._library = self._library or find_library()
             return self._library

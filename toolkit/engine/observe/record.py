@@ -12,8 +12,8 @@ from functools import cached_property
 from toolkit.engine.digests import digest_bytes
 
 CONTENT, TYPE, NAMES, MATCHES, DESTINATION = "content", "type", "names", "matches", "destination"
-"""What can be true of a path: a file's bytes; whether it is missing, a file or a folder; the names in a folder;
-those names that end in a suffix, for a path such as `folder/*.so`; and where its links lead."""
+"""What can be true of a path: a file's bytes; whether it is missing, a folder or a file of some size; the names in a
+folder; those names that end in a suffix, for a path such as `folder/*.so`; and where its links lead."""
 
 CHECKOUT = "."
 """The name of the checkout among the roots."""

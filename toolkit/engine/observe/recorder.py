@@ -11,10 +11,11 @@ from contextlib import suppress
 from functools import cached_property
 
 from toolkit.engine.observe.disk import Disk, counted_names, suffix_of
-from toolkit.engine.observe.events import ABSENT, LIBRARIES, LISTED, PROBED, READ, RESOLVED, Event
-from toolkit.engine.observe.inputs import Inputs
+from toolkit.engine.observe.events import ABSENT, LIBRARIES, LISTED, PROBED, READ, RESOLVED, SOUGHT, Event
+from toolkit.engine.observe.implied import with_implied
+from toolkit.engine.observe.inputs import InputEvents
 from toolkit.engine.observe.record import CHECKOUT, CONTENT, DESTINATION, MATCHES, NAMES, TYPE, Facts, Record, question
-from toolkit.engine.observe.roots import HOME, LIBRARY_PATH, PATH, PRIVATE, PYTHON, SYSTEM, Roots, parent_of
+from toolkit.engine.observe.roots import HOME, LIBRARY_PATH, LOADER, PATH, PRIVATE, PYTHON, SYSTEM, Roots, parent_of
 from toolkit.engine.observe.scope import Scope
 from toolkit.engine.observe.spelling import Speller
 from toolkit.engine.trees import lineage
@@ -22,6 +23,9 @@ from toolkit.engine.trees import lineage
 _CMAKE_FILES = ("/CMakeLists.txt", ".cmake")
 _USUAL_IN_HOME = ("", "/.cache", "/.config", "/.cmake", "/.local", "/.local/share")
 _FOR_ALL_PACKAGES = re.compile(r"(/(usr|local|opt|etc|s?bin|lib\w*|include|share|cmake|pkgconfig|\w+-linux-gnu))*")
+_CMAKE_SEARCHES = re.compile(r"/((include|lib(x?32|64)?|share|cmake|CMake|s?bin)/.*)?")
+_TAKE_ALL = frozenset(("bash", "dash", "sh", "zsh", "ls", "cp", "tar"))
+"""These list a folder only to use what is in it."""
 _LIBRARY = re.compile(r"/lib[^/]*\.so(\.[^/]*)?$")
 
 _Name = tuple[str, str, str]
@@ -34,9 +38,11 @@ class Recorder:
         self._roots = roots
         self._started_ns = started_ns
         self._speller = Speller()
-        self.inputs = Inputs(events, roots, self._speller)
+        self.inputs = InputEvents(list(with_implied(events, roots)), roots, self._speller)
         self._programs: dict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         """For each letter and path, the programs."""
+        self._readers: dict[str, set[str]] = {}
+        """Of each file, even one that the key holds."""
         self._private: set[_Name] = set()
 
     def record(self, disk: Disk, notes: dict[str, str]) -> Record:
@@ -44,6 +50,7 @@ class Recorder:
         for letter, program, path in self.inputs:
             if self._scope.cmake or not self._is_cmakes(program, path):
                 self._programs[letter][path].add(program)
+        self._readers = dict(self._programs[READ])
         inside, outside, private = dict[str, str](), notes, dict[str, str]()
         for name in dict.fromkeys(self._names()):
             is_private = name[1] == PRIVATE or name in self._private
@@ -68,17 +75,23 @@ class Recorder:
             (ABSENT, self._absent),
             (LISTED, self._listed),
             (LIBRARIES, self._libraries),
+            (SOUGHT, lambda path, *_: [(TYPE, LOADER, path)]),
         ):
             touched = self._programs[letter]
             for path, programs in list(touched.items()):
                 root, rest = self._roots.locate(path)
-                # CMake searches beside each folder on PATH, and that must not keep every build local.
-                is_search = programs == {"cmake"} and letter != READ and path.startswith(self._roots.prefixes)
-                left_out = (is_search and root == PRIVATE) or self._is_declared(path, root, rest)
-                names = [] if left_out else list(name_for(path, root, rest))
+                if root == PRIVATE and programs == {"cmake"} and letter in (PROBED, ABSENT, LISTED):
+                    root, rest = self._beside_path(path)
+                names = [] if self._is_declared(path, root, rest) else list(name_for(path, root, rest))
                 if not names and letter != LISTED:
                     del touched[path]
                 yield from names
+
+    def _beside_path(self, path: str) -> tuple[str, str]:
+        """CMake looks for packages above each folder on PATH. Named from there, that keeps no result local."""
+        rests = (path[len(top) :] for top in map(parent_of, self._roots.folders[PATH]) if path.startswith(top))
+        rest = next((rest for rest in rests if _CMAKE_SEARCHES.fullmatch(f"{rest}/")), None)
+        return (PRIVATE, path) if rest is None else (PATH, f"/..{rest}")
 
     def _is_declared(self, path: str, root: str, rest: str) -> bool:
         declared = self._scope.declared
@@ -96,6 +109,8 @@ class Recorder:
         yield CONTENT, root, rest
         if library := _LIBRARY.search(path):  # The loader has looked for it in each of these folders.
             yield TYPE, LIBRARY_PATH, library[0]
+            if root == SYSTEM:
+                yield TYPE, LOADER, library[0]
 
     def _resolved(self, path: str, root: str, rest: str) -> Iterator[_Name]:
         if path in self._roots.above:
@@ -150,10 +165,27 @@ class Recorder:
         return {above for folder in folders for above in lineage(folder)}
 
     def _listed(self, path: str, root: str, rest: str) -> Iterator[_Name]:
-        if root == CHECKOUT and "/.git/" not in rest:
+        if root == CHECKOUT and "/.git/" not in rest and not self._takes_any_name(path):
             yield from self._globbed(path, rest)
-        elif not self._holds_all_installs(path, root, rest):
+        elif self._is_listing_kept(path, root, rest):
             yield NAMES, root, rest
+
+    def _takes_any_name(self, folder: str) -> bool:
+        """Whether a new file of any name may be used, as by a program that listed the folder and read all of it."""
+        listers, paths = self._programs[LISTED][folder], []
+        with suppress(OSError):
+            paths = [f"{folder}/{name}" for name in counted_names(folder)]
+        if not self._scope.every_listing or folder in (self._scope.checkout, self._scope.original):
+            return False
+        if any(self._roots.locate(path)[0] != CHECKOUT or self.inputs.is_own(path) for path in paths):
+            return False  # Its names change with each run.
+        files = [self._readers.get(path, set()) for path in paths if not os.path.isdir(path)]
+        return not listers.isdisjoint(_TAKE_ALL) or bool(files and listers.intersection(*files))
+
+    def _is_listing_kept(self, path: str, root: str, rest: str) -> bool:
+        if path in self._roots.temporary:
+            return False
+        return self._scope.every_listing or not _holds_all_installs(path, root, rest)
 
     def _globbed(self, folder: str, rest: str) -> Iterator[_Name]:
         """A run that read every `*.x` in a folder that it listed will read a new one too."""
@@ -169,18 +201,14 @@ class Recorder:
                     yield MATCHES, CHECKOUT, f"{rest}/*{suffix}"
 
     def _libraries(self, path: str, root: str, rest: str) -> Iterator[_Name]:
-        if self._scope.growing and f"{path}/".startswith(f"{self._scope.growing}/"):
+        if path in self._roots.folders[LIBRARY_PATH] or path in self._roots.temporary:
+            return
+        if self._scope.growing in lineage(path) or _holds_all_installs(path, root, rest):
+            # Many libraries come and go here. Only one that would hide a loaded library counts.
             loaded = filter(None, map(_LIBRARY.search, self._programs[READ]))
             yield from ((TYPE, root, rest + library[0]) for library in loaded)
-        elif not (path in self._roots.folders[LIBRARY_PATH] or self._holds_all_installs(path, root, rest)):
+        else:
             yield from [(MATCHES, root, f"{rest}/*.so")] if _mode(path) else self._absent(path, root, rest)
-
-    def _holds_all_installs(self, path: str, root: str, rest: str) -> bool:
-        """If the names in such a folder counted, any `apt install` or `pip install` would be a miss."""
-        if path.endswith("-packages"):
-            return not self._scope.test  # A test may skip itself for want of a module.
-        shared = _FOR_ALL_PACKAGES.fullmatch(rest if root == PYTHON else path)
-        return bool(shared) or (root, rest) == (PATH, "") or path in self._roots.temporary
 
     def _changed(self) -> Iterator[str]:
         """The inputs that are no longer as the run saw them."""
@@ -195,13 +223,19 @@ class Recorder:
         yield from filter(_mode, self._programs[ABSENT])
         for folder in self._programs[LISTED]:
             root, rest = self._roots.locate(folder)
-            if root != CHECKOUT and self._is_new(folder) and not self._holds_all_installs(folder, root, rest):
+            if root != CHECKOUT and self._is_new(folder) and self._is_listing_kept(folder, root, rest):
                 with suppress(OSError):
                     paths = (f"{folder}/{name}" for name in counted_names(folder))
                     yield from (p for p in paths if os.path.isfile(p) and self._is_new(p) and not self.inputs.is_own(p))
 
     def _is_new(self, path: str) -> bool:
         return bool(_mode(path)) and os.stat(path).st_ctime_ns > self._started_ns
+
+
+def _holds_all_installs(path: str, root: str, rest: str) -> bool:
+    """Whether any `apt install` or `pip install` may change the names in this folder."""
+    shared = _FOR_ALL_PACKAGES.fullmatch(rest if root == PYTHON else path)
+    return bool(shared) or path.endswith("-packages") or (root, rest) == (PATH, "")
 
 
 def _mode(path: str) -> int:

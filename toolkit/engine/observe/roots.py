@@ -5,23 +5,28 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 
 from toolkit.engine.observe.record import CHECKOUT
 from toolkit.engine.observe.scope import Scope
 from toolkit.engine.scratch import NAME_DIGITS, SHORT_FOLDER, temporary_folder
+from toolkit.engine.trees import lineage
+from toolkit.locations import CANN_VARIABLES
 
 SYSTEM = ""
 """The root of what is installed for all to see. Such paths are named in full."""
 PRIVATE = "private"
 """The root of what lies outside all others. Such paths are named in full too."""
 IGNORED = "ignored"
+LOADER, LOADER_CACHE = "loader", "/etc/ld.so.cache"
+"""The root of the libraries that the loader finds with no search path, and the file that lists them."""
 HOME, PATH, LIBRARY_PATH, PYTHON = "HOME", "PATH", "LD_LIBRARY_PATH", "python"
 
 _GIVEN = "+"
 """Starts the name of each of a scope's own `roots`."""
-_CANN_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "BASE_LIBS_PATH", "ASCEND_AICPU_PATH")
 _ROOT_VARIABLES = (
-    *_CANN_VARIABLES,
+    *CANN_VARIABLES,
     *("ASCEND_OPP_PATH", "ASCEND_CUSTOM_OPP_PATH", "ASCEND_3RD_LIB_PATH", "BASH_ENV"),
     *(PATH, LIBRARY_PATH, "PYTHONPATH", "LIBRARY_PATH", "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
@@ -31,13 +36,12 @@ VARIABLES = (*_ROOT_VARIABLES, "PYTHONUSERBASE", "CCACHE_DIR", "CCACHE_TEMPDIR",
 
 _SYSTEM_FOLDERS = ("/usr", "/opt", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/snap")
 _USERS_FOLDERS = ("/dev/shm", "/run/media")
-# These differ on every machine, or change all the time.
+# These change all the time, or libc reads them in every program.
 _IGNORED_FOLDERS = (
-    *("/proc", "/sys", "/dev", "/run", "/var/run", "/var/lock", "/var/log", "/var/cache"),
-    *("/usr/lib/locale", "/usr/share/locale", "/usr/share/zoneinfo", "/etc/localtime", "/etc/timezone"),
-    *("/etc/ld.so.cache", "/etc/mtab", "/etc/machine-id", "/etc/hostname", "/etc/hosts", "/etc/resolv.conf"),
-    *("/etc/passwd", "/etc/group", "/etc/ssl", "/etc/pki", "/etc/selinux", "/etc/ccache.conf"),
+    *("/proc", "/sys", "/dev", "/run", "/var/run", "/var/lock", "/etc/mtab", "/etc/selinux", "/etc/ccache.conf"),
+    *("/usr/lib/locale", "/usr/share/locale", "/etc/passwd", "/etc/group", "/etc/hosts"),
 )
+_LOADER_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", f"/usr/lib/{os.uname().machine}-linux-gnu")
 _DISTRIBUTION = re.compile(r"/(usr/(local/)?)?(s?bin|lib[^/]*|include|share|etc)(/|$)|/usr(/local)?$|/opt$")
 """Where the package manager and `make install` put things. These are named in full, even on a search path."""
 _SCRATCH = re.compile(rf"tk-([0-9a-f]{{{NAME_DIGITS}}}|kept-|user-)")
@@ -81,8 +85,6 @@ class Roots:
         for name, folders in reversed(wanted):  # If a folder has two names, the first wins.
             self._mark(name, folders)
             self.above.update(_lineages(folders))
-        self.prefixes = tuple(f"{parent_of(folder)}/" for folder in self.folders[PATH])
-        """CMake looks for packages in the folder above each one on PATH."""
         self._found: dict[str, tuple[str, int]] = {}
 
     def locate(self, path: str) -> tuple[str, str]:
@@ -94,7 +96,19 @@ class Roots:
 
     def paths(self, root: str, rest: str) -> list[str]:
         """What a name stands for here: one path for each folder of the root."""
-        return [folder + rest or "/" for folder in self.folders.get(root, ())]
+        if root == LOADER:
+            return self._installed.get(rest) or [folder + rest for folder in _LOADER_FOLDERS]
+        paths = [folder + rest or "/" for folder in self.folders.get(root, ())]
+        return list(map(os.path.normpath, paths)) if rest.startswith("/..") else paths
+
+    @cached_property
+    def _installed(self) -> dict[str, list[str]]:
+        """The libraries in the loader's cache, by `/NAME`."""
+        found: dict[str, list[str]] = {}
+        with suppress(OSError), open(LOADER_CACHE, "rb") as stream:
+            for path in sorted(set(re.findall(r"\0(/[^\0]+)", os.fsdecode(stream.read())))):
+                found.setdefault(path[path.rindex("/") :], []).append(path)
+        return found
 
     def _of_folder(self, folder: str) -> tuple[str, int]:
         missing = []
@@ -137,7 +151,7 @@ class Roots:
         yield from ((_GIVEN + name.replace(":", "_"), [folder]) for name, folder in scope.roots.items())
         yield from ((name, env.get(name, "").split(":")) for name in _ROOT_VARIABLES)
         # CANN's `latest` is a folder of links into the release beside it.
-        homes = (os.path.normpath(env.get(name, "")) for name in _CANN_VARIABLES)
+        homes = (os.path.normpath(env.get(name, "")) for name in CANN_VARIABLES)
         yield "CANN releases", [parent_of(home) for home in homes if home.endswith("/latest")]
         pythons = (folder for folder in env.get(PATH, "").split(":") if os.path.isfile(f"{folder}/python3"))
         yield PYTHON, list(filter(_is_python, [os.path.dirname(os.path.normpath(next(pythons, "/")))]))
@@ -161,7 +175,4 @@ def _is_python(folder: str) -> bool:
 
 def _lineages(folders: Iterable[str]) -> Iterator[str]:
     for folder in filter(None, folders):
-        for path in (folder, os.path.realpath(folder)):
-            while path:
-                yield path
-                path = parent_of(path)
+        yield from (*lineage(folder), *lineage(os.path.realpath(folder)))

@@ -28,7 +28,5 @@ class Scope:
     """The checkout of which `checkout` is a work copy, if it is one."""
     cmake: bool = True
     """If false, the checkout's CMake files do not count, nor what only CMake looks at there."""
-    strict: bool = False
-    """If true, a result is not cached when tk cannot see all that the run read. Unsandboxed actions are always so."""
-    test: bool = False
-    """If true, the list of Python packages counts; and if tk cannot see all, so do PYTHONPATH and the vendors."""
+    every_listing: bool = True
+    """If false, the names in a folder such as `/usr/lib` or `site-packages` do not count, so an install is no miss."""

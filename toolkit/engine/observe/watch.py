@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 from toolkit.engine.observe import events
 from toolkit.engine.observe.events import Event, EventLog, unseen_programs
-from toolkit.engine.observe.inputs import whole_folders
+from toolkit.engine.observe.implied import LDCONFIG
 from toolkit.engine.observe.library import LOG
 from toolkit.engine.observe.record import BLIND, CONTENT, DESTINATION, MATCHES, NAMES, OBSERVER, TYPE, Facts, Record
 from toolkit.engine.observe.recorder import Recorder
-from toolkit.engine.observe.roots import Roots
+from toolkit.engine.observe.roots import LOADER, Roots
 from toolkit.engine.observe.scope import Scope
 
 if TYPE_CHECKING:
@@ -99,14 +99,12 @@ class Watch:
         notes = {OBSERVER: ""} if self._programs and not self._log else {}
         if blind := self._blind or self._why_blind(logged):
             notes[BLIND] = blind
-            if self.scope.test:
-                logged += whole_folders(_installed_code(self.scope.env))
         return self._recorder([*logged, *self._included]).record(self.observer.disk, notes)
 
     def _why_blind(self, logged: list[Event]) -> str:
         if self._log and not self._log.is_whole():
             return "the run used too many paths, or one that is too long"
-        if unseen := unseen_programs(logged, self._programs):
+        if unseen := [name for name in unseen_programs(logged, self._programs) if name not in LDCONFIG]:
             return f"{unseen[0]} cannot be observed; it may be static, set-user-ID or written in Go"
         return ""
 
@@ -117,6 +115,9 @@ class Watch:
 def _events_of(facts: Facts, roots: Roots) -> Iterator[Event]:
     for key, answer in facts.answers.items():
         kind, root, rest = key.split(":", 2)
+        if root == LOADER:
+            yield events.SOUGHT, "", rest
+            continue
         if kind == MATCHES:
             rest, _, suffix = rest.rpartition("/*")
             letter = events.LIBRARIES if suffix == ".so" else events.LISTED
@@ -124,9 +125,3 @@ def _events_of(facts: Facts, roots: Roots) -> Iterator[Event]:
             letter = _LETTERS.get(kind, "") if answer else events.ABSENT
         for path in roots.paths(root, rest) if letter and key != OBSERVER else ():
             yield letter if os.path.exists(path) else events.ABSENT, "", path
-
-
-def _installed_code(env: Mapping[str, str]) -> list[str]:
-    lists = (env.get(name, "") for name in ("PYTHONPATH", "ASCEND_CUSTOM_OPP_PATH"))
-    vendors = [f"{env['ASCEND_OPP_PATH']}/vendors"] if env.get("ASCEND_OPP_PATH") else []
-    return [*(folder for value in lists for folder in value.split(":")), *vendors]

@@ -79,7 +79,7 @@ OPEN_FAMILY(64)
 #define PROBE(name, parameters, call, folder) LOOK(int, name, parameters, call, PROBED, result == 0, folder)
 
 /* Programs for glibc before 2.33 call __xstat, and later ones call stat. dlsym finds only one of the two. */
-#define RAW_STAT(folder, flags) syscall(SYS_newfstatat, folder, path, status, flags)
+#define RAW_STAT(folder, flags) system_call(SYS_newfstatat, folder, path, status, flags)
 #define STAT(name, old_name, parameters, arguments, folder, flags)                               \
     PROBE(name, parameters, NEXT(name) ? NEXT(name) arguments : RAW_STAT(folder, flags), folder) \
     PROBE(old_name, (int version UNUSED, UNPACK parameters), RAW_STAT(folder, flags), folder)
@@ -131,19 +131,104 @@ WRAP(void *, fdopendir, (int descriptor)) {
 SCANDIR(scandir)
 SCANDIR(scandir64)
 
-/* libc's glob would call its own functions, which no wrapper sees. versions.map keeps older callers away. */
-#define GLOB(name)                                                                                           \
-    WRAP(int, name, (const char *pattern, int flags, void *on_error, glob_t *found)) {                       \
-        if (flags & GLOB_ALTDIRFUNC) return NEXT_SINCE(name, "GLIBC_2.27")(pattern, flags, on_error, found); \
-        found->gl_opendir = wrap_opendir;                                                                    \
-        found->gl_readdir = (void *)readdir;                                                                 \
-        found->gl_closedir = (void *)closedir;                                                               \
-        found->gl_stat = (void *)wrap_stat;                                                                  \
-        found->gl_lstat = (void *)wrap_lstat;                                                                \
-        return NEXT_SINCE(name, "GLIBC_2.27")(pattern, flags | GLOB_ALTDIRFUNC, on_error, found);            \
+LOOK(int, scandirat, (int at, const char *path, void *names, void *keep, void *order),
+     NEXT(scandirat)(at, path, names, keep, order), LISTED, result >= 0, at)
+LOOK(int, scandirat64, (int at, const char *path, void *names, void *keep, void *order),
+     NEXT(scandirat64)(at, path, names, keep, order), LISTED, result >= 0, at)
+
+WRAP(ssize_t, getdents64, (int descriptor, void *to, size_t size)) {
+    ssize_t length = system_call(SYS_getdents64, descriptor, to, size);
+    if (length >= 0) note(LISTED, descriptor, ".");
+    return length;
+}
+
+/* These walk a tree with libc's own functions, which no wrapper sees. */
+#define WALK_FAMILY(bits)                                                            \
+    WRAP(int, ftw##bits, (const char *path, void *visit, int most)) {                \
+        note(WALKED, AT_FDCWD, path);                                                \
+        return NEXT(ftw##bits)(path, visit, most);                                   \
+    }                                                                                \
+    WRAP(int, nftw##bits, (const char *path, void *visit, int most, int flags)) {    \
+        note(WALKED, AT_FDCWD, path);                                                \
+        return NEXT_SINCE(nftw##bits, "GLIBC_2.3.3")(path, visit, most, flags);      \
+    }                                                                                \
+    WRAP(void *, fts##bits##_open, (char *const paths[], int flags, void *order)) {  \
+        for (char *const *path = paths; *path; path++) note(WALKED, AT_FDCWD, *path); \
+        return NEXT(fts##bits##_open)(paths, flags, order);                          \
     }
-GLOB(glob)
-GLOB(glob64)
+WALK_FAMILY()
+WALK_FAMILY(64)
+
+/* glob can be given functions to use in place of libc's own. */
+#define GLOB(wrapper, name, version)                                                         \
+    WRAP(int, wrapper, (const char *pattern, int flags, void *on_error, glob_t *found)) {    \
+        if (!(flags & GLOB_ALTDIRFUNC)) {                                                    \
+            found->gl_opendir = wrap_opendir;                                                \
+            found->gl_readdir = (void *)readdir;                                             \
+            found->gl_closedir = (void *)closedir;                                           \
+            found->gl_stat = (void *)wrap_stat;                                              \
+            found->gl_lstat = (void *)wrap_lstat;                                            \
+        }                                                                                    \
+        return NEXT_SINCE(name, version)(pattern, flags | GLOB_ALTDIRFUNC, on_error, found); \
+    }
+#ifdef __x86_64__
+#define OLDEST "GLIBC_2.2.5"
+#else
+#define OLDEST "GLIBC_2.17"
+#endif
+#define GLOB_FAMILY(bits)                        \
+    GLOB(glob##bits, glob##bits, "GLIBC_2.27")   \
+    GLOB(old_glob##bits, glob##bits, OLDEST)     \
+    __asm__(".symver old_glob" #bits ", glob" #bits "@" OLDEST);
+GLOB_FAMILY()
+GLOB_FAMILY(64)
+
+/* System calls by number. Memory allocators make them while they start, so this must not call dlsym. */
+
+#define SYS_OPENAT2 437 /* Older headers lack these two. They are the same on every machine. */
+#define SYS_FACCESSAT2 439
+
+static long open_by_number(long number, const long *words, int folder, const char *path, int flags) {
+    if (writes(flags) && refuses_write(folder, path, true)) return -1;
+    bool empty = starts_empty(folder, path, flags);
+    long descriptor = system_call(number, words[0], words[1], words[2], words[3]);
+    note_open(descriptor, folder, path, flags, empty);
+    return descriptor;
+}
+
+static long look_by_number(long number, const long *words, enum event event, int folder, const char *path) {
+    long result = system_call(number, words[0], words[1], words[2], words[3], words[4]);
+    note_outcome(event, result >= 0, folder, path);
+    return result;
+}
+
+WRAP(long, syscall, (long number, ...)) {
+    long words[6];
+    TAKE_WORDS(words, number);
+    char *first = (char *)words[0], *second = (char *)words[1];
+    switch (number) {
+#ifdef __x86_64__
+    case SYS_open: return open_by_number(number, words, AT_FDCWD, first, words[1]);
+    case SYS_stat:
+    case SYS_lstat:
+    case SYS_access: return look_by_number(number, words, PROBED, AT_FDCWD, first);
+    case SYS_readlink: return look_by_number(number, words, RESOLVED, AT_FDCWD, first);
+    case SYS_getdents:
+#endif
+    case SYS_getdents64: return look_by_number(number, words, LISTED, words[0], ".");
+    case SYS_openat: return open_by_number(number, words, words[0], second, words[2]);
+    case SYS_OPENAT2: return open_by_number(number, words, words[0], second, words[2] ? *(uint64_t *)words[2] : 0);
+#ifdef SYS_statx
+    case SYS_statx:
+#endif
+    case SYS_newfstatat:
+    case SYS_faccessat:
+    case SYS_FACCESSAT2: return look_by_number(number, words, PROBED, words[0], second);
+    case SYS_readlinkat: return look_by_number(number, words, RESOLVED, words[0], second);
+    case SYS_execve: return execve(first, (char **)words[1], (char **)words[2]);
+    default: return system_call(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    }
+}
 
 /* Writing */
 
@@ -167,7 +252,7 @@ GLOB(glob64)
 
 static bool is_there(int folder, const char *path) {
     char byte;
-    return allows(folder, path, F_OK) || syscall(SYS_readlinkat, folder, path, &byte, 1) >= 0;
+    return allows(folder, path, F_OK) || system_call(SYS_readlinkat, folder, path, &byte, 1) >= 0;
 }
 
 static void note_source(int folder, const char *path) {

@@ -2,10 +2,10 @@
 #include "preload.h"
 
 static bool real_path(int folder, const char *path, char real[PATH_MAX]) {
-    int file = syscall(SYS_openat, folder, path, O_PATH | O_CLOEXEC);
+    int file = system_call(SYS_openat, folder, path, O_PATH | O_CLOEXEC);
     if (file < 0) return false;
     bool found = path_of(file, real);
-    syscall(SYS_close, file);
+    system_call(SYS_close, file);
     return found;
 }
 

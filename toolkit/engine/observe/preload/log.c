@@ -17,33 +17,33 @@ static struct log {
 static const char *program;
 
 void open_log(const char *path, const char *program_name) {
-    int file = syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    int file = system_call(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
     if (file < 0) return;
     if (lseek(file, 0, SEEK_END) == sizeof *shared) {
-        void *memory = (void *)syscall(SYS_mmap, NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0L);
+        void *memory = (void *)system_call(SYS_mmap, NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0L);
         if (memory != MAP_FAILED) {
-            syscall(SYS_madvise, memory, sizeof *shared, MADV_RANDOM); /* Reading ahead would fill pages with zeros. */
+            system_call(SYS_madvise, memory, sizeof *shared, MADV_RANDOM); /* Reading ahead would fill pages with zeros. */
             shared = memory;
         }
     }
-    syscall(SYS_close, file);
+    system_call(SYS_close, file);
     program = program_name;
 }
 
 bool allows(int folder, const char *path, int mode) {
     int error = errno;
-    bool allowed = syscall(SYS_faccessat, folder, path, mode) == 0;
+    bool allowed = system_call(SYS_faccessat, folder, path, mode) == 0;
     errno = error;
     return allowed;
 }
 
 bool path_of(int descriptor, char path[PATH_MAX]) {
-    if (descriptor == AT_FDCWD) return syscall(SYS_getcwd, path, PATH_MAX) > 0 && path[0] == '/';
+    if (descriptor == AT_FDCWD) return system_call(SYS_getcwd, path, PATH_MAX) > 0 && path[0] == '/';
     char link[32] = "/proc/self/fd/", *end = link + strlen(link);
     for (int rest = descriptor; rest >= 10; rest /= 10) end++;
     do *end-- = '0' + descriptor % 10;
     while (descriptor /= 10);
-    long length = syscall(SYS_readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
+    long length = system_call(SYS_readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
     if (length > 0) path[length] = '\0';
     return length > 0 && path[0] == '/';
 }

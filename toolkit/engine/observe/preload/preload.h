@@ -1,7 +1,7 @@
 /* The library that tk preloads into a build. It logs the paths that each process touches.
  *
  * Its code may run after vfork, in a signal handler and inside malloc. So it takes no lock and allocates nothing.
- * It makes its own system calls through syscall(), since the functions of libc would lead back here.
+ * It makes its own system calls through system_call(), since the functions of libc would lead back here.
  */
 #pragma once
 #define _GNU_SOURCE
@@ -33,6 +33,13 @@
         next ? next : (next = find_next(#name, version)); \
     })
 
+/* Any system call has at most six arguments, and the kernel ignores those that it does not need. */
+#define TAKE_WORDS(words, last)                                                \
+    va_list rest;                                                              \
+    va_start(rest, last);                                                      \
+    for (int index = 0; index < 6; index++) words[index] = va_arg(rest, long); \
+    va_end(rest)
+
 /* events.py has the same letters. */
 enum event {
     READ = 'R',
@@ -40,6 +47,8 @@ enum event {
     PROBED = 'P',   /* It exists. */
     ABSENT = 'A',
     LISTED = 'L',
+    WALKED = 'E',   /* libc has listed every folder from here down. */
+    SOUGHT = 'N',   /* dlopen was asked for this path, or for the NAME in /NAME. */
     RESOLVED = 'K', /* The program learnt where the links on this path lead. */
     WROTE = 'W',    /* Nothing is left of what was there before. */
     LIBRARIES = 'D',/* A folder in which the loader searches. */
@@ -51,6 +60,9 @@ enum event {
 /* The variables that steer the library. They are put back whenever a script drops them. */
 enum variable { LOG, REDIRECT, READ_ONLY, VARIABLES };
 extern const char *const variable_names[VARIABLES];
+
+/* system_call.c. It works as syscall() does. */
+long system_call(long number, ...);
 
 /* process.c */
 void set_up(void);

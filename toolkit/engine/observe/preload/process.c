@@ -45,7 +45,7 @@ void *find_next(const char *name, const char *version) {
 void set_up(void) {
     if (program || !environ) return;
     int error = errno;
-    syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable, PATH_MAX - 1);
+    system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable, PATH_MAX - 1);
     program = executable[0] ? strrchr(executable, '/') + 1 : executable;
     char *spare = executable + strlen(executable) + LONGEST_MODE;
     for (enum variable variable = 0; variable < VARIABLES; variable++) {
@@ -111,8 +111,8 @@ static int note_object(struct dl_phdr_info *object, size_t size UNUSED, void *da
 static bool constructed;
 
 /* The start-up code of each shared library calls this hook of gprof, so it runs after each dlopen.
- * A wrapper of dlopen would lose the caller's RUNPATH. LD_AUDIT breaks libraries with static TLS, such as jemalloc,
- * and before glibc 2.35 it corrupts registers on aarch64. */
+ * LD_AUDIT breaks libraries with static TLS, such as jemalloc, and before glibc 2.35 it corrupts registers on
+ * aarch64. */
 EXPORT void __gmon_start__(void) {
     uint64_t key = 0; /* One look in the log stands for all of them, as most programs start many times. */
     if (constructed) dl_iterate_phdr(hash_object, &key);
@@ -121,7 +121,19 @@ EXPORT void __gmon_start__(void) {
     mark_noted(key);
 }
 
-/* What these read counts differently: a step of the build is no configuring, and a question to git is no download. */
+__attribute__((noinline)) static void note_sought(const char *name) {
+    char path[NAME_MAX + 2] = "/";
+    if (strchr(name, '/')) note(SOUGHT, AT_FDCWD, name);
+    else if (*name && strlen(name) <= NAME_MAX) note(SOUGHT, AT_FDCWD, strcat(path, name));
+}
+
+/* The loader finds the caller's RUNPATH by the return address. So this must end in a tail call, as it does at -O2. */
+WRAP(void *, dlopen, (const char *name, int flags)) {
+    if (name && !(flags & RTLD_NOLOAD)) note_sought(name);
+    return NEXT(dlopen)(name, flags);
+}
+
+/* What these read counts differently: `cmake -E` is a step of the build, and these ask git about the commit. */
 static void add_mode(const char *argument) {
     static const char modes[][LONGEST_MODE] = {"cmake -E", "git describe", "git log", "git show", "git rev-parse",
                                                "git rev-list", "git branch", "git tag"};

@@ -16,7 +16,7 @@ EXPORT int wrap_posix_spawn(pid_t *, const char *, const void *, const void *, c
 /* Give 0, or the error. An exec goes straight to the kernel, because dlsym is not safe after vfork. */
 static int really_start(const struct spawn *spawn, const char *path, char *const arguments[],
                         char *const environment[]) {
-    if (!spawn) return syscall(SYS_execve, path, arguments, environment), errno;
+    if (!spawn) return system_call(SYS_execve, path, arguments, environment), errno;
     return NEXT_SINCE(posix_spawn, "GLIBC_2.15")(spawn->child, path, spawn->actions, spawn->attributes, arguments,
                                                  environment);
 }
