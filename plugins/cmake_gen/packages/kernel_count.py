@@ -1,16 +1,23 @@
-"""Estimate how many kernels a package holds, without running its scripts."""
+"""Work out the most kernels that a package can hold, without running its scripts."""
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkit import Chip
     from toolkit.repo import OpFolder, Repository
 
-_LIST = re.compile(r"\{[^{}]*\}")
+IMPL_MODES = "scripts/kernel/binary_config/all_ops_impl_mode.ini"
+
+_MOST = 1_000_000
+_LITERAL = re.compile(r"\{[^{}]*\}")
+_COMPUTED = re.compile(r"\bDataType\s*\([^(){}]*\(")
+_COMBINED = re.compile(r"\b(?:DataType|Format)List\s*\(([^()]*)")
 
 
 def has_kernel(repository: Repository, op: OpFolder, chip: Chip) -> bool:
@@ -19,19 +26,37 @@ def has_kernel(repository: Repository, op: OpFolder, chip: Chip) -> bool:
 
 def count_kernels(repository: Repository, ops: Sequence[OpFolder], chip: Chip, soc: str, *, with_needs: bool) -> int:
     """The scripts also compile the kernels of each op's dependencies, unless they are told not to."""
+    files = repository.workspace.files
+
+    def texts(folder: str, pattern: str) -> list[str]:
+        return [files.read_text(path, errors="replace") for path in files.glob([pattern], folder)]
+
     needed = (chain[0] for op in ops for chain in repository.needed_by(op)) if with_needs else ()
-    built = (op for op in {*ops, *needed} if has_kernel(repository, op, chip))
-    return sum(_listed(repository, op, soc) or _defined(repository, op) for op in built)
+    table, total = "".join(texts(repository.folder, IMPL_MODES)), 0
+    for op in (op for op in {*ops, *needed} if "op_kernel" in op.parts):
+        own = partial(texts, op.directory)
+        kernels = sum(text.count('"bin_filename"') for text in own(f"op_host/config/{soc}/*_binary.json"))
+        if not kernels and has_kernel(repository, op, chip):
+            kernels = max(1, sum(map(defined_kernels, own("op_host/*_def.cpp") or own("op_host/*.cpp"))))
+        total += kernels * count_modes(op.types, own, table)
+    return total
 
 
-def _listed(repository: Repository, op: OpFolder, soc: str) -> int:
-    files = repository.workspace.files
-    lists = files.glob([f"op_host/config/{soc}/*_binary.json"], op.directory)
-    return sum(files.read_text(path, errors="replace").count('"bin_filename"') for path in lists)
+def defined_kernels(definition: str) -> int:
+    """For an op with no list of kernels. Its tensors' lists of dtypes run side by side, one kernel for each entry.
+
+    A `DataTypeList` or `FormatList` combines with all those entries. So may each list that code expands.
+    """
+    lengths = [length for text in _LITERAL.findall(definition) if (length := text.count("DT_"))]
+    longest = max(lengths, default=0)
+    factors = lengths if _COMPUTED.search(definition) else [longest]
+    factors += [words.count(",") + 1 if "{" in words else longest for words in _COMBINED.findall(definition)]
+    return min(math.prod(factors), _MOST)
 
 
-def _defined(repository: Repository, op: OpFolder) -> int:
-    """An op with no list has a kernel for each entry of its tensors' lists of dtypes."""
-    files = repository.workspace.files
-    texts = (files.read_text(path, errors="replace") for path in files.glob(["op_host/*_def.cpp"], op.directory))
-    return max((dtypes.count("DT_") for text in texts for dtypes in _LIST.findall(text)), default=0) or 1
+def count_modes(types: Iterable[str], own: Callable[[str], list[str]], table: str) -> int:
+    """Each kernel is compiled once for each `--impl_mode`. `own` reads the op's files, and `table` is IMPL_MODES."""
+    cmake = "".join(text for folder in ("", "op_kernel/", "op_host/") for text in own(f"{folder}CMakeLists.txt"))
+    lists = re.findall(r'\bIMPL_MODE\s+"?([\w,]+)', cmake)
+    lists += [modes for name in types for modes in re.findall(rf"^{name}=([\w,]+)", table, re.MULTILINE)]
+    return max((modes.removesuffix(",optional").count(",") + 1 for modes in lists), default=1)

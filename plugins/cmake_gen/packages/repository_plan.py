@@ -117,7 +117,7 @@ class _Planner:
             count = count_kernels(repository, compiled, chip, soc, with_needs=_NO_NEEDS not in further)
             labels["estimated_kernels"] = str(count)
             if count:
-                log.info(f"{title} ({chip.name}) may compile about {plural(count, 'kernel')}, less those in the cache")
+                log.info(f"{title} ({chip.name}) may compile up to {plural(count, 'kernel')}, less those in the cache")
         install = shlex.join(["tk", "install", *(names if named else ()), "--chip", chip.name])
         dest = f"{dist}/packages/{chip.name}"
         return Package(

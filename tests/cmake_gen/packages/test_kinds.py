@@ -4,6 +4,7 @@ import tarfile
 
 import pytest
 
+from cmake_gen.packages.kernel_count import defined_kernels
 from tests.cmake_gen.packages.trees import GELU, REDUCE, kernels
 
 STEPS = "scripts/kernel/binary_script/build_kernels.sh"
@@ -92,6 +93,22 @@ def test_a_dry_run_counts_the_kernels(nn):
     assert count() == "7"
     assert (count("gelu", "--chip", "A5"), count("gelu", "--chip", "A5", "--", "--no_force")) == ("33", "30")
     assert count("--package", "jit") == "0"
+    nn.write({"scripts/kernel/binary_config/all_ops_impl_mode.ini": "GeluV2=a,b,c\r\nGelu=a,b\r\n"})
+    nn.write({"norm/layer_norm/op_kernel/CMakeLists.txt": "add_kernel_sources(IMPL_MODE a,b,c,optional)"})
+    assert count("gelu", "--chip", "A5") == str(30 * 2 + 3 * 3)
+
+
+@pytest.mark.parametrize(
+    ("definition", "kernels"),
+    [
+        ("x.DataType({DT_A, DT_B}); y.DataType({DT_A, DT_A})", 2),
+        ("x.DataType({DT_A, DT_B, DT_C}); y.DataTypeList({DT_A, DT_B}).FormatList({ND, NZ})", 12),
+        ("auto types = {DT_A, DT_B}; x.DataType(types); y.DataTypeList(types)", 4),
+        ("auto a = {DT_A, DT_B}, b = {DT_A, DT_B, DT_C}; x.DataType(combine(a, b))", 6),
+    ],
+)
+def test_the_count_covers_every_combination_of_a_definition(definition, kernels):
+    assert defined_kernels(definition) == kernels
 
 
 @pytest.mark.parametrize(
