@@ -75,6 +75,9 @@ def test_what_the_cmake_file_gains_after_init_is_reported(fbgemm_ops):
     repo.append("FbgemmAscend.cmake", 'list(APPEND _ASCENDC_OPS "old|src/cache/old")\n')
     repo.append("FbgemmAscend.cmake", "list(APPEND FBGEMM_ASCEND_ADAPTER_SRCS src/cache/old/old.cpp)\n")
     assert "builds old for A2, old for A5, src/cache/old/old.cpp, which no BUILD" in repo.tk("build", "count").stderr
+    for whole in ((), ("--changed-files", "-")):
+        assert "builds old for A2" in repo.tk("build", *whole, stdin="FbgemmAscend.cmake", status=2).json["error"]
+    repo.tk("build", "::", "--dry-run")
     repo.tk("init")
     assert "builds src/cache/old/old.cpp, which" in repo.tk("doctor", status=1, text=True).stdout
     repo.write({"src/BUILD": 'ascend_adapter(sources=["*/*/*.cpp"])'})

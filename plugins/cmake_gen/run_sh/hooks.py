@@ -60,9 +60,9 @@ def tk_check_stage(build: Build) -> None:
 
     stage.check(build)
     if build.workspace.shared(Project).layout.cmake_file:
-        from cmake_gen.run_sh.importer.drift import warn_of_drift
+        from cmake_gen.run_sh.importer.drift import check_drift
 
-        warn_of_drift(build.workspace)
+        check_drift(build)
 
 
 @hookimpl

@@ -12,11 +12,14 @@ from toolkit import TkError, format_list, log
 from toolkit.sources.cmake import Lists, from_root, read_lists
 
 if TYPE_CHECKING:
-    from toolkit import Workspace
+    from toolkit import Build, Workspace
 
 
-def warn_of_drift(workspace: Workspace) -> None:
-    if message := drift(workspace):
+def check_drift(build: Build) -> None:
+    """A build of everything would lack those ops. One of named targets is whole without them."""
+    if message := drift(build.workspace):
+        if not build.specs:
+            raise TkError(f"{message}; `tk build ::` builds only what is declared")
         log.warning(message)
 
 
