@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from toolkit.engine.observe.scope import Scope as Scope
     from toolkit.engine.observe.watch import Watch as Watch
     from toolkit.engine.output_folder import OutputFolder as OutputFolder
+    from toolkit.engine.scratch import scratch_folder as scratch_folder
     from toolkit.engine.signatures import (
         file_signature as file_signature,
         is_settled as is_settled,
@@ -97,6 +98,7 @@ else:
             "engine.observe.scope": "Scope",
             "engine.observe.watch": "Watch",
             "engine.output_folder": "OutputFolder",
+            "engine.scratch": "scratch_folder",
             "engine.signatures": "file_signature is_settled signature_of",
             "engine.trees": "remove_tree",
             "errors": "TkError did_you_mean located",

@@ -94,7 +94,32 @@ def test_check_fails_once_the_file_is_out_of_date(ops, mode):
     outcome = ops.tk("codegen", "cmake", "--check", status=1)
     assert not outcome.json["up_to_date"]
     assert ("give that flag" in outcome.stderr) == bool(mode)
-    project.build(status=0 if mode else 1)
+    project.build(status=1)
+
+
+def test_a_standalone_file_refuses_to_build_once_its_declarations_change(ops):
+    ops.write({"pants.toml": ops.read("pants.toml") + '[GLOBAL]\nbuild_file_prelude_globs = ["m.py"]\n', "m.py": ""})
+    project = Project(ops, ["--standalone"])
+    project.configure("-DRECSDK_BUILD_VERS=A3")
+    gather = f"{OPS_DIR}/gather/BUILD"
+    edits = {
+        gather: 'ascend_op(chips=["A3"], env=["X=1"])',
+        "新 op/BUILD": "ascend_op()",
+        "pants.toml": "",
+        "m.py": "1",
+    }
+    for path, text in edits.items():
+        old = ops.read(path) if (ops.root / path).exists() else ""
+        ops.write({path: text})
+        said = ops.run("cmake", "--build", project.out, "--target", "ascendc_gather_A3", status=1).stdout
+        assert path in said and "run `tk codegen cmake --standalone`" in said
+        ops.write({path: old})
+    (ops.root / gather).write_bytes((text := ops.read(gather)).replace("\n", "\r\n").encode())
+    ops.write({"tests/BUILD": "files()", "build/lib/BUILD": text})
+    assert project.build() == ["gather 910_93"]
+    for path in ("pants.toml", gather):  # As in an sdist.
+        (ops.root / path).unlink()
+    assert project.build() == []
 
 
 @MODES
@@ -150,6 +175,18 @@ def test_an_upgrade_of_one_of_canns_components_rebuilds(ops, mode):
     project.build()
     ops.write({"../my cann/compiler/version.info": "Version=2"})
     assert len(project.build()) == 1
+
+
+def test_a_standalone_build_follows_canns_headers_and_the_compilers_variables(ops):
+    ops.write({(header := "../my cann/compiler/tikcpp/patched.h"): "old"})
+    ops.env["ASCEND_HOME_PATH"] = f"{ops.root.parent}/my cann"
+    project = Project(ops, ["--standalone"])
+    project.configure("-DRECSDK_BUILD_VERS=A3")
+    project.build()
+    ops.env["CXXFLAGS"] = "-O0"
+    assert len(project.build()) == 1
+    ops.write({header: "new"})
+    assert [len(project.build()), len(project.build())] == [1, 0]
 
 
 @MODES

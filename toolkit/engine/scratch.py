@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from toolkit.engine.locks import try_lock
 from toolkit.engine.trees import remove_tree
@@ -62,6 +63,18 @@ def claim(path: str) -> Scratch:
         if scratch := _lock(candidate):
             return scratch
     raise TkError(f"cannot lock a folder named like {path}; set TMPDIR to a folder on a local disk")
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """An empty, private folder whose path needs no quoting. Even after a kill, a later tk removes it."""
+    remove_abandoned(parent := temporary_folder())
+    scratch = claim(f"{parent}/tk-{os.urandom(NAME_DIGITS // 2).hex()}")
+    try:
+        os.mkdir(folder := f"{scratch.path}/own")
+        yield folder
+    finally:
+        scratch.remove()
 
 
 def remove_abandoned(parent: str) -> None:

@@ -22,7 +22,7 @@ from toolkit.engine.options import RunOptions
 from toolkit.engine.output_folder import OutputFolder
 from toolkit.engine.outputs import collect, write_entry
 from toolkit.engine.remote.protocol import Remote, RunLocally
-from toolkit.engine.scratch import NAME_DIGITS, claim, remove_abandoned, temporary_folder
+from toolkit.engine.scratch import scratch_folder
 from toolkit.engine.signatures import UNSETTLED, settled_signature
 from toolkit.engine.store import LostBlob, Store
 from toolkit.engine.trees import remove_tree
@@ -72,10 +72,7 @@ class ActionCache:
         flags = RunFlags.of(options)
         settings = remote_settings(workspace, flags.remote, flags.remote_exec, flags.remote_read_only)
         with ExitStack() as stack:
-            remove_abandoned(parent := temporary_folder())
-            claimed = claim(f"{parent}/tk-{os.urandom(NAME_DIGITS // 2).hex()}")
-            stack.callback(claimed.remove)
-            scratch = claimed.path
+            scratch = stack.enter_context(scratch_folder())
             read_only = workspace.cache_dir.is_dir() and not os.access(workspace.cache_dir, os.W_OK)
             store = Store(str(workspace.cache_dir), str(workspace.state_dir) if read_only else scratch)
             run_options = RunOptions(

@@ -5,32 +5,38 @@ What users wrote goes through bash's quoting here, and never onto a make command
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
+import subprocess
 from collections.abc import Iterator
 
+from cmake_gen.kernel_cache.toolchain import CANN_FOLDERS
 from cmake_gen.packaged import packaged_text
 from cmake_gen.run_sh import cann
 from cmake_gen.run_sh.op_action import outside_globs, script_arguments
 from cmake_gen.run_sh.project import Project
-from cmake_gen.run_sh.targets import AscendOp
-from toolkit import Build, Cann, Chip
+from cmake_gen.run_sh.targets import AscendAdapter, AscendOp
+from toolkit import Build, Cann, Chip, Workspace, pants_list
+
+_TEMPLATES = ("standalone.sh", "prepare.sh", "declarations.sh")
 
 
 def standalone_scripts(project: Project) -> dict[str, str]:
     return {
         "ops.sh": "\n".join(_facts(project)) + "\n",
         "build_op.sh": packaged_text("run_sh/scripts/build_op.sh"),
-        "standalone.sh": packaged_text("dropin/templates/standalone.sh"),
+        **{name: packaged_text(f"dropin/templates/{name}") for name in _TEMPLATES},
     }
 
 
 def _facts(project: Project) -> Iterator[str]:
     workspace = project.workspace
-    yield f"variables=({shlex.join(cann.VARIABLES)})"
+    yield from _declarations(workspace)
+    yield f"variables=({shlex.join((*cann.VARIABLES, *cann.COMPILER_VARIABLES))})"
     yield f"tools=({shlex.join(dict.fromkeys((*cann.TOOLS, *workspace.host_settings.tools)))})"
     yield f"cann_variables=({shlex.join(Cann.HOME_VARIABLES)}) cann_default={shlex.quote(Cann.DEFAULT_HOME)}"
-    yield f"cann_files=({shlex.join(Cann.VERSION_FILES)})"
+    yield f"cann_files=({shlex.join(Cann.VERSION_FILES)}) cann_folders=({shlex.join(CANN_FOLDERS)})"
     yield "case $chip in"
     for chip, ops in project.ops_by_chip.items():
         yield f"{chip}) order=({shlex.join(op.vendor_name for op in ops)}) ;;"
@@ -38,6 +44,20 @@ def _facts(project: Project) -> Iterator[str]:
     for chip, ops in project.ops_by_chip.items():
         yield from (_op_case(project, op, workspace.chips.get(chip)) for op in ops)
     yield "esac"
+
+
+def _declarations(workspace: Workspace) -> Iterator[str]:
+    """What prepare.sh needs to notice an edit of the files that these facts come from."""
+    graph, files = workspace.targets, workspace.files
+    preludes = files.glob(pants_list(workspace.document, "build_file_prelude_globs"))
+    macros = (name for path in preludes for name in re.findall(r"^def (\w+)", files.read_text(path), re.MULTILINE))
+    targets = graph.closure([*graph.of_type(AscendOp), *graph.of_type(AscendAdapter)])
+    words = ["|".join((AscendOp.alias, AscendAdapter.alias, "__defaults__", *macros))]
+    words += sorted({"pants.toml", *preludes, *(target.location.rpartition(":")[0] for target in targets)})
+    argv = ["bash", "-c", packaged_text("dropin/templates/declarations.sh"), "declarations", *words]
+    checksums = subprocess.run(argv, cwd=workspace.root, stdout=subprocess.PIPE, check=False).stdout
+    yield f"declarations=({shlex.join(words)})"
+    yield f"declared={shlex.quote(os.fsdecode(checksums).strip())}"
 
 
 def _op_case(project: Project, op: AscendOp, chip: Chip) -> str:

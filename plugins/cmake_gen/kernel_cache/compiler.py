@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -17,7 +18,6 @@ from cmake_gen.kernel_cache.files import Reads, digest
 from cmake_gen.kernel_cache.kernel import STDERR, STDOUT, Kernel, Subject, Uncacheable
 from cmake_gen.kernel_cache.opc.call import Call, parse_call
 from cmake_gen.kernel_cache.opc.kernel import OpcKernels
-from cmake_gen.kernel_cache.opc.vendors import with_private_opp
 from cmake_gen.kernel_cache.provider import Provider
 from cmake_gen.kernel_cache.results import Found
 from cmake_gen.kernel_cache.server import Reply, Request
@@ -62,7 +62,7 @@ class Compiler:
 
     def start(self) -> None:
         """Call it before the command starts."""
-        if touched := sorted(map(os.path.basename, self._rules.touch_sources(self._tally.warn))):
+        if touched := sorted(map(os.path.basename, self._rules.touch_sources())):
             sources = plural(len(touched), "source")
             self._tally.notes.append(f"gave a new mtime to {sources} whose headers changed ({format_list(touched)})")
 
@@ -95,29 +95,33 @@ class Compiler:
         if not compilers:
             return Reply(127, errors=f"{request.name}: command not found; source CANN's set_env.sh\n".encode())
         argv, env = [compilers[0], *request.arguments], Observer.without_redirect(request.env)
-        if not any(word.endswith(".py") for word in request.arguments):  # Such as --help.
+        op_script = next((os.path.join(request.cwd, word) for word in request.arguments if word.endswith(".py")), "")
+        if not op_script:  # Such as --help.
             return Reply(request.run(argv, request.cwd, env))
-        call, checkout, reads = None, None, Reads(self._facts)
+        call, checkout, reads = None, self._checkout_of(op_script), Reads(self._facts)
+        try:
+            loaded = self._opc.loading(op_script, env, checkout)
+        except (TkError, OSError) as error:
+            self._tally.fail(request.name, partial(str, error))
+            return Reply(1, errors=os.fsencode(f"tk: error: {error}\n"))
         try:
             call = parse_call(request.arguments, request.cwd, reads)
             self._tally.binaries.update(call.binaries)
             if self._shard and not is_in_share(call.identity, self._shard):
                 return self._leave_out(call)
-            checkout = self._checkout_of(call.op_script)
-            env = with_private_opp(env, checkout)
-            kernel = self._opc.understand(compilers[0], call, env, checkout, reads)
+            kernel = self._opc.understand(compilers[0], call, loaded, checkout, reads)
             reply, compiled = self._provider.provide(request, kernel, folder, self._note)
         except (Uncacheable, TkError, OSError) as why:
             if self._shard:  # The last job has to compile it in any case.
                 return self._leave_out(call)
             subject = Subject("op", call.op if call else request.name)
-            reply, compiled = self._run_uncached(request, argv, env, subject, str(why), folder)
+            reply, compiled = self._run_uncached(request, argv, loaded.env, subject, str(why), folder)
         if call and reply.status == 1 and _NO_TILING_KEY in reply.out + reply.errors:
             self._tally.skip(call.op_type)
         elif not compiled:
             log = (reply.out + reply.errors).decode(errors="replace")
             name = call.name if call else request.name
-            self._tally.fail(name, lambda: checkout.with_original_paths(log) if checkout else log)
+            self._tally.fail(name, lambda: checkout.with_original_paths(log))
         return reply
 
     def _run_uncached(
@@ -145,13 +149,13 @@ class Compiler:
             watch.local |= found.holds_path
         if isinstance(kernel, direct.DirectKernel):
             observer = self._provider.cache.observer
-            self._rules.note(kernel, observer.paths(found.record, scope) if kernel.sources.doubt else ())
+            self._rules.note(kernel, observer.paths(found.record, scope) if kernel.sources.may_read_more else ())
 
     def _checkout_of(self, op_script: str) -> Checkout:
         if run := self._run_of(op_script):
             root, build = run.root, run.build
         else:  # tk did not see the build start, as with a bare `make`.
-            folders = Path(op_script).resolve().parents
+            folders = (*Path(op_script).resolve().parents, Path("/"))
             build = str(next((folder for folder in folders if folder.name in ("build", "build_out")), folders[1]))
             root = os.path.dirname(build)
         around = self._start if is_in(os.path.dirname(root), self._start) else ""

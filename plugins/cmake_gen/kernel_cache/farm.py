@@ -45,7 +45,8 @@ class Done(NamedTuple):
 def files_to_send(kernel: Kernel) -> list[str] | None:
     """None unless all that it reads is known, lies in the checkout or in CANN, and may lie anywhere."""
     further, checkout, home = kernel.farm_files(), kernel.checkout, kernel.toolchain.home
-    if further is None or kernel.keeps_paths or kernel.sources.doubt or not checkout.holds(kernel.cwd or checkout.root):
+    is_bound = kernel.keeps_paths or not checkout.holds(kernel.cwd or checkout.root)
+    if further is None or is_bound or kernel.sources.may_read_more:
         return None
     files = [path for path in (*kernel.sources.digests, *further) if not (home and path.startswith(f"{home}/"))]
     # A worker gets files, and no links to folders.

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from cmake_gen.kernel_cache.files import digest
+from cmake_gen.kernel_cache.variables import INCLUDE_VARIABLES
 from toolkit.sources import included_files
 
 if TYPE_CHECKING:
     from cmake_gen.kernel_cache.checkout import Checkout
     from cmake_gen.kernel_cache.files import Reads
     from cmake_gen.kernel_cache.toolchain import Toolchain
-
-INCLUDE_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH")
 
 _PATH_OPTION = re.compile(
     r"(?:(?P<folder>-I|-isystem(?:-after)?|-cxx-isystem|-iquote|-idirafter|--include-directory(?:-after)?=?)"
@@ -33,8 +32,8 @@ class Sources(NamedTuple):
     """The include path."""
     with_paths: list[str]
     """The files that include another by the checkout's path, as generated ones do."""
-    doubt: str
-    """Why the compiler may read further files, which only watching it can show."""
+    may_read_more: bool
+    """After an include through a macro, or of an installed header. Only watching the compiler can show what."""
 
 
 def path_options(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -66,13 +65,13 @@ def find_sources(
     """
     real = dict.fromkeys(reads.real_folder(path) for path in folders if os.path.isdir(path))
     folders = [path for path in real if not toolchain.covers(path)]
-    doubts, with_paths = [], []
+    unfollowed, with_paths = [], []
 
     def includes(path: str) -> Sequence[tuple[str, str]]:
         if toolchain.covers(path):
             return ()
         if not follows(path):
-            doubts.append(f"it includes the installed header {os.path.basename(path)}")
+            unfollowed.append(path)
             return ()
         found = reads.includes(path)
         if any(name[0] == "/" and checkout.marked(name) != name for name, _ in found):
@@ -80,14 +79,14 @@ def find_sources(
         return found
 
     def through_macro(path: str, name: str) -> list[str]:
-        doubts.append(f"{os.path.basename(path)} includes a file through the macro {name}")
+        unfollowed.append(name)
         return []
 
     roots = list(filter(None, map(reads.locate, [*entries, *_wanted_by_cann(folders, toolchain)])))
     paths = included_files(roots, folders, includes=includes, locate=reads.locate, through_macro=through_macro)
     digests = {path: reads.digest(path) for path in paths if not toolchain.covers(path)}
     digests |= {path: digest(checkout.marked(os.fsdecode(Path(path).read_bytes()))) for path in with_paths}
-    return Sources(digests, folders, with_paths, min(doubts, default=""))
+    return Sources(digests, folders, with_paths, bool(unfollowed))
 
 
 def _wanted_by_cann(folders: Sequence[str], toolchain: Toolchain) -> Iterator[str]:

@@ -11,17 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from cmake_gen.kernel_cache.includes import INCLUDE_VARIABLES, Sources
-
 if TYPE_CHECKING:
     from cmake_gen.kernel_cache.checkout import Checkout
     from cmake_gen.kernel_cache.files import Reads
+    from cmake_gen.kernel_cache.includes import Sources
     from cmake_gen.kernel_cache.toolchain import Toolchain
 
 RESULT = "result"
 OUT, DEPFILE, STDOUT, STDERR = "out", "depfile", "stdout", "stderr"
 """What a result's folder holds. The last three are texts, which are stored with marks in place of paths."""
-VARIABLES_OF_CLANG = (*INCLUDE_VARIABLES, "CCC_OVERRIDE_OPTIONS", "SOURCE_DATE_EPOCH")
+PARAMETERS = "the compiler's flags or parameters"
+"""The one part of the key in which the kernels of an op differ."""
 DEBUG_OPTION = re.compile(r"-g(?!0$|no-|cc-).*|--coverage")
 """With it, a binary holds the checkout's path, perhaps compressed."""
 

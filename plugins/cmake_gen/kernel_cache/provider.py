@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cmake_gen.kernel_cache import farm
 from cmake_gen.kernel_cache.files import Reads
 from cmake_gen.kernel_cache.kernel import OUT, RESULT, STDERR, STDOUT, Kernel
-from cmake_gen.kernel_cache.results import Found, Results, binaries, holds_path, mark_paths, printed
+from cmake_gen.kernel_cache.results import FIRST_BUILD, Found, Results, binaries, holds_path, mark_paths, printed
 from cmake_gen.kernel_cache.server import Reply, Request
 from cmake_gen.kernel_cache.slots import slot
 from cmake_gen.kernel_cache.tally import Tally
@@ -40,6 +41,8 @@ class Provider:
     jobs: int
     force: bool
     verify: bool
+    _op_changes: dict[tuple[str, str], str] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def provide(self, request: Request, kernel: Kernel, folder: Path, observed: Observed) -> tuple[Reply, bool]:
         """Also say whether it has compiled. `folder` is empty and private."""
@@ -52,13 +55,14 @@ class Provider:
             kernel.deliver(result)
             return Reply(status, *printed(result, kernel.checkout))
 
-        hit = results.restore(cached)
+        op_change, hit = self._change_of_op(kernel, results), results.restore(cached)
         if hit and not self.verify:
             reply = deliver(cached, hit)
             self.tally.add("cached", kernel.subject)
             return reply, True
 
         cause = "--force" if self.force else results.cause_of_miss()
+        cause = op_change if cause is None else cause
         done = self._compile_on_farm(kernel, files, folder) if files is not None else None
         done = done or self._compile(request, kernel, results.scope, folder)
         if done.status or not kernel.is_whole(fresh):
@@ -82,7 +86,17 @@ class Provider:
     def run(self, request: Request, argv: list[str], cwd: str, env: Mapping[str, str], logs: Path) -> int:
         """The real compiler, when its turn has come. What it prints goes in the folder `logs`."""
         with slot(self.state, self.jobs):
-            return request.run(argv, cwd, env, [logs / STDOUT, logs / STDERR])
+            # ccache misses a header that only the device reads, and tk would then store its wrong answer.
+            return request.run(argv, cwd, {**env, "CCACHE_DISABLE": "1"}, [logs / STDOUT, logs / STDERR])
+
+    def _change_of_op(self, kernel: Kernel, results: Results) -> str:
+        """The cause for a kernel that has no history: scripts name it by a digest of the op's definition."""
+        if kernel.subject.noun != "op":
+            return FIRST_BUILD
+        with self._lock:
+            if (op := (kernel.subject.name, kernel.chip)) not in self._op_changes:
+                self._op_changes[op] = results.note_op()
+            return self._op_changes[op]
 
     def _compile(self, request: Request, kernel: Kernel, scope: Scope, folder: Path) -> _Compiled:
         result, work = folder / RESULT, folder / "work"
@@ -119,8 +133,8 @@ def _why_uncacheable(kernel: Kernel, done: _Compiled, result: Path) -> str:
         return f"{os.path.basename(edited)} changed during the compile"
     if record.unstable:
         return record.unstable.rpartition("/")[2]
-    if record.blind and kernel.sources.doubt:
-        return f"{kernel.sources.doubt}, and tk cannot watch the compiler ({record.blind})"
+    if record.blind:
+        return record.blind
     if "SOURCE_DATE_EPOCH" not in kernel.env:
         for path in kernel.sources.digests:
             if found := _CLOCK.search(Path(path).read_bytes()):

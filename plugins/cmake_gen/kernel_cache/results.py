@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from cmake_gen.kernel_cache.checkout import Checkout, is_in
 from cmake_gen.kernel_cache.direct.call import for_make
 from cmake_gen.kernel_cache.files import digest
-from cmake_gen.kernel_cache.kernel import DEPFILE, OUT, RESULT, STDERR, STDOUT, Kernel
+from cmake_gen.kernel_cache.kernel import DEPFILE, OUT, PARAMETERS, RESULT, STDERR, STDOUT, Kernel
 from cmake_gen.kernel_cache.opc.vendors import OPP, PRIVATE_OPP
 from cmake_gen.opp.config import CONFIG
 from cmake_gen.opp.private import BASH_ENV_FILE
 from toolkit import Action, ActionCache, Record, Scope, format_list
 from toolkit.sources import CPP_SUFFIXES
+
+FIRST_BUILD = "first build"
 
 _FORMAT = "3"
 """Raise it when the same key would mean another result."""
@@ -50,15 +53,22 @@ class Results:
         self._cache.save(action, folder, parts, found.record)
         self._cache.remember(*self._key(self._kernel.keeps_paths))
 
-    def cause_of_miss(self) -> str:
-        """Ask before `save`. It is empty if nothing has changed since the last build."""
+    def cause_of_miss(self) -> str | None:
+        """Ask before `save`. It is empty if nothing has changed since the last build, and None if there was none."""
         if (found := self._cache.key_differences(*self._key(self._kernel.keeps_paths))) is None:
-            return "first build"
+            return None
         for holds_path in (False, True):
             found = found or self._cache.record_differences(*self._key(holds_path), self.scope)
-        # A new include shows as a change of its includer. Most files are copies, so their folders would mislead.
-        changed = [text.removesuffix(" changed") for text in found if text.endswith(" changed")]
-        return format_list(sorted({text.rpartition("/")[2] for text in changed or found})) + " changed" * bool(changed)
+        return _in_words(found)
+
+    def note_op(self) -> str:
+        """Remember what the kernels of its op share, and say how that has changed."""
+        action, parts = self._key(self._kernel.keeps_paths)
+        action = replace(action, name=f"kernels of {self._kernel.subject.name} ({self._kernel.chip})")
+        shared = {name: value for name, value in parts.items() if name != PARAMETERS}
+        found = self._cache.key_differences(action, shared)
+        self._cache.remember(action, shared)
+        return FIRST_BUILD if found is None else _in_words(found)
 
     def _key(self, holds_path: bool) -> tuple[Action, Mapping[str, str]]:
         kernel = self._kernel
@@ -94,6 +104,13 @@ def binaries(result: Path) -> dict[Path, bytes]:
 
 def holds_path(result: Path, checkout: Checkout) -> bool:
     return any(os.fsencode(path) in data for data in binaries(result).values() for path in checkout.places)
+
+
+def _in_words(differences: tuple[str, ...]) -> str:
+    # A new include shows as a change of its includer. Most files are copies, so their folders would mislead.
+    changed = [text.removesuffix(" changed") for text in differences if text.endswith(" changed")]
+    names = sorted({text.rpartition("/")[2] for text in changed or differences})
+    return format_list(names) + " changed" * bool(changed)
 
 
 def _scope(kernel: Kernel) -> Scope:

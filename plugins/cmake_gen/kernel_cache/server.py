@@ -18,6 +18,8 @@ from cmake_gen.kernel_cache.direct.call import SOURCE_SUFFIXES
 BUILD_SCRIPT = "build.sh"
 """The name of a request that a build script makes when it starts, whatever that script is called."""
 COMPILERS = ("asc_opc", "opc")
+REDIRECTED = ("bisheng", "ccec", "ccache")
+"""The programs in whose place the launcher of direct calls starts."""
 
 
 class Reply(NamedTuple):
@@ -106,7 +108,7 @@ def _write_launchers(folder: Path, path: str) -> None:
 
 def _direct_launcher(folder: Path) -> str:
     """Links and host code go on to the compiler without the cost of starting Python. So does -E: builds read the
-    source's path from its output."""
+    source's path from its output. ccache is taken off the front of a kernel's call."""
     return f"""\
 ascend= source=
 for word; do
@@ -118,6 +120,10 @@ for word; do
     esac
 done
 [ "$ascend$source" = 11 ] || exec "$@"
+case ${{1##*/}}/${{2##*/}} in
+    ccache/bisheng | ccache/ccec) compiler=$(command -v "$2") || exec "$@"; shift 2; set -- "$compiler" "$@" ;;
+    ccache/*) exec "$@" ;;
+esac
 export {launcher.SERVER}={shlex.quote(str(folder))}  # The build may have emptied the environment.
 exec {_launch(launcher.DIRECT)} "$@"
 """

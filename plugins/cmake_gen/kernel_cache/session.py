@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING
 from cmake_gen.kernel_cache import launcher
 from cmake_gen.kernel_cache.checkout import git_top
 from cmake_gen.kernel_cache.compiler import Compiler
-from cmake_gen.kernel_cache.direct import call as direct
 from cmake_gen.kernel_cache.provider import Provider
 from cmake_gen.kernel_cache.script_run import ScriptRuns
-from cmake_gen.kernel_cache.server import BUILD_SCRIPT, Reply, Request, serve
+from cmake_gen.kernel_cache.server import BUILD_SCRIPT, REDIRECTED, Reply, Request, serve
 from cmake_gen.kernel_cache.shards import keeping_going
 from cmake_gen.kernel_cache.slots import MEMORY_PER_COMPILE
 from cmake_gen.kernel_cache.tally import Tally
@@ -113,7 +112,7 @@ class Session:
         observer = self._provider.cache.observer
         if self._direct and observer.blind:
             self.tally.warn(f"tk cannot see or cache direct calls of bisheng and ccec: {observer.blind}")
-        return observer.redirect(env, str(self._folder / launcher.DIRECT), direct.COMPILERS) if self._direct else env
+        return observer.redirect(env, str(self._folder / launcher.DIRECT), REDIRECTED) if self._direct else env
 
     def _show_progress(self, over: threading.Event, seconds: float) -> None:
         shown = 0

@@ -14,8 +14,9 @@ from toolkit.sources import HEADER_SUFFIXES, FileFacts
 TOOLS = ("asc_opc", "opc", "bisheng", "ccec", "ld.lld")
 
 _ARCH = f"{os.uname().machine}-linux"
-_FOLDERS = (
-    *(f"{top}/{name}" for top in (_ARCH, "compiler") for name in ("asc", "ascendc", "tikcpp", "include")),
+_TOPS = ("x86_64-linux", "aarch64-linux", "compiler")
+CANN_FOLDERS = (
+    *(f"{top}/{name}" for top in _TOPS for name in ("asc", "ascendc", "tikcpp", "include")),
     "include",
     "pkg_inc/op_common",
     *(f"python/site-packages/{name}" for name in ("asc_opc_tool", "asc_op_compile_base", "opc_tool", "tbe/tikcpp")),
@@ -31,8 +32,8 @@ _FILES = (
 
 def cann_folders(home: str) -> dict[str, str]:
     """By their names in CANN, the real paths of its kernel headers and of the compiler's Python. Many are links."""
-    names = {os.path.realpath(f"{home}/{name}"): name for name in reversed(_FOLDERS) if os.path.isdir(f"{home}/{name}")}
-    return {name: path for path, name in names.items()}
+    names = {os.path.realpath(f"{home}/{name}"): name for name in reversed(CANN_FOLDERS)}
+    return {name: path for path, name in names.items() if os.path.isdir(path)}
 
 
 def home_of(compiler: str) -> str:

@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cmake_gen.kernel_cache import toolchain
-from cmake_gen.kernel_cache.opc.kernel import VARIABLES
 from cmake_gen.opp.vendor import SET_ENV
 from cmake_gen.packages.flags import Flags
 from cmake_gen.packages.job import PACKAGE, PackageJob
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from toolkit import Build
 
 _TOOLS = ("cmake", "make", "ninja", "gcc", "g++", "op_build", *toolchain.TOOLS)
-_KEYED = (*VARIABLES, "BASH_ENV", "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "USE_NINJA")
+_KEYED = (*cann.COMPILER_VARIABLES, "BASH_ENV", "USE_NINJA")
 
 
 def package_actions(build: Build, package: Package) -> Iterator[Action]:

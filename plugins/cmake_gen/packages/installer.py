@@ -5,12 +5,13 @@ from __future__ import annotations
 import gzip
 import os
 import subprocess
+import weakref
 import zlib
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from cmake_gen.opp.vendor import DEST, relocate
-from toolkit import TkError, format_list
+from toolkit import TkError, format_list, scratch_folder
 
 _CHUNK = 1 << 20
 _GZIP_START = b"\n\x1f\x8b\x08"
@@ -21,8 +22,9 @@ class Unpacked:
     """The vendor of a package, in a temporary folder that lasts as long as this object."""
 
     def __init__(self, package: Path, name: str) -> None:
-        self._scratch = TemporaryDirectory(prefix="tk-vendor-", ignore_cleanup_errors=True)
-        folder = Path(self._scratch.name)
+        stack = ExitStack()
+        weakref.finalize(self, stack.close)
+        folder = Path(stack.enter_context(scratch_folder()))
         _install(package, folder)
         vendors = sorted(path.name for path in folder.glob("vendors/*") if path.is_dir())
         if vendors != [name]:

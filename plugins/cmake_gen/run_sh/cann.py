@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from cmake_gen.kernel_cache.variables import VARIABLES_OF_OPC
 from cmake_gen.run_sh.op_files import OpFiles
 from toolkit import TkError, load_state, save_state
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from toolkit import Action, Workspace
 
 VARIABLES = ("CATLASS_HOME",)
+COMPILER_VARIABLES = (*VARIABLES_OF_OPC, "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
 TOOLS = ("g++", "cmake", "make", "msopgen", "bisheng", "ccec")
 ADVICE = "source CANN's set_env.sh"
 

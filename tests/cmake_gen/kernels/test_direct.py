@@ -11,6 +11,7 @@ import pytest
 
 from tests.cmake_gen.kernels.direct import BUILDS, CMAKE, FLAGS, SUM
 from tests.cmake_gen.packages.trees import wait_for
+from tests.engine.steps import in_namespace
 
 BOTH = ["copy", "sum"]
 BUILD = ("bash", "build.sh")
@@ -108,13 +109,16 @@ def test_what_no_scan_can_show_is_observed(blas):
     assert blas.compiles() == []
 
 
-def test_a_compiler_that_cannot_be_observed_is_cached_only_if_the_scan_is_complete(blas):
-    blas.run("gcc", "-static", "-xc", "-", "-o", blas.cann / "bin/static", stdin="int main() { return 0; }")
-    blas.env["HOOK"] = "static"
-    assert (blas.compiles(*SUM), blas.compiles(*SUM)) == (["sum"], [])
-    blas.append("src/sum.asc", '#define NAME "tile.h"\n#include NAME\n')
-    assert "not cached, as sum.asc includes a file through the macro NAME, and tk cannot" in blas.wrap(*SUM).stderr
-    assert blas.compiles(*SUM) == ["sum"]
+def test_a_compiler_that_cannot_be_observed_is_not_cached(blas):
+    """Its static part reads a file that no scan can find."""
+    program = '#include <stdio.h>\nint main() { return putchar(getc(fopen("../tuning", "r"))) < 0; }'
+    blas.run("gcc", "-static", "-xc", "-", "-o", blas.cann / "bin/static", stdin=program)
+    blas.env["HOOK"] = 'set -- "$@" "-DkTile=tuned_$(static)"'
+    for value in "12":
+        blas.write({"../tuning": value})
+        said = blas.wrap(*SUM).stderr
+        assert f"tuned_{value}" in blas.read("sum.o")
+    assert "not cached, as static cannot be observed" in said
 
 
 def test_calls_that_are_passed_on_or_run_uncached(blas):
@@ -159,15 +163,30 @@ def test_a_kernel_under_opc_is_cached_once(nn):
     assert nn.wrap("bash", "build.sh", "--ops=gelu").stderr.startswith("[tk] 2 kernels: 2 compiled\n")
 
 
-def test_it_works_beside_ccache(blas):
-    if not shutil.which("ccache"):
-        pytest.skip("ccache is not installed")
-    blas.write({"host.cpp": "int host;"})
-    blas.env |= {"CCACHE_DIR": str(blas.root.parent / "ccache"), "CCACHE_DISABLE": ""}
-    del blas.env["CCACHE_DISABLE"]
-    script = f"ccache g++ -c host.cpp -o host.o && ccache {' '.join(SUM)}"
-    assert (blas.compiles("sh", "-c", script), blas.compiles("sh", "-c", script)) == (["sum"], [])
-    assert "direct_cache_hit\t1" in blas.run("ccache", "--print-stats").stdout
+@pytest.mark.skipif(not shutil.which("ccache"), reason="ccache is not installed")
+@pytest.mark.parametrize("start", ["ccache bisheng", "ccache $ASCEND_HOME_PATH/bin/ccec", "../link/bisheng"])
+def test_ccache_answers_for_host_code_and_never_for_a_kernel(blas, start):
+    """It preprocesses for the host, and so misses a header that only the device reads."""
+    blas.write({"host.cpp": "int host;", "include/device.h": "", "../link/.keep": ""})
+    blas.append("src/sum.asc", '#ifdef __DEVICE__\n#include "device.h"\n#endif\n')
+    (blas.root / "src/sum.asc").rename(blas.root / "src/sum.cpp")
+    (blas.root / "../link/bisheng").symlink_to(shutil.which("ccache"))
+    blas.env["CCACHE_DIR"] = str(blas.root.parent / "ccache")
+    blas.env.pop("CCACHE_DISABLE", None)
+    script = f"ccache g++ -c host.cpp -o host.o && {start} {' '.join(FLAGS)} -c src/sum.cpp -o sum.o"
+    for value, compiled in (("old", ["sum"]), ("new", ["sum"]), ("old", [])):
+        blas.write({"include/device.h": f"int {value}_value;"})
+        compiles = blas.compiles("sh", "-c", script)
+        assert f"int {value}_value;" in blas.read("sum.o") and compiles == compiled
+    assert "direct_cache_hit\t2" in blas.run("ccache", "--print-stats").stdout
+
+
+def test_a_source_that_cannot_get_a_new_mtime_loses_its_object(blas):
+    blas.wrap()
+    blas.append("include/reduce.h", "int edit;\n")
+    read_only = 'mount --bind -r src src && exec "$@"'
+    blas.run(*in_namespace("-rm"), "sh", "-c", read_only, "sh", sys.executable, "-m", "toolkit", "wrap", "--", "make")
+    assert blas.is_fresh()
 
 
 def test_verify_and_force_compile_again(blas):

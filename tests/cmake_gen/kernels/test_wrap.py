@@ -77,9 +77,17 @@ def test_a_parameter_file_may_be_written_again_while_its_kernel_compiles(nn):
     nn.before_compile(rewrite % "s/-2/-1/")
     assert "gelu_float.json changed during the compile" in nn.wrap(*ONE_OP).stderr
     nn.before_compile(rewrite % "")
-    assert "first build: 2 kernels" in nn.wrap(*ONE_OP).stderr
+    assert "not in the cache: 2 kernels" in nn.wrap(*ONE_OP).stderr
     assert "2 cached" in nn.wrap(*ONE_OP).stderr
     assert "--force: 2 kernels" in nn.wrap(*ONE_OP, flags=["--force"]).stderr
+
+
+def test_a_kernel_that_gets_a_new_name_from_an_edit_is_no_first_build(nn):
+    """As in vllm-ascend, whose binaries are named by a digest of their parameters."""
+    nn.wrap(*ONE_OP)
+    nn.replace("activation/gelu/op_host/gelu_def.cpp", "DT_FLOAT16", "DT_INT8")
+    nn.append("activation/gelu/op_host/gelu_def.cpp", 'ExtendCfgInfo("enableVectorCore.flag", "true")\n')
+    assert "the op's entry in the op list changed: 2 kernels" in nn.wrap(*ONE_OP).stderr
 
 
 def test_a_debug_build_is_not_shared_between_checkouts(nn):

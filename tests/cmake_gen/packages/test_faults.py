@@ -116,21 +116,43 @@ def test_a_read_only_cache_gives_hits_and_new_kernels_stay_with_the_checkout(nn)
 def test_an_older_installed_vendor_does_not_supply_its_tiling_struct(vllm):
     vllm.tk("install", "gelu", "--chip", "A2")
     vllm.replace(f"csrc/{GELU_TILING}", "uint32_t", "uint8_t")
-    warned = vllm.wrap(*PLAIN, "--ops=gelu", cwd="csrc")
-    assert f"also loads the installed vendor {vllm.cann}/opp/vendors/custom_demo" in warned.stderr
-    assert vllm.build("gelu")["calls"] == (1, 2)
+    vllm.wrap(*PLAIN, "--ops=gelu", cwd="csrc")
+    wrapped = vllm.packed("csrc")
+    assert "uint8_t" in wrapped["ascend910b/gelu/Gelu_float.o"]
+    assert vllm.build("gelu")["calls"] == (1, 0)
     (vllm.cann / "opp/vendors/config.ini").unlink()
-    assert vllm.staged() == vllm.plain("--ops=gelu", folder="csrc")
+    assert wrapped == vllm.staged() == vllm.plain("--ops=gelu", folder="csrc")
 
 
-def test_nor_does_one_on_the_custom_path(nn):
+@pytest.mark.parametrize("flag", ["", "--unknown "], ids=["cached", "uncached"])
+def test_nor_does_one_on_the_custom_path(nn, flag):
     nn.tk("install", "gelu", "--chip", "A2", "--to", nn.root.parent)
     nn.env["ASCEND_CUSTOM_OPP_PATH"] = f"{nn.root.parent}/vendors/custom_demo"
     nn.replace(GELU_TILING, "uint32_t", "uint8_t")
+    nn.replace(nn.cann / "tools/steps.sh", "--main_func", f"{flag}--main_func")
+    nn.before_compile("set -- $(echo $* | sed s/--unknown//)")
     nn.wrap(*PLAIN, "--ops=gelu")
-    stale = nn.packed()
+    wrapped = nn.packed()
     nn.build("gelu")
-    assert nn.staged() == nn.plain("--ops=gelu") != stale
+    assert wrapped == nn.staged() == nn.plain("--ops=gelu")
+
+
+def test_a_call_with_no_library_of_its_own_takes_the_installed_vendors(vllm):
+    vllm.tk("install", "gelu", "--chip", "A2")
+    vllm.replace("csrc/cmake/scripts/prepare.sh", "build_tiling ", "library=/dev/null; : ")
+    vllm.wrap(*PLAIN, "--ops=gelu", cwd="csrc")
+    assert "uint32_t" in vllm.packed("csrc")["ascend910b/gelu/Gelu_float.o"]
+
+
+def test_what_a_killed_build_has_unpacked_is_removed_by_the_next(nn, tmp_path):
+    nn.env["TMPDIR"] = str(tmp := tmp_path / "tmp")
+    tmp.mkdir()
+    nn.append("build.sh", f"sed -i '2s,^,mkdir {tmp_path}/killed \\&\\& exec kill -9 $PPID;,' build_out/*.run\n")
+    process = nn.start("build", "gelu")
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    nn.build("gelu")
+    assert os.listdir(tmp) == []
 
 
 def test_the_build_folder_itself_is_no_installed_vendor(vllm):

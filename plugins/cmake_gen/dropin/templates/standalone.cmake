@@ -24,6 +24,9 @@ elseif(RECSDK_OP_PARALLEL_JOBS)
 endif()
 set_property(GLOBAL APPEND PROPERTY JOB_POOLS ascendc=${_tk_jobs})
 
+add_custom_target(ascendc_prepare
+    COMMAND bash "${_tk_dir}/prepare.sh" WORKING_DIRECTORY "${RECSDK_SOURCE_DIR}" VERBATIM)
+
 # The script always runs, and compares contents: timestamps would miss a deleted file or a new toolkit.
 foreach(_tk_variant IN LISTS RECSDK_BUILD_VERS)
     foreach(_tk_op IN LISTS RECSDK_CUSTOM_OPS_${_tk_variant})
@@ -32,5 +35,6 @@ foreach(_tk_variant IN LISTS RECSDK_BUILD_VERS)
                 ${_tk_op} ${_tk_variant} "${ASCENDC_STAGE_ROOT}" ${_tk_slots} ${_tk_core}
             WORKING_DIRECTORY "${RECSDK_SOURCE_DIR}"
             JOB_POOL ascendc)
+        add_dependencies(${_tk_target} ascendc_prepare)
     endforeach()
 endforeach()

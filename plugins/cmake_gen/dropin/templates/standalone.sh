@@ -32,16 +32,14 @@ list_inputs() {
 }
 
 describe_toolchain() {
-    local IFS=$'\n' name path home
+    local IFS=$'\n' name path
     for name in "${variables[@]}" "${keyed[@]}"; do echo "$name=$(printenv "$name")"; done
     # A staged set_env.bash adds its vendor to this one.
     tr : '\n' <<< "$LD_LIBRARY_PATH" | awk '$0 != "" && !/\/custom_opp\/.*\/vendors\// && !seen[$0]++'
     for name in "${tools[@]}"; do
         if path=$(type -P "$name"); then stat -Lc '%n %s %Y' "$path"; fi
     done
-    for home in "$cann_default" $(printenv "${cann_variables[@]}" ASCEND_OPP_PATH); do
-        for name in "${cann_files[@]}"; do cat /dev/null "$home"/$name 2> /dev/null || true; done
-    done
+    cat "$here/cann"
     [[ -z $CATLASS_HOME ]] || find "$CATLASS_HOME/" -name .git -prune -o -type f -printf '%p %s %C@\n'
     [[ ! -d $ASCEND_OPP_PATH/built-in ]] || echo built-in
 }

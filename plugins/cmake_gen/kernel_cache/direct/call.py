@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 
 from cmake_gen.kernel_cache.kernel import Uncacheable
 
-COMPILERS = ("bisheng", "ccec")
 SOURCE_SUFFIXES = (".asc", ".cce", ".aicpu", ".cpp", ".cc", ".cxx", ".c")
 
 _NAMES_OUTPUT = re.compile(r"(-o(?!bj|pt|rder)|--output=?|-MF|-MT|-MQ)(.*)", re.DOTALL)

@@ -13,13 +13,12 @@ from cmake_gen.kernel_cache.checkout import Checkout, folders_with, git_top, is_
 from cmake_gen.kernel_cache.direct.call import Call, for_make
 from cmake_gen.kernel_cache.files import Reads, digest
 from cmake_gen.kernel_cache.includes import find_sources, path_options, variable_folders
-from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, DEPFILE, OUT, VARIABLES_OF_CLANG, Kernel, Subject, put_file
+from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, DEPFILE, OUT, Kernel, Subject, put_file
 from cmake_gen.kernel_cache.launcher import programs
 from cmake_gen.kernel_cache.toolchain import Toolchains, home_of
+from cmake_gen.kernel_cache.variables import VARIABLES_OF_BISHENG
 from toolkit import Cann
 
-VARIABLES = (*VARIABLES_OF_CLANG, "LIBRARY_PATH", "LD_RUN_PATH", "COMPILER_PATH")
-"""Those that can change a kernel."""
 _INSTALLED = re.compile(r"^/usr/include/|/(site|dist)-packages/|/include/python3")
 _TARGET = "@TK_TARGET@"
 
@@ -86,7 +85,7 @@ def understand(
         path: (reads if checkout.holds(path) else installed).digest(path) for path in _named_files(call, env, reads)
     }
     parts = {checkout.name(path): value for path, value in (files | sources.digests).items()}
-    parts |= {f"${name}": digest(checkout.marked(env[name])) for name in VARIABLES if env.get(name)}
+    parts |= {f"${name}": digest(checkout.marked(env[name])) for name in VARIABLES_OF_BISHENG if env.get(name)}
     words = (os.path.basename(compiler), os.path.basename(call.output), *call.words)
     parts |= {
         "the command line": digest(list(map(checkout.marked, words))),

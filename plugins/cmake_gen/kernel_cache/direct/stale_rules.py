@@ -1,14 +1,14 @@
 """Make a build run the rules that miss a header.
 
 ascend-transformer-boost's rules name only the source, so make never calls the compiler after a header's edit. tk
-knows each source's headers, and gives such a source a new mtime. Removing the object would not do, since the rule's
-target may be made from it.
+knows each source's headers, and gives such a source a new mtime. Removing the object is only second best, since the
+rule's target may be made from it.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ class _Rule(NamedTuple):
 
     cwd: str
     source: str
+    output: str
     files: dict[str, tuple[int, str]]
     """The signature and digest of each that it read or looked for."""
     home: str
@@ -46,11 +47,11 @@ class StaleRules:
         files = {path: _version(further, path) for path in (*observed, kernel.compiler)}
         for reads in kernel.reads:
             files |= {path: _version(reads, path) for path in reads.seen}
-        source = call.absolute(call.sources[0])
-        rule = _Rule(call.cwd, source, files, toolchain.home, list(toolchain.tools), toolchain.digest)
-        save_state(self._folder / digest(call.absolute(call.output)), tuple(rule))
+        source, output = call.absolute(call.sources[0]), call.absolute(call.output)
+        rule = _Rule(call.cwd, source, output, files, toolchain.home, list(toolchain.tools), toolchain.digest)
+        save_state(self._folder / digest(output), tuple(rule))
 
-    def touch_sources(self, warn: Callable[[str], None]) -> list[str]:
+    def touch_sources(self) -> list[str]:
         """Before the command starts. It gives the sources that got a new mtime."""
         reads, stale = Reads(self._facts), {}
         for file in [file for file in self._folder.glob("*") if len(file.suffixes) == 1]:  # Others are being written.
@@ -66,9 +67,10 @@ class StaleRules:
             try:
                 os.utime(rule.source)
                 touched.add(rule.source)
-                save_state(name, tuple(rule))  # The new mtime stays, even if this command does not run the rule.
-            except OSError as error:
-                warn(f"a header of {rule.source} has changed, but it cannot get a new mtime: {error.strerror}")
+            except OSError:  # It is read-only, or someone else's.
+                with suppress(OSError):
+                    os.unlink(rule.output)
+            save_state(name, tuple(rule))  # The rule stays due, even if this command does not run it.
         return sorted(touched)
 
     def _now(self, rule: _Rule, reads: Reads) -> _Rule:

@@ -13,18 +13,23 @@ from pathlib import Path
 from cmake_gen.kernel_cache.checkout import Checkout, is_in
 from cmake_gen.kernel_cache.files import Reads, digest
 from cmake_gen.kernel_cache.includes import Sources, find_sources, path_options, variable_folders
-from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, OUT, VARIABLES_OF_CLANG, Kernel, Subject, Uncacheable, put_file
+from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, OUT, PARAMETERS, Kernel, Subject, Uncacheable, put_file
 from cmake_gen.kernel_cache.launcher import programs
 from cmake_gen.kernel_cache.opc.call import Call
 from cmake_gen.kernel_cache.opc.op_script import OpScript, parse_op_script
 from cmake_gen.kernel_cache.opc.tiling import Tiling, TilingLibraries
-from cmake_gen.kernel_cache.opc.vendors import OPP, PRIVATE_OPP, Loaded, loaded_files
+from cmake_gen.kernel_cache.opc.vendors import (
+    OPP,
+    PRIVATE_OPP,
+    Loaded,
+    loaded_files,
+    with_private_opp,
+    without_installed,
+)
 from cmake_gen.kernel_cache.toolchain import TOOLS, Toolchain, Toolchains, home_of
+from cmake_gen.kernel_cache.variables import VARIABLES_OF_OPC
 from toolkit import Cann, Chip, ChipTable
 from toolkit.sources import FileFacts
-
-VARIABLES = ("ASCENDC_COV", "SKT_ENABLE", "BIN_FILENAME_HASHED", "BUILD_KERNEL_SRC", *VARIABLES_OF_CLANG)
-"""Those that can change a kernel."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,18 +79,26 @@ class OpcKernels:
         self.libraries = TilingLibraries(scratch, facts)
         self._toolchains = toolchains
         self._chips = chips
+        self._scratch = scratch
         self._warn = warn
         self._started_ns = time.time_ns()
 
-    def understand(
-        self, compiler: str, call: Call, env: Mapping[str, str], checkout: Checkout, reads: Reads
-    ) -> OpcKernel:
-        chip = self._chips.find(call.flags["soc_version"])
-        loaded = loaded_files(call.op_script, env, checkout, self._started_ns)
+    def loading(self, op_script: str, env: Mapping[str, str], checkout: Checkout) -> Loaded:
+        """What a call is to load, whether it is cached or not."""
+        loaded = loaded_files(op_script, with_private_opp(env, checkout), checkout, self._started_ns)
+        if loaded.installed and (loaded.libraries or loaded.op_lists):  # With none of its own, it can only mean theirs.
+            return loaded_files(op_script, without_installed(loaded, self._scratch), checkout, self._started_ns)
+        return loaded
+
+    def understand(self, compiler: str, call: Call, loaded: Loaded, checkout: Checkout, reads: Reads) -> OpcKernel:
+        chip, env = self._chips.find(call.flags["soc_version"]), loaded.env
         loaded = loaded._replace(op_lists=[file for file in loaded.op_lists if self._may_be_for(chip, file)])
         tiling = self.libraries.ask(call, loaded.libraries, env)  # For an uncached call too: it is asked again later.
         call.check()
-        self._warn_of(loaded, tiling)
+        if why := tiling.why_bytes:
+            self._warn(
+                f"cannot ask the tiling library for its structs ({why}), so any host edit compiles every kernel again"
+            )
         toolchain, wrappers = self._toolchain(compiler, env, checkout)
         installed = Reads(toolchain.facts)
 
@@ -96,9 +109,9 @@ class OpcKernels:
         entries = [_op_list(file, reads.digest(file)).get(call.op_type) for file in loaded.op_lists]
         built_in = list(map(installed.digest, loaded.built_in))
         parts = _named(sources, options, env, checkout)
-        parts |= {f"${name}": digest(checkout.marked(env[name])) for name in VARIABLES if env.get(name)}
+        parts |= {f"${name}": digest(checkout.marked(env[name])) for name in VARIABLES_OF_OPC if env.get(name)}
         parts |= {
-            "the compiler's flags or parameters": digest(sorted(flags.items()), call.parameters),
+            PARAMETERS: digest(sorted(flags.items()), call.parameters),
             "the op's definition or options": digest(
                 checkout.marked(os.fsdecode(script.text)), checkout.marked(" ".join(options))
             ),
@@ -142,15 +155,6 @@ class OpcKernels:
         wrappers = [file for file in tools if checkout.in_build(os.path.realpath(file))]
         home = Cann.home_in(env) or home_of(compiler)
         return self._toolchains.get(home, [file for file in tools if file not in wrappers]), wrappers
-
-    def _warn_of(self, loaded: Loaded, tiling: Tiling) -> None:
-        if tiling.why_bytes:
-            self._warn(
-                f"cannot ask the tiling library for its structs ({tiling.why_bytes}), "
-                "so any host edit compiles every kernel again"
-            )
-        for vendor in loaded.installed:
-            self._warn(f"the compiler also loads the installed vendor {vendor}, which may be older")
 
 
 def op_sources(

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from glob import glob
+from pathlib import Path
 from typing import NamedTuple
 
 from cmake_gen.kernel_cache.checkout import Checkout
 from cmake_gen.opp.config import CONFIG, read_config
+from cmake_gen.opp.private import private_copy
 from cmake_gen.opp.vendor import SET_ENV
 
 CUSTOM, OPP = "ASCEND_CUSTOM_OPP_PATH", "ASCEND_OPP_PATH"
@@ -32,17 +34,18 @@ class Loaded(NamedTuple):
     """CANN's."""
     installed: dict[str, list[str]]
     """By the folder of each installed vendor."""
+    env: Mapping[str, str]
+    """The variables under which the compiler loads just these."""
 
 
 def loaded_files(op_script: str, env: Mapping[str, str], checkout: Checkout, started_ns: int) -> Loaded:
     """`started_ns` is when the build began."""
     opp = env.get(OPP, "")
-    listed = [f"{opp}/vendors/{name}" for name in read_config(f"{opp}/vendors/{CONFIG}")] if opp else []
     home = os.path.dirname(os.path.realpath(op_script))
     own = [path for name in _BESIDE_OP_SCRIPT if os.path.isfile(path := os.path.normpath(f"{home}/{name}"))]
     built_in: list[str] = []
     installed = {}
-    for vendor in filter(os.path.isdir, (*env.get(CUSTOM, "").split(":"), *listed)):
+    for vendor in filter(os.path.isdir, (*env.get(CUSTOM, "").split(":"), *_listed(opp))):
         # The older msopgen template installs its vendor, and then compiles against that.
         if _is_own(vendor, env, checkout) or _changed_ns(f"{vendor}/{_LIBRARY}") >= started_ns:
             own += _files_in(vendor)
@@ -51,7 +54,7 @@ def loaded_files(op_script: str, env: Mapping[str, str], checkout: Checkout, sta
     for file in _files_in(opp) if opp else ():
         (own if checkout.in_build(os.path.realpath(file)) else built_in).append(file)
     libraries, op_lists = ([file for file in dict.fromkeys(own) if file.endswith(end)] for end in (".so", ".json"))
-    return Loaded(libraries, op_lists, built_in, installed)
+    return Loaded(libraries, op_lists, built_in, installed, env)
 
 
 def with_private_opp(env: Mapping[str, str], checkout: Checkout) -> dict[str, str]:
@@ -63,6 +66,22 @@ def with_private_opp(env: Mapping[str, str], checkout: Checkout) -> dict[str, st
         if CUSTOM in env:
             changed[CUSTOM] = ":".join(path for path in env[CUSTOM].split(":") if path and _is_own(path, env, checkout))
     return changed
+
+
+def without_installed(loaded: Loaded, scratch: Path) -> dict[str, str]:
+    """An installed vendor may be an older build, whose structs would hide those of this one."""
+    env, changed = loaded.env, dict(loaded.env)
+    vendors = env.get(CUSTOM, "").split(":")
+    if not loaded.installed.keys().isdisjoint(listed := _listed(env.get(OPP, ""))):
+        private = private_copy(env[OPP], scratch)
+        changed |= {OPP: private, PRIVATE_OPP: private, REAL_OPP: env[OPP]}
+        vendors += listed
+    return {**changed, CUSTOM: ":".join(path for path in vendors if path and path not in loaded.installed)}
+
+
+def _listed(opp: str) -> list[str]:
+    config = f"{opp}/vendors/{CONFIG}"
+    return [f"{opp}/vendors/{name}" for name in read_config(config)] if opp and os.access(config, os.R_OK) else []
 
 
 def _is_own(vendor: str, env: Mapping[str, str], checkout: Checkout) -> bool:
