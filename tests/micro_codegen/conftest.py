@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from micro_codegen import include_dir
-from micro_codegen.verification.programs import FLAGS, LEAN_FLAGS
+from micro_codegen.verification.programs import FLAGS
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +14,7 @@ def compiler(tmp_path_factory):
     folder = tmp_path_factory.mktemp("precompiled")
     command = [*shlex.split(os.environ.get("CXX", "g++")), "-Wall", "-Wextra", "-Werror"]
     (folder / "kernel_operator.h").write_text(f'#include "{include_dir()}/kernel_operator.h"\n')
-    subprocess.run([*command, *FLAGS, *LEAN_FLAGS, "-x", "c++-header", "kernel_operator.h"], cwd=folder, check=True)
+    subprocess.run([*command, *FLAGS, "-x", "c++-header", "kernel_operator.h"], cwd=folder, check=True)
     return shlex.join([*command, f"-I{folder}"])
 
 

@@ -93,7 +93,7 @@ class Expr:
 
     def evaluate(self, values: Mapping[str, int]) -> Fraction:
         """The exact value for these sizes."""
-        result = self if self._number is not None else self.substitute(values)
+        result = self if self._number is not None else _substituted(self, tuple(values.items()))
         if result.number is None:
             missing = ", ".join(sorted(result.symbols))
             raise TkError(f"{self} needs a value for {missing}" if missing else f"{self} has no exact value")
@@ -161,6 +161,11 @@ def from_terms(form: Terms) -> Expr:
     expression = Expr.__new__(Expr)
     expression._set(form, algebra.expand(form))
     return expression
+
+
+@lru_cache(maxsize=1024)  # Most tensors have the same few sizes and strides, and substituting is slow.
+def _substituted(size: Expr, values: tuple[tuple[str, int], ...]) -> Expr:
+    return size.substitute(dict(values))
 
 
 def arity(function: str) -> int:

@@ -7,14 +7,16 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from micro_codegen.op.description import Op
-from micro_codegen.verification.programs import LEAN_FLAGS, compile_program, run_program, why_it_stopped
+from micro_codegen.verification.programs import compile_program, run_program, why_it_stopped
+from micro_codegen.verification.tools import require_tools
 from toolkit.ir import DTYPES, DType
 
-_HOST = f"-I{Path(__file__).parent / 'host'}"
+_HOST = Path(__file__).parent / "host"
 _SANITIZER = "-fsanitize=address"
 
 
@@ -112,10 +114,10 @@ class Executable:
     def __init__(self, op: Op, sources: Path, scratch: Path) -> None:
         """Compile the op in `sources`, into `scratch`."""
         self._op, self._path = op, scratch / "op"
-        self.sanitized = _has_sanitizer(scratch)
+        self.sanitized = _has_sanitizer(*require_tools())
         (scratch / "main.cpp").write_text(_main(op), encoding="utf-8")
-        flags = [*LEAN_FLAGS, *[_SANITIZER] * self.sanitized, _HOST, f"-iquote{sources.absolute()}"]
-        if errors := compile_program(scratch, ["main.cpp"], "op", flags):
+        flags = [*[_SANITIZER] * self.sanitized, f"-I{_HOST}", f"-iquote{sources.absolute()}"]
+        if errors := compile_program(scratch, "main.cpp", "op", flags):
             raise Fault(f"it does not compile on the host model: {errors.replace(f'{sources.absolute()}/', '')}")
 
     @contextmanager
@@ -129,17 +131,20 @@ class Executable:
                 process.communicate()
 
 
-def _has_sanitizer(scratch: Path) -> bool:
+@cache  # For each compiler.
+def _has_sanitizer(*compiler: str) -> bool:
     """Its library may be missing, and some kernels and limits on memory keep it from starting."""
-    (scratch / "probe.cpp").write_text('#include "sanitizer.h"\nint main() {}\n', encoding="utf-8")
-    errors = compile_program(scratch, ["probe.cpp"], "probe", [_SANITIZER, _HOST])
-    return not errors and run_program([f"{scratch}/probe"]).returncode == 0
+    with tempfile.TemporaryDirectory(prefix="tk-op-") as scratch:
+        Path(scratch, "probe.cpp").write_text('#include "sanitizer.h"\nint main() {}\n', encoding="utf-8")
+        errors = compile_program(Path(scratch), "probe.cpp", "probe", [_SANITIZER, f"-I{_HOST}"])
+        return not errors and run_program([f"{scratch}/probe"]).returncode == 0
 
 
 def _main(op: Op) -> str:
     addresses = ", ".join(f"at[{index}]" for index in range(len(op.tensors) + 2))
     entries = (f"[](uint8_t** at) {{ ::{op.name}<{key}>({addresses}); }}" for key in range(len(op.variants)))
     lines = [
+        '#include "kernel_operator.h"',  # First, or g++ would not take a precompiled one.
         '#include "runtime.h"',
         f'#include "op_kernel/{op.name}.cpp"',
         f'#include "op_host/{op.name}_infershape.cpp"',

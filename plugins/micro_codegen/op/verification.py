@@ -8,7 +8,6 @@ from pathlib import Path
 
 from micro_codegen.op.description import Op
 from micro_codegen.op.program import Executable, Fault
-from micro_codegen.verification.tools import require_tools
 from toolkit import plural
 
 
@@ -40,19 +39,19 @@ class Verdict:
 
 def verify_op(op: Op, folder: Path) -> list[Verdict]:
     """One verdict for each dtype, on the sources in `folder`."""
-    require_tools()
-    from micro_codegen.op.trials import Trials
-
-    verdicts = []
     with tempfile.TemporaryDirectory(prefix="tk-op-") as scratch:
         try:
             executable = Executable(op, folder, Path(scratch))
         except Fault as fault:
             return [Verdict(op.name, op.variants[0].dtype.name, str(fault))]
-        for index, variant in enumerate(op.variants):
-            with executable.started() as program:
-                trials = Trials(op, index, program)
-                problem = trials.run()
-            counts = (trials.runs, trials.compared.total(), trials.most_cols)
-            verdicts.append(Verdict(op.name, variant.dtype.name, problem, *counts, executable.sanitized))
-    return verdicts
+        return [verify_variant(op, index, executable) for index in range(len(op.variants))]
+
+
+def verify_variant(op: Op, index: int, executable: Executable) -> Verdict:
+    from micro_codegen.op.trials import Trials  # It needs numpy, which Executable has checked for.
+
+    with executable.started() as program:
+        trials = Trials(op, index, program)
+        problem = trials.run()
+    counts = (trials.runs, trials.compared.total(), trials.most_cols)
+    return Verdict(op.name, op.variants[index].dtype.name, problem, *counts, executable.sanitized)

@@ -11,17 +11,16 @@ from micro_codegen.verification import include_dir
 from micro_codegen.verification.tools import require_tools
 from toolkit import TkError
 
-FLAGS = ("-std=c++17", "-O0", "-fno-strict-aliasing", "-DHOST_MODEL_CHECK_UNUSED_FIELDS=1")
-LEAN_FLAGS = ("-fno-exceptions", "-fno-asynchronous-unwind-tables")
-"""For a program that throws nothing. It then compiles sooner."""
+FLAGS: tuple[str, ...] = ("-std=c++17", "-O0", "-fno-strict-aliasing", "-DHOST_MODEL_CHECK_UNUSED_FIELDS=1")
+FLAGS += ("-fno-exceptions", "-fno-asynchronous-unwind-tables")  # Nothing throws, and it then compiles sooner.
 _TIMEOUT_SECONDS = 600
 _MOST_ERRORS = 5
 
 
-def compile_program(folder: Path, sources: Sequence[str], output: str, flags: Sequence[str] = ()) -> str:
+def compile_program(folder: Path, source: str, output: str, flags: Sequence[str]) -> str:
     """Build `output` in `folder`. Returns the compiler's first errors, if there are any."""
     compiler = require_tools()
-    done = run_program([*compiler, *FLAGS, *flags, f"-I{include_dir()}", *sources, "-o", output], cwd=folder)
+    done = run_program([*compiler, *FLAGS, *flags, f"-I{include_dir()}", source, "-o", output], cwd=folder)
     if done.returncode == 0:
         return ""
     lines = done.stderr.decode(errors="replace").splitlines()

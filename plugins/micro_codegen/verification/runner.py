@@ -14,7 +14,7 @@ from micro_codegen.header.function import VectorFunction
 from micro_codegen.verification import Verdict
 from micro_codegen.verification.arrays import Data
 from micro_codegen.verification.intervals import is_approximate
-from micro_codegen.verification.programs import LEAN_FLAGS, compile_program, run_program, why_it_stopped
+from micro_codegen.verification.programs import compile_program, run_program, why_it_stopped
 from micro_codegen.verification.shapes import SizedTile, shapes_to_run
 from micro_codegen.verification.trial import Trial
 from toolkit import TkError
@@ -60,7 +60,7 @@ def _compile(functions: Sequence[VectorFunction], folder: Path) -> str:
         "int main(int, char** argv) { return driver::Serve(calls[std::atoi(argv[1])]); }\n",
     ]
     (folder / "driver.cpp").write_text("\n".join(lines), encoding="utf-8")
-    return compile_program(folder, ["driver.cpp"], "driver", [*LEAN_FLAGS, f"-I{Path(__file__).parent}"])
+    return compile_program(folder, "driver.cpp", "driver", [f"-I{Path(__file__).parent}"])
 
 
 def _call(function: VectorFunction) -> str:

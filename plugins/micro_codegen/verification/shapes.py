@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import lru_cache
 
 from micro_codegen.cpp.api import BLOCK_BYTES, MAX_ITERATIONS
 from micro_codegen.formula import Formula, Parameter
@@ -119,12 +117,7 @@ def _bytes(parameter: Parameter, sizes: Mapping[str, int]) -> int:
 
 
 def _whole(size: Expr, sizes: Mapping[str, int]) -> int:
-    value = _evaluate(size, tuple(sizes.items()))
+    value = size.evaluate(sizes)
     if value.denominator != 1 or value < 0:
         raise TkError(f"the size {size} comes to {value}")
     return int(value)
-
-
-@lru_cache(maxsize=1024)  # Most tensors have the same few strides, and evaluating one is slow.
-def _evaluate(size: Expr, sizes: tuple[tuple[str, int], ...]) -> Fraction:
-    return size.evaluate(dict(sizes))

@@ -7,7 +7,7 @@ import pytest
 
 from micro_codegen.op.program import Executable, Machine
 from micro_codegen.op.trials import Call, Trials
-from micro_codegen.op.verification import verify_op
+from micro_codegen.op.verification import verify_op, verify_variant
 from tests.checkout import ROOT
 from toolkit.ir import get_dtype
 
@@ -31,18 +31,19 @@ KINDS = {
 
 KERNEL, VECTOR = "op_kernel/demo.h", "op_kernel/demo_vector.h"
 TILING, INFERENCE = "op_host/demo_tiling.h", "op_host/demo_infershape.cpp"
-WHOLE_TILES = "first == begin ? first < end : first + tiling_.rowsPerTile <= end;"
+WHOLE_TILES = "first == begin ? first < end : first + tiling_.rowsPerTile <= end"
+# In a file, an expression and what stands for it while $FAULT names the fault; then how that must show.
 FAULTS = {
     "wrong stride in GM": (KERNEL, "xGm_[first * cols]", "xGm_[first * (cols - 1)]", "y holds"),
     "wrong stride in UB": (VECTOR, "16 * CeilDiv(cols, 16)", "16 * CeilDiv(cols, 8)", "past the end|Sanitizer"),
     "dropped last core": (TILING, "DivideUp(rows, tiling.rowsPerCore)", "rows / tiling.rowsPerCore", "37].* y holds"),
-    "dropped last tile": (KERNEL, "first < end;", WHOLE_TILES, r"\[23, 131\].* y holds"),
-    "copy past the tensor": (KERNEL, "PerCore, tiling_.rows)", "PerCore, INT64_MAX)", "outside its tensor"),
-    "small buffer": (KERNEL, "yQueue_, BUFFER_NUM, tiling_.rowsPerTile *", "yQueue_, BUFFER_NUM,", "past the end"),
-    "row that does not fit": (TILING, "fixedBytes += PaddedBytes(cols * sizeOfT);", "", "more bytes than UB has"),
+    "dropped last tile": (KERNEL, "first < end", WHOLE_TILES, r"\[23, 131\].* y holds"),
+    "copy past the tensor": (KERNEL, r"tiling_.rows(?=\))", "INT64_MAX", "outside its tensor"),
+    "small buffer": (KERNEL, "(?<=yQueue_, BUFFER_NUM, )tiling_.rowsPerTile", "1", "past the end"),
+    "row that does not fit": (TILING, "fixedBytes += PaddedBytes(cols * sizeOfT)", "0", "more bytes than UB has"),
     "load far outside": (VECTOR, "w + z1 * LANES", "w + z1 * LANES + 96", "AddressSanitizer: heap-buffer-overflow"),
-    "buffer not freed": (KERNEL, "xQueue_.FreeTensor(x);", "", "no free buffer"),
-    "wrong inferred shape": (INFERENCE, "{1}", "{}", r"m must have the shape \[\.\.\., 1\]"),
+    "buffer not freed": (KERNEL, "xQueue_.FreeTensor(x)", "void()", "no free buffer"),
+    "wrong inferred shape": (INFERENCE, "RowsOf(xShape, {1})", "RowsOf(xShape, {})", r"m must have .* \[\.\.\., 1\]"),
     "wrong inferred dtype": (INFERENCE, "context->GetInputDataType(0)", "ge::DT_FLOAT", "it infers float32"),
 }
 
@@ -65,20 +66,22 @@ def test_each_kind_of_formula(write_op, name):
     assert [str(verdict) for verdict in verify_op(op, folder) if not verdict.ok] == []
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_is_found(write_op, fault):
-    path, right, wrong, symptom = FAULTS[fault]
+def test_each_fault_is_found(write_op, tmp_path, monkeypatch):
     op, folder = write_op(NORM)
-    text = (folder / path).read_text()
-    assert right in text
-    (folder / path).write_text(text.replace(right, wrong))
-    (verdict,) = verify_op(op, folder)
-    assert re.search(symptom, verdict.problem), verdict
+    for fault, (path, right, wrong, _) in FAULTS.items():
+        switch = rf'(std::strcmp(std::getenv("FAULT"), "{fault}") ? (\g<0>) : ({wrong}))'
+        text, changes = re.subn(right if "(?" in right else re.escape(right), switch, (folder / path).read_text())
+        assert changes, fault
+        (folder / path).write_text(text)
+    executable = Executable(op, folder, tmp_path)
+    for fault, (*_, symptom) in {"none": ["^$"], **FAULTS}.items():
+        monkeypatch.setenv("FAULT", fault)
+        assert re.search(symptom, verify_variant(op, 0, executable).problem), fault
 
 
 def test_a_fault_is_found_where_most_data_gives_no_defined_value(write_op):
     op, folder = write_op("x: float16[rows, cols]\ny = sum(sqrt(x))")
-    (folder / KERNEL).write_text((folder / KERNEL).read_text().replace("first < end;", WHOLE_TILES))
+    (folder / KERNEL).write_text((folder / KERNEL).read_text().replace("first < end", WHOLE_TILES))
     (verdict,) = verify_op(op, folder)
     assert "y holds" in verdict.problem
 

@@ -96,8 +96,8 @@ T ShiftedRight(T a, uint64_t count) {
   return count < 8 * sizeof(T) ? a >> count : -T(std::signbit(double(a)));
 }
 
-template <AscendC::CMPMODE mode, typename T>
-bool Holds(T a, T b) {
+template <typename T>
+bool Holds(T a, AscendC::CMPMODE mode, T b) {
   switch (mode) {
     case AscendC::CMPMODE::LT: return a < b;
     case AscendC::CMPMODE::GT: return a > b;

@@ -66,14 +66,14 @@ To Converted(Exact x, RoundMode rounding, bool saturate) {
   }
 }
 
-template <typename To, typename From, const AscendC::Reg::CastTrait& trait>
-To Casted(From x) {
+template <typename To, typename From>
+To Casted(From x, const AscendC::Reg::CastTrait& trait) {
   using AscendC::Reg::SatMode;
   constexpr bool drops_negatives = kOneOf<From, int16_t> && kOneOf<To, uint32_t>;
+  constexpr bool needs_saturation = HOST_MODEL_CHECK_CASTS && FieldsOfCast<To, From>() & kSaturation;
   const bool saturate = global_saturation || trait.satMode == SatMode::SAT || drops_negatives;
   const To value = Converted<To>(x, trait.roundMode, saturate);
-  if (HOST_MODEL_CHECK_CASTS && FieldsOfCast<To, From>() & kSaturation && trait.satMode == SatMode::UNKNOWN &&
-      value != Converted<To>(x, trait.roundMode, true)) {
+  if (needs_saturation && trait.satMode == SatMode::UNKNOWN && value != Converted<To>(x, trait.roundMode, true)) {
     Fail("Cast", "a value is out of range, and the trait's saturation is UNKNOWN; choose SAT or NO_SAT");
   }
   return value;
@@ -124,9 +124,9 @@ void Cast(Register& result, Source& source, MaskReg& mask) {
     converted.Fill(0);
     for (uint32_t i = 0; i < groups; ++i) {
       const uint32_t from = i * from_step + narrow % from_step, to = i * to_step + narrow % to_step;
-      if (Active<Source>(mask, from)) converted.Set(to, Casted<To, From, trait>(source[from]));
+      if (Active<Source>(mask, from)) converted.Set(to, Casted<To, From>(source[from], trait));
     }
-    if (trait.mrgMode == MaskMergeMode::ZEROING) result = converted;
+    if constexpr (trait.mrgMode == MaskMergeMode::ZEROING) result = converted;
     else SetActiveLanes<MaskMergeMode::MERGING, true>(result, mask, [&](uint32_t i) { return converted[i]; });
   }
 }

@@ -7,17 +7,22 @@
 
 // Each macro defines a call from the dtypes T that it takes and the value of one lane.
 // That value is in terms of the operands x and y, and of what the lane held before: old.
-#define HOST_MODEL_BODY(Name, dtypes, merge, may_merge, y_value, value)          \
-  {                                                                              \
-    using namespace host_model;                                                  \
-    using T = DtypeOf<Register>;                                                 \
-    CheckNamed<Named, Register>();                                               \
-    static_assert(dtypes, #Name " does not take this dtype");                    \
-    SetActiveLanes<merge, may_merge>(result, mask, [&](uint32_t i) -> Lane<T> {  \
-      [[maybe_unused]] const Lane<T> old = result[i], x = a[i];                  \
-      [[maybe_unused]] const auto y = y_value;                                   \
-      return value;                                                              \
-    });                                                                          \
+// It has a loop of its own, as a lambda for each call and dtype would take much longer to compile.
+#define HOST_MODEL_BODY(Name, dtypes, merge, may_merge, y_value, value) \
+  {                                                                     \
+    using namespace host_model;                                         \
+    using T = DtypeOf<Register>;                                        \
+    CheckNamed<Named, Register>(), CheckMerge<merge, may_merge>();      \
+    static_assert(dtypes, #Name " does not take this dtype");           \
+    for (uint32_t i = 0; i < Register::kLanes; ++i) {                   \
+      if (Active<Register>(mask, i)) {                                  \
+        [[maybe_unused]] const Lane<T> old = result[i], x = a[i];       \
+        [[maybe_unused]] const auto y = y_value;                        \
+        result.Set(i, value);                                           \
+      } else if constexpr (merge == MaskMergeMode::ZEROING) {           \
+        result.Set(i, {});                                              \
+      }                                                                 \
+    }                                                                   \
   }
 #define HOST_MODEL_UNARY(Name, dtypes, value)                                                              \
   template <typename Named = DefaultType, MaskMergeMode merge = MaskMergeMode::ZEROING, typename Register> \
@@ -52,6 +57,11 @@ template <typename T>
 constexpr bool kBits = kInteger<T> || kOneOf<T, bool>;
 template <typename T>
 constexpr bool kRealOrLong = kReal<T> || kOneOf<T, int64_t, uint64_t>;
+
+template <typename Register>
+MaskReg Compared(const Register& a, AscendC::CMPMODE mode, const Register& b, const MaskReg& mask) {
+  return MaskWhere<Register::kLanes>([&](uint32_t i) { return Active<Register>(mask, i) && Holds(a[i], mode, b[i]); });
+}
 }  // namespace host_model
 
 namespace AscendC::Reg {
@@ -131,13 +141,13 @@ void Compare(MaskReg& result, Register& a, Register& b, MaskReg& mask) {
   using namespace host_model;
   CheckNamed<Named, Register>();
   static_assert(kNumber<DtypeOf<Register>>, "Compare does not take this dtype; view a bool register as uint8_t");
-  result = MaskWhere<Register::kLanes>([&](uint32_t i) { return Active<Register>(mask, i) && Holds<mode>(a[i], b[i]); });
+  result = Compared(a, mode, b, mask);
 }
 
 template <typename Named = DefaultType, CMPMODE mode = CMPMODE::EQ, typename Register, typename S>
 void Compares(MaskReg& result, Register& a, S scalar, MaskReg& mask) {
   Register b;
-  host_model::SetLanes(b, [&](uint32_t) { return static_cast<host_model::DtypeOf<Register>>(scalar); });
+  for (uint32_t i = 0; i < Register::kLanes; ++i) b.Set(i, static_cast<host_model::DtypeOf<Register>>(scalar));
   Compare<Named, mode>(result, a, b, mask);
 }
 

@@ -122,14 +122,20 @@ void SetLanes(Register& result, Function lane) {
   result = lanes;
 }
 
-template <MaskMergeMode merge = MaskMergeMode::ZEROING, bool may_merge = false, typename Register, typename Function>
-void SetActiveLanes(Register& result, const MaskReg& mask, Function lane) {
+template <MaskMergeMode merge, bool may_merge>
+constexpr void CheckMerge() {
   static_assert(merge == MaskMergeMode::ZEROING || (merge == MaskMergeMode::MERGING && may_merge),
                 "MERGING is only for Add, Max, Min, Duplicate, Move and Cast");
-  using Value = Lane<DtypeOf<Register>>;
-  SetLanes(result, [&](uint32_t i) -> Value {
-    if (Active<Register>(mask, i)) return lane(i);
-    return merge == MaskMergeMode::MERGING ? result[i] : Value{};
-  });
+}
+
+template <MaskMergeMode merge = MaskMergeMode::ZEROING, bool may_merge = false, typename Register, typename Function>
+void SetActiveLanes(Register& result, const MaskReg& mask, Function lane) {
+  CheckMerge<merge, may_merge>();
+  Register lanes = result;
+  if constexpr (merge == MaskMergeMode::ZEROING) lanes.Fill(0);
+  for (uint32_t i = 0; i < Register::kLanes; ++i) {
+    if (Active<Register>(mask, i)) lanes.Set(i, lane(i));
+  }
+  result = lanes;
 }
 }  // namespace host_model
