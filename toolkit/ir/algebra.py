@@ -24,7 +24,7 @@ _BRACKETS = "()"
 
 
 @dataclass(frozen=True, order=True, slots=True)
-class Atom:
+class Factor:
     """A symbol, a bracketed sum, or a call that could not be folded. Its text is its identity."""
 
     text: str
@@ -32,7 +32,7 @@ class Atom:
     arguments: tuple[Terms, ...] = field(default=(), compare=False)
 
 
-Monomial = tuple[tuple[Atom, int], ...]
+Monomial = tuple[tuple[Factor, int], ...]
 Terms = Mapping[Monomial, Fraction]
 
 _ONE = Fraction(1)
@@ -51,7 +51,7 @@ def constant(value: int | Fraction) -> Terms:
 
 
 def symbol(name: str) -> Terms:
-    return {((Atom(name), 1),): _ONE}
+    return {((Factor(name), 1),): _ONE}
 
 
 def number(terms: Terms) -> Fraction | None:
@@ -142,7 +142,7 @@ def _spell_term(monomial: Monomial, factor: Fraction) -> str:
 def _rebuild(terms: Terms, values: Mapping[str, Terms], finish: Callable[[Terms], Terms]) -> Terms:
     """Work `terms` out again from the inside, with `values` for symbols and `finish` applied at each level."""
 
-    def rebuilt(atom: Atom) -> Terms:
+    def rebuilt(atom: Factor) -> Terms:
         if not atom.function:
             return values.get(atom.text, symbol(atom.text))
         return call(atom.function, *(_rebuild(argument, values, finish) for argument in atom.arguments))
@@ -169,8 +169,8 @@ def _cross(left: Terms, right: Terms) -> Terms:
     return _collect((_monomial(a + b) if a and b else a or b, p * q) for a, p in left.items() for b, q in right.items())
 
 
-def _monomial(factors: Iterable[tuple[Atom, int]]) -> Monomial:
-    powers: dict[Atom, int] = {}
+def _monomial(factors: Iterable[tuple[Factor, int]]) -> Monomial:
+    powers: dict[Factor, int] = {}
     for atom, times in factors:
         powers[atom] = powers.get(atom, 0) + times
         _check_power(powers[atom], MAX_POWER)
@@ -201,7 +201,7 @@ def _rounded(function: str, terms: Terms) -> Terms:
     return terms if atom and atom.function in ("Ceiling", "Floor") else add(_opaque(function, rest), constant(whole))
 
 
-def _lone_atom(terms: Terms) -> Atom | None:
+def _lone_atom(terms: Terms) -> Factor | None:
     match list(terms.items()):
         case [(((atom, 1),), 1)]:
             return atom
@@ -216,7 +216,7 @@ def _opaque(function: str, *arguments: Terms) -> Terms:
     inner = ", ".join(map(spell, arguments))
     if len(inner) > MAX_ATOM_LENGTH:
         raise TkError(f"the expression expands to more than {MAX_ATOM_LENGTH} characters; simplify it")
-    return {((Atom(inner if function == _BRACKETS else f"{function}({inner})", function, arguments), 1),): _ONE}
+    return {((Factor(inner if function == _BRACKETS else f"{function}({inner})", function, arguments), 1),): _ONE}
 
 
 def _check_size(count: int) -> None:

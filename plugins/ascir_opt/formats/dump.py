@@ -50,7 +50,7 @@ def parse_dump(text: str, shown: str) -> Graph:
     if _HEADING in bare[start:]:
         raise TkError(f"{shown}:{bare.index(_HEADING, start) + 1}: a second dump starts here; give each its own file")
 
-    reader = _Reader()
+    reader = _DumpReader()
     for number, line in enumerate(lines[start:], start + 1):
         if line.lstrip().startswith(("VIEW ", _END)):
             break
@@ -71,7 +71,7 @@ class _Op:
     """The tensor fields of each output."""
 
 
-class _Reader:
+class _DumpReader:
     def __init__(self) -> None:
         self._name = ""
         self._section = ""

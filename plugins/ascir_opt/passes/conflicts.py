@@ -9,7 +9,7 @@ from ascir_opt.passes.layout import (
     ARCHS_910,
     ARCHS_950,
     BLOCK_BYTES,
-    Layout,
+    Packing,
     block_bytes,
     broadcast_axes,
     is_aligned,
@@ -76,12 +76,12 @@ def _misread(producer: Node, consumer: Node, block: int, on_950: bool) -> tuple[
     if on_950 and consumer.kind is Kind.BROADCAST:
         # It reads rows as long as those that it writes, padding included; or one element for each row.
         pitch = None if repeats_last_axis(producer, consumer) else row_pitch(consumer.vectorized_strides)
-        read = lay_out(Layout.DENSE, (*extents[:-1], pitch or extents[-1]), (*written[:-1], pitch or written[-1]), 1)
+        read = lay_out(Packing.DENSE, (*extents[:-1], pitch or extents[-1]), (*written[:-1], pitch or written[-1]), 1)
         return None if read[:-1] == written[:-1] else (*read[:-1], written[-1])
     if _wants_padded_rows(producer, consumer, on_950) and written[-1] in (0, 1):
         count = per_block(producer.dtype, block)
         if row_pitch(written) not in (None, extents[-1].align(count)):
-            return lay_out(Layout.PADDED, extents, written, count)
+            return lay_out(Packing.PADDED, extents, written, count)
     return None
 
 

@@ -21,7 +21,7 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
-class Layout(Enum):
+class Packing(Enum):
     DENSE = "dense"
     PADDED = "padded"
     """Each row starts on a block."""
@@ -120,16 +120,16 @@ def is_continuous(extents: tuple[Expr, ...], strides: tuple[Expr, ...]) -> bool:
 
 
 @cached_by_spelling
-def lay_out(layout: Layout, extents: tuple[Expr, ...], steps: tuple[Expr, ...], block: int) -> tuple[Expr, ...]:
+def lay_out(layout: Packing, extents: tuple[Expr, ...], steps: tuple[Expr, ...], block: int) -> tuple[Expr, ...]:
     """Vectorized strides, for `block` elements a block. An axis of extent 1 or step 0 is idle and gets 0."""
     strides: list[Expr] = []
-    span = Expr(block) if layout is Layout.SPREAD else ONE
+    span = Expr(block) if layout is Packing.SPREAD else ONE
     for extent, step in zip(reversed(extents), reversed(steps), strict=True):
         idle, innermost = step == 0 or extent == 1, not strides
         strides.append(ZERO if idle else span)
-        if innermost and layout is Layout.PADDED:
+        if innermost and layout is Packing.PADDED:
             span = extent.align(block)
-        elif not idle or (innermost and layout is Layout.SPREAD):
+        elif not idle or (innermost and layout is Packing.SPREAD):
             span *= extent
     return tuple(reversed(strides))
 

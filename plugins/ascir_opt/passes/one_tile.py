@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ascir_opt.passes.layout import ONE, Layout, flaw, is_aligned, is_short_form, lay_out
+from ascir_opt.passes.layout import ONE, Packing, flaw, is_aligned, is_short_form, lay_out
 from ascir_opt.passes.repacking import free_name
 from toolkit.ir import Expr, Graph, Kind, Node
 
@@ -80,6 +80,6 @@ def _extent(node: Node, sources: list[Node], axis: str, size: Expr) -> Expr:
 
 def _tensor(node: Node, axes: tuple[str, ...], repeats: tuple[Expr, ...]) -> Node:
     own = dict(zip(node.axis, node.strides, strict=False))
-    dense = lay_out(Layout.DENSE, repeats, repeats, 1)
+    dense = lay_out(Packing.DENSE, repeats, repeats, 1)
     strides = tuple(own.get(axis, stride) for axis, stride in zip(axes, dense, strict=True))
     return replace(node, axis=axes, repeats=repeats, strides=strides)

@@ -67,10 +67,10 @@ def read_transformer(path: str, dtype: str | None = None) -> Transformer:
     """`dtype` overrides the config's."""
     config = read_config(path)
     with located(input_name(path)):
-        return _Reader(config).transformer(dtype)
+        return _Layers(config).transformer(dtype)
 
 
-class _Reader:
+class _Layers:
     def __init__(self, config: HfConfig) -> None:
         self._config, self._has, self._size = config, config.has, config.size
         self._type = config.model_type.lower().removesuffix("_text")

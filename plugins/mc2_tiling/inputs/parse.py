@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from mc2_tiling.inputs import short_form, values
 from mc2_tiling.inputs.moe_call import MOE_KEYS, is_moe_call, parse_moe_call
 from mc2_tiling.inputs.op_names import find_op
-from mc2_tiling.ops.call import LAYOUTS, ND, BareDesc, MatmulCall, Slot, Tensor
+from mc2_tiling.ops.call import LAYOUTS, ND, BareDesc, MatmulCall, Slot, TensorArg
 from mc2_tiling.ops.moe import MoeCall
 from mc2_tiling.ops.prototypes import DEFAULT_COMM_MODE, MATMUL_ALL_REDUCE, PROTOTYPES, V2_OF, AttrValue, Prototype
 from toolkit import TkError, did_you_mean
@@ -107,13 +107,13 @@ def _for_comm_mode(op: Prototype, attrs: Mapping[str, AttrValue]) -> Prototype:
 def _as_stored(inputs: dict[str, Slot], attrs: Mapping[str, AttrValue]) -> dict[str, Slot]:
     """torch shows a transposed weight as [K, N] and its group scales as [groups, N]. Tiling sees both reversed."""
     x1, x2 = inputs.get("x1"), inputs.get("x2")
-    if not (attrs.get("is_trans_b") and isinstance(x1, Tensor) and isinstance(x2, Tensor) and x2.rank == 2):
+    if not (attrs.get("is_trans_b") and isinstance(x1, TensorArg) and isinstance(x2, TensorArg) and x2.rank == 2):
         return inputs
     if x2.shape[0] != x2.shape[1] and x2.shape[1:] == x1.shape[-1:]:
         return inputs  # Given before `.t()`, which is how it is stored.
     views = ("x2", "antiquant_scale", "antiquant_offset") if attrs.get("antiquant_group_size") else ("x2",)
     return {
-        name: slot._replace(shape=slot.shape[::-1]) if name in views and isinstance(slot, Tensor) else slot
+        name: slot._replace(shape=slot.shape[::-1]) if name in views and isinstance(slot, TensorArg) else slot
         for name, slot in inputs.items()
     }
 
@@ -155,4 +155,4 @@ def _slot(value: object, group: str, name: str) -> Slot:
     if fields["shape"] is None:
         return BareDesc(name)
     stored = ND if fields.get("format") is None else values.tensor_format(fields["format"], f"{what}.format")
-    return Tensor(name, values.shape(fields["shape"], f"{what}.shape"), dtype, stored, is_output=group == "outputs")
+    return TensorArg(name, values.shape(fields["shape"], f"{what}.shape"), dtype, stored, is_output=group == "outputs")

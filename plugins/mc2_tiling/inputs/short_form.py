@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mc2_tiling.inputs import values
 from mc2_tiling.ops.arithmetic import ceil_div
-from mc2_tiling.ops.call import ND, NZ, Shape, Tensor
+from mc2_tiling.ops.call import ND, NZ, Shape, TensorArg
 from mc2_tiling.ops.dtypes import HALVES, QUANTISED
 from mc2_tiling.ops.prototypes import AttrValue, Prototype
 from toolkit import TkError
@@ -56,7 +56,7 @@ def attributes(fields: Mapping[str, object]) -> dict[str, AttrValue]:
 
 def tensors(
     op: Prototype, fields: Mapping[str, object], attrs: Mapping[str, AttrValue]
-) -> tuple[dict[str, Tensor], int, str]:
+) -> tuple[dict[str, TensorArg], int, str]:
     """The inputs that the fields stand for, and the columns and the dtype of the result."""
     if missing := [key for key in REQUIRED if fields.get(key) is None]:
         raise TkError(f"it lacks {', '.join(missing)}; give m, k, n and dtype, or the tensors under inputs")
@@ -93,8 +93,8 @@ def tensors(
         (int8_comm, "comm_quant_scale_1", (n,), out_dtype),
         (int8_comm, "comm_quant_scale_2", (n,), out_dtype),
     )
-    inputs = {name: Tensor(name, shape, kind) for wanted, name, shape, kind in candidates if wanted}
-    return inputs | {"x2": Tensor("x2", stored, weight_dtype, weight_format)}, n, out_dtype
+    inputs = {name: TensorArg(name, shape, kind) for wanted, name, shape, kind in candidates if wanted}
+    return inputs | {"x2": TensorArg("x2", stored, weight_dtype, weight_format)}, n, out_dtype
 
 
 def _in_blocks(shape: tuple[int, int]) -> Shape:

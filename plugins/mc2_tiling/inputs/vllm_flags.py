@@ -130,7 +130,7 @@ def _counts(value: object, what: str) -> tuple[int, ...]:
     return tuple(_count(size, f"a size in {what}") for size in value)
 
 
-class _Parser(argparse.ArgumentParser):
+class _VllmParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise TkError(f"in the flags of vLLM, {message}")
 
@@ -139,7 +139,7 @@ class _Flags:
     """The values by dotted name, such as `compilation_config.cudagraph_mode`."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        parser = _Parser(add_help=False)
+        parser = _VllmParser(add_help=False)
         for name in (*_VALUES, *_TABLES):
             parser.add_argument(f"--{name}")
         for name in _SWITCHES:

@@ -14,7 +14,7 @@ ND, NZ = "ND", "FRACTAL_NZ"
 LAYOUTS = ("compact", "padded", "bias_slot")
 
 
-class Tensor(NamedTuple):
+class TensorArg(NamedTuple):
     name: str
     shape: Shape
     dtype: str
@@ -41,7 +41,7 @@ class BareDesc(NamedTuple):
     name: str
 
 
-Slot = Tensor | BareDesc
+Slot = TensorArg | BareDesc
 
 
 class MatmulCall(NamedTuple):

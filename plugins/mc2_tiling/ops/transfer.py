@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mc2_tiling.ops.arithmetic import INT32_MAX
-from mc2_tiling.ops.call import ND, BareDesc, Slot, Tensor
+from mc2_tiling.ops.call import ND, BareDesc, Slot, TensorArg
 from mc2_tiling.ops.context import AssemblyError, TilingContext
 from mc2_tiling.ops.prototypes import DEFAULT_EPSILON
 
@@ -42,30 +42,30 @@ class MmrRecord(NamedTuple):
     """
 
     attrs: MmrAttrs
-    x1: Tensor
-    x2: Tensor
-    y: Tensor
-    bias: Tensor | None = None
-    x3: Tensor | None = None
-    antiquant_scale: Tensor | None = None
-    antiquant_offset: Tensor | None = None
-    dequant_scale: Tensor | None = None
-    pertoken_scale: Tensor | None = None
-    comm_quant_scale_1: Tensor | None = None
-    comm_quant_scale_2: Tensor | None = None
-    x1_scale: Tensor | None = None
-    x2_scale: Tensor | None = None
-    gather_out: Tensor | None = None
+    x1: TensorArg
+    x2: TensorArg
+    y: TensorArg
+    bias: TensorArg | None = None
+    x3: TensorArg | None = None
+    antiquant_scale: TensorArg | None = None
+    antiquant_offset: TensorArg | None = None
+    dequant_scale: TensorArg | None = None
+    pertoken_scale: TensorArg | None = None
+    comm_quant_scale_1: TensorArg | None = None
+    comm_quant_scale_2: TensorArg | None = None
+    x1_scale: TensorArg | None = None
+    x2_scale: TensorArg | None = None
+    gather_out: TensorArg | None = None
 
 
 class ArnRecord(NamedTuple):
     """Upstream's `ARNCtxInfo`: `x2` is the residual, `x` the sum and `y` the normalised result."""
 
     epsilon: float
-    x2: Tensor
-    gamma: Tensor
-    x: Tensor
-    y: Tensor
+    x2: TensorArg
+    gamma: TensorArg
+    x: TensorArg
+    y: TensorArg
 
 
 class Records(NamedTuple):
@@ -78,9 +78,9 @@ def transfer(context: TilingContext) -> Records:
     op, attrs = context.op, _read_attributes(context)
     inputs = dict(zip(op.inputs, context.inputs_by_ir_index(), strict=True))
     x1, x2 = _required(inputs["x1"], "x1", "mmr.x1"), _required(inputs["x2"], "x2", "mmr.x2")
-    optional = {name: slot for name, slot in inputs.items() if isinstance(slot, Tensor) and name not in op.required}
+    optional = {name: slot for name, slot in inputs.items() if isinstance(slot, TensorArg) and name not in op.required}
 
-    def output(index: int, field: str) -> Tensor:
+    def output(index: int, field: str) -> TensorArg:
         return _required(context.outputs[index], f"output {op.outputs[index]}", field)
 
     arn = None
@@ -117,9 +117,9 @@ def check_fused_shapes(mmr: MmrRecord, arn: ArnRecord) -> tuple[str, str] | None
     return None
 
 
-def tensors_of(record: MmrRecord | ArnRecord) -> Mapping[str, Tensor]:
+def tensors_of(record: MmrRecord | ArnRecord) -> Mapping[str, TensorArg]:
     """The record's tensors, by field."""
-    return {field: value for field, value in zip(record._fields, record, strict=True) if isinstance(value, Tensor)}
+    return {field: value for field, value in zip(record._fields, record, strict=True) if isinstance(value, TensorArg)}
 
 
 def _read_attributes(context: TilingContext) -> dict[str, Any]:
@@ -134,7 +134,7 @@ def _read_attributes(context: TilingContext) -> dict[str, Any]:
     return attrs
 
 
-def _required(slot: Slot | None, label: str, field: str) -> Tensor:
+def _required(slot: Slot | None, label: str, field: str) -> TensorArg:
     if slot is None:
         raise AssemblyError(f"{label} is missing; the op requires it", field)
     if isinstance(slot, BareDesc):

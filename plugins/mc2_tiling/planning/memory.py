@@ -8,7 +8,7 @@ from mc2_tiling.ops.arithmetic import MIB, round_down, round_up
 from mc2_tiling.ops.hardware import Platform
 from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import has_own_fit_on_950
-from mc2_tiling.planning.split import Split
+from mc2_tiling.planning.split import RowSplit
 from mc2_tiling.planning.tiling_key import casts_bias, converts_x1, converts_x2
 
 Buffer = Literal["window_in", "output"]
@@ -26,7 +26,7 @@ class Memory(NamedTuple):
     """How many elements of x3 are added at a time."""
 
 
-def plan_memory(work: Workload, split: Split) -> Memory | None:
+def plan_memory(work: Workload, split: RowSplit) -> Memory | None:
     """None on 310P, where it comes from cube tiling."""
     if work.platform is Platform.ASCEND_310P:
         return None
@@ -39,7 +39,7 @@ def plan_memory(work: Workload, split: Split) -> Memory | None:
     return _all_reduce_on_a2(work, split, bias_len)
 
 
-def choose_buffer(work: Workload, split: Split) -> Buffer | None:
+def choose_buffer(work: Workload, split: RowSplit) -> Buffer | None:
     """Known only for an all-reduce on A2 and 310P."""
     if work.collective != "all-reduce" or work.platform is Platform.A5:
         return None
@@ -49,7 +49,7 @@ def choose_buffer(work: Workload, split: Split) -> Buffer | None:
     return "window_in" if sent < work.environment.buffsize * MIB else "output"
 
 
-def _all_reduce_on_a2(work: Workload, split: Split, bias_len: int) -> Memory:
+def _all_reduce_on_a2(work: Workload, split: RowSplit, bias_len: int) -> Memory:
     mmr, system = work.mmr, work.hardware.system_workspace
     is_bfloat16 = mmr.y.dtype == "bfloat16"
     comm_bytes = _comm_bytes(work, split) if work.int8_comm else 0
@@ -71,16 +71,16 @@ def _gather_or_scatter_bytes(work: Workload) -> int:
     return weight + (0 if gather_out and gather_out.elements else work.ranks * round_up(2 * work.m * work.k, 512))
 
 
-def _result_bytes_on_950(work: Workload, split: Split) -> int:
+def _result_bytes_on_950(work: Workload, split: RowSplit) -> int:
     padded = 2 * (work.m * work.n + 512 * len(split.pieces))
     return 2 * work.m * work.n + (3 * padded + padded // work.ranks if has_own_fit_on_950(work) else 0)
 
 
-def _comm_bytes(work: Workload, split: Split) -> int:
+def _comm_bytes(work: Workload, split: RowSplit) -> int:
     return work.n * sum(round_up(rows, work.ranks) for rows in split.pieces)
 
 
-def _cube_workspace(work: Workload, split: Split) -> int:
+def _cube_workspace(work: Workload, split: RowSplit) -> int:
     if work.k == 0:
         return 0
     x1_rows = round_up(max(split.tile_m, split.tail_m), 16) if converts_x1(work) else 0

@@ -16,7 +16,7 @@ from mc2_tiling.rules.moe import A2_NODE, Algorithm, algorithms_of
 from toolkit import ChipTable
 
 
-class Verdict(NamedTuple):
+class AlgorithmVerdict(NamedTuple):
     """Of one algorithm."""
 
     algorithm: Algorithm
@@ -44,8 +44,8 @@ class CheckedMoe(NamedTuple):
     buffsize: int
     steps: Sequence[tuple[str, str]] = ()
     """From serving flags to the call."""
-    verdicts: Sequence[Verdict] = ()
-    used: Verdict | None = None
+    verdicts: Sequence[AlgorithmVerdict] = ()
+    used: AlgorithmVerdict | None = None
     """The one of `verdicts` whose algorithm the call would run."""
     refusal: Violation | None = None
     """Why the chip cannot run the op or the algorithm at all."""
@@ -102,10 +102,10 @@ def check_moe_call(call: MoeCall, chips: ChipTable, environment: Environment) ->
     return checked._replace(refusal=Violation("M1", message))
 
 
-def judge(algorithm: Algorithm, sizes: Sizes, buffsize: int) -> Verdict:
+def judge(algorithm: Algorithm, sizes: Sizes, buffsize: int) -> AlgorithmVerdict:
     broken = all_violations(algorithm.checks(sizes))
     if not sizes.divides:
-        return Verdict(algorithm, broken, buffsize)
+        return AlgorithmVerdict(algorithm, broken, buffsize)
 
     def least_buffsize(max_bs: int) -> int:
         return algorithm.buffsize_for(algorithm.needed_bytes(sizes._replace(max_bs=max_bs)))
@@ -113,4 +113,4 @@ def judge(algorithm: Algorithm, sizes: Sizes, buffsize: int) -> Verdict:
     largest = None
     if not all_violations(algorithm.checks(sizes._replace(max_bs=1))):
         largest = bisect_right(range(1, algorithm.max_bs.most + 1), buffsize, key=least_buffsize)
-    return Verdict(algorithm, broken, buffsize, algorithm.needed_bytes(sizes), largest)
+    return AlgorithmVerdict(algorithm, broken, buffsize, algorithm.needed_bytes(sizes), largest)

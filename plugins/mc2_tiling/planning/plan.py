@@ -9,7 +9,7 @@ from mc2_tiling.planning.comm_model import UndefinedSplit
 from mc2_tiling.planning.cost_model import cost_model
 from mc2_tiling.planning.memory import Buffer, Memory, choose_buffer, plan_memory
 from mc2_tiling.planning.norm_tiling import NormTiling, tile_norm
-from mc2_tiling.planning.split import NO_SPLIT, Split, split_rows
+from mc2_tiling.planning.split import NO_SPLIT, RowSplit, split_rows
 from mc2_tiling.planning.tiling_key import TilingKey, tiling_key
 from mc2_tiling.planning.timeline import Timeline, schedule
 
@@ -17,7 +17,7 @@ from mc2_tiling.planning.timeline import Timeline, schedule
 class TilingPlan(NamedTuple):
     """None stands for what does not apply, or is not covered."""
 
-    split: Split
+    split: RowSplit
     timeline: Timeline | None
     buffer: Buffer | None
     key: TilingKey | None

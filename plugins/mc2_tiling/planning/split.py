@@ -16,7 +16,7 @@ from mc2_tiling.planning.steps import balance, regime, repair
 from mc2_tiling.planning.steps.cut import Cut
 
 
-class Split(NamedTuple):
+class RowSplit(NamedTuple):
     """Tiles run before tails. When the short piece goes first, the "tails" are the long ones."""
 
     tile_m: int
@@ -30,7 +30,7 @@ class Split(NamedTuple):
         return [self.tile_m] * self.tile_cnt + [self.tail_m] * self.tail_cnt
 
 
-NO_SPLIT = Split(0, 1)
+NO_SPLIT = RowSplit(0, 1)
 """What tiling reports when K is 0."""
 
 
@@ -80,17 +80,18 @@ _ALL_REDUCE_WITH_950_FIT = _Steps(
 )
 
 
-def split_rows(work: Workload, model: CostModel) -> Split:
+def split_rows(work: Workload, model: CostModel) -> RowSplit:
     """Raises UndefinedSplit for a few calls on 950."""
     steps, cut = _steps_of(work), Cut(work, model)
     if not _is_split(cut, steps):
-        return Split(cut.m, 1)
+        return RowSplit(cut.m, 1)
     cut.short = cut.smallest
     for step in (*steps.balance, balance.align, *steps.repair, repair.merge_equal_tiles):
         step(cut)
     if not cut.short:
-        return Split(cut.long, cut.long_count)
-    return Split(cut.long, cut.long_count, cut.short, 1) if cut.back else Split(cut.short, 1, cut.long, cut.long_count)
+        return RowSplit(cut.long, cut.long_count)
+    long, short = (cut.long, cut.long_count), (cut.short, 1)
+    return RowSplit(*long, *short) if cut.back else RowSplit(*short, *long)
 
 
 def first_m_that_splits(work: Workload, start: int = 1) -> int | None:

@@ -8,7 +8,7 @@ from mc2_tiling.ops.call import NZ
 from mc2_tiling.ops.hardware import Platform
 from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import has_own_fit_on_950
-from mc2_tiling.planning.split import Split
+from mc2_tiling.planning.split import RowSplit
 
 RELEASE = "ops-transformer c29bc10"
 _RELEASE_950 = "ops-transformer of 2026, with comm_mode ccu"
@@ -28,7 +28,7 @@ class TilingKey(NamedTuple):
     """Releases encode keys differently, so a key means nothing without this."""
 
 
-def tiling_key(work: Workload, split: Split) -> TilingKey | None:
+def tiling_key(work: Workload, split: RowSplit) -> TilingKey | None:
     """None on 310P, where cube tiling chooses it, and on 950 for a comm_mode whose keys are not known."""
     mmr = work.mmr
     if work.collective != "all-reduce":
@@ -45,7 +45,7 @@ def casts_bias(work: Workload) -> bool:
     return bias is not None and (bias.dtype == "bfloat16" or work.collective == "all-gather")
 
 
-def _all_reduce_on_a2(work: Workload, split: Split) -> int:
+def _all_reduce_on_a2(work: Workload, split: RowSplit) -> int:
     mmr, transposed = work.mmr, work.mmr.attrs.is_trans_b
     if work.path == "quant":
         return 10_000 * bool(mmr.pertoken_scale) + 10 * work.int8_comm + transposed
@@ -66,7 +66,7 @@ def converts_x1(work: Workload) -> bool:
     return _is_unaligned(work.k)
 
 
-def converts_x2(work: Workload, split: Split) -> bool:
+def converts_x2(work: Workload, split: RowSplit) -> bool:
     k, n, m, many_cores = work.k, work.n, split.tail_m or split.tile_m, work.hardware.cube_cores >= 24
     if work.mmr.attrs.is_trans_b:
         return _is_unaligned(k) or (k == 16384 and 4096 <= m <= 4480 and n >= 7168 and many_cores)

@@ -8,7 +8,7 @@ from mc2_tiling.ops.prototypes import Collective
 from mc2_tiling.ops.workload import Workload
 from mc2_tiling.planning.cost_model import CostModel
 from mc2_tiling.planning.matmul_model import own_rows_time
-from mc2_tiling.planning.split import Split
+from mc2_tiling.planning.split import RowSplit
 
 CAVEAT = "times are from upstream's planning model, not measured"
 
@@ -62,7 +62,7 @@ _Job = tuple[str, int, float]
 """A stage, its rows and its duration."""
 
 
-def schedule(work: Workload, split: Split, model: CostModel) -> Timeline:
+def schedule(work: Workload, split: RowSplit, model: CostModel) -> Timeline:
     collective, pieces, gathers = work.collective, split.pieces, work.collective == "all-gather"
     phases = 2 if work.int8_comm else 1  # Upstream times the all-to-all, and takes the all-gather after it to match.
     comm = model.comm if gathers or len(pieces) > 1 else model.comm_alone

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mc2_tiling.ops.arithmetic import ceil_div
-from mc2_tiling.ops.call import ND, NZ, Tensor
+from mc2_tiling.ops.call import ND, NZ, TensorArg
 from mc2_tiling.ops.dtypes import HALVES
 from mc2_tiling.ops.hardware import Platform
 from mc2_tiling.ops.workload import Workload
@@ -63,7 +63,7 @@ def _formats(work: Workload) -> Message:
     x2 = work.mmr.x2
     takes_nz = work.platform is Platform.ASCEND_310P or (x2.dtype == "int8" and not work.arn)
     for tensor in (*work.mmr, *(work.arn or ())):
-        if isinstance(tensor, Tensor) and tensor.format != ND:
+        if isinstance(tensor, TensorArg) and tensor.format != ND:
             if tensor is x2 and tensor.format == NZ and takes_nz:
                 continue
             return f"{tensor.label} has format {tensor.format}; it needs ND (MatmulAllReduce's int8 x2 may also be NZ)"

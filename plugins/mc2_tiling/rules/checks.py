@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mc2_tiling.ops.call import Shape, Tensor
+from mc2_tiling.ops.call import Shape, TensorArg
 from mc2_tiling.ops.words import either
 
 Message = str | None
@@ -34,63 +34,63 @@ def all_violations(checks: Checks) -> tuple[Violation, ...]:
     return tuple(first.values())
 
 
-def absent(*tensors: Tensor | None, why: str) -> Message:
+def absent(*tensors: TensorArg | None, why: str) -> Message:
     for tensor in tensors:
         if tensor:
             return f"{tensor.label} is given, but {why}; leave it out"
     return None
 
 
-def has_rank(*tensors: Tensor | None, among: tuple[int, ...]) -> Message:
+def has_rank(*tensors: TensorArg | None, among: tuple[int, ...]) -> Message:
     for tensor in tensors:
         if tensor and len(tensor.shape) not in among:
             return f"{tensor.label} has shape {list(tensor.shape)}; it needs rank {either(among)}"
     return None
 
 
-def has_shape(*tensors: Tensor | None, among: tuple[Shape, ...], why: str) -> Message:
+def has_shape(*tensors: TensorArg | None, among: tuple[Shape, ...], why: str) -> Message:
     for tensor in tensors:
         if tensor and tensor.shape not in among:
             return f"{tensor.label} has shape {list(tensor.shape)}; it needs {either(map(list, among))} ({why})"
     return None
 
 
-def has_elements(*tensors: Tensor | None, among: tuple[int, ...], why: str) -> Message:
+def has_elements(*tensors: TensorArg | None, among: tuple[int, ...], why: str) -> Message:
     for tensor in tensors:
         if tensor and tensor.elements not in among:
             return f"{tensor.label} has shape {list(tensor.shape)}; it needs {either(among)} elements ({why})"
     return None
 
 
-def has_dtype(*tensors: Tensor | None, among: tuple[str, ...], why: str = "") -> Message:
+def has_dtype(*tensors: TensorArg | None, among: tuple[str, ...], why: str = "") -> Message:
     for tensor in tensors:
         if tensor and tensor.dtype not in among:
             return f"{tensor.label} is {tensor.dtype}; it needs to be {either(among)}" + (f" ({why})" if why else "")
     return None
 
 
-def has_format(*tensors: Tensor | None, among: tuple[str, ...]) -> Message:
+def has_format(*tensors: TensorArg | None, among: tuple[str, ...]) -> Message:
     for tensor in tensors:
         if tensor and tensor.format not in among:
             return f"{tensor.label} has format {tensor.format}; it needs {either(among)}"
     return None
 
 
-def same_dtype(*tensors: Tensor | None, like: Tensor) -> Message:
+def same_dtype(*tensors: TensorArg | None, like: TensorArg) -> Message:
     for tensor in tensors:
         if tensor and tensor.dtype != like.dtype:
             return has_dtype(tensor, among=(like.dtype,), why=f"as {like.label} is")
     return None
 
 
-def same_shape(*tensors: Tensor | None, like: Tensor) -> Message:
+def same_shape(*tensors: TensorArg | None, like: TensorArg) -> Message:
     for tensor in tensors:
         if tensor and tensor.shape != like.shape:
             return has_shape(tensor, among=(like.shape,), why=f"the shape of {like.label}")
     return None
 
 
-def not_empty(*tensors: Tensor | None) -> Message:
+def not_empty(*tensors: TensorArg | None) -> Message:
     for tensor in tensors:
         if tensor and 0 in tensor.shape:
             return f"{tensor.label} has shape {list(tensor.shape)}; it needs at least one element"

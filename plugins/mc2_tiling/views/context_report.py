@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from mc2_tiling.ops.call import BareDesc, MatmulCall, Tensor
+from mc2_tiling.ops.call import BareDesc, MatmulCall, TensorArg
 from mc2_tiling.ops.context import AssemblyError, lay_out
 from mc2_tiling.ops.moe import MoeCall
 from mc2_tiling.ops.transfer import Records, check_fused_shapes, tensors_of, transfer
@@ -77,5 +77,5 @@ def _attrs(records: Records) -> dict[str, object]:
     return {name: value for name, value in attrs.items() if value is not None}
 
 
-def _source(tensor: Tensor) -> str:
+def _source(tensor: TensorArg) -> str:
     return f"out:{tensor.name}" if tensor.is_output else tensor.name

@@ -7,7 +7,7 @@ from typing import Any
 
 from mc2_tiling.ops.environment import DEFAULT_HCCL_BUFFSIZE
 from mc2_tiling.ops.words import joined
-from mc2_tiling.planning.moe import CheckedMoe, Verdict
+from mc2_tiling.planning.moe import AlgorithmVerdict, CheckedMoe
 from mc2_tiling.rules.moe import source_of
 from mc2_tiling.views.terminal import Screen
 from toolkit import format_table, plural
@@ -50,7 +50,7 @@ def deployment_json(calls: Sequence[CheckedMoe]) -> dict[str, Any]:
     }
 
 
-def _figures(verdict: Verdict | None) -> dict[str, object]:
+def _figures(verdict: AlgorithmVerdict | None) -> dict[str, object]:
     return {
         "algorithm": verdict and verdict.algorithm.name,
         "needed_bytes": verdict and verdict.needed_bytes,
@@ -104,7 +104,7 @@ def deployment_text(calls: Sequence[CheckedMoe], screen: Screen) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def _cells(checked: CheckedMoe, verdict: Verdict) -> tuple[object, ...]:
+def _cells(checked: CheckedMoe, verdict: AlgorithmVerdict) -> tuple[object, ...]:
     word = "invalid" if verdict.limits_broken else "buffer too small" if verdict.violations else "valid"
     largest = "-" if verdict.largest_max_bs is None else verdict.largest_max_bs
     name = verdict.algorithm.name + " *" * (verdict is checked.used)

@@ -12,7 +12,7 @@ from mc2_tiling.planning.moe import CheckedMoe
 from mc2_tiling.planning.norm_tiling import NormTiling
 from mc2_tiling.planning.plan import TilingPlan
 from mc2_tiling.planning.planner import Checked, CheckedMatmul
-from mc2_tiling.planning.split import Split, first_m_that_splits
+from mc2_tiling.planning.split import RowSplit, first_m_that_splits
 from mc2_tiling.planning.timeline import CAVEAT, Timeline
 from mc2_tiling.views.moe_report import describe_moe_call, moe_rows
 from mc2_tiling.views.terminal import Screen, draw_timeline
@@ -60,7 +60,7 @@ def describe_call(checked: Checked) -> str:
     return f"{place}, M={work.m} K={work.k} N={work.n} {dtypes}"
 
 
-def describe_split(split: Split) -> str:
+def describe_split(split: RowSplit) -> str:
     """`512 + 4 × 896`, in running order."""
     groups = ((split.tile_cnt, split.tile_m), (split.tail_cnt, split.tail_m))
     return " + ".join(f"{count} × {rows}" if count > 1 else str(rows) for count, rows in groups if count)

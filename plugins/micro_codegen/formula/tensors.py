@@ -32,7 +32,7 @@ class Dim(NamedTuple):
     """The rank of the tensor with most axes that it comes from, and its place there."""
 
 
-class Selection(NamedTuple):
+class AxisView(NamedTuple):
     """How a view walks one axis of its operand."""
 
     axis: int | None
@@ -57,7 +57,7 @@ class Tensor:
     """What the operands of an elementwise op are promoted to."""
     axes: tuple[int, ...] = ()
     """Those that it reduces or joins."""
-    selections: tuple[Selection, ...] = ()
+    axis_views: tuple[AxisView, ...] = ()
     base: Tensor | None = None
     """The tensor whose memory it would share in PyTorch."""
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate
 
 from micro_codegen.formula.syntax import size
-from micro_codegen.formula.tensors import INT64, ONE, Dim, Selection, Tensor, bracketed, cast, promoted
+from micro_codegen.formula.tensors import INT64, ONE, AxisView, Dim, Tensor, bracketed, cast, promoted
 from toolkit import TkError
 from toolkit.ir import Expr
 
@@ -27,44 +27,44 @@ def index(x: Tensor, subscript: ast.expr, limits: list[Expr]) -> Tensor:
     given[place : place + 1] = [ast.Slice()] * (len(x.dims) - taken)
 
     dims: list[Dim] = []
-    selections: list[Selection] = []
+    axis_views: list[AxisView] = []
     for item in given:
         if _is(item, None):
             dims.append(ONE)
             continue
-        dim = x.dims[len(selections)]
+        dim = x.dims[len(axis_views)]
         if isinstance(item, ast.Slice):
             start, stop = _place(item.lower, Expr(0), dim.size), _place(item.upper, dim.size, dim.size)
             step = size(item.step).number if item.step else 1
             if step is None or step < 1 or step % 1:
                 raise TkError("a step must be a whole number above 0")
-            selections.append(Selection(len(dims), start, int(step)))
+            axis_views.append(AxisView(len(dims), start, int(step)))
             length = _length(stop - start, int(step))
             dims.append(dim if length == dim.size else Dim(length, (), dim.home))
         elif ast.unparse(item).removeprefix("-").isdecimal():
             start = _place(item, Expr(0), dim.size)
             stop = start + 1
-            selections.append(Selection(None, start))
+            axis_views.append(AxisView(None, start))
         else:
             raise TkError("only slices, whole numbers, None and ... can index; for a mask, use where()")
         room = (start, stop - start - 1, dim.size - stop)
         if any(one.number is not None and (one.number < 0 or one.number % 1) for one in room):
             raise TkError(f"it is empty, or goes outside the {dim.size} elements of its axis")
         limits += [start, dim.size - stop]
-    return _view(x, dims, selections)
+    return _view(x, dims, axis_views)
 
 
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
     new = input.axis(dim, len(input.dims) + 1)
-    selections = [Selection(axis + (axis >= new)) for axis in range(len(input.dims))]
-    return _view(input, [*input.dims[:new], ONE, *input.dims[new:]], selections)
+    axis_views = [AxisView(axis + (axis >= new)) for axis in range(len(input.dims))]
+    return _view(input, [*input.dims[:new], ONE, *input.dims[new:]], axis_views)
 
 
 def without(x: Tensor, axes: Collection[int]) -> Tensor:
     """With these axes of one element left out."""
     kept = [axis for axis in range(len(x.dims)) if axis not in axes]
-    selections = [Selection(kept.index(axis) if axis in kept else None) for axis in range(len(x.dims))]
-    return _view(x, [x.dims[axis] for axis in kept], selections)
+    axis_views = [AxisView(kept.index(axis) if axis in kept else None) for axis in range(len(x.dims))]
+    return _view(x, [x.dims[axis] for axis in kept], axis_views)
 
 
 def squeeze(input: Tensor, dim: int) -> Tensor:
@@ -96,9 +96,7 @@ def split(tensor: Tensor, split_size_or_sections: Expr | tuple[Expr, ...], dim: 
 
     def part(start: Expr, length: Expr) -> Tensor:
         dims = [Dim(length, (), whole.home) if place == axis else one for place, one in enumerate(tensor.dims)]
-        return _view(
-            tensor, dims, [Selection(place, start if place == axis else Expr(0)) for place in range(len(dims))]
-        )
+        return _view(tensor, dims, [AxisView(place, start if place == axis else Expr(0)) for place in range(len(dims))])
 
     return tuple(map(part, starts, sizes))
 
@@ -120,8 +118,8 @@ def cat(tensors: tuple[Tensor, ...], dim: int = 0) -> Tensor:
     return Tensor("Cat", dtype, tuple(dims), parts, axes=(axis,))
 
 
-def _view(x: Tensor, dims: Sequence[Dim], selections: Sequence[Selection]) -> Tensor:
-    return Tensor("View", x.dtype, tuple(dims), (x,), selections=tuple(selections), base=x.base or x)
+def _view(x: Tensor, dims: Sequence[Dim], axis_views: Sequence[AxisView]) -> Tensor:
+    return Tensor("View", x.dtype, tuple(dims), (x,), axis_views=tuple(axis_views), base=x.base or x)
 
 
 def _is(node: ast.expr, value: object) -> bool:

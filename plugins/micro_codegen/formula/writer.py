@@ -261,7 +261,7 @@ def _all_behind(tensors: Sequence[Tensor]) -> Iterator[Tensor]:
 
 def _through(view: Tensor, walks: Walks) -> Walks:
     asked = []
-    for axis, start, step in view.selections:
+    for axis, start, step in view.axis_views:
         walk = Walk(None) if axis is None else walks[axis]
         asked.append(walk._replace(start=start + walk.start * step, step=1 if walk.axis is None else walk.step * step))
     return tuple(asked)

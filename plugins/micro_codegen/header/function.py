@@ -13,7 +13,7 @@ from micro_codegen.lowering.loops import loop_axes, scattered
 from micro_codegen.lowering.lower import lower
 from micro_codegen.lowering.nodes import SOURCES, STRUCTURAL_OPS, at, needed_nodes
 from micro_codegen.lowering.pressure import spill_warnings
-from micro_codegen.lowering.schedule import Schedule, schedule
+from micro_codegen.lowering.schedule import LoopNest, schedule
 from micro_codegen.lowering.tile import Tile, span, tile_of
 from micro_codegen.ops import with_builtin
 from micro_codegen.ops.arithmetic import DIVISIONS
@@ -27,7 +27,7 @@ class VectorFunction:
     """The graph's name as an identifier. The header defines `vf_NAME::Call`."""
     text: str
     warnings: tuple[str, ...]
-    _schedule: Schedule = field(repr=False)
+    _schedule: LoopNest = field(repr=False)
     _nodes: Sequence[Node] = field(repr=False)
     _tile: Tile = field(repr=False)
     """Before its axes were merged, so that verification does not trust the merging."""
@@ -80,7 +80,7 @@ def _overflow(tile: Tile, chip: Chip | None) -> Iterator[str]:
         yield f"its tensors take {format_size(least)}, and the unified buffer has {format_size(room)}; tile the graph"
 
 
-def _slowness(tile: Tile, scheduled: Schedule) -> Iterator[str]:
+def _slowness(tile: Tile, scheduled: LoopNest) -> Iterator[str]:
     if buffer := scattered(tile):
         yield (
             f"{buffer.node.name!r} has a stride of {buffer.strides[-1]} along the innermost axis, "

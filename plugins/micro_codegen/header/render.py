@@ -10,8 +10,8 @@ from micro_codegen.cpp.sizes import SizeWriter, size_name
 from micro_codegen.cpp.text import comment
 from micro_codegen.lowering.loops import is_aligned
 from micro_codegen.lowering.memory import ALL_LANES, FIRST_LANE
-from micro_codegen.lowering.program import Program
-from micro_codegen.lowering.schedule import Schedule
+from micro_codegen.lowering.program import Dataflow
+from micro_codegen.lowering.schedule import LoopNest
 from micro_codegen.lowering.statements import Loop, Statement, walk
 from micro_codegen.lowering.tile import Buffer
 from toolkit import TkError, format_list, format_table
@@ -20,7 +20,7 @@ from toolkit.ir import Expr
 _GUARD = "#if defined(__DAV_C310__) || (defined(__NPU_ARCH__) && (__NPU_ARCH__ == 5102 || __NPU_ARCH__ == 3510))"
 
 
-def render(name: str, schedule: Schedule) -> str:
+def render(name: str, schedule: LoopNest) -> str:
     sizes = SizeWriter()
     call = list(_call(name, schedule, sizes))
     definitions = schedule.program.definitions
@@ -39,7 +39,7 @@ def render(name: str, schedule: Schedule) -> str:
     return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
 
 
-def _function(name: str, schedule: Schedule) -> Iterator[str]:
+def _function(name: str, schedule: LoopNest) -> Iterator[str]:
     program = schedule.program
     parameters = [
         *(f"{_pointer(buffer)}{buffer.name}_addr" for buffer in schedule.buffers),
@@ -60,7 +60,7 @@ def _function(name: str, schedule: Schedule) -> Iterator[str]:
     yield "}"
 
 
-def masks_and_statements(schedule: Schedule) -> tuple[list[str], list[str]]:
+def masks_and_statements(schedule: LoopNest) -> tuple[list[str], list[str]]:
     """The lines of the body that follow its loop bounds and its data registers."""
     used = {read for item in walk(schedule.body) if isinstance(item, Statement) for read in item.reads}
     masks = [f"{MICRO}MaskReg {mask};" for mask in schedule.masks] + [
@@ -71,7 +71,7 @@ def masks_and_statements(schedule: Schedule) -> tuple[list[str], list[str]]:
     return masks, list(_body(schedule.body, schedule, used))
 
 
-def _bounds(schedule: Schedule) -> Iterator[str]:
+def _bounds(schedule: LoopNest) -> Iterator[str]:
     step = "ELEMENT_PER_VECTOR_LENGTH"
     has_vector_loop = schedule.program.vector_axis in schedule.inner_axes
     if has_vector_loop:
@@ -84,7 +84,7 @@ def _bounds(schedule: Schedule) -> Iterator[str]:
         yield f"uint16_t z{index}_loop_size = static_cast<uint16_t>(output_dims_{index});"
 
 
-def _body(items: Sequence[Statement | Loop], schedule: Schedule, used: Collection[str]) -> Iterator[str]:
+def _body(items: Sequence[Statement | Loop], schedule: LoopNest, used: Collection[str]) -> Iterator[str]:
     for item in items:
         if isinstance(item, Statement):
             first, *rest = item.text.splitlines()
@@ -103,7 +103,7 @@ def _body(items: Sequence[Statement | Loop], schedule: Schedule, used: Collectio
         yield "}"
 
 
-def shape_parameters(schedule: Schedule) -> Iterator[tuple[str, Expr]]:
+def shape_parameters(schedule: LoopNest) -> Iterator[tuple[str, Expr]]:
     """The extents and the strides that the body reads, each with its value."""
     tile = schedule.program.tile
     for index, axis in enumerate(schedule.inner_axes):
@@ -114,7 +114,7 @@ def shape_parameters(schedule: Schedule) -> Iterator[tuple[str, Expr]]:
                 yield f"{buffer.name}_stride_{index}", buffer.strides[axis]
 
 
-def _call(name: str, schedule: Schedule, sizes: SizeWriter) -> Iterator[str]:
+def _call(name: str, schedule: LoopNest, sizes: SizeWriter) -> Iterator[str]:
     program, tile = schedule.program, schedule.program.tile
     symbols = [size_name(symbol) for symbol in tile.symbols]
     if len(set(symbols)) < len(symbols):
@@ -155,7 +155,7 @@ def _call(name: str, schedule: Schedule, sizes: SizeWriter) -> Iterator[str]:
     yield "}"
 
 
-def _manual(program: Program) -> Iterator[str]:
+def _manual(program: Dataflow) -> Iterator[str]:
     tile = program.tile
     shown = [index for index, axis in enumerate(tile.axes) if axis.size != 1]
     rows = [

@@ -11,7 +11,7 @@ from micro_codegen.cpp.api import ALL_FLOATS, BOOL, FLOAT32, FP8, MICRO, REG, UI
 from micro_codegen.cpp.text import literal
 from micro_codegen.lowering.casts import can_saturate, cast_chain, cast_trait, check_round_mode, is_view
 from micro_codegen.lowering.nodes import COPIES, check_attrs
-from micro_codegen.lowering.program import ApiCall, Axes, Fold, Program, Value, ValueKind
+from micro_codegen.lowering.program import ApiCall, Axes, Dataflow, Fold, Value, ValueKind
 from toolkit import TkError, did_you_mean, plural
 from toolkit.ir import DType, Kind, Node
 
@@ -44,7 +44,7 @@ class Reduction(Emitter):
 class Builder:
     """Adds instructions to a function. Their registers, their masks and their loops are chosen later."""
 
-    def __init__(self, program: Program, emitters: Mapping[str, Emitter]) -> None:
+    def __init__(self, program: Dataflow, emitters: Mapping[str, Emitter]) -> None:
         self._program = program
         self._emitters = emitters
         self._vectors: dict[Value, Value] = {}

@@ -9,15 +9,15 @@ from micro_codegen.cpp.text import literal
 from micro_codegen.lowering.builder import Builder, Emitter
 from micro_codegen.lowering.loops import interleaved
 from micro_codegen.lowering.nodes import LOADS, SCALARS, at
-from micro_codegen.lowering.program import Axes, Load, Program, Scalar, Store, Value
+from micro_codegen.lowering.program import Axes, Dataflow, LoadFrom, Scalar, StoreTo, Value
 from micro_codegen.lowering.tile import Buffer, Tile
 from toolkit import TkError
 from toolkit.ir import Graph, Node
 
 
-def lower(graph: Graph, nodes: Sequence[Node], tile: Tile, emitters: Mapping[str, Emitter]) -> Program:
+def lower(graph: Graph, nodes: Sequence[Node], tile: Tile, emitters: Mapping[str, Emitter]) -> Dataflow:
     """`nodes` are in dependency order. Parameters follow the graph's order instead, which the user sees."""
-    program = Program(tile)
+    program = Dataflow(tile)
     builder = Builder(program, emitters)
     buffers = {buffer.node.name: buffer for buffer in tile.buffers}
     needed = {node.name for node in nodes}
@@ -30,7 +30,7 @@ def lower(graph: Graph, nodes: Sequence[Node], tile: Tile, emitters: Mapping[str
             register_dtype(node.dtype)
             if node.op in LOADS:
                 buffer = buffers[node.name]
-                values[node.name] = program.add(Load(node, node.dtype, _axes_of(buffer), (), buffer)).result
+                values[node.name] = program.add(LoadFrom(node, node.dtype, _axes_of(buffer), (), buffer)).result
             elif node.op == "Store":
                 buffer = buffers[node.name]
                 stored[buffer.name] = builder.vector(values[node.inputs[0]])
@@ -46,7 +46,7 @@ def lower(graph: Graph, nodes: Sequence[Node], tile: Tile, emitters: Mapping[str
     return program
 
 
-def _scalar(program: Program, node: Node) -> Value:
+def _scalar(program: Dataflow, node: Node) -> Value:
     with at(node):
         is_constant = node.op == "Scalar" and "value" in node.attrs
         text = literal(node.attrs["value"], register_dtype(node.dtype)) if is_constant else None
@@ -54,14 +54,14 @@ def _scalar(program: Program, node: Node) -> Value:
     return Value(node.dtype, "scalar", program.scalars[-1].name)
 
 
-def _store(program: Program, buffer: Buffer, values: tuple[Value, ...]) -> None:
+def _store(program: Dataflow, buffer: Buffer, values: tuple[Value, ...]) -> None:
     axes = _axes_of(buffer)
     if lost := Axes().union(*(value._axes for value in values)) - axes:
         raise TkError(
             f"its value varies along {program.tile.axes[min(lost)].name}, where it has room for one element; "
             "give it that axis, or reduce the value first"
         )
-    program.add(Store(buffer.node, buffer.node.dtype, axes, values, buffer))
+    program.add(StoreTo(buffer.node, buffer.node.dtype, axes, values, buffer))
 
 
 def _axes_of(buffer: Buffer) -> Axes:

@@ -7,11 +7,11 @@ from itertools import accumulate
 
 from micro_codegen.cpp.api import DATA_REGISTERS, MASK_REGISTERS, PRECISE_DIVISION
 from micro_codegen.lowering.memory import ALL_LANES, FIRST_LANE
-from micro_codegen.lowering.schedule import Schedule
+from micro_codegen.lowering.schedule import LoopNest
 from micro_codegen.lowering.statements import Loop, Statement, walk
 
 
-def spill_warnings(schedule: Schedule) -> Iterator[str]:
+def spill_warnings(schedule: LoopNest) -> Iterator[str]:
     items = list(walk(schedule.body))
     statements = [item for item in items if isinstance(item, Statement)]
     masks = {ALL_LANES, FIRST_LANE, *schedule.masks, *(item.mask for item in items if isinstance(item, Loop))}

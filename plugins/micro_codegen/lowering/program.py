@@ -55,12 +55,12 @@ class ApiCall(Instruction):
 
 
 @dataclass(eq=False)
-class Load(Instruction):
+class LoadFrom(Instruction):
     buffer: Buffer
 
 
 @dataclass(eq=False)
-class Store(Instruction):
+class StoreTo(Instruction):
     """A second operand holds the elements that lie between those of `buffer`."""
 
     buffer: Buffer
@@ -93,7 +93,7 @@ _I = TypeVar("_I", bound=Instruction)
 
 
 @dataclass
-class Program:
+class Dataflow:
     tile: Tile
     instructions: list[Instruction] = field(default_factory=list)
     scalars: list[Scalar] = field(default_factory=list)

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field, replace
 
 from micro_codegen.cpp.api import MAX_ITERATIONS, MAX_NESTED_LOOPS, VECTOR_BYTES
 from micro_codegen.lowering.loops import takes_every_other
-from micro_codegen.lowering.program import Accumulate, Axes, Fold, Instruction, Load, Program, Store
-from micro_codegen.lowering.statements import Loop, Scope, Statement
+from micro_codegen.lowering.program import Accumulate, Axes, Dataflow, Fold, Instruction, LoadFrom, StoreTo
+from micro_codegen.lowering.statements import Loop, Place, Statement
 from micro_codegen.lowering.tile import Buffer
 from toolkit import TkError
 from toolkit.ir import DType, get_dtype
@@ -23,8 +23,8 @@ MAX_REPEATED = 50_000
 
 
 @dataclass
-class Schedule:
-    program: Program
+class LoopNest:
+    program: Dataflow
     buffers: Sequence[Buffer]
     """Those that the function takes a pointer to."""
     widest: DType
@@ -48,10 +48,10 @@ class _TooDeep(Exception):
     pass
 
 
-def schedule(program: Program) -> Schedule:
-    stores = [instruction for instruction in program.instructions if isinstance(instruction, Store)]
+def schedule(program: Dataflow) -> LoopNest:
+    stores = [instruction for instruction in program.instructions if isinstance(instruction, StoreTo)]
     live = _needed(stores, {}, Axes())
-    accessed = {one.buffer.name for one in live if isinstance(one, (Load, Store))}
+    accessed = {one.buffer.name for one in live if isinstance(one, (LoadFrom, StoreTo))}
     buffers = [buffer for buffer in program.tile.buffers if buffer.name in accessed]
     doubled = [get_dtype(f"uint{2 * buffer.node.dtype.bits}") for buffer in buffers if takes_every_other(buffer)]
     widest = max([*(one.dtype for one in live if one.kind == "vector"), *doubled], key=lambda dtype: dtype.size)
@@ -60,9 +60,9 @@ def schedule(program: Program) -> Schedule:
     spare = [axis for axis in axes if axis not in reduced and axis != program.vector_axis]
 
     for count in range(max(0, len(axes) - MAX_NESTED_LOOPS), len(spare) + 1):
-        result = Schedule(program, buffers, widest, spare[:count], [axis for axis in axes if axis not in spare[:count]])
+        result = LoopNest(program, buffers, widest, spare[:count], [axis for axis in axes if axis not in spare[:count]])
         try:
-            result.body = _Scheduler(result).block(stores, Scope(widest, program.vector_axis, {}, {}), 0)
+            result.body = _Scheduler(result).block(stores, Place(widest, program.vector_axis, {}, {}), 0)
         except _TooDeep:
             continue
         _check_trip_counts(result)
@@ -71,11 +71,11 @@ def schedule(program: Program) -> Schedule:
 
 
 class _Scheduler:
-    def __init__(self, result: Schedule) -> None:
+    def __init__(self, result: LoopNest) -> None:
         self._result = result
         self._vector_loops = 0
 
-    def block(self, goals: Sequence[Instruction], scope: Scope, depth: int) -> list[Statement | Loop]:
+    def block(self, goals: Sequence[Instruction], scope: Place, depth: int) -> list[Statement | Loop]:
         """What achieves `goals` inside `depth` loops: what can be done here, and then loops for the rest."""
         bound = Axes((*self._result.outer_axes, *scope.loops))
         # A stage is what can be done before the next reductions. Those of one stage share their loops.
@@ -104,7 +104,7 @@ class _Scheduler:
                 deeper[_next_axis(goal.axes - bound, waiting[goal])].append(goal)
         return body + [self._loop(axis, inner, scope, depth) for axis, inner in deeper.items()]
 
-    def _place(self, instruction: Instruction, scope: Scope) -> Statement:
+    def _place(self, instruction: Instruction, scope: Place) -> Statement:
         result = self._result
         result.statements += 1
         if result.statements > len(result.program.instructions) + MAX_REPEATED:
@@ -112,12 +112,12 @@ class _Scheduler:
         if instruction.kind == "mask":
             name = scope.registers[instruction] = f"mask_reg_{len(result.masks)}"
             result.masks.append(name)
-        elif not isinstance(instruction, (Store, Accumulate)):
+        elif not isinstance(instruction, (StoreTo, Accumulate)):
             name = scope.registers[instruction] = f"vreg_{len(result.registers)}"
             result.registers[name] = instruction.dtype
         return scope.statement(instruction)
 
-    def _folds(self, folds: Sequence[Fold], scope: Scope, depth: int) -> list[Statement | Loop]:
+    def _folds(self, folds: Sequence[Fold], scope: Place, depth: int) -> list[Statement | Loop]:
         steps: defaultdict[Axes, list[Instruction]] = defaultdict(list)
         for fold in folds:
             axes = fold.axes | fold.reduced
@@ -136,7 +136,7 @@ class _Scheduler:
             body += self.block(goals, replace(scope, loops=loops, registers=registers), depth)
         return body
 
-    def _loop(self, axis: int, goals: Sequence[Instruction], scope: Scope, depth: int) -> Loop:
+    def _loop(self, axis: int, goals: Sequence[Instruction], scope: Place, depth: int) -> Loop:
         if depth == MAX_NESTED_LOOPS:
             raise _TooDeep
         loop = Loop(axis, self._result.inner_axes.index(axis), f"z{depth}", None)
@@ -173,7 +173,7 @@ def _next_axis(free: Axes, reductions: Collection[Instruction]) -> int:
     return max(free, key=urgency)
 
 
-def _check_trip_counts(result: Schedule) -> None:
+def _check_trip_counts(result: LoopNest) -> None:
     for position in result.inner_axes:
         axis = result.program.tile.axes[position]
         most = MAX_ITERATIONS * (result.lanes if position == result.program.vector_axis else 1)

@@ -10,7 +10,7 @@ from micro_codegen.cpp.api import MICRO
 from micro_codegen.lowering import memory
 from micro_codegen.lowering.loops import is_aligned, takes_every_other
 from micro_codegen.lowering.memory import ALL_LANES, FIRST_LANE
-from micro_codegen.lowering.program import Accumulate, ApiCall, Fold, Instruction, Load, Store, Value
+from micro_codegen.lowering.program import Accumulate, ApiCall, Fold, Instruction, LoadFrom, StoreTo, Value
 from micro_codegen.lowering.tile import Buffer
 from toolkit.ir import DType, Node
 
@@ -52,7 +52,7 @@ def walk(body: Sequence[Statement | Loop]) -> Iterator[Statement | Loop]:
 
 
 @dataclass(frozen=True)
-class Scope:
+class Place:
     """A place in the body: the loops around it by axis, and the registers that hold results there."""
 
     widest: DType
@@ -75,9 +75,9 @@ class Scope:
                 text = f"{copy}{name}({', '.join([result, *operands, *uses])});"
             case Accumulate(name=name, register=total):
                 text, uses = f"{name}({total}, {total}, {operands[0]}, {mask});", [total, mask]
-            case Load(buffer=buffer):
+            case LoadFrom(buffer=buffer):
                 text, uses = self._load(buffer, result, varies=bool(instruction.axes))
-            case Store(buffer=buffer):
+            case StoreTo(buffer=buffer):
                 text, uses = self._store(buffer, operands, varies=bool(instruction.axes))
         reads = (*(self.registers[source] for source in instruction.sources), *uses)
         return Statement(text, instruction.node, reads, result)

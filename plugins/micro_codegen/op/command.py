@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from toolkit import Report, TkError, Workspace, input_name, located, log, plural, read_text, write_text
 
 if TYPE_CHECKING:
-    from micro_codegen.op.description import Op
-    from micro_codegen.op.verification import Verdict
+    from micro_codegen.op.description import OpDescription
+    from micro_codegen.op.verification import DtypeVerdict
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -65,7 +65,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     return Report(f"wrote {plural(len(changes.texts), 'file')} in {folder}: the op {op.type}, for {dtypes}", data)
 
 
-def _verified(op: Op, files: dict[str, str]) -> list[Verdict]:
+def _verified(op: OpDescription, files: dict[str, str]) -> list[DtypeVerdict]:
     """In a scratch folder, so that an op that is wrong is never written."""
     from micro_codegen.op.verification import verify_op
 

@@ -17,7 +17,7 @@ MAX_BUFFERS = 8
 
 
 @dataclass(frozen=True)
-class Parameter:
+class OpParameter:
     name: str
     """In the formula."""
 
@@ -31,7 +31,7 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Attribute(Parameter):
+class OpAttribute(OpParameter):
     dtype: DType
 
     @property
@@ -41,7 +41,7 @@ class Attribute(Parameter):
 
 
 @dataclass(frozen=True)
-class Tensor(Parameter):
+class OpTensor(OpParameter):
     dtypes: tuple[DType, ...]
     """One for each variant."""
     type_parameter: str
@@ -100,18 +100,18 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Op:
+class OpDescription:
     name: str
     chip: Chip
     text: str
     """The formula."""
     emitters: Sequence[Emitter]
     """Those that other plugins offer."""
-    inputs: tuple[Tensor, ...]
-    outputs: tuple[Tensor, ...]
-    attributes: tuple[Attribute, ...]
+    inputs: tuple[OpTensor, ...]
+    outputs: tuple[OpTensor, ...]
+    attributes: tuple[OpAttribute, ...]
     variants: tuple[Variant, ...]
-    dtype_from: Tensor
+    dtype_from: OpTensor
     """The input whose dtype chooses the variant."""
     flat: bool
     """Whether each element is computed alone. Then all axes are leading ones, and a row is one element."""
@@ -132,15 +132,15 @@ class Op:
         return "element" if self.flat else "row"
 
     @property
-    def tensors(self) -> tuple[Tensor, ...]:
+    def tensors(self) -> tuple[OpTensor, ...]:
         return self.inputs + self.outputs
 
     @property
-    def shared(self) -> list[Tensor]:
+    def shared(self) -> list[OpTensor]:
         return [tensor for tensor in self.tensors if tensor.shared]
 
     @property
-    def streamed(self) -> list[Tensor]:
+    def streamed(self) -> list[OpTensor]:
         return [tensor for tensor in self.tensors if not tensor.shared]
 
     @property
@@ -148,12 +148,12 @@ class Op:
         return any(tensor.padded for tensor in self.tensors)
 
     @property
-    def rows_from(self) -> Tensor:
+    def rows_from(self) -> OpTensor:
         """The input whose shape gives the leading axes."""
         return max((one for one in self.inputs if not one.shared), key=lambda one: bool(one.cols_factor))
 
     @property
-    def cols_from(self) -> Tensor | None:
+    def cols_from(self) -> OpTensor | None:
         return next((one for one in (self.rows_from, *self.inputs) if one.cols_factor), None)
 
     @property

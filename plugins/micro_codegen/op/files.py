@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jinja2
 
-from micro_codegen.op.description import Op
+from micro_codegen.op.description import OpDescription
 from micro_codegen.op.folder import without_mark
 from micro_codegen.op.vector import vector_code
 
@@ -28,7 +28,7 @@ _FILES = (
 )
 
 
-def render_files(op: Op) -> dict[str, str]:
+def render_files(op: OpDescription) -> dict[str, str]:
     """By path from the op's folder."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),

@@ -19,7 +19,7 @@ _FIRST_LINE = re.compile(rf"\A(#|//) {re.escape(MARK)} [0-9a-f]{{16}}\n")
 
 
 @dataclass(frozen=True)
-class Changes:
+class FolderUpdate:
     folder: Path
     texts: Mapping[str, str]
     """Of the files that are missing or out of date, by path from the folder."""
@@ -45,14 +45,15 @@ class Changes:
             (self.folder / path).unlink()
 
 
-def changes_to(folder: Path, files: Mapping[str, str], source: Path) -> Changes:
+def changes_to(folder: Path, files: Mapping[str, str], source: Path) -> FolderUpdate:
     """What it takes for `folder` to hold `files`. One that is `source` itself is the user's, and stays as it is."""
     wanted = {path: _marked(path, text) for path, text in files.items() if not _is_same(folder / path, source)}
     texts = {path: text for path, text in wanted.items() if _text_at(folder / path) != text}
     edited = [path for path in texts if _is_taken(folder, path) and not _is_ours(folder, path)]
     beside = {other for path in files for other in (folder / path).parent.glob(f"*{Path(path).suffix}")}
     others = (other.relative_to(folder).as_posix() for other in sorted(beside) if not _is_same(other, source))
-    return Changes(folder, texts, [path for path in others if path not in files and _is_ours(folder, path)], edited)
+    obsolete = [path for path in others if path not in files and _is_ours(folder, path)]
+    return FolderUpdate(folder, texts, obsolete, edited)
 
 
 def without_mark(text: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from micro_codegen.cpp.api import BLOCK_BYTES
 from micro_codegen.header.function import VectorFunction
 from micro_codegen.lowering.tile import Buffer, Tile
-from micro_codegen.op.description import Op
+from micro_codegen.op.description import OpDescription
 from toolkit import TkError
 from toolkit.ir import Expr
 
@@ -41,7 +41,7 @@ def require_row_reductions(function: VectorFunction, leading: Sequence[Expr]) ->
             )
 
 
-def require_layout(op: Op, variant: int) -> None:
+def require_layout(op: OpDescription, variant: int) -> None:
     tile = op.variants[variant].function._tile
     rows = {Expr.symbol(name): size for name, size in op.sizes.items() if "cols" not in size.symbols}
     columns = [index for index, axis in enumerate(tile.axes) if axis.size not in rows]
@@ -64,7 +64,7 @@ def require_layout(op: Op, variant: int) -> None:
             raise TkError(f"it assigns {written} of the {tensor.length} elements in a row of {tensor.name}; assign all")
 
 
-def _extent(op: Op, tile: Tile, part: Buffer, columns: Sequence[int]) -> Expr:
+def _extent(op: OpDescription, tile: Tile, part: Buffer, columns: Sequence[int]) -> Expr:
     extent = Expr(1)
     for axis in columns:
         extent *= tile.axes[axis].size.substitute(op.sizes) if part.strides[axis] != 0 else 1

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from micro_codegen.op.description import Op
+from micro_codegen.op.description import OpDescription
 from micro_codegen.verification.programs import compile_program, run_program, why_it_stopped
 from micro_codegen.verification.tools import require_tools
 from toolkit.ir import DTYPES, DType
@@ -35,7 +35,7 @@ class TensorDesc(NamedTuple):
     shape: tuple[int, ...]
 
 
-class Plan(NamedTuple):
+class HostAnswer(NamedTuple):
     """The answer of shape inference and tiling."""
 
     refusal: str
@@ -44,10 +44,10 @@ class Plan(NamedTuple):
     outputs: list[TensorDesc]
 
 
-class Program:
+class RunningOp:
     """host/runtime.h is the other side of this."""
 
-    def __init__(self, op: Op, process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
+    def __init__(self, op: OpDescription, process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
         assert process.stdin and process.stdout
         self._op, self._process, self._log = op, process, log
         self._requests, self._replies = process.stdin, process.stdout
@@ -55,7 +55,7 @@ class Program:
 
     def plan(
         self, machine: Machine, inputs: Sequence[tuple[DType, Sequence[int]]], attributes: Sequence[bytes]
-    ) -> Plan:
+    ) -> HostAnswer:
         words = [0] * self._waits_for_launch + [*machine, len(attributes)]
         words += [*(struct.unpack("=q", value.ljust(8, b"\0"))[0] for value in attributes)]
         words += [len(self._op.outputs), len(inputs)]
@@ -68,7 +68,7 @@ class Program:
             for _ in self._op.outputs
         ]
         logged = self._logged().decode(errors="replace").strip()
-        return Plan((logged or "it logged no reason") if blocks < 0 else "", blocks, outputs)
+        return HostAnswer((logged or "it logged no reason") if blocks < 0 else "", blocks, outputs)
 
     def launch(self, inputs: Sequence[bytes], output_sizes: Sequence[int]) -> list[bytes]:
         """Run the kernel with the last plan. Returns the inputs as it left them, and then the outputs."""
@@ -111,7 +111,7 @@ def _is_headline(line: bytes) -> bool:
 
 
 class Executable:
-    def __init__(self, op: Op, sources: Path, scratch: Path) -> None:
+    def __init__(self, op: OpDescription, sources: Path, scratch: Path) -> None:
         """Compile the op in `sources`, into `scratch`."""
         self._op, self._path = op, scratch / "op"
         self.sanitized = _has_sanitizer(*require_tools())
@@ -121,11 +121,11 @@ class Executable:
             raise Fault(f"it does not compile on the host model: {errors.replace(f'{sources.absolute()}/', '')}")
 
     @contextmanager
-    def started(self) -> Iterator[Program]:
+    def started(self) -> Iterator[RunningOp]:
         with tempfile.TemporaryFile(buffering=0) as log:
             process = subprocess.Popen([self._path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
             try:
-                yield Program(self._op, process, log)
+                yield RunningOp(self._op, process, log)
             finally:
                 process.kill()
                 process.communicate()
@@ -140,7 +140,7 @@ def _has_sanitizer(*compiler: str) -> bool:
         return not errors and run_program([f"{scratch}/probe"]).returncode == 0
 
 
-def _main(op: Op) -> str:
+def _main(op: OpDescription) -> str:
     addresses = ", ".join(f"at[{index}]" for index in range(len(op.tensors) + 2))
     entries = (f"[](uint8_t** at) {{ ::{op.name}<{key}>({addresses}); }}" for key in range(len(op.variants)))
     lines = [

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from micro_codegen.cpp.api import BLOCK_BYTES, INTEGERS, VECTOR_BYTES
 from micro_codegen.formula import Formula, parse_formula
+from micro_codegen.formula.tensors import Shape, bracketed
 from micro_codegen.header.function import VectorFunction, generate
 from micro_codegen.header.inputs import candidates, offered_emitters
 from micro_codegen.op import CHIP, names
-from micro_codegen.op.description import COLS, MAX_BUFFERS, Attribute, Op, Tensor, Variant
+from micro_codegen.op.description import COLS, MAX_BUFFERS, OpAttribute, OpDescription, OpTensor, Variant
 from micro_codegen.op.layout import is_elementwise, require_layout, require_row_reductions
 from toolkit import GraphInput, TkError, Workspace, format_size
 from toolkit.ir import DType, Expr
 
-_Shape = tuple[Expr, ...]
 _ATTRIBUTE_DTYPES = {"float32", "bool", *INTEGERS} - {"uint64"}
 
 
-def read_op(workspace: Workspace, text: str, name: str) -> Op:
+def read_op(workspace: Workspace, text: str, name: str) -> OpDescription:
     emitters, chip = offered_emitters(workspace), workspace.chips.get(CHIP)
 
     def formula_for(dtypes: Mapping[str, str]) -> Formula:
@@ -51,12 +51,12 @@ def read_op(workspace: Workspace, text: str, name: str) -> Op:
     dtype_from = _dtype_from({key: dtypes[key] for key in shapes if key in first.inputs})
     parameters = _type_parameters([dtypes[dtype_from], *dtypes.values()])
 
-    def tensor(key: str) -> Tensor:
+    def tensor(key: str) -> OpTensor:
         shared = _is_shared(key, shapes[key], leading)
         rest = tuple(size.substitute(sizes) for size in shapes[key][0 if shared else len(leading) :])
-        return Tensor(key, dtypes[key], parameters.get(dtypes[key], ""), shared, rest)
+        return OpTensor(key, dtypes[key], parameters.get(dtypes[key], ""), shared, rest)
 
-    op = Op(
+    op = OpDescription(
         name=name,
         chip=chip,
         text=text,
@@ -78,7 +78,7 @@ def read_op(workspace: Workspace, text: str, name: str) -> Op:
     return op
 
 
-def _input_shapes(formula: Formula) -> dict[str, _Shape]:
+def _input_shapes(formula: Formula) -> dict[str, Shape]:
     """Of the tensors. The other inputs are scalars."""
     if formula.unused:
         raise TkError(f"no output depends on the input {next(iter(formula.unused))}; remove it")
@@ -87,33 +87,33 @@ def _input_shapes(formula: Formula) -> dict[str, _Shape]:
     raise TkError("it has no input tensor, so nothing tells the shape of its outputs; declare `x: T[rows, cols]`")
 
 
-def _may_be_flat(shapes: Mapping[str, _Shape], whole: _Shape) -> bool:
+def _may_be_flat(shapes: Mapping[str, Shape], whole: Shape) -> bool:
     others = (shape for shape in shapes.values() if shape != whole)
     return _are_names(whole) and all(set(shape) == {Expr(1)} and len(shape) <= len(whole) for shape in others)
 
 
-def _are_names(shape: _Shape) -> bool:
+def _are_names(shape: Shape) -> bool:
     """Whether each axis has a name of its own, and so can have any length."""
     return len(set(shape)) == len(shape) and all(size == Expr.symbol(min(size.symbols, default="_")) for size in shape)
 
 
-def _leading_axes(shapes: Mapping[str, _Shape]) -> _Shape:
+def _leading_axes(shapes: Mapping[str, Shape]) -> Shape:
     name, shape = max(shapes.items(), key=lambda item: sum(size != 1 for size in item[1][:-1]))
     if len(shape) < 2 or not _are_names(shape[:-1]):
         raise TkError(
-            f"{name} has the shape {_shown(shape)}, but an op shares rows among the cores, so each axis before the "
+            f"{name} has the shape {bracketed(shape)}, but an op shares rows among the cores, so each axis before the "
             f"last needs a name of its own; declare `{name}: T[rows, {shape[-1]}]`"
         )
     return shape[:-1]
 
 
-def _flattened(leading: _Shape, unit: str) -> dict[str, Expr]:
+def _flattened(leading: Shape, unit: str) -> dict[str, Expr]:
     """The sizes of a tile: the innermost of these axes stands for all."""
     *outer, inner = (min(size.symbols) for size in leading)
     return dict.fromkeys(outer, Expr(1)) | {inner: Expr.symbol(unit)}
 
 
-def _columns(shapes: Mapping[str, _Shape], leading: _Shape) -> dict[str, Expr]:
+def _columns(shapes: Mapping[str, Shape], leading: Shape) -> dict[str, Expr]:
     """The size that the op calls cols, unless every row has a fixed length."""
     symbol = ""
     for name, shape in shapes.items():
@@ -128,14 +128,15 @@ def _columns(shapes: Mapping[str, _Shape], leading: _Shape) -> dict[str, Expr]:
     return {symbol: COLS} if symbol else {}
 
 
-def _is_shared(name: str, shape: _Shape, leading: _Shape) -> bool:
+def _is_shared(name: str, shape: Shape, leading: Shape) -> bool:
     if leading in (shape, shape[:-1]):
         return False
     if all(size == 1 for size in shape[:-1]):
         return True
     raise TkError(
-        f"{name} has the shape {_shown(shape)}, but an op flattens the axes {_shown(leading)} into rows, so a tensor "
-        "must have all of them or none; expand it before the op, or use `tk codegen vector` in a kernel of your own"
+        f"{name} has the shape {bracketed(shape)}, but an op flattens the axes {bracketed(leading)} into rows, "
+        "so a tensor must have all of them or none; expand it before the op, or use `tk codegen vector` in a kernel "
+        "of your own"
     )
 
 
@@ -152,7 +153,7 @@ def _type_parameters(columns: Sequence[tuple[DType, ...]]) -> dict[tuple[DType, 
     return {dtypes: f"T{index + 1}" if index else "T" for index, dtypes in enumerate(varying)}
 
 
-def _attributes(formulas: Sequence[Formula]) -> Iterator[Attribute]:
+def _attributes(formulas: Sequence[Formula]) -> Iterator[OpAttribute]:
     for name, declared in formulas[0].inputs.items():
         if not declared.shape:
             dtypes = {formula.inputs[name].dtype.name for formula in formulas}
@@ -161,10 +162,10 @@ def _attributes(formulas: Sequence[Formula]) -> Iterator[Attribute]:
                     f"the scalar {name} becomes an attribute of the op, which cannot be {' or '.join(sorted(dtypes))}; "
                     f"declare `{name}: float32`, int64 or bool, or `{name}: T[1]` for a tensor"
                 )
-            yield Attribute(name, declared.dtype)
+            yield OpAttribute(name, declared.dtype)
 
 
-def _require_known_shapes(op: Op) -> None:
+def _require_known_shapes(op: OpDescription) -> None:
     """Shape inference has only the inputs to go by."""
     for output in op.outputs:
         if output.shared:
@@ -185,7 +186,7 @@ def _require_slices_inside(limits: Sequence[Expr], sizes: Mapping[str, Expr]) ->
             )
 
 
-def _require_room(op: Op) -> None:
+def _require_room(op: OpDescription) -> None:
     for side, tensors in (("input", op.inputs), ("output", op.outputs)):
         if len(tensors) > MAX_BUFFERS:
             raise TkError(
@@ -201,7 +202,3 @@ def _require_room(op: Op) -> None:
                 f"one row needs {format_size(least + VECTOR_BYTES)} of UB with its buffers, and {op.chip.name} has "
                 f"{format_size(op.ub_bytes)}; shorten the rows"
             )
-
-
-def _shown(shape: _Shape) -> str:
-    return f"[{', '.join(map(str, shape))}]"

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from micro_codegen.op.description import COLS, Attribute, Op, Tensor
-from micro_codegen.op.program import Fault, Machine, Plan, Program
+from micro_codegen.op.description import COLS, OpAttribute, OpDescription, OpTensor
+from micro_codegen.op.program import Fault, HostAnswer, Machine, RunningOp
 from micro_codegen.reference import evaluate, numpy_dtype
 from micro_codegen.verification.arrays import Array, Data, sample
 from toolkit import format_size, plural
@@ -22,7 +22,7 @@ _RAGGED = 131
 """More than two registers of float32, and no whole number of blocks in any dtype."""
 
 
-class Call(NamedTuple):
+class Launch(NamedTuple):
     leading: tuple[int, ...]
     cols: int
     machine: Machine
@@ -30,11 +30,11 @@ class Call(NamedTuple):
 
 
 class Trials:
-    def __init__(self, op: Op, variant: int, program: Program) -> None:
+    def __init__(self, op: OpDescription, variant: int, program: RunningOp) -> None:
         self._op, self._variant, self._program = op, variant, program
         self._chip = Machine(max(soc.vector_cores or 1 for soc in op.chip.socs), op.ub_bytes)
         self._random = np.random.default_rng(variant)
-        self._call = Call((), 1, self._chip)
+        self._call = Launch((), 1, self._chip)
         """The last that was tried."""
         self.runs = 0
         self.compared: Counter[str] = Counter()
@@ -57,16 +57,17 @@ class Trials:
         unchecked = [output.name for output in self._op.outputs if not self.compared[output.name]]
         return f"no input that was tried gives {unchecked[0]} a defined value" if unchecked else ""
 
-    def _calls(self) -> Iterator[Call]:
+    def _calls(self) -> Iterator[Launch]:
         op, chip, alone = self._op, self._chip, self._chip._replace(cores=1)
         sizes = range(chip.ub_bytes + 1)
         if op.cols_from:
-            self.most_cols = bisect_left(sizes, True, lo=1, key=lambda cols: not self._fits(Call((), cols, alone))) - 1
+            too_long = bisect_left(sizes, True, lo=1, key=lambda cols: not self._fits(Launch((), cols, alone)))
+            self.most_cols = too_long - 1
 
-        def rows(leading: tuple[int, ...], cols: int, machine: Machine, data: Data = "modest") -> Call:
-            return Call((*leading, cols) if op.flat else leading, min(cols, self.most_cols or cols), machine, data)
+        def rows(leading: tuple[int, ...], cols: int, machine: Machine, data: Data = "modest") -> Launch:
+            return Launch((*leading, cols) if op.flat else leading, min(cols, self.most_cols or cols), machine, data)
 
-        yield Call((), 1, chip)
+        yield Launch((), 1, chip)
         yield rows((0,), 5, chip)
         yield rows((3,), 65, chip, "any")  # Fewer rows than cores.
         yield rows((3,), 65, chip, "small")
@@ -81,20 +82,20 @@ class Trials:
 
         # All of the chip's UB: the longest row that tiling accepts, or else more than one full tile.
         if self.most_cols is not None:
-            yield Call((), self.most_cols, alone)
+            yield Launch((), self.most_cols, alone)
         else:
             row_bytes = sum(int(one.width.evaluate({})) * self._dtype(one).size for one in op.streamed)
-            yield Call((chip.ub_bytes // (op.buffers * row_bytes) + 1,), 1, alone)
+            yield Launch((chip.ub_bytes // (op.buffers * row_bytes) + 1,), 1, alone)
 
-    def _fits(self, call: Call) -> bool:
+    def _fits(self, call: Launch) -> bool:
         return not self._plan(call, [b""] * len(self._op.attributes)).refusal
 
-    def _plan(self, call: Call, attributes: list[bytes]) -> Plan:
+    def _plan(self, call: Launch, attributes: list[bytes]) -> HostAnswer:
         self._call = call
         inputs = [(self._dtype(one), self._shape(one, call)) for one in self._op.inputs]
         return self._program.plan(call.machine, inputs, attributes)
 
-    def check(self, call: Call) -> float:
+    def check(self, call: Launch) -> float:
         """Raises a Fault unless the op gets this call right. Returns the least share of an output that was defined."""
         op = self._op
         self.runs += 1
@@ -115,7 +116,7 @@ class Trials:
                 raise Fault(f"the kernel changes its input {tensor.name}")
         return self._compare(call, given, after) if math.prod(call.leading) else 1
 
-    def _compare(self, call: Call, given: dict[str, Array], after: dict[Tensor, bytes]) -> float:
+    def _compare(self, call: Launch, given: dict[str, Array], after: dict[OpTensor, bytes]) -> float:
         """The formula has a fixed number of leading axes, so the call's are joined or padded to that many."""
         op = self._op
         names = [name for name, size in op.sizes.items() if size != COLS]
@@ -133,10 +134,10 @@ class Trials:
             self.compared[output.name] += want.compared
         return min(want.compared / math.prod(want.shape) for want in expected.values())
 
-    def _dtype(self, tensor: Tensor) -> DType:
+    def _dtype(self, tensor: OpTensor) -> DType:
         return tensor.dtypes[self._variant]
 
-    def _shape(self, tensor: Tensor, call: Call) -> tuple[int, ...]:
+    def _shape(self, tensor: OpTensor, call: Launch) -> tuple[int, ...]:
         own = tuple(int(size.evaluate({"cols": call.cols})) for size in tensor.shape)
         return own if tensor.shared else (*call.leading, *own)
 
@@ -144,5 +145,5 @@ class Trials:
         return np.asarray(sample(self._random, shape, dtype, data)).view(numpy_dtype(dtype.name))
 
 
-def _packed(attribute: Attribute, value: Array) -> bytes:
+def _packed(attribute: OpAttribute, value: Array) -> bytes:
     return struct.pack("=q", int(value)) if attribute.kind == "Int" else value.tobytes()

@@ -13,7 +13,7 @@ from micro_codegen.cpp.sizes import SizeWriter, size_name
 from micro_codegen.cpp.text import identifier
 from micro_codegen.header.render import masks_and_statements, shape_parameters
 from micro_codegen.lowering.statements import Statement, walk
-from micro_codegen.op.description import Op, Variant
+from micro_codegen.op.description import OpDescription, Variant
 from micro_codegen.op.layout import tensor_name
 from toolkit.ir import Expr
 
@@ -40,14 +40,14 @@ class _Parameter(NamedTuple):
     argument: str
 
 
-def vector_code(op: Op) -> Vector:
+def vector_code(op: OpDescription) -> Vector:
     sizes = SizeWriter()
     functions = [_function(op, variant, sizes) for variant in op.variants]
     traits = {key: text for one in op.variants for key, text in one.function._schedule.program.definitions.items()}
     return Vector([*(_renamed(traits[key], {}) for key in sorted(traits)), *sizes.helpers.values()], functions)
 
 
-def _function(op: Op, variant: Variant, sizes: SizeWriter) -> Function:
+def _function(op: OpDescription, variant: Variant, sizes: SizeWriter) -> Function:
     schedule = variant.function._schedule
     parameters = list(_parameters(op, variant, sizes))
     names = {one.name: one.readable for one in parameters} | _register_names(op, variant)
@@ -74,7 +74,7 @@ def _function(op: Op, variant: Variant, sizes: SizeWriter) -> Function:
     )
 
 
-def _register_names(op: Op, variant: Variant) -> dict[str, str]:
+def _register_names(op: OpDescription, variant: Variant) -> dict[str, str]:
     """Each is called after what it holds: an input, an input that has been cast, or the result of an op."""
     schedule, variables = variant.function._schedule, {one.name: one.variable for one in op.inputs}
     loads = {one.node.name: variables[tensor_name(one)] for one in schedule.program.tile.inputs}
@@ -87,7 +87,7 @@ def _register_names(op: Op, variant: Variant) -> dict[str, str]:
     return names
 
 
-def _parameters(op: Op, variant: Variant, sizes: SizeWriter) -> Iterator[_Parameter]:
+def _parameters(op: OpDescription, variant: Variant, sizes: SizeWriter) -> Iterator[_Parameter]:
     schedule = variant.function._schedule
     program, tile = schedule.program, schedule.program.tile
     variables = {one.name: one.variable for one in (*op.tensors, *op.attributes)}

@@ -6,13 +6,13 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from micro_codegen.op.description import Op
+from micro_codegen.op.description import OpDescription
 from micro_codegen.op.program import Executable, Fault
 from toolkit import plural
 
 
 @dataclass(frozen=True)
-class Verdict:
+class DtypeVerdict:
     op: str
     dtype: str
     problem: str = ""
@@ -37,21 +37,21 @@ class Verdict:
         return f"{self.op} ({self.dtype}) matches its formula on the host model: {counts}{sanitizer}{limit}"
 
 
-def verify_op(op: Op, folder: Path) -> list[Verdict]:
+def verify_op(op: OpDescription, folder: Path) -> list[DtypeVerdict]:
     """One verdict for each dtype, on the sources in `folder`."""
     with tempfile.TemporaryDirectory(prefix="tk-op-") as scratch:
         try:
             executable = Executable(op, folder, Path(scratch))
         except Fault as fault:
-            return [Verdict(op.name, op.variants[0].dtype.name, str(fault))]
+            return [DtypeVerdict(op.name, op.variants[0].dtype.name, str(fault))]
         return [verify_variant(op, index, executable) for index in range(len(op.variants))]
 
 
-def verify_variant(op: Op, index: int, executable: Executable) -> Verdict:
+def verify_variant(op: OpDescription, index: int, executable: Executable) -> DtypeVerdict:
     from micro_codegen.op.trials import Trials  # It needs numpy, which Executable has checked for.
 
     with executable.started() as program:
         trials = Trials(op, index, program)
         problem = trials.run()
     counts = (trials.runs, trials.compared.total(), trials.most_cols)
-    return Verdict(op.name, op.variants[index].dtype.name, problem, *counts, executable.sanitized)
+    return DtypeVerdict(op.name, op.variants[index].dtype.name, problem, *counts, executable.sanitized)

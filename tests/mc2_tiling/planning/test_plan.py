@@ -6,7 +6,7 @@ from mc2_tiling import plan_call
 from mc2_tiling.inputs.parse import parse_call
 from mc2_tiling.ops.environment import Environment
 from mc2_tiling.planning.planner import check_call
-from mc2_tiling.planning.split import Split
+from mc2_tiling.planning.split import RowSplit
 from mc2_tiling.planning.tiling_key import converts_x2
 from tests.mc2_tiling.calls import GATHER, SCATTER, K, M, N, call, half, notes_of, short, tensor
 from toolkit import ChipTable
@@ -78,7 +78,7 @@ def test_tiling_key_on_950(changes, key):
 )
 def test_a_large_aligned_weight_is_converted_by_the_rows_of_the_last_piece(changes, split, converted):
     work = check_call(parse_call(short(**changes)), ChipTable(), Environment()).work
-    assert converts_x2(work, Split(*split)) is converted
+    assert converts_x2(work, RowSplit(*split)) is converted
 
 
 @pytest.mark.parametrize(

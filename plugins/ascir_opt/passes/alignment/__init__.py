@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ascir_opt.passes.alignment.ascend910 import Choice910, pack_strided_loads
-from ascir_opt.passes.alignment.ascend950 import Choice950, pad_around_transposes
-from ascir_opt.passes.alignment.choice import Choice
-from ascir_opt.passes.layout import ARCHS_950, Layout, block_bytes, lay_out, per_block, vector_extents, vector_steps
+from ascir_opt.passes.alignment.aligner import Aligner
+from ascir_opt.passes.alignment.ascend910 import Aligner910, pack_strided_loads
+from ascir_opt.passes.alignment.ascend950 import Aligner950, pad_around_transposes
+from ascir_opt.passes.layout import ARCHS_950, Packing, block_bytes, lay_out, per_block, vector_extents, vector_steps
 from ascir_opt.passes.ordering import sort
 from ascir_opt.passes.refusal import Refusal, require_consistent
 from ascir_opt.passes.repacking import can_follow, follower, splice
@@ -22,21 +22,21 @@ def align(graph: Graph, npu_arch: int = 2201) -> Graph:
     block = block_bytes(graph, npu_arch)
     if npu_arch in ARCHS_950:
         # No sort here: the order of Loads and Stores is that of the generated function's parameters.
-        return pad_around_transposes(_apply(Choice950(graph), block))
+        return pad_around_transposes(_apply(Aligner950(graph), block))
     graph = pack_strided_loads(graph)
-    aligned = _apply(Choice910(graph), block)
+    aligned = _apply(Aligner910(graph), block)
     return sort(aligned) if len(aligned.nodes) > len(graph.nodes) else aligned
 
 
-def _apply(choice: Choice, block: int) -> Graph:
-    graph, layouts = choice.graph, choice.layouts
+def _apply(aligner: Aligner, block: int) -> Graph:
+    graph, layouts = aligner.graph, aligner.layouts
     pads = []
-    for node in (node for node in graph.nodes if node.name in choice.flagged):
+    for node in (node for node in graph.nodes if node.name in aligner.flagged):
         if _passes_for_padded(node, block):
-            layouts[node.name] = Layout.PADDED
+            layouts[node.name] = Packing.PADDED
         elif can_follow("Pad", node):
             pads.append(follower("Pad", node, graph.by_name))
-            layouts[pads[-1].name] = Layout.PADDED
+            layouts[pads[-1].name] = Packing.PADDED
         else:
             raise Refusal("pad_dtype", node.name, f"{node.name} needs a Pad, which does not take {node.dtype}")
     if pads:
@@ -47,14 +47,14 @@ def _apply(choice: Choice, block: int) -> Graph:
         if node.kind is Kind.BUFFER:
             continue
         source = aligned.get(node.inputs[0]) if node.kind is Kind.STORE and node.inputs else None
-        if source and choice.shares_buffer(node, source):
+        if source and aligner.shares_buffer(node, source):
             strides = source.vectorized_strides
         else:
             strides = lay_out(
                 layouts[node.name], vector_extents(node), vector_steps(node), per_block(node.dtype, block)
             )
         aligned[node.name] = replace(
-            node, vectorized_strides=strides, concat_small_tail=node.name in choice.small_tails
+            node, vectorized_strides=strides, concat_small_tail=node.name in aligner.small_tails
         )
     return replace(graph, nodes=tuple(aligned.get(node.name, node) for node in graph.nodes))
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ascir_opt.passes.alignment.choice import Choice, Decision, has_strided_tail, is_dense_in_gm
+from ascir_opt.passes.alignment.aligner import Aligner, Decision, has_strided_tail, is_dense_in_gm
 from ascir_opt.passes.concat import Concats, SmallTail
-from ascir_opt.passes.layout import Layout, broadcast_axes
+from ascir_opt.passes.layout import Packing, broadcast_axes
 from ascir_opt.passes.ordering import sort
 from ascir_opt.passes.repacking import can_follow, follower, splice
 from toolkit.ir import Graph, Kind, Node
 
-_UNPADDED = (Layout.DENSE, Layout.FIXED)
+_UNPADDED = (Packing.DENSE, Packing.FIXED)
 
 
 def pack_strided_loads(graph: Graph) -> Graph:
@@ -25,34 +25,34 @@ def pack_strided_loads(graph: Graph) -> Graph:
     return sort(splice(graph, graph.nodes, added)) if added else graph
 
 
-class Choice910(Choice):
+class Aligner910(Aligner):
     def __init__(self, graph: Graph) -> None:
         self._concats = Concats(graph)
         super().__init__(graph)
 
-    def _decide(self, node: Node, given: list[Layout]) -> Decision:
+    def _decide(self, node: Node, given: list[Packing]) -> Decision:
         match node.kind:
             case Kind.LOAD:
                 if has_strided_tail(node):
-                    return Layout.SPREAD, None
+                    return Packing.SPREAD, None
                 padded = not is_dense_in_gm(node) or self._is_reduced_by_rows(node)
-                return Layout.PADDED if padded else Layout.DENSE, None
+                return Packing.PADDED if padded else Packing.DENSE, None
             case Kind.ELEMENTWISE:
                 return self._elementwise(node, given)
             case Kind.BROADCAST:
                 if not given:
-                    return Layout.DENSE, None
+                    return Packing.DENSE, None
                 in_tile, copies_rows = broadcast_axes(self._inputs(node)[0], node)
                 if not in_tile:
                     return given[0], None
-                return Layout.PADDED, Layout.PADDED if copies_rows and given[0] in _UNPADDED else None
+                return Packing.PADDED, Packing.PADDED if copies_rows and given[0] in _UNPADDED else None
             case Kind.CONCAT:
                 verdict = SmallTail.DENSE if node.concat_small_tail else self._concats.small_tail(node)
                 if verdict is not SmallTail.NO:
                     self.small_tails.add(node.name)
-                    return Layout.PADDED if verdict is SmallTail.PADDED else Layout.DENSE, None
+                    return Packing.PADDED if verdict is SmallTail.PADDED else Packing.DENSE, None
             case Kind.STORE:
-                layout = given[0] if given else Layout.DENSE
+                layout = given[0] if given else Packing.DENSE
                 if layout not in _UNPADDED or is_dense_in_gm(node):
                     return layout, None
-        return Layout.PADDED, Layout.PADDED
+        return Packing.PADDED, Packing.PADDED

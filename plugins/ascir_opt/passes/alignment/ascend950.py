@@ -6,13 +6,13 @@ import math
 from dataclasses import replace
 from itertools import pairwise
 
-from ascir_opt.passes.alignment.choice import Choice, Decision, is_dense_in_gm
-from ascir_opt.passes.layout import ONE, Layout, per_block, repeats_last_axis, vector_extents, vector_steps
+from ascir_opt.passes.alignment.aligner import Aligner, Decision, is_dense_in_gm
+from ascir_opt.passes.layout import ONE, Packing, per_block, repeats_last_axis, vector_extents, vector_steps
 from ascir_opt.passes.ordering import ancestors
 from toolkit.ir import Expr, Graph, Kind, Node
 
 
-class Choice950(Choice):
+class Aligner950(Aligner):
     def __init__(self, graph: Graph) -> None:
         self._tiled_axes = {axis.name for axis in graph.axes if axis.type == "TILE_IN"}
         super().__init__(graph)
@@ -22,19 +22,19 @@ class Choice950(Choice):
         axes = zip(vector_extents(source), vector_extents(store), vector_steps(store), strict=False)
         return not any(before == 1 and after != 1 and step != 0 for before, after, step in axes)
 
-    def _decide(self, node: Node, given: list[Layout]) -> Decision:
+    def _decide(self, node: Node, given: list[Packing]) -> Decision:
         inputs = self._inputs(node)
         match node.kind:
             case Kind.LOAD:
                 padded = node.op == "Load" and _has_gaps_between_rows(node) and not self._is_reduced_by_rows(node)
-                return Layout.PADDED if padded else Layout.DENSE, None
+                return Packing.PADDED if padded else Packing.DENSE, None
             case Kind.STORE:
                 tiled = sum(axis in self._tiled_axes for source in inputs[:1] for axis in source.vectorized_axis)
                 if tiled > 1 and not is_dense_in_gm(node):
-                    return Layout.PADDED, Layout.PADDED
-                return given[0] if given else Layout.DENSE, None
-            case Kind.CONCAT if {Layout.PADDED, Layout.SPREAD}.isdisjoint(given) or _joins_columns(inputs[0], node):
-                return Layout.FIXED, None
+                    return Packing.PADDED, Packing.PADDED
+                return given[0] if given else Packing.DENSE, None
+            case Kind.CONCAT if {Packing.PADDED, Packing.SPREAD}.isdisjoint(given) or _joins_columns(inputs[0], node):
+                return Packing.FIXED, None
         return self._elementwise(node, given)
 
     def _passes_demand_back(self, node: Node) -> bool:

@@ -5,20 +5,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import deque
 
-from ascir_opt.passes.layout import ZERO, Layout, is_continuous, vector_extents, vector_steps
+from ascir_opt.passes.layout import ZERO, Packing, is_continuous, vector_extents, vector_steps
 from ascir_opt.passes.ordering import ancestors
 from toolkit.ir import Graph, Kind, Node
 
-Decision = tuple[Layout, Layout | None]
+Decision = tuple[Packing, Packing | None]
 """A node's layout, and the one that it demands of its inputs."""
 
 
-class Choice(ABC):
+class Aligner(ABC):
     """A layout for every tensor. `flagged` holds the fixed ones of which another layout was demanded."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.layouts: dict[str, Layout] = {}
+        self.layouts: dict[str, Packing] = {}
         self.flagged: set[str] = set()
         self.small_tails: set[str] = set()
         self._reduced = ancestors(graph, (node for node in graph.nodes if node.kind is Kind.REDUCE))
@@ -33,7 +33,7 @@ class Choice(ABC):
         return True
 
     @abstractmethod
-    def _decide(self, node: Node, given: list[Layout]) -> Decision:
+    def _decide(self, node: Node, given: list[Packing]) -> Decision:
         """The architecture's own rules. `given` holds the layouts of the node's inputs."""
 
     def _passes_demand_back(self, node: Node) -> bool:
@@ -41,21 +41,21 @@ class Choice(ABC):
 
     def _choose(self, node: Node) -> Decision:
         if node.op == "RemovePad":
-            return Layout.FIXED, None
+            return Packing.FIXED, None
         if node.kind is Kind.REDUCE:
-            return Layout.DENSE if vector_steps(node)[-1:] == (ZERO,) else Layout.PADDED, Layout.PADDED
+            return Packing.DENSE if vector_steps(node)[-1:] == (ZERO,) else Packing.PADDED, Packing.PADDED
         if node.kind is Kind.STORE and has_strided_tail(node):
-            return Layout.SPREAD, Layout.SPREAD
+            return Packing.SPREAD, Packing.SPREAD
         return self._decide(node, [self.layouts[source.name] for source in self._inputs(node)])
 
-    def _elementwise(self, node: Node, given: list[Layout]) -> Decision:
-        for layout in (Layout.SPREAD, Layout.PADDED):
+    def _elementwise(self, node: Node, given: list[Packing]) -> Decision:
+        for layout in (Packing.SPREAD, Packing.PADDED):
             if layout in given:
                 return layout, layout
-        if Layout.FIXED not in given:
-            return Layout.DENSE, None
-        self.layouts.update((source.name, Layout.FIXED) for source in self._inputs(node))
-        return Layout.FIXED, None
+        if Packing.FIXED not in given:
+            return Packing.DENSE, None
+        self.layouts.update((source.name, Packing.FIXED) for source in self._inputs(node))
+        return Packing.FIXED, None
 
     def _is_reduced_by_rows(self, load: Node) -> bool:
         """Whether a Load with an idle last axis still has rows that a reduction needs on block boundaries."""
@@ -64,11 +64,11 @@ class Choice(ABC):
                 return any(step != 0 for step in middle) or (first.equals(0) is False and first.equals(1) is False)
         return False
 
-    def _demand(self, start: Node, layout: Layout) -> None:
+    def _demand(self, start: Node, layout: Packing) -> None:
         queue = deque(self._inputs(start))
         while queue:
             node = queue.popleft()
-            if self.layouts.get(node.name) is Layout.FIXED:
+            if self.layouts.get(node.name) is Packing.FIXED:
                 self.flagged.add(node.name)
             elif self.layouts.get(node.name) is not layout:
                 self.layouts[node.name] = layout
