@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ascir_opt import align
+from ascir_opt import align, unalign
 from tests.ascir_opt.graphs import Sketch, as_json, bias_add, dumps, shared_load
 
 EXAMPLE = Path(__file__).parents[2] / "examples/fused"
@@ -28,18 +28,27 @@ def test_the_example_builds_and_is_cached(repo):
     assert len(repo.tk("build").actions("cached")) == 3
 
 
-def test_a_conflict_warns_and_strict_replaces_the_template(repo):
-    repo.write({"k/BUILD": 'fused_kernel(sources=["*.json"], chips=["A2"])', "k/k.json": as_json(shared_load())})
+def test_a_template_with_a_conflict_is_built_only_on_request(repo):
+    repo.write({"k/BUILD": 'fused_kernel(sources=["*.json"], chips=["A2"], strict=False)'})
+    repo.write({"k/k.json": as_json(shared_load())})
     assert "k/k.json (A2): layout conflict in k_unaligned: x -> mul" in repo.tk("build").stderr
     assert outputs(repo, "k/k/A2") == ["k.report.json", "k_unaligned.json"]
 
-    repo.write({"k/BUILD": 'fused_kernel(sources=["*.json"], chips=["A2"], strict=True)'})
+    repo.write({"k/BUILD": 'fused_kernel(sources=["*.json"], chips=["A2"])'})
     assert repo.tk("build").built == ["k:k (A2)"]
     assert outputs(repo, "k/k/A2") == ["k.json", "k.report.json"]
 
     repo.write({"k/k.json": as_json(bias_add())})
     repo.tk("build")
     assert json.loads(repo.read("dist/k/k/A2/k.report.json"))["candidates"] == ["k", "k_unaligned"]
+
+
+def test_a_conflict_in_the_base_case_fails_the_build(repo):
+    wrong = unalign(align(shared_load())).graph
+    repo.write({"k/BUILD": 'fused_kernel(sources=["k.json"], chips=["A2"])', "k/k.json": as_json(wrong)})
+    failed = repo.tk("build", status=1, text=True)
+    assert re.search("k.json: layout conflict in k_unaligned: x -> mul.*strict=False", failed.stdout + failed.stderr)
+    assert outputs(repo, "k/k/A2") == []
 
 
 def test_a_graph_that_is_discarded_fails_the_build(repo):

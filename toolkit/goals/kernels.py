@@ -30,7 +30,7 @@ class FusedKernel(Target):
     alias = "fused_kernel"
 
     chips: tuple[str, ...]
-    strict: bool = False
+    strict: bool = True
 
     def __post_init__(self) -> None:
         if not self.sources or not self.chips:
@@ -62,8 +62,7 @@ def _build_kernels(workspace: Workspace, target: FusedKernel, chip: Chip, graphs
         with located(path):
             kernel = Kernel(chip=chip, graph=found.graph, origin=found.origin, strict=target.strict)
             kernel = run_passes(workspace, kernel)
-            if not kernel.candidates:
-                raise TkError("; ".join(("the passes left no graph to generate code for", *kernel.problems)))
+            kernel.require_candidates()
             for name, text in _files(workspace, kernel):
                 if not is_inside(name) or os.path.exists(folder / _OUT / name):
                     raise TkError(f"the output {name!r} is taken or leaves its folder; rename the graph")

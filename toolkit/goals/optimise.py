@@ -36,12 +36,20 @@ class Kernel:
     notes: tuple[str, ...] = ()
     """The same, in sentences."""
     problems: tuple[str, ...] = ()
-    """Checks that failed. `tk build` shows them as warnings."""
+    """Checks that failed. They fail `tk build`, unless the target has `strict=False`."""
 
     @property
     def candidates(self) -> tuple[Graph, ...]:
         """The graphs to generate code for."""
         return (self.graph, *self.templates) if self.keep_base else self.templates
+
+    def require_candidates(self) -> tuple[Graph, ...]:
+        """The same, or an error if there is none, or if a check failed under `strict`."""
+        if not self.candidates:
+            raise TkError("; ".join(("the passes left no graph to generate code for", *self.problems)))
+        if self.strict and self.problems:
+            raise TkError("; ".join((*self.problems, "correct the graph, or set strict=False to build it as it is")))
+        return self.candidates
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from toolkit import TkError, log
+from toolkit import log
 
 if TYPE_CHECKING:
     from micro_codegen.lowering.builder import Emitter
@@ -38,8 +38,7 @@ def candidates(workspace: Workspace, found: GraphInput, chip: Chip, strict: bool
     from toolkit import Kernel, run_passes
 
     kernel = run_passes(workspace, Kernel(chip=chip, graph=found.graph, origin=found.origin, strict=strict))
-    if not kernel.candidates:
-        raise TkError("; ".join(("the passes left no graph to generate code for", *kernel.problems)))
+    graphs = kernel.require_candidates()
     for problem in kernel.problems:
         log.warning(f"{found.source}: {problem}")
-    return tuple(replace(graph, source=found.graph.source) for graph in kernel.candidates)
+    return tuple(replace(graph, source=found.graph.source) for graph in graphs)
