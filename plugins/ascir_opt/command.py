@@ -14,7 +14,7 @@ from ascir_opt.passes.layout import ARCHS_950
 from ascir_opt.passes.one_tile import as_one_tile, without_generator_layout
 from ascir_opt.views.data import as_data
 from ascir_opt.views.dot import render_dot
-from ascir_opt.views.files import FORMATS, candidate_files
+from ascir_opt.views.files import FORMATS, candidate_files, clear_leftovers
 from ascir_opt.views.terminal import render_text
 from toolkit import (
     Chip,
@@ -72,6 +72,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
 
     files = _files(analyses, options, formats)
     _write(files, options, inputs=[*(case.source for case in cases), options.origin])
+    if options.output:
+        clear_leftovers(analyses, options.output, formats, written=files)
     ok = _passed(analyses, options)
     if options.json:
         return Report(data={"graphs": list(map(as_data, analyses)), "files": list(map(str, files))}, ok=ok)
@@ -139,10 +141,11 @@ def _files(analyses: Sequence[Analysis], options: Namespace, formats: Sequence[s
 def _write(files: Mapping[Path, str], options: Namespace, inputs: Sequence[str | None]) -> None:
     """All texts are made, and all paths checked, before the first file is touched."""
     reports = {options.dot: ("--dot", "digraph optimise"), options.html: ("--html", "<title>tk optimise")}
-    for path in files:
+    for path, text in files.items():
         if str(path) == "-":
             raise TkError("stdout holds the findings; give --dot and --html a file")
-        flag, mark = reports.get(path, ("-o", ""))
+        # A candidate takes its file's name from its graph, so it may replace only a file that starts as it does.
+        flag, mark = reports.get(path, ("-o", "".join(text.splitlines(True)[:3])))
         check_output_file(flag, str(path), inputs, mark=mark)
     for path, text in files.items():
         write_text(path, text)

@@ -94,7 +94,17 @@ def test_candidates_are_written_in_each_format_and_leftovers_are_named(repo, opt
     files = optimise("shared.json", "-o", "out", "--format", "JSON,view2", "--format", "proto").json["files"]
     assert files == [f"out/shared_unaligned.{suffix}" for suffix in ("json", "txt", "textproto")]
     assert all("rows_remove_pad_0" in read_graphs(repo.root / file)[0].by_name for file in files)
-    assert "out/shared_unaligned.json is not a candidate" in optimise("shared.json", "-o", "out", "--strict").stderr
+    repo.append("out/shared_unaligned.txt")
+    done = optimise("shared.json", "-o", "out", "--strict", "--format", "json,view2")
+    assert "out/shared_unaligned.txt is not a candidate" in done.stderr
+    assert [(repo.root / file).exists() for file in files] == [False, True, True]
+    optimise("shared.json", "-o", "out", "--strict", "--format", "json,view2")
+
+
+def test_a_candidate_does_not_replace_a_file_that_only_has_its_name(repo, optimise):
+    repo.write({"k.json": (mine := as_json(shared_load()))})
+    assert "-o k.json would replace a file" in optimise("bias.json", "-o", ".", status=2).stderr
+    assert repo.read("k.json") == mine
 
 
 def test_drawings_mark_changes_and_keep_names_as_text(repo, optimise):

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import count, product
 from pathlib import Path
 
 from ascir_opt.analysis.result import Analysis
@@ -25,22 +24,31 @@ FORMATS: dict[str, tuple[str, Callable[[Graph, GraphInput], str]]] = {
 
 
 def candidate_files(analyses: Sequence[Analysis], folder: Path, formats: Sequence[str]) -> dict[Path, str]:
-    """The text of each file. Warns of files that an earlier run left for graphs that are candidates no more."""
+    """The text of each file."""
     files: dict[Path, str] = {}
-    rejected: list[Path] = []
-    for suffix, write in (FORMATS[name] for name in formats):
-        for analysis in analyses:
-            for graph in analysis.kernel.candidates:
-                with located(analysis.case.source):
-                    text = write(graph, analysis.case)
-                files[next(path for path in _paths(folder, graph.name, suffix) if path not in files)] = text
-            if not Path(analysis.case.source).resolve().is_relative_to(folder.resolve()):
-                rejected.append(next(_paths(folder, analysis.case.graph.name, suffix)))
-            rejected.append(next(_paths(folder, analysis.case.graph.name + SUFFIX, suffix)))
-    for path in dict.fromkeys(rejected):
-        if path not in files and os.path.exists(path):
-            log.warning(f"{path} is not a candidate of this run, but is left from before; remove it")
+    for (suffix, write), analysis in product(map(FORMATS.__getitem__, formats), analyses):
+        for graph in analysis.kernel.candidates:
+            with located(analysis.case.source):
+                text = write(graph, analysis.case)
+            files[next(path for path in _paths(folder, graph.name, suffix) if path not in files)] = text
     return files
+
+
+def clear_leftovers(
+    analyses: Sequence[Analysis], folder: Path, formats: Sequence[str], written: Collection[Path]
+) -> None:
+    """Remove a file that holds a refused template byte for byte, and name the others that are candidates no more."""
+    kept = {path.resolve() for path in (*written, *(Path(analysis.case.source) for analysis in analyses))}
+    for (suffix, write), analysis in product(map(FORMATS.__getitem__, formats), analyses):
+        case = analysis.case
+        for path in (next(_paths(folder, case.graph.name + ending, suffix)) for ending in ("", SUFFIX)):
+            if path.resolve() in kept or not path.is_file():
+                continue
+            if any(path.read_bytes() == write(graph, case).encode() for graph in analysis.kernel.refused):
+                path.unlink()
+                log.info(f"removed {path}, which held a refused template")
+            else:
+                log.warning(f"{path} is not a candidate of this run, but is left from before; remove it")
 
 
 def _paths(folder: Path, name: str, suffix: str) -> Iterator[Path]:
