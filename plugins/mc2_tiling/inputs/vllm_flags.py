@@ -6,7 +6,8 @@ import argparse
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from typing import NoReturn, TypeVar
+from itertools import pairwise
+from typing import Any, NoReturn, TypeVar
 
 from mc2_tiling.inputs import values
 from mc2_tiling.ops.moe import Serving
@@ -35,6 +36,8 @@ _VALUES = (
 _SWITCHES = ("enable-expert-parallel", "enforce-eager", "enable-lora", "enable-eplb", "enable-chunked-prefill")
 _SEQUENCE_PARALLEL_BACKENDS = ("allgather_reducescatter", "deepep_", "mori_", "nixl_ep")
 _SHARDING = ("additional_config.enable_dsa_cp", "compilation_config.pass_config.enable_sp")
+# A shell's variable after one of these is a value. It is refused later if tk needs that value.
+_TAKES_A_VALUE = re.compile(r"serve|-(?!ep$|O.|-(no|enable|disable|enforce|trust|async|headless|skip))[\w.-]+")
 _SUFFIXES = {"k": 10**3, "m": 10**6, "K": 1 << 10, "M": 1 << 20}
 
 
@@ -115,6 +118,11 @@ def _words(value: object, what: str) -> list[str]:
         raise TkError(f"{what} is {values.shown(value)}, which a shell could not split: {error}") from None
     if len(words) > MOST_WORDS:
         raise TkError(f"{what} has {len(words)} words, and the limit is {MOST_WORDS}; give one command")
+    if words.count("serve") > 1:
+        raise TkError(f"{what} has more than one `vllm serve`; check each command alone")
+    for before, word in pairwise(["", *words]):
+        if word.startswith(("$", "`")) and not _TAKES_A_VALUE.fullmatch(before.replace("_", "-")):
+            raise TkError(f"{what} has {values.shown(word)}, which may stand for flags; write those, or leave it out")
     return words
 
 
@@ -147,7 +155,8 @@ class _Flags:
         parser.add_argument("--optimization-level", "-O")
         parser.add_argument("--cudagraph-capture-sizes", nargs="+")
 
-        plain, dotted, rest = [], {}, iter(words)
+        dotted: dict[str, Any] = {}
+        plain, rest = [], iter(words)
         for word in rest:
             flag, equals, value = word.partition("=")
             name, _, key = flag.partition(".")
@@ -155,7 +164,11 @@ class _Flags:
             if key and name.removeprefix("--") in _TABLES:  # As in -cc.cudagraph_mode=NONE.
                 path = f"{name[2:]}.{key}".replace("-", "_")
                 text = value if equals else next(rest, "")
-                dotted[path] = parse_json(text, flag) if text.startswith(("[", "{")) else text
+                if path.endswith("+"):  # It adds to a list.
+                    listed = dotted.get(path[:-1])
+                    dotted[path[:-1]] = [*(listed if isinstance(listed, list) else ()), *text.split(",")]
+                else:
+                    dotted[path] = parse_json(text, flag) if text.startswith(("[", "{")) else text
             else:
                 plain.append(word if key or not name.startswith("--") else f"{name}{equals}{value}")
 
@@ -165,6 +178,8 @@ class _Flags:
                 given = parse_json(str(given), self._flag(name))
                 if not isinstance(given, dict):
                     raise TkError(f"{self._flag(name)} is {values.shown(given)}; write a JSON object")
+                if any(path.startswith(f"{name}.") for path in dotted):  # vLLM would drop the JSON.
+                    raise TkError(f"{self._flag(name)} is given both as JSON and by dotted keys; put all in the JSON")
             self._set(name, given)
 
     def __bool__(self) -> bool:

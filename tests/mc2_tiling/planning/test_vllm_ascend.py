@@ -27,7 +27,8 @@ def serve(flags="", before="", **changes):
         ("--max-num-seqs 30 \\\r\n -sc '{\"num_speculative_tokens\": 3}'", 30),
         ("--max-num-seqs 300 --speculative-config.num_speculative_tokens 3", 128),
         ("--max-num-seqs 1000 --spec-tokens 3 --enforce-eager", 512),
-        ("--max-num-batched-tokens 100", 25),
+        ("--max-num-batched-tokens 100 --port $PORT --served-model-name ${NAME}", 25),
+        ("-cc.cudagraph_capture_sizes+ 8,400 -cc.cudagraph_capture_sizes+=16", 100),
         ("--max-cudagraph-capture-size 1K", 256),
         ("--cudagraph-capture-sizes 8 40 42 4096", 10),
         ("-cc '{\"cudagraph_capture_sizes\": [8, 42]}' -dp 1", 11),
@@ -60,6 +61,22 @@ def test_the_tokens_on_a_rank(flags, max_bs):
 def test_the_op(before, flags, changes, op, max_bs):
     result = serve(flags, before, hccl_buffsize=4000, **changes)
     assert (result["op"], result["max_bs"], result["valid"]) == (op, max_bs, True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("$EXTRA", r"'\$EXTRA', which may stand for flags"),
+        ('--trust-remote-code "$@"', "may stand for flags"),
+        ("--port=1 $(cat flags)", "may stand for flags"),
+        ("--max-num-seqs $N", r"--max-num-seqs is '\$N'"),
+        ("--max-num-seqs 8 &\nvllm serve other -tp 2", "more than one `vllm serve`"),
+        ("-cc '{\"cudagraph_capture_sizes\": [8]}' -cc.cudagraph_mode=FULL", "both as JSON and by dotted keys"),
+    ],
+)
+def test_what_could_change_the_answer_unseen_is_refused(flags, message):
+    with pytest.raises(TkError, match=message):
+        serve(flags)
 
 
 def test_the_ranks_the_experts_the_algorithm_and_the_setting():
