@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from micro_codegen.header.inputs import NPU_ARCHS, candidates, formula_name, offered_emitters
+from micro_codegen.op.discovery import is_generated
 from toolkit import TkError, located, log
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def _test_action(request: TestRequest, target: Target, chip: Chip) -> Action:
 
     workspace = request.workspace
     graphs = workspace.targets.sources(target)
-    strict = bool(getattr(target, "strict", False))
+    strict = bool(getattr(target, "strict", True))
     compiler = compiler_command()
     return request.action(
         target,
@@ -100,4 +101,5 @@ def check_machine(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
 def _has_vector_kernels(workspace: Workspace) -> bool:
     kernels = (target for target in workspace.targets if target.type_name == "fused_kernel")
     chips = (chip for target in kernels for chip in workspace.chips.select(getattr(target, "chips", ())))
-    return any(chip.npu_arch in NPU_ARCHS for chip in chips)
+    ops = workspace.ops.values()
+    return any(chip.npu_arch in NPU_ARCHS for chip in chips) or any(is_generated(workspace, op) for op in ops)

@@ -42,7 +42,7 @@ class Formula:
     unused: Mapping[str, Parameter]
     """The inputs that no output depends on. The function does not take them."""
     limits: tuple[Expr, ...]
-    """What must not be negative, for the slices to stay inside their tensors."""
+    """What must not be negative, for the slices to stay inside their tensors and apart in an output."""
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -86,7 +86,7 @@ def parse_formula(
     inputs = {one: _parameter(evaluator.inputs[one]) for one in declarations.tensors if one in evaluator.inputs}
     unused = {one: inputs.pop(one) for one in list(inputs) if one not in writer.inputs}
     outputs = {output: _parameter(whole) for output, whole, *_ in stores}
-    limits = tuple(dict.fromkeys(limit for limit in evaluator.limits if limit.number is None))
+    limits = tuple(dict.fromkeys(limit for limit in (*evaluator.limits, *writer.limits) if limit.number is None))
     formula = Formula(text, shapes or {}, dtypes or {}, pad_rows, declarations.choices, inputs, outputs, unused, limits)
     return replace(writer.graph(name, list(inputs)), source=formula)
 

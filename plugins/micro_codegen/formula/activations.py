@@ -7,12 +7,7 @@ from functools import wraps
 
 from micro_codegen.formula import views
 from micro_codegen.formula.elementwise import Function, clamp, where, widened
-from micro_codegen.formula.tensors import (
-    Number,
-    Tensor,
-    apply,
-    held_as,
-)
+from micro_codegen.formula.tensors import Number, Tensor, apply, held_as
 from toolkit import TkError
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805

@@ -9,6 +9,8 @@ from micro_codegen.cpp.api import BOOL, FLOAT32, FLOATS, UNSIGNED, register_dtyp
 from micro_codegen.cpp.text import to_number
 from micro_codegen.formula.tensors import (
     INT64,
+    NO_ATTRS,
+    Attrs,
     Number,
     Operand,
     Tensor,
@@ -28,12 +30,12 @@ MAX_POWER = 16
 _ON_BOOL = {"Add": "LogicalOr", "Maximum": "LogicalOr", "Mul": "LogicalAnd", "Minimum": "LogicalAnd"}
 
 
-def promoting(op: str, *operands: Operand) -> Tensor:
+def promoting(op: str, *operands: Operand, attrs: Attrs = NO_ATTRS) -> Tensor:
     """An op whose result has the dtype of its operands, unless it compares them or needs floats."""
     dtype = promoted(operands, INT64)
     if dtype.name in UNSIGNED and op == "Neg":
         return apply("Sub", 0, *operands)
-    result = apply(_ON_BOOL.get(op, op) if dtype == BOOL else op, *operands, dtype=dtype)
+    result = apply(_ON_BOOL.get(op, op) if dtype == BOOL else op, *operands, dtype=dtype, attrs=attrs)
     if dtype == BOOL and result.dtype != BOOL and not result.is_float:
         raise TkError(f"there is no {op} for bool; cast it first, as in x.int(), or use ~ & | ^")
     return result
@@ -105,7 +107,8 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> 
     if rounding_mode not in (None, "floor", "trunc"):
         raise TkError(f'rounding_mode must be None, "floor" or "trunc", not {rounding_mode!r:.40}')
     if rounding_mode == "trunc":
-        return apply("Trunc", promoting("Div", input, other))
+        # A quotient that is one bit too small would lose a whole unit.
+        return apply("Trunc", promoting("Div", input, other, attrs={"precise": True}))
     return promoting("FloorDiv" if rounding_mode else "TrueDiv", input, other)
 
 

@@ -9,17 +9,7 @@ from typing import NamedTuple
 from micro_codegen.cpp.api import BOOL, FLOAT32, UINT8
 from micro_codegen.formula import views
 from micro_codegen.formula.elementwise import Function, promoting, widened
-from micro_codegen.formula.tensors import (
-    INT64,
-    ONE,
-    Number,
-    Tensor,
-    apply,
-    cast,
-    held_as,
-    reduction,
-    spread,
-)
+from micro_codegen.formula.tensors import INT64, ONE, Number, Tensor, apply, cast, held_as, reduction, spread
 from toolkit import TkError
 from toolkit.ir import DType, Expr
 

@@ -20,7 +20,7 @@ Attrs = Mapping[str, object]
 
 INT32, INT64 = get_dtype("int32"), get_dtype("int64")
 MAX_RANK = 32
-_NO_ATTRS: Attrs = {}
+NO_ATTRS: Attrs = {}
 _CONDITION = {"Where": 0, "Select": 0, "MaskedFill": 1}
 
 
@@ -87,7 +87,7 @@ Number = int | float
 Operand = Tensor | int | float
 
 
-def apply(op: str | Emitter, *operands: Operand, dtype: DType | None = None, attrs: Attrs = _NO_ATTRS) -> Tensor:
+def apply(op: str | Emitter, *operands: Operand, dtype: DType | None = None, attrs: Attrs = NO_ATTRS) -> Tensor:
     """An elementwise op. Its operands are promoted to `dtype`, by default as `promoted` says."""
     emitter = checked(op, len(operands), attrs)
     op = emitter.op
@@ -117,7 +117,7 @@ def reduction(op: str, x: Tensor, axes: Collection[int]) -> Tensor:
     return Tensor(op, dtype, dims, (x,), common=dtype, axes=axes)
 
 
-def cast(x: Operand, dtype: DType, attrs: Attrs = _NO_ATTRS) -> Tensor:
+def cast(x: Operand, dtype: DType, attrs: Attrs = NO_ATTRS) -> Tensor:
     checked("Cast", 1, attrs)
     if not isinstance(x, Tensor):
         if dtype.name not in ALL_FLOATS:

@@ -50,7 +50,7 @@ def index(x: Tensor, subscript: ast.expr, limits: list[Expr]) -> Tensor:
         room = (start, stop - start - 1, dim.size - stop)
         if any(one.number is not None and (one.number < 0 or one.number % 1) for one in room):
             raise TkError(f"it is empty, or goes outside the {dim.size} elements of its axis")
-        limits += [start, dim.size - stop]
+        limits += [start, dim.size - stop] + [stop - start] * (stop - start != dim.size)
     return _view(x, dims, axis_views)
 
 

@@ -63,6 +63,8 @@ class GraphWriter:
         self._prefix = ""
         self.inputs: dict[str, list[str]] = {}
         """For each input that is read, its nodes."""
+        self.limits: list[Expr] = []
+        """What must not be negative, for the parts of an output to stay apart."""
 
     def store(self, name: str, output: Tensor, target: Tensor, value: Tensor) -> None:
         """Put `value` in `target`, which is `output` or a view of it, and has the same shape."""
@@ -77,8 +79,13 @@ class GraphWriter:
             walks = walks if target is output else _through(target, walks)
             label = _label(name, output.shape, walks)
             for other, its_walks in self._stored.setdefault(name, {}).items():
-                if other == label or all(map(_meet, its_walks, walks)):
-                    raise TkError(f"{other} and {label} overlap; assign each element once")
+                gaps = [gap for pair in zip(its_walks, walks, strict=True) for gap in _gaps(*pair)]
+                if not any(map(_is_never_negative, gaps)):
+                    # A gap that grows with a size is there unless that size is too small.
+                    growing = [gap for gap in gaps if any(f > 0 for term, f in gap.terms.items() if term)]
+                    if not growing:
+                        raise TkError(f"{other} and {label} overlap; assign each element once")
+                    self.limits.append(growing[0])
             self._stored[name][label] = walks
             self._add(self._in_memory(Node(label, "Store", output.dtype, (source.name,)), output.shape, walks))
             self._nodes.pop(f"{name}.gm", None)  # It must follow all its Stores.
@@ -273,7 +280,7 @@ def _piece(joined: Tensor, walks: Walks) -> tuple[Tensor, Walks]:
     for piece in joined.operands:
         assert isinstance(piece, Tensor)
         after = piece.shape[axis] - walk.start - (walk.length - 1) * walk.step - 1
-        if all(factor >= 0 for room in (walk.start, after) for factor in room.terms.values()):
+        if _is_never_negative(walk.start) and _is_never_negative(after):
             return piece, (*walks[:axis], walk, *walks[axis + 1 :])
         walk = walk._replace(start=walk.start - piece.shape[axis])
     raise TkError("a reduction, a slice or another cat() runs across the parts of a cat(); apply it to each part")
@@ -292,12 +299,15 @@ def _label(name: str, shape: Shape, walks: Walks) -> str:
     return name if _is_whole(shape, walks) else f"{name}[{', '.join(map(part, shape, walks))}]"
 
 
-def _meet(one: Walk, other: Walk) -> bool:
-    """Whether the two surely share an element. What depends on the value of a symbol is not known."""
-    shift = (other.start - one.start).number
-    if shift is None:
-        return False
-    earlier = one if shift >= 0 else other
-    if abs(shift) % earlier.step:
-        return False
-    return shift == 0 or (earlier.length.number is not None and abs(shift) < earlier.length.number * earlier.step)
+def _gaps(one: Walk, other: Walk) -> Iterator[Expr]:
+    """The two share no element if one of these is not negative."""
+    period = math.gcd(*(walk.step for walk in (one, other) if walk.length != 1))
+    shift = dict((other.start - one.start).terms)
+    if period and shift.pop((), 0) % period and not any(factor % period for factor in shift.values()):
+        yield _ZERO  # They take turns.
+    for first, second in ((one, other), (other, one)):
+        yield second.start - first.start - (first.length - 1) * first.step - 1
+
+
+def _is_never_negative(size: Expr) -> bool:
+    return all(factor >= 0 for factor in size.terms.values())

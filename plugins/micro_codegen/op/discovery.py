@@ -21,7 +21,7 @@ def generated_ops(workspace: Workspace) -> Iterator[Op]:
     """In a workspace that is no repository of ops. One that is lists them like any other."""
     if not workspace.repository:
         for folder, last in map(posixpath.split, workspace.folders):
-            if last == "op_kernel" and _is_generated(workspace, folder):
+            if last == "op_kernel" and _holds_one(workspace, folder):
                 from micro_codegen.op.names import type_of
                 from toolkit import Op
 
@@ -32,15 +32,17 @@ def generated_ops(workspace: Workspace) -> Iterator[Op]:
 def plan_tests(request: TestRequest) -> TestPlan:
     from toolkit import Test, TestPlan
 
-    generated = {
-        op.id for op in request.selection.ops if op.directory and _is_generated(request.workspace, op.directory)
-    }
+    generated = {op.id for op in request.selection.ops if is_generated(request.workspace, op)}
     ops = [(op, why) for op, why in request.ops() if op.id in generated] if generated else []  # Asking is slow.
     chip = request.workspace.chips.get(CHIP)
     return TestPlan([Test(_action(request, op), why) for op, why in ops if chip in request.chips_of(op)])
 
 
-def _is_generated(workspace: Workspace, folder: str) -> bool:
+def is_generated(workspace: Workspace, op: Op) -> bool:
+    return bool(op.directory and _holds_one(workspace, op.directory))
+
+
+def _holds_one(workspace: Workspace, folder: str) -> bool:
     """Even if it has been edited since. A kernel that was written by hand may have a formula beside it too."""
     files = workspace.files
     return files.exists(posixpath.join(folder, f"{posixpath.basename(folder)}.formula")) and any(

@@ -181,7 +181,7 @@ def _require_slices_inside(limits: Sequence[Expr], sizes: Mapping[str, Expr]) ->
         start, slope = margin.substitute({"cols": 1}), margin.substitute({"cols": COLS + 1}) - margin
         if any(one.number is None or one.number < 0 for one in (start, slope)):
             raise TkError(
-                f"a slice leaves its tensor if {limit} is negative, and an op takes any sizes; "
+                f"a slice leaves its tensor, or meets another, if {limit} is negative, and an op takes any sizes; "
                 "slice only the last axis, at multiples of its size, or give it a fixed length"
             )
 

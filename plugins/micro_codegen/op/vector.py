@@ -124,4 +124,5 @@ def _parameters(op: OpDescription, variant: Variant, sizes: SizeWriter) -> Itera
 def _renamed(code: str, names: dict[str, str]) -> str:
     """Comments hold the formula's own words, so they stay as they are."""
     code = code.replace(MICRO, "Reg::").replace(REG, "Reg::").replace("AscendC::", "")
-    return re.sub(r"//.*| \+ 0\b|\w+", lambda word: "" if word[0] == " + 0" else names.get(word[0], word[0]), code)
+    names = {**names, " + 0": ""}
+    return re.sub(r"//.*| \+ 0(?![\w.])|\w+", lambda word: names.get(word[0], word[0]), code)

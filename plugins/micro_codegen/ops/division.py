@@ -22,7 +22,8 @@ def _is_against(builder: Builder, rest: Value, b: Value) -> Value:
 
 
 def _floor_divide(builder: Builder, node: Node, a: Value, b: Value) -> Value:
-    quotient = builder.op("Floor", builder.op("Div", a, b))
+    # The nearest whole number, as Div may give a little less than 2 for 6 / 3. The sign of the rest then decides.
+    quotient = builder.op("Round", builder.op("Div", a, b))
     if a.dtype.name in UNSIGNED:
         return quotient
     rest = builder.op("Fma", quotient, builder.op("Neg", b), a)

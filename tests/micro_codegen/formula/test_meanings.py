@@ -1,9 +1,11 @@
 """What each library means by a name. The values here are PyTorch's, and need no PyTorch to be checked."""
 
 import math
+import random
 import re
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -66,6 +68,38 @@ def test_the_function_and_the_reference_both_give_the_librarys_values():
         tolerance = 1e-4 if "gelu" in text else 3e-7 * ("float" in dtype)
         np.testing.assert_allclose(y.astype(np.float64), wanted, rtol=tolerance, err_msg=text)
         assert evaluate(text, {"x": x}, {})["y"].mismatch(y) == "", text
+
+
+@pytest.mark.parametrize("error", [-(2**-24), 2**-23])
+def test_a_whole_quotient_survives_a_division_that_is_wrong_in_its_last_bit(error):
+    def divide(builder, node, a, b):
+        quotient = BUILTIN["Div"].emit(builder, node, a, b)
+        return quotient if node.attrs.get("precise") else builder.op("Mul", quotient, 1 + error)
+
+    graph = parse_formula("x: T[4]; down = x // 3; inward = x.div(3, rounding_mode='trunc'); rest = x % 3")
+    function = generate(graph, [replace(BUILTIN["Div"], emit=divide)])
+    (got,) = run_on([function], [{"x": np.array([6, -6, 7, -8], np.float32)}])
+    assert {name: y.tolist() for name, y in got.items()} == {
+        "down": [2, -2, 2, -3],
+        "inward": [2, -2, 2, -2],
+        "rest": [0, 0, 1, 1],
+    }
+
+
+def test_parts_of_an_output_that_are_accepted_never_overlap_within_their_limits():
+    dice, accepted = random.Random(0), 0
+    for _ in range(300):
+        starts = [dice.choice(["0", "1", "2", "n", "n + 1", "2 * n", "2 * n + 1", "h", "3 * n"]) for _ in range(2)]
+        steps, length = [dice.choice([1, 1, 2, 3]) for _ in range(2)], dice.choice(["1", "3", "n"])
+        parts = [f"{start} : {start} + {step} * {length} : {step}" for start, step in zip(starts, steps, strict=True)]
+        if graph := parses(f"x: T[{length}]; y: T[size]; y[{parts[0]}] = x; y[{parts[1]}] = -x"):
+            accepted += 1
+            for n, h in product(range(1, 6), range(9)):
+                sizes = {"n": n, "h": h, "size": 99}
+                if all(limit.evaluate(sizes) >= 0 for limit in graph.source.limits):
+                    first, second = (eval(f"range(99)[{part}]", dict(sizes)) for part in parts)
+                    assert set(first).isdisjoint(second), (parts, sizes)
+    assert 100 < accepted < 300
 
 
 # What is typed, and what a writer that misreads it makes of it.

@@ -35,6 +35,9 @@ def test_tk_test_runs_the_files_as_they_are_and_caches_a_pass(repo):
     failed = repo.tk("test", "--changed-files", "-", stdin=vector, status=1, text=True)
     assert "shift_rows (float16) failed verification: with x of shape [1]" in failed.stdout + failed.stderr
 
+    repo.env["CXX"] = "absent++"
+    assert "absent++ is missing" in repo.tk("doctor", status=1, text=True).stdout
+
 
 def test_a_repository_packages_it_with_its_own_script(tmp_path):
     install_cann(tmp_path / "cann")
