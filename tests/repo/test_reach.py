@@ -53,6 +53,45 @@ def test_an_op_is_packaged_when_another_stops_registering_its_struct(three):
     assert three.packaged(changed_since(three.root, "HEAD")[0]) == ["base", "user"]
 
 
+@pytest.mark.parametrize("history", ["not committed", "committed", "on a branch", "unknown"])
+def test_a_list_also_shows_that_a_struct_is_no_longer_registered(three, history):
+    three.write({STRUCT: "REGISTER_TILING_DATA_CLASS(User, BaseTiling)"})
+    if history == "unknown":
+        three.write({f"norm/{op}/op_kernel/{op}.cpp": "GET_TILING_DATA(data, tiling);" for op in ("user", "other")})
+        three.append("norm/other/op_kernel/other.cpp", "REGISTER_TILING_DEFAULT(Own);")
+    else:
+        three.commit()
+    if history == "on a branch":
+        three.git("checkout", "--quiet", "-b", "feature")
+    for text in ("", "// A later edit.\n"):
+        three.write({STRUCT: text})
+        if history in ("committed", "on a branch"):
+            three.commit()
+    if history == "on a branch":
+        three.write({"README.md": ""})
+        three.commit()
+    planned = three.dry_run("--changed-files", "-", stdin=STRUCT)
+    assert [action["ops"] for action in planned.json["actions"]] == ["base,user"]
+
+
+def test_an_ignored_source_is_a_change_but_what_tools_leave_is_not(three):
+    three.write({".gitignore": "lib/\ndata/\nbuild/\n*.json\n*.log\n__pycache__/\n"})
+    three.commit()
+    left = ("build/a.cpp", "compile_commands.json", "norm/base/run.log", "norm/base/tests/ut/__pycache__/a.pyc")
+    three.write(dict.fromkeys(left, ""))
+    assert three.tk("test", "-n", "--since", "HEAD").json["changed"] == []
+    three.write({"norm/base/op_kernel/lib/new.h": "", "norm/user/tests/ut/op_kernel/data/gen.py": ""})
+    assert [test["op"] for test in three.tk("test", "-n", "--since", "HEAD").json["tests"]] == ["base", "user"]
+    assert [action["ops"] for action in three.dry_run("--since", "HEAD").json["actions"]] == ["base"]
+
+
+def test_a_link_that_git_does_not_track_is_followed(three):
+    three.write({"shared/gen.py": "", ".gitignore": "data\n"})
+    three.commit()
+    (three.root / "norm/user/tests/ut/op_kernel/data").symlink_to("../../../../../shared")
+    assert [test["op"] for test in three.plan(["shared/gen.py"])["tests"]] == ["user"]
+
+
 def test_files_that_no_build_reads_choose_no_op_unless_cmake_names_them(three):
     unread = [
         "classify_rule.yaml",
@@ -124,7 +163,7 @@ def test_a_library_is_listed_as_one_and_has_no_package_of_its_own(three):
 
 def test_planning_a_package_looks_for_no_test(three):
     three.packaged("norm/base/op_kernel/base.h")
-    assert not [key for key in three.workspace().index._journal.entries if "/tests/" in key]
+    assert not [key for key in three.workspace().index._journal.entries if "UTs" in key or "/tests/CMake" in key]
 
 
 class RandomOps:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from functools import partial
 
 from toolkit.errors import TkError
 from toolkit.locations import STATE_DIR
 from toolkit.logs import log
-from toolkit.text import input_name, plural, read_bytes
-from toolkit.workspace.changes import Changes
+from toolkit.repo.changes import Changes
+from toolkit.text import format_list, input_name, plural, read_bytes
 from toolkit.workspace.files import join
 from toolkit.workspace.workspace import Workspace
 
@@ -28,18 +29,21 @@ def changed_paths(workspace: Workspace, options: Namespace) -> Changes | None:
     by_git = options.changed or options.since is not None
     if by_git and options.changed_files is not None:
         raise TkError("--changed-files takes the place of --changed and --since; pass one or the other")
+    own = _own_folders(workspace)
     if by_git:
-        from toolkit.workspace.git import changed_since
+        from toolkit.workspace.git import changed_since, ignored_paths
+        from toolkit.workspace.ignored import IgnoredInputs
 
         given, base = changed_since(str(workspace.root), options.since)
-        origin = f"since {base}"
+        inputs = IgnoredInputs(workspace, partial(_is_skipped, workspace, own))
+        given += (ignored := list(inputs.among(ignored_paths(str(workspace.root)))))
+        origin = f"since {base}" + (f", with {format_list(ignored)}, which git ignores" if ignored else "")
     elif options.changed_files is not None or options.default_changed_files:
         file = options.default_changed_files if options.changed_files is None else options.changed_files
         shown = input_name(file)
         given, origin = _listed(workspace, file, shown), f"in {shown}"
     else:
         return None
-    own = _own_folders(workspace)
     files = (file for path in given for file in _files_at(workspace, path) if not f"{file}/".startswith(own))
     folders = (*given.folders, *(path for path in given if os.path.isdir(f"{workspace.root}/{path}")))
     folders = tuple(folder for folder in folders if folder != "." and not f"{folder}/".startswith(own))
@@ -62,18 +66,23 @@ def _listed(workspace: Workspace, file: str, shown: str) -> Changes:
 
 
 def _follow_links(workspace: Workspace, changes: Changes, own: tuple[str, ...]) -> None:
-    from toolkit.workspace.build_search import MARKS_OF_OTHER_TREES
     from toolkit.workspace.git import tracked_links
     from toolkit.workspace.links import add_linked_paths, find_links
 
-    def skipped(folder: str) -> bool:
-        marks = (f"{root}/{folder}/{mark}" for mark in MARKS_OF_OTHER_TREES)
-        return f"/{folder}".endswith("/.git") or f"{folder}/" in own or any(os.access(m, os.F_OK) for m in marks)
-
-    root, links = str(workspace.root), tracked_links(workspace.root)
-    if links is None or any(workspace.targets):  # `sources` may match a link that git does not track.
-        links = sorted({*(links or ()), *find_links(root, skipped)})
+    root, repository = str(workspace.root), workspace.repository
+    if repository and not repository.folder and not any(workspace.targets):
+        links = repository.file_names.links  # Its index has them, which saves a walk.
+    else:
+        found = find_links(root, partial(_is_skipped, workspace, own))
+        links = sorted({*(tracked_links(workspace.root) or ()), *found})
     add_linked_paths(changes, root, links)
+
+
+def _is_skipped(workspace: Workspace, own: tuple[str, ...], folder: str) -> bool:
+    from toolkit.workspace.build_search import MARKS_OF_OTHER_TREES
+
+    marks = (f"{workspace.root}/{folder}/{mark}" for mark in MARKS_OF_OTHER_TREES)
+    return f"/{folder}".endswith("/.git") or f"{folder}/" in own or any(os.access(m, os.F_OK) for m in marks)
 
 
 def _files_at(workspace: Workspace, path: str) -> Iterator[str]:

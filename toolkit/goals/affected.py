@@ -18,7 +18,7 @@ from toolkit import globs
 from toolkit.errors import TkError
 from toolkit.goals.describe import program_words
 from toolkit.goals.redeclared import Redeclarations, configures_everything
-from toolkit.workspace.changes import Changes
+from toolkit.repo.changes import Changes
 from toolkit.workspace.targets import Target
 
 if TYPE_CHECKING:

@@ -17,9 +17,9 @@ from toolkit.goals.build import Build, plan_targets
 from toolkit.goals.output_owners import OutputOwners, dist_id
 from toolkit.goals.planner import OPS
 from toolkit.logs import log
+from toolkit.repo.changes import Changes
 from toolkit.state import load_state, save_state
 from toolkit.text import format_list
-from toolkit.workspace.changes import Changes
 
 if TYPE_CHECKING:
     from pathlib import Path

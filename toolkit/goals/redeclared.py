@@ -16,7 +16,7 @@ from toolkit.workspace.build_search import MARKS_OF_OTHER_TREES, build_file_matc
 from toolkit.workspace.settings import pants_list
 
 if TYPE_CHECKING:
-    from toolkit.workspace.changes import Changes
+    from toolkit.repo.changes import Changes
     from toolkit.workspace.targets import Target
     from toolkit.workspace.workspace import Workspace
 

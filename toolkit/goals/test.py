@@ -15,7 +15,7 @@ from toolkit.goals.build import Build, plan_build
 from toolkit.goals.describe import describe
 from toolkit.goals.planner import refuse_same_names
 from toolkit.machine import default_jobs
-from toolkit.workspace.changes import Changes
+from toolkit.repo.changes import Changes
 from toolkit.workspace.ops import Op
 from toolkit.workspace.pants_types import PANTS_TYPES
 
@@ -51,6 +51,8 @@ class Test:
     """The user accepts `empty` for it, as with `--allow-empty`."""
     not_run: str = ""
     """Why this machine cannot run it, such as a device that it lacks. It is then only counted."""
+    in_every_shard: bool = False
+    """Other machines may not plan it, so it must not alter how the other tests are divided."""
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from toolkit.repo.discovery import MODULE_KEYWORDS as MODULE_KEYWORDS
     from toolkit.repo.discovery import OpFolder as OpFolder
     from toolkit.repo.discovery import read_op as read_op
+    from toolkit.repo.discovery import read_registrations as read_registrations
     from toolkit.repo.include_graph import IncludeGraph as IncludeGraph
     from toolkit.repo.include_graph import Program as Program
     from toolkit.repo.kind import RepositoryKind as RepositoryKind
-    from toolkit.repo.linking import read_symbols as read_symbols
     from toolkit.repo.reach import Product as Product
     from toolkit.repo.reach import Reach as Reach
     from toolkit.repo.repository import Repository as Repository
@@ -22,10 +22,9 @@ else:
     __all__, __getattr__ = lazy_exports(
         __name__,
         {
-            "discovery": "MODULE_KEYWORDS OpFolder read_op",
+            "discovery": "MODULE_KEYWORDS OpFolder read_op read_registrations",
             "include_graph": "IncludeGraph Program",
             "kind": "RepositoryKind",
-            "linking": "read_symbols",
             "reach": "Product Reach",
             "repository": "Repository",
             "search": "Staging",

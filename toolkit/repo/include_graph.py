@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import groupby
-from posixpath import basename, normpath
+from posixpath import normpath, splitext
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.globs import matches_globs
+from toolkit.repo.changes import Changes
+from toolkit.repo.file_names import ANY_HEADER
 from toolkit.repo.search import Search, Staging
 from toolkit.sources.cpp import CPP_SUFFIXES, HEADER_SUFFIXES, is_header
 from toolkit.sources.includes import IncludeWalk, Opened, Probe
 
 if TYPE_CHECKING:
     from toolkit.repo.repository import Repository
-    from toolkit.sources.index import Index
-
-_ANY_HEADER = "*"
-"""What an include through a macro tries: only a preprocessor knows the file."""
+    from toolkit.repo.suspects import Suspects
 
 
 class Program(NamedTuple):
@@ -32,54 +31,36 @@ class Program(NamedTuple):
     foreign: tuple[str, ...] = ()
     """Names of folders whose sources are not compiled."""
     links: bool = False
-    """Whether including `x.h` means running the `x.cpp` beside it."""
+    """Whether including a header means running the sources that define what it declares."""
     guesses: bool = False
     """Whether `include_dirs` is incomplete, so that any file with the right name may be the one included."""
+    not_compiled: str = "\0"
+    """A root's file with this word in its path counts only if it is included."""
     links_only_in: str = ""
-    """If given, `links` holds only for headers below a folder of this name."""
+    """If given, `links` holds only for sources below a folder of this name."""
 
 
 class IncludeGraph:
-    def __init__(
-        self, repository: Repository, staging: Staging, changed: Collection[str] = (), index: Index | None = None
-    ) -> None:
-        """In `changed`, `folder/*` stands for all that a folder held."""
+    def __init__(self, repository: Repository, staging: Staging, changed: Sequence[str] = ()) -> None:
+        changes = Changes.of(changed)
         self._repository = repository
-        self._staging = staging
-        self._index = index or repository.index
-        self._changed = frozenset(changed)
-        self._changed_folders = tuple(path[:-1] for path in changed if path.endswith("/*"))
-        self._changed_header = next((path for path in changed if is_header(path)), None)
-        self._search = Search(repository, self._index, staging, self._changed)
-
-    def suspects(self, name: str, programs: Mapping[str, Program]) -> set[str]:
-        """Those of `programs` that read, or look for, a file with the name of a changed one.
-
-        The index keeps what they read under `name`.
-        """
-        repository = self._repository
-
-        def readers_by_file_name(index: Index) -> dict[str, list[str]]:
-            graph = IncludeGraph(repository, self._staging, index=index)
-            readers: dict[str, list[str]] = {}
-            for key, program in programs.items():
-                for file_name in {path[path.rfind("/") + 1 :] for tried, _ in graph._walk(program) for path in tried}:
-                    readers.setdefault(file_name, []).append(key)
-            return readers
-
-        if self._changed_folders or not programs:
-            return set(programs)
-        sources = repository.sources.paths if any(program.guesses for program in programs.values()) else ()
-        readers = repository.derived(name, (programs, self._staging, sources), readers_by_file_name)
-        names = {*map(basename, self._changed), *([_ANY_HEADER] if self._changed_header else [])}
-        found = {key for file_name in names for key in readers.get(file_name, ())}
-        # A glob no longer shows a file that it has lost.
-        return found | {key for key, program in programs.items() if any("*" in root for root, _ in program.roots)}
+        self._index = repository.index
+        self.paths = [path for path in (*changes, *changes.above) if not path.lower().endswith(".md")]
+        """The changed paths that a build may read. `folder/*` stands for all that a folder held."""
+        self.paths += (f"{folder}/*" for folder in changes.folders)
+        self._changes = changes
+        self._changed = frozenset(self.paths)
+        self._changed_folders = tuple(f"{folder}/" for folder in changes.folders)
+        self._changed_header = next(filter(is_header, self.paths), None)
+        self._search = Search(repository, staging, self._changed)
 
     def chains(self, program: Program) -> Iterator[list[str]]:
         """From changed files, through their includers, to a root. One that is gone counts where it would be found."""
-        for tried, includer in self._walk(program):
-            if self._changed_header and tried == (_ANY_HEADER,):
+        if not self.paths:
+            return
+        suspects = None if self._changed_folders else self._suspects  # What a folder held has no known name.
+        for tried, includer in self._walk(program, suspects):
+            if self._changed_header and tried == (ANY_HEADER,):
                 tried = (self._changed_header,)
             if self._changed_folders or not self._changed.isdisjoint(tried):
                 for cause in (p for p in tried if p in self._changed or p.startswith(self._changed_folders)):
@@ -87,21 +68,31 @@ class IncludeGraph:
 
     def tried(self, program: Program) -> set[str]:
         """All that is read, or would be if it were there."""
-        return {path for tried, _ in self._walk(program) for path in tried} - {_ANY_HEADER}
+        return {path for tried, _ in self._walk(program, None) for path in tried} - {ANY_HEADER}
 
     def source_of(self, tree: str, path: str) -> str:
         """The file of the checkout that the compiler has opened as `path`."""
         return next((source for source, _ in self._search.probe(tree, ("",), path).hits), path)
 
-    def _walk(self, program: Program) -> Iterator[tuple[tuple[str, ...], Opened | None]]:
+    @cached_property
+    def _suspects(self) -> Suspects:
+        return self._repository.suspects(self._changes, self.paths)
+
+    def _walk(self, program: Program, suspects: Suspects | None) -> Iterator[tuple[tuple[str, ...], Opened | None]]:
         """The paths tried for each include, with its includer. Root by root, so that chains end in an early one."""
+        roots = [root for root in program.roots if not suspects or suspects.may_start_at(root[0])]
+        if not roots:
+            return
         # In runs, so that one look in the folders that all ops share serves them all.
         search = [tuple(f for _, f in run) for _, run in groupby(program.include_dirs, lambda entry: entry[0])]
-        linked = partial(self._linked, program) if program.links else None
-        walk = IncludeWalk(self._index.includes, partial(self._resolve, program, search), linked)
-        for root, staged_at in program.roots:
+        linked = partial(self._linked, program, suspects) if program.links else None
+        includes = suspects.includes if suspects else self._index.includes
+        walk = IncludeWalk(includes, partial(self._resolve, program, search), linked)
+        for root, staged_at in roots:
             files = []
             for source in self._files(root, program.foreign):
+                if program.not_compiled in source or (suspects and not suspects.holds(source)):
+                    continue
                 if (file := (source, staged_at + source[len(root) :] if staged_at else source)) not in walk.seen:
                     yield (source, self._index.locate(source)[0]), None
                     files += [file] if self._index.is_file(source) else []
@@ -117,7 +108,7 @@ class IncludeGraph:
 
     def _resolve(self, program: Program, search: list[tuple[str, ...]], file: Opened, name: str, form: str) -> Probe:
         if form == "macro":
-            return Probe((_ANY_HEADER,))
+            return Probe((ANY_HEADER,))
         here, source_folder = file.opened_as.rpartition("/")[0], file.path.rpartition("/")[0]
         runs = [(here,), *search] if form == "quoted" else search
         runs = runs if source_folder == here else [*runs, (source_folder,)]
@@ -136,11 +127,19 @@ class IncludeGraph:
         guess = self._search.guess(program.tree, file.path, name)
         return Probe(tried + from_top.tried + guess.tried, hits + from_top.hits + guess.hits)
 
-    def _linked(self, program: Program, header: Opened) -> Probe:
-        folder, _, name = header.path.rpartition("/")
-        above = {"", *folder.split("/")}
-        if not (
-            name.endswith(HEADER_SUFFIXES) and program.links_only_in in above and above.isdisjoint(program.foreign)
-        ):
-            return Probe()
-        return self._search.probe(program.tree, (normpath(folder),), f"{name.rpartition('.')[0]}.cpp")
+    def _linked(self, program: Program, suspects: Suspects | None, file: Opened) -> Probe:
+        """The `x.cpp` beside an `x.h`, and each source that defines what the file declares."""
+        sources = [f"{splitext(file.path)[0]}.cpp"] if file.path.endswith(HEADER_SUFFIXES) else []
+        if suspects:
+            sources = list(filter(suspects.holds, sources))
+        sources += (suspects.linked if suspects else self._repository.implementations).get(file.path, ())
+        if self._changed_folders:
+            sources += self._suspects.linked.get(file.path, ())
+        tried: tuple[str, ...] = ()
+        hits: tuple[tuple[str, str], ...] = ()
+        for folder, _, name in (source.rpartition("/") for source in sources):
+            above = {"", *folder.split("/")}
+            if program.links_only_in in above and above.isdisjoint(program.foreign):
+                probe = self._search.probe(program.tree, (normpath(folder),), name)
+                tried, hits = tried + probe.tried, hits + probe.hits
+        return Probe(tried, hits)

@@ -33,6 +33,7 @@ class RepositoryKind:
     category_file: str = ""
     not_categories: tuple[str, ...] = ()
     trees: tuple[str, ...] = ()
+    always_compiled: tuple[str, ...] = ()
 
     # Its build.
     script: str = "build.sh"

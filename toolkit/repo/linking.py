@@ -1,34 +1,107 @@
-"""Which ops some code calls, in a repository that links all its ops into one library. No include shows that."""
+"""Which code is linked to which. No include shows that."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from posixpath import dirname, join, normpath, splitext
 from typing import TYPE_CHECKING
 
-from toolkit.engine.facts import FileReader
-from toolkit.sources.cpp import CPP_SUFFIXES, SOURCE_SUFFIXES
+from toolkit.repo.file_names import file_name
+from toolkit.sources.cpp import CPP_SUFFIXES, SOURCE_SUFFIXES, is_header
+from toolkit.sources.includes import read_includes
+from toolkit.sources.symbols import Symbols, read_calls, read_symbols
 
 if TYPE_CHECKING:
+    from toolkit.repo.changes import Changes
+    from toolkit.repo.discovery import OpFolder
+    from toolkit.repo.repository import Repository
     from toolkit.sources.index import Index
 
-_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?', re.DOTALL)
-_HEAD = re.compile(r"(?<![^;{}])[^;{}]*(?=\{)")
-_FUNCTION = re.compile(r"\b(\w+)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[\s\w]*$")
-_NOT_EXPORTED = re.compile(r"\b(?:static|inline|template|constexpr)\b|^\s*$|::\s*$")
-_CALL = re.compile(r"(?<![.\w])(?<!->)([A-Za-z_]\w*)\s*[(<,)]")
-_KEYWORDS = frozenset({"if", "for", "while", "switch", "catch", "constexpr"})
-_LONGEST_HEAD = 4000
+_NOT_LINKED = re.compile(r"(?:^|/)(?:op_kernel|tests?|examples)/").search
 
 
-@FileReader
-def read_symbols(text: str) -> tuple[list[str], list[str], list[str]]:
-    """The functions that it offers to other files, all that it defines, and the names that it may call."""
-    code = _COMMENT_OR_STRING.sub(" ", text)
-    found = (function for head in _HEAD.findall(code) if (function := _FUNCTION.search(head[-_LONGEST_HEAD:])))
-    defined = [(f[1], f.string[: f.start()]) for f in found if f[1] not in _KEYWORDS]
-    exported = {name for name, before in defined if not _NOT_EXPORTED.search(before)}
-    return sorted(exported), sorted({name for name, _ in defined}), sorted(set(_CALL.findall(code)))
+def is_linkable(path: str) -> bool:
+    """Whether it is a source that another op's program could be linked with."""
+    return path.endswith(SOURCE_SUFFIXES) and not _NOT_LINKED(path)
+
+
+class Links:
+    """Whoever uses what a source defines has read a declaration of it."""
+
+    def __init__(self, repository: Repository, changes: Changes) -> None:
+        self._repository = repository
+        self._index = repository.index
+        self._earlier_text = changes.earlier_text
+        self.changed = frozenset((*changes, *changes.above))
+        self._symbols = cache(lambda path: Symbols(*self._index.read(read_symbols, path)))
+        self._headers_of = cache(lambda path: self._headers(path, self._index.includes(path)))
+        self._defined_by = cache(self._find_defined)
+        self._declared_in = cache(self._find_declared)
+
+    def declarers(self, source: str) -> list[str]:
+        """The files that declare something which `source` defines, or defined before the change."""
+        repository = self._repository
+        if repository.kind.plain_ops:  # One header declares all its ops, so there the calls decide.
+            return []
+        op, is_in_all = repository.owner(source), repository.is_always_compiled(source)
+        exported, headers = list(self._symbols(source).exported), list(self._headers_of(source))
+        # Any other source is built only with the ops that declare its op, so it is not worth a call of git.
+        if source in self.changed and (is_in_all or not op or not self._index.is_file(source)):
+            text = self._earlier_text(source) or ""
+            exported += read_symbols.parse(text)[0]
+            headers += self._headers(source, read_includes.parse(text))
+        names = {name.removeprefix("::") for name in exported}
+        seen = set(headers)
+        for header in headers if names else ():
+            headers += (other for other in self._headers_of(header) if other not in seen)
+            seen.update(self._headers_of(header))
+        found = {header for header in headers if names and not names.isdisjoint(self._symbols(header).declared)}
+        if is_in_all:  # Any op may have a declaration of its own.
+            declared_in = self._declared_in(repository.tree_of(source))
+            found.update(path for name in names for path in declared_in.get(name, ()))
+        if op:
+            found.update(self._orphans(op, source))
+        return sorted(found)
+
+    def _orphans(self, op: OpFolder, source: str) -> Iterator[str]:
+        """The headers beside it that declare what the op seems not to define. A macro may, or the change removed it."""
+        folder = dirname(source)
+        for header in (f"{folder}/{name}" for name in self._index.listing(folder) if is_header(name)):
+            users = self._repository.file_names.includers(header)
+            if any(is_header(user) or not user.startswith(f"{op.directory}/") for user in users):
+                lacking = set(self._symbols(header).declared).difference(self._symbols(header).exported)
+                lacking = lacking and lacking.difference(self._symbols(f"{splitext(header)[0]}.cpp").exported)
+                if lacking and not lacking <= self._defined_by(op):
+                    yield header
+
+    def _find_defined(self, op: OpFolder) -> set[str]:
+        files = (path for path in self._index.files_below(op.directory) if path.endswith(CPP_SUFFIXES))
+        symbols = (self._symbols(path) for path in files if not _NOT_LINKED(path))
+        return {name.removeprefix("::") for each in symbols for name in (*each.exported, *each.private)}
+
+    def _find_declared(self, tree: str) -> dict[str, list[str]]:
+        """For each function or variable, the files that declare it and that an API or its test may use."""
+        found: dict[str, list[str]] = {}
+        for path in self._repository.file_names.paths:
+            is_shared = is_header(path) and not self._repository.owner(path)
+            is_api = (is_shared or "op_api/" in path or "/test_aclnn" in path) and "/examples/" not in path
+            if is_api and path.endswith(CPP_SUFFIXES) and self._repository.tree_of(path) in ("", tree):
+                for name in self._symbols(path).declared:
+                    found.setdefault(name, []).append(path)
+        return found
+
+    def _headers(self, includer: str, includes: Iterable[tuple[str, str]]) -> list[str]:
+        """Each file that its includes may mean, with any include path."""
+        repository, found = self._repository, list[str]()
+        for name, _ in includes:
+            if paths := repository.file_names.named(file_name(name)):
+                beside, tail = normpath(join(dirname(includer), name)), "/" + name.rpartition("./")[2]
+                trees = ("", repository.tree_of(includer))
+                others = (path for path in paths if f"/{path}".endswith(tail) and repository.tree_of(path) in trees)
+                found += [beside] if beside in paths else (path for path in others if "/op_kernel/" not in path)
+        return found
 
 
 def definers(index: Index, directories: Iterable[str]) -> dict[str, list[str]]:
@@ -43,6 +116,7 @@ def definers(index: Index, directories: Iterable[str]) -> dict[str, list[str]]:
 
 def called(index: Index, paths: Iterable[str], defined_in: Mapping[str, list[str]]) -> list[str]:
     """The directories that define what these files use and do not define themselves."""
-    symbols = [index.read(read_symbols, path) for path in paths if path.endswith(CPP_SUFFIXES)]
-    wanted = {name for _, _, used in symbols for name in used} - {name for _, own, _ in symbols for name in own}
+    files = [path for path in paths if path.endswith(CPP_SUFFIXES)]
+    own = {name for path in files for names in index.read(read_symbols, path)[:2] for name in names}
+    wanted = {name for path in files for name in index.read(read_calls, path)} - own
     return sorted({directory for name in wanted for directory in defined_in.get(name, ())})

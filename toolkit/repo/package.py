@@ -5,20 +5,27 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache, partial
 from posixpath import basename, dirname, join, normpath
 from typing import TYPE_CHECKING
 
+from toolkit.engine.facts import FileReader
 from toolkit.locations import CONFIG_FILE
-from toolkit.repo.discovery import OpFolder, build_files, op_folder_of
+from toolkit.repo.discovery import OpFolder, build_files, op_folder_of, read_registrations
 from toolkit.repo.include_graph import Program
-from toolkit.repo.reach import Product
+from toolkit.repo.reach import Chain, Product
 from toolkit.sources.cmake import Command, read_commands
 from toolkit.sources.cpp import CPP_SUFFIXES, SOURCE_SUFFIXES, is_header
 
 if TYPE_CHECKING:
+    from toolkit.repo.changes import Changes
     from toolkit.repo.repository import Repository
+    from toolkit.sources.index import Index
 
 _FORCED = re.compile(r"-include[\s=]*([^\s;\"]+)")
+_STRUCT = re.compile(r"REGISTER_TILING_DATA_CLASS\s*\(\s*(\w+?)(?:_\d+)?\b")
+_READS, _OWN = r"GET_TILING_DATA\s*\(", "REGISTER_(?:TILING_DEFAULT|TILING_FOR_TILINGKEY|NONE_TILING)"
+"""In a kernel: it reads the registered struct; it names its struct itself."""
 _UPWARDS = re.compile(r"(?:\$\{(\w+)\}/|^|-I)(\.\./[\w./-]*)")
 
 
@@ -62,16 +69,55 @@ def package_product(repository: Repository) -> Product:
         return is_foreign or path == CONFIG_FILE or (is_source(path) and not is_header(path))
 
     return Product(
-        "package",
         {op: program(op.tree, own[op], _forced_includes(own_cmake[op]), links=True) for op in own},
         is_own=lambda op, path: not op.is_library and is_source(path),
         is_shared=is_shared,
         needs=lambda op: repository.needed_by(op, registrations=True),
         common=[program("", common.pop("", []), forced), *(program(tree, common[tree]) for tree in common)],
+        former_needs=partial(_formerly_registered, repository),
         must_be_included=lambda path: (
             is_header(path) and is_source(path) and not repository.owner(path) and op_folder_of(path) is None
         ),
     )
+
+
+def _formerly_registered(repository: Repository, changes: Changes) -> Iterator[tuple[str, Chain]]:
+    """The ops for whose type a changed file has registered host code. If git cannot tell, those that now lack some."""
+    lacking = cache(lambda tree: list(_without_struct(repository, tree)))
+    for path in changes:
+        if "/op_host/" in path and "/op_api/" not in path and "/tests/" not in path and path.endswith(CPP_SUFFIXES):
+            text, tree, owner = changes.earlier_text(path), repository.tree_of(path), repository.owner(path)
+            if text is None:
+                yield from (
+                    (op.id, [path, f"may have registered the tiling struct of {op.id}"]) for op in lacking(tree)
+                )
+            elif types := set(read_registrations.parse(text)).difference(owner.types if owner else ()):
+                users = (op for op in repository.ops if op.tree == tree and not types.isdisjoint(op.types))
+                yield from ((op.id, [path, f"registered for {op.id}"]) for op in users)
+
+
+def _without_struct(repository: Repository, tree: str) -> Iterator[OpFolder]:
+    """The ops whose kernel reads its tiling data through a struct that nothing registers."""
+
+    def find(index: Index) -> list[str]:
+        uses: dict[str, set[str]] = defaultdict(set)
+        for op in repository.ops:
+            for path in (
+                path for part in ("op_host", "op_kernel") for path in index.files_below(f"{op.directory}/{part}")
+            ):
+                uses[op.directory].update(index.read(_read_tiling, path) if path.endswith(CPP_SUFFIXES) else ())
+        known = {(op.tree, name) for op in repository.ops for name in uses[op.directory]}
+        readers = (op for op in repository.ops if op.types and uses[op.directory] & {_READS, _OWN} == {_READS})
+        return [op.directory for op in readers if known.isdisjoint((op.tree, name) for name in op.types)]
+
+    directories = repository.derived("tiling structs", (), find)
+    return (op for op in repository.ops if op.tree == tree and op.directory in directories)
+
+
+@FileReader
+def _read_tiling(text: str) -> list[str]:
+    """The op types whose struct it registers, with `_READS` and `_OWN` if it has those."""
+    return sorted({*_STRUCT.findall(text), *(mark for mark in (_READS, _OWN) if re.search(mark, text))})
 
 
 def _outside(repository: Repository, cmake_files: Iterable[tuple[str, list[Command]]]) -> Iterator[str]:

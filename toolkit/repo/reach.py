@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolkit.repo.discovery import OpFolder, build_name, op_folder_of, read_registrations
+from toolkit.repo.changes import Changes
+from toolkit.repo.discovery import OpFolder, build_name, op_folder_of
 from toolkit.repo.include_graph import IncludeGraph, Program
 from toolkit.repo.search import Staging
-from toolkit.sources.cpp import CPP_SUFFIXES
 
 if TYPE_CHECKING:
     from toolkit.repo.repository import Repository
@@ -21,7 +21,6 @@ Chain = list[str]
 class Product(NamedTuple):
     """Something that is built for each op, such as its part of a package or its kernel UT."""
 
-    name: str
     programs: Mapping[OpFolder, Program]
     is_own: Callable[[OpFolder, str], bool]
     """Whether a file in an op's folder counts for that op, whether or not anything includes it."""
@@ -33,6 +32,8 @@ class Product(NamedTuple):
     """What is compiled for every op of a tree."""
     must_be_included: Callable[[str], bool] = lambda path: False
     """Whether a file could affect every op if no program includes it, since then the build uses it in another way."""
+    former_needs: Callable[[Changes], Iterable[tuple[str, Chain]]] = lambda changes: ()
+    """The ops that may have needed something which the change has removed."""
     staging: Staging = Staging()
 
 
@@ -45,9 +46,8 @@ class Reach:
 
 
 def reached(repository: Repository, changed: Sequence[str], product: Product) -> Reach:
-    folders: Sequence[str] = getattr(changed, "folders", ())
-    paths = [path for path in (*changed, *getattr(changed, "above", ())) if not path.lower().endswith(".md")]
-    paths += (f"{folder}/*" for folder in folders)
+    graph = IncludeGraph(repository, product.staging, changed)
+    paths = graph.paths
     reach = Reach()
     if not paths:
         return reach
@@ -57,27 +57,22 @@ def reached(repository: Repository, changed: Sequence[str], product: Product) ->
             reach.chains.setdefault(op.id, [path])
         elif product.is_shared(path):
             reach.shared.append([path])
-    _follow_includes(repository, paths, product, reach)
+    _follow_includes(graph, product, reach)
     for chain in list(reach.shared):
         if tree := repository.tree_of(chain[-1]):  # The main tree is built without the others.
             reach.shared.remove(chain)
             reach.chains = {op.id: chain for op in product.programs if op.tree == tree} | reach.chains
     if product.needs:
-        _follow_needs(product.programs, product.needs, dict(_former_needs(repository, changed, paths)), reach)
+        former = dict((*_former_needs(repository, paths), *product.former_needs(Changes.of(changed))))
+        _follow_needs(product.programs, product.needs, former, reach)
     return reach
 
 
-def _follow_includes(repository: Repository, paths: Sequence[str], product: Product, reach: Reach) -> None:
-    owners = {op.directory: op for op in product.programs}
-    programs = {op.directory: program for op, program in product.programs.items()}
-    programs |= {f"/{number}": program for number, program in enumerate(product.common)}
-    graph = IncludeGraph(repository, product.staging, paths)
-    suspects = graph.suspects(product.name, programs)
-    unused = dict.fromkeys(filter(product.must_be_included, paths))
-    for key in filter(suspects.__contains__, programs):
-        op = owners.get(key)
+def _follow_includes(graph: IncludeGraph, product: Product, reach: Reach) -> None:
+    unused = dict.fromkeys(filter(product.must_be_included, graph.paths))
+    for op, program in (*product.programs.items(), *((None, program) for program in product.common)):
         found = bool(op and op.id in reach.chains)
-        for chain in graph.chains(programs[key]) if unused or not found else ():
+        for chain in graph.chains(program) if unused or not found else ():
             if op:
                 reach.chains.setdefault(op.id, chain)
             elif not found and chain not in reach.shared:
@@ -89,19 +84,12 @@ def _follow_includes(repository: Repository, paths: Sequence[str], product: Prod
     reach.shared += [[path] for path in unused]
 
 
-def _former_needs(repository: Repository, changed: Sequence[str], paths: Sequence[str]) -> Iterator[tuple[str, Chain]]:
-    """The ops that needed what the change has removed: another op's folder, or its code for their type."""
-    earlier_text = getattr(changed, "earlier_text", lambda path: None)
+def _former_needs(repository: Repository, paths: Sequence[str]) -> Iterator[tuple[str, Chain]]:
+    """The ops that declare a folder which the change has removed."""
     for path in paths:
-        owner, folder = repository.owner(path), op_folder_of(path)
-        if folder and not owner:
+        if (folder := op_folder_of(path)) and not repository.owner(path):
             users = (op for op in repository.ops if build_name(folder) in repository.declarations[op.directory])
             yield from ((op.id, [path, f"declared by {op.id}"]) for op in users)
-        elif owner and "/op_host/" in path and path.endswith(CPP_SUFFIXES):
-            types = set(read_registrations.parse(earlier_text(path) or "")).difference(owner.types)
-            ops = repository.ops if types else ()
-            users = (op for op in ops if op.tree == owner.tree and not types.isdisjoint(op.types))
-            yield from ((op.id, [path, f"registered for {op.id}"]) for op in users)
 
 
 def _follow_needs(

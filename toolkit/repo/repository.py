@@ -10,10 +10,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from toolkit.engine.facts import code_digest
 from toolkit.errors import located
+from toolkit.globs import matches_globs
 from toolkit.repo import linking
+from toolkit.repo.changes import Changes
 from toolkit.repo.discovery import OpFolder, declared, directories_in, op_id, plain_ops_in, read_op, registered
+from toolkit.repo.file_names import FileNames
 from toolkit.repo.script import Script
 from toolkit.repo.source_tree import SourceTree
+from toolkit.repo.suspects import Suspects
 from toolkit.sources import cmake
 
 if TYPE_CHECKING:
@@ -38,6 +42,7 @@ class Repository:
         """The build tree: the folder of the build script."""
         self.prefix = f"{folder}/" if folder else ""
         self._exact_chip = cache(workspace.chips.find)
+        self._suspects: dict[tuple[str, ...], Suspects] = {}
 
     @cached_property
     def index(self) -> Index:
@@ -57,6 +62,21 @@ class Repository:
     @cached_property
     def example_sources(self) -> SourceTree:
         return SourceTree(self.workspace.files, self.index, f"{self.prefix}examples", self.kind)
+
+    @cached_property
+    def file_names(self) -> FileNames:
+        return FileNames(self.workspace.files, self.index, self.folder, self.kind)
+
+    @cached_property
+    def implementations(self) -> dict[str, list[str]]:
+        """For each file that declares something, the sources that may define it. This reads every source."""
+        return Suspects(self, Changes(()), list(filter(linking.is_linkable, self.file_names.paths))).linked
+
+    def suspects(self, changes: Changes, paths: Sequence[str]) -> Suspects:
+        """Every layer asks about the same paths, so the answer is kept."""
+        if (key := (*paths,)) not in self._suspects:
+            self._suspects = {key: Suspects(self, changes, paths)}
+        return self._suspects[key]
 
     def reached(self, changed: Sequence[str], product: Product | None = None) -> Reach:
         """The ops whose `product`, by default their part of a package, the changed paths can alter."""
@@ -112,6 +132,11 @@ class Repository:
             if path in self._by_directory:
                 return self._by_directory[path]
         return None
+
+    def is_always_compiled(self, path: str) -> bool:
+        """Whether it is an API source that the script compiles whichever ops it is asked for."""
+        op = self.owner(path) if self.kind.always_compiled else None
+        return bool(op and matches_globs(path[len(op.directory) + 1 :], self.kind.always_compiled))
 
     def tree_of(self, path: str) -> str:
         """Empty for the main tree."""

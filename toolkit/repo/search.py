@@ -13,7 +13,6 @@ from toolkit.sources.index import FILE
 
 if TYPE_CHECKING:
     from toolkit.repo.repository import Repository
-    from toolkit.sources.index import Index
 
 
 class Staging(NamedTuple):
@@ -28,10 +27,10 @@ class Staging(NamedTuple):
 
 
 class Search:
-    def __init__(self, repository: Repository, index: Index, staging: Staging, changed: Collection[str]) -> None:
+    def __init__(self, repository: Repository, staging: Staging, changed: Collection[str]) -> None:
         """Ops and files that `changed` deletes still have their place."""
         self._repository = repository
-        self._index = index
+        self._index = repository.index
         self._staging = f"{normpath(staging.folder)}/"  # With no folder, no normalised path starts so.
         self._staged = staging.others
         self._changed = changed

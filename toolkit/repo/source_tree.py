@@ -31,7 +31,7 @@ _NEVER_BUILT = re.compile(
 ).search
 _TESTS = re.compile(r"(?:^|/)(?:tests|test/ut|examples)/$").search
 _LOOSE_TEXT = re.compile(r"(?!CMakeLists)[^/]*\.(?:txt|out)").fullmatch
-_NOT_OURS = frozenset({"CMakeCache.txt", "pyvenv.cfg", RECORD})
+NOT_OURS = frozenset({"CMakeCache.txt", "pyvenv.cfg", RECORD})
 """A folder with one of these files was made by CMake, venv or tk."""
 
 
@@ -121,7 +121,7 @@ class SourceTree:
         names = self.files.names(folder[:-1])
         if ".git" in names and "/worktrees/" in (link := self.files.read_text(f"{folder}.git", errors="replace")):
             return "/modules/" not in link.rpartition("/worktrees/")[2]
-        return not _NOT_OURS.isdisjoint(names)
+        return not NOT_OURS.isdisjoint(names)
 
     @cached_property
     def _not_built(self) -> Ignore:

@@ -98,6 +98,10 @@ class Index:
         found: dict[str, str] = self._fact(f"listing {real}") if kind == FOLDER else {}
         return found
 
+    def kind(self, path: str) -> str:
+        """As in a listing; empty if there is nothing."""
+        return str(self._fact(f"kind {path}") or "")
+
     def is_file(self, path: str) -> bool:
         return self.locate(path)[1] == FILE
 

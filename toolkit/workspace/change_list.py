@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toolkit.errors import TkError
+from toolkit.repo.changes import Changes
 from toolkit.text import decode_text
-from toolkit.workspace.changes import Changes
 from toolkit.workspace.listed_paths import Listed, find_listed
 
 _LONGEST_LINE = 1 << 20

@@ -5,19 +5,21 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from toolkit.errors import TkError
 from toolkit.logs import log
+from toolkit.repo.changes import Changes
 from toolkit.text import decode_text
-from toolkit.workspace.changes import Changes
 
 _SUBMODULE_MODE, _LINK_MODE = "160000", "120000"
 _ANY_OWNER = ("-c", "safe.directory=*", "-c", "core.fsmonitor=")
 """A checkout that is mounted into a container often has another owner. To list its files runs none of its programs."""
 _SET_BY_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_MOST_COMMITS = 50
 _DEEPEN = "run `git fetch --unshallow` (in CI, fetch the whole history), or pass --changed-files"
 
 
@@ -27,7 +29,7 @@ def changed_since(root: str, ref: str | None) -> tuple[Changes, str]:
     Commits, the index, the working tree and untracked files all count. With no `ref`, it is the default branch.
     """
     git = _Git(root)
-    shallow = git.output("rev-parse", "--is-shallow-repository").strip() == "true"
+    shallow = git.is_shallow()
     if git.succeeds("check-ignore", "--quiet", ".") and not git.output("ls-files", "-z"):
         raise TkError(f"git ignores {root}, so it cannot say what changed there; commit it, or pass --changed-files")
     if git.commit("HEAD") is None:
@@ -52,8 +54,31 @@ def changed_since(root: str, ref: str | None) -> tuple[Changes, str]:
             "`git sparse-checkout disable` brings it all"
         )
     folders = (path for path, was_folder in found if was_folder)
-    changes = Changes((path for path, _ in found), folders, partial(_text_at, git, base), _changed_above(git, base))
+    changes = Changes(
+        (path for path, _ in found), folders, cache(partial(_text_at, git, base)), _changed_above(git, base)
+    )
     return changes, f"{ref} ({base[:9]})"
+
+
+def ignored_paths(root: str) -> list[str]:
+    """What git ignores below `root`. A folder that is ignored whole ends in `/`."""
+    listing = _Git(root).output("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    return listing.split("\0")[:-1]
+
+
+def texts_before(root: Path, listed: Collection[str]) -> Callable[[str], str | None]:
+    """`Changes.earlier_text` for a list of changed paths. git is asked only when it is called."""
+    git = _Git(str(root))
+    bases = cache(lambda: list(dict.fromkeys(_bases_of(git, set(listed)))) if checkout_of(root) else [])
+
+    @cache
+    def earlier_text(path: str) -> str | None:
+        with suppress(TkError):
+            texts = dict.fromkeys(_text_at(git, base, path) for base in bases())
+            return None if not texts or None in texts else "\n".join(filter(None, texts))
+        return None
+
+    return earlier_text
 
 
 def checkout_of(folder: Path) -> Path | None:
@@ -123,6 +148,9 @@ class _Git:
     def succeeds(self, *arguments: str) -> bool:
         return self._run(arguments).returncode == 0
 
+    def is_shallow(self) -> bool:
+        return self.output("rev-parse", "--is-shallow-repository").strip() == "true"
+
     def commit(self, ref: str) -> str | None:
         if ref.startswith("-"):
             return None
@@ -147,6 +175,28 @@ def _default_branch(git: _Git) -> str:
             if (name := f"{place}/{branch}") in refs:
                 return refs[name] or name.split("/", 2)[2]
     raise TkError("there is no default branch to compare with (such as origin/HEAD or main); name one with --since")
+
+
+def _bases_of(git: _Git, listed: set[str]) -> Iterator[str]:
+    """The commits from which such a list may have been made: all its paths have changed since."""
+    touched = {path for path, _ in _differences(git, "HEAD")} & listed
+    if touched == listed:
+        yield "HEAD"
+    flags = ("--first-parent", "-m", "--name-only", "--no-renames", "--relative", "-z", "--format=%x01%P")
+    commits = git.output("log", *flags, f"--max-count={_MOST_COMMITS}", "HEAD", "--").split("\1")[1:]
+    for number, commit in enumerate(commits, 1):
+        parents, *paths = (field.lstrip("\n") for field in commit.split("\0"))
+        if not listed.issuperset(filter(None, paths)):
+            break
+        if number == _MOST_COMMITS or (not parents and git.is_shallow()):
+            raise TkError("the list may start before the commits that tk has looked at")
+        touched.update(filter(None, paths))
+        if touched == listed and parents:
+            yield parents.split()[0]
+    with suppress(TkError):
+        base = git.output("merge-base", "HEAD", _default_branch(git)).strip()
+        if listed <= {path for path, _ in _differences(git, base)}:
+            yield base
 
 
 def _differences(git: _Git, base: str) -> Iterator[tuple[str, bool]]:

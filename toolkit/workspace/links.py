@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from toolkit.workspace.changes import Changes
+from toolkit.repo.changes import Changes
 
 
 def find_links(root: str, skipped: Callable[[str], bool]) -> Iterator[str]:

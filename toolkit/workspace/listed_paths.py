@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from toolkit.errors import TkError
 from toolkit.logs import log
-from toolkit.workspace.changes import Changes
-from toolkit.workspace.git import checkout_of, ever_tracked
+from toolkit.repo.changes import Changes
+from toolkit.workspace.git import checkout_of, ever_tracked, texts_before
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NAME_OF_A_FILE = re.compile(r"(?:[^/]\.[^\W\d]\w*|(?:^|/)BUILD)$")
@@ -46,7 +46,7 @@ def find_listed(names: Sequence[Listed], root: Path, cwd: Path) -> Changes:
             # A list does not say whether a deleted path was a file or a folder.
             if entry.name.endswith("/") or not (_NAME_OF_A_FILE.search(path) or os.path.isfile(f"{root}/{path}")):
                 folders.append(path)
-    return Changes(paths, folders, above=above)
+    return Changes(paths, folders, texts_before(root, paths), above)
 
 
 class _Finder:

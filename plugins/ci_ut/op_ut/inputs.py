@@ -8,11 +8,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.op_ut.harness import Harness
-from ci_ut.op_ut.layers import HOST, Layer
+from ci_ut.op_ut.layers import API, HOST, Layer
 from ci_ut.op_ut.programs import ut_program
 from toolkit import WorkspaceFiles, matches_globs
 from toolkit.repo import IncludeGraph
@@ -60,30 +60,41 @@ class Inputs:
         self._layer = layer
         self._harness = Harness(uts, layer)
         self._graph = IncludeGraph(uts.repository, uts.staging)
-        self._of_op: dict[str, _Reads] = {}
+        self._tried = cache(lambda op, layer: self._graph.tried(ut_program(uts, op, layer)))
+        self._own = cache(self._read_own)
+        self._always_compiled = cache(self._read_always_compiled)
 
     def of(self, op: OpFolder) -> CallInputs:
         needed = [op, *(chain[0] for chain in self._uts.needed_by(op, self._layer))]
-        parts = [self._shared, *map(self._own, dict.fromkeys(needed))]
+        parts = [self._shared, self._always_compiled(op.tree), *map(self._own, dict.fromkeys(needed))]
         files = {path for part in parts for path in part.files}
         return CallInputs(self._files, tuple(sorted(filter(_counts, files))), parts, self._globs)
 
-    def _own(self, op: OpFolder) -> _Reads:
-        if op.directory not in self._of_op:
-            uts, category = self._uts, op.directory.rpartition("/")[0]
-            # Every layer is built with the op's host code.
-            programs = [ut_program(uts, op, layer) for layer in dict.fromkeys((self._layer, HOST))]
-            tried = {path for program in programs for path in self._graph.tried(program)}
-            files = {path for path in tried if uts.repository.index.is_file(path)}
-            folders = _folders_above_wildcards(root for program in programs for root, _ in program.roots)
-            absent = tried - files
-            for directory in (op.directory, f"{category}/common"):
-                files.update(self._files.glob(["**"], directory))
-                folders.update(folder for folder, _ in self._files.walk(directory))
-            for folder in folders:
-                self._files.listing(folder)
-            self._of_op[op.directory] = _Reads(files | {f"{category}/CMakeLists.txt"}, absent, folders)
-        return self._of_op[op.directory]
+    def code(self, op: OpFolder) -> set[str]:
+        """The C++ files that the op brings to a call, with those that they include or link."""
+        return set(filter(self._uts.repository.index.is_file, self._tried(op, self._layer)))
+
+    def _read_own(self, op: OpFolder) -> _Reads:
+        uts, category = self._uts, op.directory.rpartition("/")[0]
+        layers = (self._layer, HOST)  # Every layer is built with the op's host code.
+        tried = {path for layer in layers for path in self._tried(op, layer)}
+        files = set(filter(uts.repository.index.is_file, tried))
+        folders = _folders_above_wildcards(root for layer in layers for root, _ in ut_program(uts, op, layer).roots)
+        absent = tried - files
+        for directory in (op.directory, f"{category}/common"):
+            files.update(self._files.glob(["**"], directory))
+            folders.update(folder for folder, _ in self._files.walk(directory))
+        for folder in folders:
+            self._files.listing(folder)
+        return _Reads(files | {f"{category}/CMakeLists.txt"}, absent, folders)
+
+    def _read_always_compiled(self, tree: str) -> _Reads:
+        """An incremental build does not read them again, so no record would hold them."""
+        repository = self._uts.repository
+        paths = repository.file_names.paths if self._layer is API and repository.kind.always_compiled else ()
+        sources = (path for path in paths if repository.tree_of(path) == tree and repository.is_always_compiled(path))
+        program = self._harness.program._replace(tree=tree, roots=tuple((path, "") for path in sources))
+        return _Reads(set(filter(repository.index.is_file, self._graph.tried(program))), set(), set())
 
     @cached_property
     def _globs(self) -> tuple[str, ...]:

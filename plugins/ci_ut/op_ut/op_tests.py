@@ -5,18 +5,20 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ci_ut.op_ut import suites
 from ci_ut.op_ut.build_script import BuildScript, Call
+from ci_ut.op_ut.last_reads import save_reads
 from ci_ut.op_ut.layers import IN_UTEST, KERNEL, LAYERS, LINKING, UTEST
 from ci_ut.op_ut.picks import REFUSED, Pick, Picker
 from ci_ut.op_ut.selection import Impact
-from toolkit import Report, Test, TestPlan, TkError, format_list, plural
+from toolkit import Report, Test, TestPlan, TkError, format_list, log, plural
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.coverage import Coverage
+    from ci_ut.op_ut.inputs import Inputs
     from ci_ut.op_ut.sharing import SharedCalls
     from ci_ut.op_ut.uts import Uts
     from toolkit import Result, TestRequest
@@ -69,12 +71,12 @@ class OpTests:
 
     def _uts_of(self, picks: Sequence[Pick]) -> Iterator[Test]:
         uts, batch, is_dry = self._uts, self._flag_or_setting("batch"), self._options.dry_run
-        cov, shared_calls, inputs = bool(picks) and self._wants_cov(), cache(self._shared_calls), {}
+        cov, inputs = bool(picks) and self._wants_cov(), {}
         if not is_dry:
             from ci_ut.op_ut.inputs import Inputs
-            from ci_ut.op_ut.sharing import Member
 
             inputs = {layer: Inputs(uts, layer) for layer in {pick.layer for pick in picks}}
+        tests: dict[str, Test] = {}
         for pick in picks:
             op, layer, chip, reason = pick
             name = f"{op.id} {layer.name} UT ({uts.soc(chip)})"
@@ -83,16 +85,35 @@ class OpTests:
             call = Call((op.name,), chip, () if layer is UTEST else (layer.name,), op.tree, cov)
             read = None if is_dry else inputs[layer].of(op)
             test = self._script.test(call, name, {"op": op.id, "layer": label.name}, reason, read)
+            is_dormant = bool(uts.units(layer)[op].dormant)
+            tests[name] = replace(
+                test, may_be_empty=is_dormant, in_every_shard=(op.id, layer) in self._picker.by_record
+            )
             self._picks[name] = pick
-            if uts.units(layer)[op].dormant:
-                test = replace(test, may_be_empty=True)
-            elif layer in LINKING if batch is None else batch:
-                self._shared[name] = shared = call._replace(ops=())
-                if read:
-                    folders = [op.directory, *(chain[0].directory for chain in uts.needed_by(op, layer))]
-                    action = shared_calls(shared).add(test.action, Member(op.name, folders, read.files))
-                    test = replace(test, action=action)
-            yield test
+            if not is_dormant and (layer in LINKING if batch is None else batch):
+                self._shared[name] = call._replace(ops=())
+        for call in () if is_dry else dict.fromkeys(self._shared.values()):
+            names = [name for name, shared in self._shared.items() if shared == call]
+            tests |= self._sharing(call, {name: tests[name] for name in names}, inputs[self._picks[names[0]].layer])
+        yield from tests.values()
+
+    def _sharing(self, call: Call, tests: dict[str, Test], inputs: Inputs) -> Iterator[tuple[str, Test]]:
+        """Those of `tests` that can share `call`, as they then are."""
+        from ci_ut.op_ut.borrowing import Borrowing
+        from ci_ut.op_ut.sharing import Member
+
+        calls, picks = self._shared_calls(call), [self._picks[name] for name in tests]
+        built = {op: [op, *(chain[0] for chain in self._uts.needed_by(op, layer))] for op, layer, _, _ in picks}
+        borrowing = Borrowing(self._uts.repository, {op: inputs.code(op) for ops in built.values() for op in ops})
+        for (name, test), (op, *_) in zip(tests.items(), picks, strict=True):
+            if len(tests) > 1 and (borrowed := next(borrowing.of(built[op], op), None)):
+                log.debug(
+                    f"{name} gets a call of its own, since it may take {borrowed} from an op that it does not declare"
+                )
+                del self._shared[name]
+            else:
+                member = Member(op.name, [other.directory for other in built[op]], test.action.inputs)
+                yield name, replace(test, action=calls.add(test.action, member))
 
     def _shared_calls(self, call: Call) -> SharedCalls:
         from ci_ut.op_ut.gtest_shares import split_cases
@@ -147,6 +168,8 @@ class OpTests:
 
     def _conclude(self, results: Sequence[Result]) -> Report:
         names = [result.action.name for result in results]
+        ran = ((self._picks[name], paths) for name, paths in self._script.runner.reads.items() if name in self._picks)
+        save_reads(self._uts.workspace, {(pick.op.id, pick.layer.name, pick.chip): paths for pick, paths in ran})
         selected = self._kernel_socs(names)
         reasons = {pick.op.id: pick.reason for pick in self._kernel_picks(names)}
         commands = self._commands(self._tests[name] for name in names) if self._options.dry_run else []

@@ -126,7 +126,7 @@ class PackageTests:
         """An example is compiled with no folder of the checkout on its include path, but may use `../`."""
         ops = [op for op in self._repository.by_id.values() if self._has(op, _EXAMPLE, "arch*")]
         programs = {op: Program(op.tree, ((f"{op.directory}/examples/", ""),)) for op in ops}
-        product = Product("examples", programs, is_own=lambda op, path: False, is_shared=lambda path: False)
+        product = Product(programs, is_own=lambda op, path: False, is_shared=lambda path: False)
         return {name: " -> ".join(chain) for name, chain in self._repository.reached(paths, product).chains.items()}
 
     def _importing(self, paths: Sequence[str]) -> dict[str, str]:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.op_ut.device import named_chips
 from ci_ut.op_ut.flags import Flags
-from ci_ut.op_ut.layers import HOST, IN_UTEST, KERNEL, LAYERS, UTEST, Layer
+from ci_ut.op_ut.last_reads import readers_of
+from ci_ut.op_ut.layers import API, HOST, IN_UTEST, KERNEL, LAYERS, UTEST, Layer
 from ci_ut.op_ut.selection import Impact, smoke_set
 from toolkit import format_list
 
 if TYPE_CHECKING:
+    from ci_ut.op_ut.units import Unit
     from ci_ut.op_ut.uts import Uts
     from toolkit import TestRequest
     from toolkit.repo import OpFolder
@@ -46,6 +48,8 @@ class Picker:
         self.untested: dict[str, None] = {}
         self.left_out: Counter[str] = Counter()
         """The UTs that would run by default, by the cause."""
+        self.by_record: set[tuple[str, Layer]] = set()
+        """The UTs that only a run in this checkout has shown to be affected."""
 
     def picks(self) -> list[Pick]:
         others = [layer for layer in (*LAYERS.values(), UTEST) if layer not in self._layers]
@@ -53,6 +57,8 @@ class Picker:
         tiling = {
             op: " -> ".join(chain) for op, chain in self._impact.on_tiling().items() if op not in affected[KERNEL]
         }
+        self._add_compilers(affected[API])
+        self._add_readers(affected, tiling)
         counts = {}
         if KERNEL in self._layers and HOST not in self._layers:
             counts["kernel that only host code reaches"] = self._count(KERNEL, tiling)
@@ -100,6 +106,32 @@ class Picker:
         )
         return smoke | reasons
 
+    def _add_compilers(self, reasons: dict[str, str]) -> None:
+        """Some API sources are compiled in every call of their tree, so one call shows whether they still compile."""
+        uts, repository = self._uts, self._uts.repository
+        if self._changed is None or not repository.kind.always_compiled:
+            return
+        live = [op for op, unit in uts.units(API).items() if self._can_run(unit) and self._in_scope(op.id)]
+        for name, chain in self._impact.on(API).chains.items():
+            op = repository.by_id[name]
+            same_tree = [other for other in live if other.tree == op.tree]
+            if not same_tree or any(reasons.get(other.id) for other in same_tree):
+                continue
+            if any(map(repository.is_always_compiled, (*chain, *repository.index.files_below(op.directory)))):
+                reasons[same_tree[0].id] = " -> ".join([*chain, "compiled with every api UT"])
+
+    def _can_run(self, unit: Unit) -> bool:
+        return not unit.dormant and any(chip in (self.chips or unit.usual_chips) for chip in unit.chips)
+
+    def _add_readers(self, affected: dict[Layer, dict[str, str]], tiling: dict[str, str]) -> None:
+        """No rule foresees all that a test reads."""
+        layers = {layer.name: layer for layer in affected}
+        for op, name, path in readers_of(self._uts.workspace, self._changed) if self._changed else ():
+            layer = layers.get(name)
+            if layer and op not in affected[layer] and not (layer is KERNEL and op in tiling):
+                affected[layer][op] = f"{path} -> read by its last run"
+                self.by_record.add((op, layer))
+
     def _count(self, layer: Layer, reasons: dict[str, str]) -> int:
         units = self._uts.units(layer).items()
         return sum(len(unit.usual_chips) for op, unit in units if reasons.get(op.id) and self._in_scope(op.id))
@@ -119,7 +151,11 @@ class Picker:
                 self.dormant += [op.id] if layer is KERNEL else []
                 said.setdefault(f"dormant: the {layer.name} UT runs on no SoC for", []).append(op.id)
             else:
-                chips = [chip for chip in unit.chips if chip in self.chips] if self.chips else unit.usual_chips
+                chips = (
+                    [chip for chip in unit.chips if chip in self.chips]
+                    if self.chips
+                    else self._usual(op, unit, reasons[op.id])
+                )
                 if not chips:
                     socs = ", ".join(map(uts.soc, self.chips))
                     said.setdefault(f"left out: there is no {layer.name} UT on {socs} for", []).append(op.id)
@@ -137,6 +173,15 @@ class Picker:
                 self.notes += [f"dormant: the {layer.name} UT of {name} runs on no SoC: {why[name]}" for name in why]
             else:
                 self.notes.append(f"{opening} {_listed(names)}")
+
+    def _usual(self, op: OpFolder, unit: Unit, reason: str) -> Sequence[str]:
+        """Its usual chips, and one for each other `arch*` folder that is changed: no other call compiles that."""
+        if len(unit.chips) == len(unit.usual_chips):
+            return unit.usual_chips
+        paths = (reason, *(path for path in self._changed or () if path.startswith(f"{op.directory}/op_host/")))
+        by_arch = {self._uts.chip(chip).arch_dir: chip for chip in (*reversed(unit.chips), *unit.usual_chips)}
+        further = {chip for arch, chip in by_arch.items() if any(f"/{arch}/" in path for path in paths)}
+        return [chip for chip in unit.chips if chip in (*unit.usual_chips, *further)]
 
     def _lacks_its_ut(self, op: OpFolder, layer: Layer) -> bool:
         """Few ops have every layer, so a missing UT is news only if the op has that code."""

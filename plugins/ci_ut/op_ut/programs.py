@@ -38,9 +38,11 @@ def ut_program(uts: Uts, op: OpFolder, layer: Layer) -> Program:
     return Program(op.tree, tuple(roots), (*search, *own), layer.foreign, layer is not KERNEL, layer is UTEST)
 
 
-def host_code(uts: Uts, op: OpFolder) -> Program:
+def tiling_code(uts: Uts, op: OpFolder) -> Program:
     search = tuple(_include_dirs(uts, op, uts.settings.host_include_dirs))
-    return Program(op.tree, ((f"{op.directory}/op_host/", ""),), search, HOST.foreign, links=True)
+    return Program(
+        op.tree, ((f"{op.directory}/op_host/", ""),), search, HOST.foreign, links=True, not_compiled="infershape"
+    )
 
 
 def _default_tiling_def(uts: Uts, op: OpFolder) -> Iterator[str]:

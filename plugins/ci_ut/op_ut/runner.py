@@ -49,6 +49,8 @@ class Runner:
         self._copies = copies
         self._lock = threading.Lock()
         self._is_dry = request.options.dry_run
+        self.reads: dict[str, set[str]] = {}
+        """For each test that has run, the files of the checkout that it read beside its inputs."""
 
     def action(self, argv: Sequence[str], name: str, labels: dict[str, str], **fields: Any) -> Action:
         """One that takes its turn, with the user's environment. It is cached only if it is given `inputs`."""
@@ -76,6 +78,7 @@ class Runner:
 
         done = self.call(launch, launch.argv, name, launch.watch.scope)
         launch.watch.earlier = done.record
+        self.reads[name] = done.record.checkout_files().difference(launch.watch.scope.declared)
         if done.cases.is_dir():
             done.cases.rename(launch.out / CASES)
         else:

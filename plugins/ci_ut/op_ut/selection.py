@@ -7,15 +7,16 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from ci_ut.op_ut.harness import Harness
-from ci_ut.op_ut.layers import KERNEL, LINKING, Layer
-from ci_ut.op_ut.programs import host_code, ut_program
+from ci_ut.op_ut.layers import API, KERNEL, LINKING, Layer
+from ci_ut.op_ut.programs import tiling_code, ut_program
 from toolkit import matches_globs
 from toolkit.repo import Product
-from toolkit.sources import CPP_SUFFIXES
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.uts import Uts
     from toolkit.repo import OpFolder, Reach
+
+_TILING_FILES = ("op_host/**", "CMakeLists.txt", "!**/op_api", "!op_host/config", "!**/*infershape*", "!**/*_def.cpp")
 
 
 class Impact:
@@ -27,18 +28,20 @@ class Impact:
         self.on = cache(self._find)
 
     def on_tiling(self) -> dict[str, list[str]]:
-        """The ops whose kernel UT is reached by what its host code includes. ops-nn builds all that code with it."""
+        """The ops whose kernel UT is reached through the tiling code that it links: its own, or a declared op's."""
         uts = self._uts
-        if uts.settings.case_arguments != "ops":  # Elsewhere the UT's CMake file names the sources.
-            return {}
-        kernel = self.on(KERNEL)
-        changed = [path for path in self._changed if path.endswith(CPP_SUFFIXES) and "infershape" not in path]
-        programs = {
-            op: host_code(uts, op) for op in (uts.units(KERNEL) if changed and not self._selects_all(KERNEL) else ())
-        }
-        # An op that is selected already needs no search.
-        product = Product("tiling", programs, is_own=lambda op, _: op.id in kernel.chains, is_shared=lambda _: False)
-        return uts.repository.reached(changed, product).chains
+        tested = uts.units(KERNEL) if self._changed and not self._selects_all(KERNEL) else {}
+        follows = self._follow_deps is not False
+        needed = dict.fromkeys(chain[0] for op in (tested if follows else ()) for chain in uts.declared(op))
+        rest = (op for op in tested if op.id not in self.on(KERNEL).chains)
+        product = Product(
+            {op: tiling_code(uts, op) for op in (*rest, *needed)},
+            is_own=lambda op, path: op in needed and matches_globs(path[len(op.directory) + 1 :], _TILING_FILES),
+            is_shared=lambda path: False,
+            needs=uts.declared if follows else None,
+        )
+        chains = uts.repository.reached(self._changed, product).chains
+        return {op.id: chains[op.id] for op in tested if op.id in chains}
 
     def _selects_all(self, layer: Layer) -> bool:
         """Then no include needs to be followed."""
@@ -51,8 +54,9 @@ class Impact:
         follows = layer in LINKING if self._follow_deps is None else self._follow_deps
         tested = uts.units(layer) if self._changed and not self._selects_all(layer) else {}
         needed = dict.fromkeys(chain[0] for op in (tested if follows else ()) for chain in uts.needed_by(op, layer))
+        if tested and layer is API and uts.repository.kind.always_compiled:
+            needed |= dict.fromkeys(op for op in uts.repository.ops if "op_api" in op.parts)
         product = Product(
-            layer.name,
             {op: ut_program(uts, op, layer) for op in tested | (needed if layer in LINKING else {})},
             # A changed test must not hide that the op's code is reached too, since only that spreads to others.
             is_own=lambda op, path: not (op in needed and "/tests/" in path) and _is_own_file(uts, op, layer, path),

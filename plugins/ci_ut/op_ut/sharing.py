@@ -111,7 +111,9 @@ class SharedCalls:
                 if not others:
                     return self._run_alone(name, launch)
                 self._call([member, *others], name, launch)
-            return _hand_over(self._settled.pop(member), member, launch)
+            settled = self._settled.pop(member)
+            self._runner.reads[name] = settled.footprints.unexpected(member)
+            return _hand_over(settled, member, launch)
         finally:
             member.group, member.is_suspect = object(), False  # A retry runs alone.
 
@@ -134,7 +136,7 @@ class SharedCalls:
 
         shares, other_failures = self._split(done, group)
         passed = done.status == 0 and not other_failures and all(s.outcome == "passed" for s in shares.values())
-        footprints = Footprints(self._repository, done, group)
+        footprints = Footprints(self._repository.workspace.root, done, group)
         origin = f'[tk] it shared a call, whose whole output is in `tk log "{name}"`'
         for member, share in shares.items():
             if passed or share.outcome == "failed":

@@ -148,17 +148,26 @@ def test_a_broken_harness_is_not_tried_for_every_op(ops):
 
 
 @pytest.mark.parametrize(
-    ("path", "text"),
-    [
-        ("norm/add/tests/data", "norm/mul/op_host/mul_tiling.cpp"),
-        ("norm/add/op_host/add_tiling.cpp", "int Scale();\nstatic int twice = Scale();\n"),
-    ],
+    ("named", "path"),
+    [("norm/mul/op_host/mul_tiling.cpp",) * 2, ("norm/m*/tests/ut/op_host/*.csv", "norm/mul/tests/ut/op_host/a.csv")],
 )
-def test_a_pass_depends_on_what_the_op_may_have_used_of_another(ops, path, text):
-    ops.write({path: text, "norm/mul/op_host/mul_tiling.cpp": "int Scale() { return 2; }\n"})
+def test_a_pass_depends_on_what_its_test_may_have_read_in_another_op(ops, named, path):
+    ops.write({"norm/add/tests/data": named, path: ""})
     run(ops)
-    ops.append("norm/mul/op_host/mul_tiling.cpp")
-    assert run(ops)[0] == "ppcc"
+    ops.append(path, "// BROKEN\n")
+    assert run(ops, "add", status=1)[0] == "f"
+
+
+def test_a_file_that_the_last_run_read_selects_the_test_in_every_shard(ops):
+    ops.write({"norm/add/tests/data": "shapes/a*", "shapes/a.csv": "", "shapes/b.csv": ""})
+    assert ops.plan(["shapes/a.csv"])["tests"] == []
+    run(ops, "add")
+    assert ops.plan(["shapes/b.csv"])["tests"] == []
+    ops.append("shapes/a.csv", "BROKEN\n")
+    assert [test["verdict"] for test in ops.test(["shapes/a.csv"], status=1).json["tests"]] == ["failed"]
+    changed = ["shapes/a.csv", "norm/mul/op_host/mul_tiling.cpp", "norm/sub/op_host/sub_tiling.cpp"]
+    shards = [[test["op"] for test in ops.plan(changed, "--shard", f"{n}/2")["tests"]] for n in (1, 2)]
+    assert shards == [["add", "mul"], ["add", "sub"]]
 
 
 def test_work_copies_and_shards_divide_a_shared_call(ops):

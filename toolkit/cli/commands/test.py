@@ -173,12 +173,12 @@ def _why_none(request: TestRequest, planned: int, *, by_changes: bool) -> str:
 
 
 def _share(tests: Sequence[Test], shard: Shard, durations: dict[str, float]) -> list[Test]:
-    names = [test.action.name for test in tests]
+    names = [test.action.name for test in tests if not test.in_every_shard]
     if durations and names and durations.keys().isdisjoint(names):
         log.warning(f"--durations names none of these tests, such as {names[0]!r}; the shards are balanced by count")
     mine = shard.share(names, durations)
     log.info(f"shard {shard} has {len(mine)} of {plural(len(names), 'test')}")
-    return [test for test in tests if test.action.name in mine]
+    return [test for test in tests if test.action.name in mine or test.in_every_shard]
 
 
 def _durations(options: Namespace) -> dict[str, float]:

@@ -115,6 +115,11 @@ class Record:
         """The paths that it is about in the checkout, from there."""
         return {path for part in (self.inside, self.private) for path in map(_checkout_path, part.answers) if path}
 
+    def checkout_files(self) -> set[str]:
+        """Those of `checkout_paths` whose content it holds."""
+        keys = (key for part in (self.inside, self.private) for key in part.answers if key.startswith(CONTENT))
+        return set(filter(None, map(_checkout_path, keys)))
+
     def only(self, paths: Container[str]) -> Record:
         """Less what it says of all other `checkout_paths`."""
         inside, private = (

@@ -19,7 +19,10 @@ class Changes(list[str]):
         self.folders = list(dict.fromkeys(folders))
         """Those that may have been folders, of whose former files nothing is known."""
         self.earlier_text = earlier_text
-        """A file's text before the change: empty if it is new, and None if that is not known."""
+        """A file's text before the change: empty if it is new, and None if that is not known.
+
+        If a list fits several commits, it is all their texts, one after the other.
+        """
         self.above = list(above)
         """The changed paths that lie above the workspace, in the same checkout. Each starts with `../`."""
         self.causes: dict[str, str] = {}
