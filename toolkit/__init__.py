@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from toolkit.engine.scratch import scratch_folder as scratch_folder
     from toolkit.engine.signatures import (
         file_signature as file_signature,
-        is_settled as is_settled,
-        signature_of as signature_of,
     )
     from toolkit.engine.trees import remove_tree as remove_tree
     from toolkit.errors import TkError as TkError, did_you_mean as did_you_mean, located as located
@@ -99,7 +97,7 @@ else:
             "engine.observe.watch": "Watch",
             "engine.output_folder": "OutputFolder",
             "engine.scratch": "scratch_folder",
-            "engine.signatures": "file_signature is_settled signature_of",
+            "engine.signatures": "file_signature",
             "engine.trees": "remove_tree",
             "errors": "TkError did_you_mean located",
             "goals.action_cache": "ActionCache",

@@ -18,9 +18,9 @@ TK_TRACKS_READS = True
 
 @hookimpl
 def tk_config(config: Config) -> None:
-    from ci_ut.settings import Settings
+    from ci_ut.settings import TestingSettings
 
-    config.set_repository(**config.add_settings(Settings).repository_keys)
+    config.set_repository(**config.add_settings(TestingSettings).repository_keys)
 
 
 @hookimpl

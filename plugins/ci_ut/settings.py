@@ -26,7 +26,7 @@ class Suite:
 
 
 @dataclass(frozen=True)
-class Settings:
+class TestingSettings:
     # Other names for keys of [tk.repository].
     profile: str | None = None
     build_script: str | None = None

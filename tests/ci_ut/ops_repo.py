@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from unittest import mock
 
 from ci_ut.op_ut.layers import LAYERS, UTEST
-from ci_ut.op_ut.selection import Impact
+from ci_ut.op_ut.selection import LayerReach
 from ci_ut.op_ut.uts import Uts
 from toolkit import Workspace
 from toolkit.testing import Repo
@@ -89,7 +89,7 @@ class OpsRepo(Repo):
     def chains(self, *changed, layer="kernel", follow_deps=None, uts=None):
         """In process, but through the index on disk."""
         uts = uts or self.open()
-        chains = Impact(uts, changed, follow_deps).on(LAYERS.get(layer, UTEST)).chains
+        chains = LayerReach(uts, changed, follow_deps).on(LAYERS.get(layer, UTEST)).chains
         uts.workspace.save_index()
         return chains
 

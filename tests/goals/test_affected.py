@@ -47,6 +47,7 @@ CASES = {
     "a chain of links": ({"a/BUILD": GREP, "a/x.h": "-> ../m/x.h", "m": "-> s", "s/x.h": "1"}, {"s/x.h": "2"}),
     "a link on the way": ({"a/BUILD": GREP, "a/x.h": "-> ../m/x.h", "m": "-> s", "s/x.h": "1"}, {"m": None}),
     "an ignored link": ({"a/BUILD": GREP, "a/x.h": "-> ../s/y", "s/y": "1", ".gitignore": "x.h"}, {"s/y": "2"}),
+    "an ignored source": ({"a/BUILD": GREP_INC, "a/inc/x.h": "1", ".gitignore": "inc"}, {"a/inc/x.h": "2"}),
     "a linked folder": ({"a/BUILD": GREP_INC, "a/inc": "-> ../s", "s/x.h": "1"}, {"s/x.h": None}),
     "a removed link to a folder": ({"a/BUILD": GREP_INC, "a/inc": "-> ../s", "s/x.h": "1"}, {"a/inc": None}),
     "a folder that is taken whole": (
@@ -97,11 +98,12 @@ def test_a_list_of_the_changes_needs_no_git(repo, name):
     assert [address[0] for address in selected(outcome)] == ["a"]
 
 
-def test_tracked_links_are_followed_where_there_is_no_build_file(repo):
+def test_links_are_followed_where_there_is_no_build_file(repo):
     apply(repo, {"op/x.h": "-> ../s/x.h", "s/x.h": "1"})
     repo.commit()
-    repo.append("s/x.h")
-    assert repo.tk("test", "--changed", "--allow-empty").json["changed"] == ["s/x.h", "op/x.h"]
+    apply(repo, {"op/new.h": "-> ../s/x.h"})
+    outcome = repo.tk("test", "--changed-files", "-", "--allow-empty", stdin="s/x.h")
+    assert outcome.json["changed"] == ["s/x.h", "op/new.h", "op/x.h"]
 
 
 def test_the_reason_starts_at_the_real_file(repo):

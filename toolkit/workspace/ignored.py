@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from toolkit import globs
+from toolkit.engine.trees import lineage
 from toolkit.repo.source_tree import SourceTree
 from toolkit.sources.cpp import CPP_SUFFIXES
 from toolkit.workspace.files import join
@@ -32,10 +32,11 @@ class IgnoredInputs:
         self._has_targets = any(workspace.targets)
 
     def among(self, ignored: Iterable[str]) -> Iterator[str]:
-        """`ignored` may hold folders."""
-        files, pending = self._workspace.files, list(ignored)
-        for entry in pending:
-            folder, _, name = (path := entry.rstrip("/")).rpartition("/")
+        """`ignored` may hold folders, and also files in those."""
+        files, paths = self._workspace.files, {path.rstrip("/") for path in ignored}
+        pending = sorted(path for path in paths if paths.isdisjoint(lineage(path.rpartition("/")[0])))
+        for path in pending:
+            folder, _, name = path.rpartition("/")
             listing = files.listing(folder)
             if name in listing.files and self._is_read(path, is_folder=False):
                 yield path
@@ -57,7 +58,7 @@ class IgnoredInputs:
                 is_code or repository.owner(path) or self._sources.is_named(path)
             )
         # A Python test may import any module. Where no target declares its data, it may read anything.
-        if _LEFT_BY_TOOLS(path) or os.path.basename(path) in self._generated:
+        if _LEFT_BY_TOOLS(path) or self._is_generated(path):
             return False
         return is_folder or path.endswith(".py") or not self._has_targets
 
@@ -74,9 +75,8 @@ class IgnoredInputs:
         assert repository
         return SourceTree(self._workspace.files, repository.index, repository.folder, repository.kind, with_tests=True)
 
-    @cached_property
-    def _generated(self) -> set[str]:
-        """The names in a Python project's packaging, which writes such files as `_version.py` from tracked ones."""
-        files = self._workspace.files
-        texts = (files.read_text(name, errors="replace") for name in _PACKAGING if files.exists(name))
-        return {name for text in texts for name in re.findall(r"(?<![\w.])_[\w.]+", text)}
+    def _is_generated(self, path: str) -> bool:
+        """A project's packaging names the private files that it writes from tracked ones, such as `_version.py`."""
+        files, (folder, _, name) = self._workspace.files, path.rpartition("/")
+        places = (join(above, each) for above in ("", *lineage(folder)) for each in _PACKAGING if name[0] == "_")
+        return any(files.exists(place) and name in files.read_text(place, errors="replace") for place in places)

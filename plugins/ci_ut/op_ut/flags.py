@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ci_ut.op_ut.uts import Uts
-from ci_ut.settings import Settings
+from ci_ut.settings import TestingSettings
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.layers import Layer
@@ -28,7 +28,9 @@ class Flags:
         """The setting `refused_flags` decides if the script cannot be read, or if the user has set it."""
         if not {"--ops", "--soc"} <= self._script.options:  # It parses its options in another way.
             return option not in self._uts.settings.refused_flags
-        return option in self._script.options and option not in self._uts.workspace.settings(Settings).refused_flags
+        return (
+            option in self._script.options and option not in self._uts.workspace.settings(TestingSettings).refused_flags
+        )
 
     def flag(self, layer: Layer) -> str | None:
         """The flag that runs a layer's UT; None if this revision has none."""

@@ -14,7 +14,7 @@ from ci_ut.op_ut.device import lacking, named_chips
 from ci_ut.op_ut.gtest_cases import as_xml, read_gtest_cases
 from ci_ut.op_ut.runner import CASES, Finished, Runner, write_cases
 from ci_ut.op_ut.sharing import Member, Share, SharedCalls, Split
-from ci_ut.settings import Settings
+from ci_ut.settings import TestingSettings
 from toolkit import Devices, Report, Test, TestPlan
 from toolkit.repo import IncludeGraph, Program, Staging
 from toolkit.sources import HEADER_SUFFIXES, SOURCE_SUFFIXES
@@ -41,7 +41,7 @@ class LibraryTests:
     def __init__(self, repository: Repository, request: TestRequest) -> None:
         self._repository = repository
         self._request = request
-        self._settings = settings = repository.workspace.settings(Settings, repository.kind.plugins.get("ci_ut"))
+        self._settings = settings = repository.workspace.settings(TestingSettings, repository.kind.plugins.get("ci_ut"))
         self._shares = settings.batch is not False if request.options.batch is None else request.options.batch
         self._runner = Runner(request, repository, settings)
         self._shared_calls = cache(self._new_shared_calls)

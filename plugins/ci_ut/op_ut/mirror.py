@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-import filecmp
-import marshal
 import os
 import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from toolkit import is_settled, signature_of
-
-Stamps = dict[str, tuple[int, int]]
-"""For each file, the stamps that it and its copy had when they were last known to be equal."""
+from toolkit.sources import FileFacts
 
 
 def mirror(source: Path, dest: Path, record: Path, left_alone: Collection[str], *, hidden_folders: bool) -> None:
-    """Paths in `left_alone` are neither copied nor removed. `record` only saves comparing files again."""
-    try:
-        before: Stamps = marshal.loads(record.read_bytes())
-    except (OSError, ValueError, EOFError, TypeError):
-        before = {}
-    after: Stamps = {}
+    """Paths in `left_alone` are neither copied nor removed. `record` only saves reading files again."""
+    facts = FileFacts(record)
     dest.mkdir(parents=True, exist_ok=True)
     pending = [""]
     for prefix in pending:
@@ -40,9 +31,8 @@ def mirror(source: Path, dest: Path, record: Path, left_alone: Collection[str], 
             elif entry and _kind(entry) == "link":
                 link(dest / path, _link_target(source, path), dangling=True)
             elif entry and _kind(entry) == "file":
-                after[path] = _update(entry, copy, f"{dest}/{path}", before.get(path))
-    if after != before:
-        record.write_bytes(marshal.dumps(after))
+                _update(entry, copy, f"{dest}/{path}", facts)
+    facts.save()
 
 
 def link(path: Path, target: Path | None, *, dangling: bool = False) -> None:
@@ -61,19 +51,16 @@ def _link_target(source: Path, path: str) -> Path:
     return Path(os.path.relpath(leads_to, (source / path).parent)) if leads_to.is_relative_to(source) else leads_to
 
 
-def _update(entry: os.DirEntry[str], copy: os.DirEntry[str] | None, dest: str, known: object) -> tuple[int, int]:
-    status = entry.stat()
-    stamp = signature_of(status) if is_settled(status) else 0
-    if copy and stamp and known == (stamps := (stamp, signature_of(copy.stat()))):
-        return stamps
-    if not (copy and copy.stat().st_mode == status.st_mode and filecmp.cmp(entry, dest, shallow=False)):
-        if copy:
-            os.unlink(dest)
-        # With a new mtime: make must notice even a return to older content. shutil.copy would be slower.
-        with open(entry, "rb", buffering=0) as original, open(dest, "xb") as new:
-            shutil.copyfileobj(original, new)
-            os.fchmod(new.fileno(), status.st_mode)
-    return stamp, signature_of(os.stat(dest))
+def _update(entry: os.DirEntry[str], copy: os.DirEntry[str] | None, dest: str, facts: FileFacts) -> None:
+    mode = entry.stat().st_mode
+    if copy:
+        if copy.stat().st_mode == mode and facts.digest(entry.path) == facts.digest(dest):
+            return
+        os.unlink(dest)
+    # With a new mtime: make must notice even a return to older content. shutil.copy would be slower.
+    with open(entry, "rb", buffering=0) as original, open(dest, "xb") as new:
+        shutil.copyfileobj(original, new)
+        os.fchmod(new.fileno(), mode)
 
 
 def _entries(folder: str) -> dict[str, os.DirEntry[str]]:

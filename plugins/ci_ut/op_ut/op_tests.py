@@ -13,7 +13,7 @@ from ci_ut.op_ut.build_script import BuildScript, Call
 from ci_ut.op_ut.last_reads import save_reads
 from ci_ut.op_ut.layers import IN_UTEST, KERNEL, LAYERS, LINKING, UTEST
 from ci_ut.op_ut.picks import REFUSED, Pick, Picker
-from ci_ut.op_ut.selection import Impact
+from ci_ut.op_ut.selection import LayerReach
 from toolkit import Report, Test, TestPlan, TkError, format_list, log, plural
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class OpTests:
         self._options = request.options
         self._settings = uts.settings
         self._layers = [LAYERS[name] for name in layers if name in LAYERS]
-        self.impact = Impact(uts, request.changed or (), self._flag_or_setting("follow_deps"))
+        self.impact = LayerReach(uts, request.changed or (), self._flag_or_setting("follow_deps"))
         self._picker = Picker(uts, request, self._layers, self.impact)
         self._notes = self._picker.notes
         self._workers = self._flag_or_setting("workers")

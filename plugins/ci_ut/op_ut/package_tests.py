@@ -21,7 +21,7 @@ from toolkit import Devices, Pool, Test, TestPlan, TkError, format_list
 from toolkit.repo import Product, Program
 
 if TYPE_CHECKING:
-    from ci_ut.op_ut.selection import Impact
+    from ci_ut.op_ut.selection import LayerReach
     from ci_ut.op_ut.uts import Uts
     from toolkit import Action, Chip, Launch, TestRequest
     from toolkit.repo import OpFolder
@@ -54,7 +54,7 @@ class _Pick(NamedTuple):
 
 
 class PackageTests:
-    def __init__(self, uts: Uts, request: TestRequest, layers: Sequence[str], impact: Impact) -> None:
+    def __init__(self, uts: Uts, request: TestRequest, layers: Sequence[str], impact: LayerReach) -> None:
         self._uts = uts
         self._impact = impact
         self._repository = uts.repository

@@ -10,7 +10,7 @@ from ci_ut.op_ut.device import named_chips
 from ci_ut.op_ut.flags import Flags
 from ci_ut.op_ut.last_reads import readers_of
 from ci_ut.op_ut.layers import API, HOST, IN_UTEST, KERNEL, LAYERS, UTEST, Layer
-from ci_ut.op_ut.selection import Impact, smoke_set
+from ci_ut.op_ut.selection import LayerReach, smoke_set
 from toolkit import format_list
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Pick(NamedTuple):
 
 
 class Picker:
-    def __init__(self, uts: Uts, request: TestRequest, layers: list[Layer], impact: Impact) -> None:
+    def __init__(self, uts: Uts, request: TestRequest, layers: list[Layer], impact: LayerReach) -> None:
         self._uts = uts
         self._changed = request.changed
         self._impact = impact

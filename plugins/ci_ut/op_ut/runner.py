@@ -19,7 +19,7 @@ from toolkit.repo import THIRD_PARTY
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.work_copies import Place
-    from ci_ut.settings import Settings
+    from ci_ut.settings import TestingSettings
     from toolkit import Launch, Record, TestRequest
     from toolkit.repo import Repository, ThirdParty
 
@@ -41,7 +41,9 @@ class Finished(NamedTuple):
 
 
 class Runner:
-    def __init__(self, request: TestRequest, repository: Repository, settings: Settings, copies: int = 0) -> None:
+    def __init__(
+        self, request: TestRequest, repository: Repository, settings: TestingSettings, copies: int = 0
+    ) -> None:
         """With no work `copies`, calls run in the checkout."""
         self._repository = repository
         self._workspace = repository.workspace

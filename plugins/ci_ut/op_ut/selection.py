@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _TILING_FILES = ("op_host/**", "CMakeLists.txt", "!**/op_api", "!op_host/config", "!**/*infershape*", "!**/*_def.cpp")
 
 
-class Impact:
+class LayerReach:
     def __init__(self, uts: Uts, changed: Sequence[str], follow_deps: bool | None = None) -> None:
         """By default, a declared op counts with the sources that are linked into the UT."""
         self._uts = uts

@@ -11,7 +11,7 @@ from toolkit.repo import MODULE_KEYWORDS, OpFolder
 from toolkit.sources import CPP_SUFFIXES, SOURCE_SUFFIXES, cmake
 
 if TYPE_CHECKING:
-    from ci_ut.settings import Settings
+    from ci_ut.settings import TestingSettings
     from toolkit import Chip, ChipTable
     from toolkit.sources import Index
 
@@ -52,7 +52,7 @@ class UnitFinder:
     def __init__(
         self,
         index: Index,
-        settings: Settings,
+        settings: TestingSettings,
         chips: ChipTable,
         host_chips: Sequence[str],
         supported: Callable[[OpFolder], Sequence[str]],

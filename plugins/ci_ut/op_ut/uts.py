@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ci_ut.op_ut.layers import IN_UTEST, LAYERS, UTEST, Layer
 from ci_ut.op_ut.units import Unit, UnitFinder
-from ci_ut.settings import Settings
+from ci_ut.settings import TestingSettings
 from toolkit import TkError, did_you_mean
 from toolkit.repo import OpFolder, Staging
 from toolkit.sources import cmake
@@ -33,10 +33,10 @@ class Uts:
         self.suites: dict[str, Any] = defaults.pop("suites", {})
         """Those of the kind. The user overrides them key by key."""
         if own := workspace.settings(
-            Settings
+            TestingSettings
         ).host_include_dirs:  # It stands for the layers with no list of the user's.
             defaults |= dict.fromkeys(("api_include_dirs", "graph_include_dirs"), own)
-        self.settings = workspace.settings(Settings, defaults | self._rules_of_this_revision())
+        self.settings = workspace.settings(TestingSettings, defaults | self._rules_of_this_revision())
         self.declared = cache(lambda op: list(self.repository.needed_by(op)))
         """As `Repository.needed_by`."""
         self._units: dict[str, dict[OpFolder, Unit]] = {}
@@ -95,7 +95,7 @@ class Uts:
             prefix = re.search(r'ARGV0\W*\s+MATCHES\s+"\^(\w+)"', body)
             rules["soc_prefix"] = prefix[1] if prefix else ""
         body = _function(text, "add_modules_ut_sources")
-        if keywords := [word for word in Settings.module_keywords if re.search(rf"\b{word}\b", body)]:
+        if keywords := [word for word in TestingSettings.module_keywords if re.search(rf"\b{word}\b", body)]:
             rules["module_keywords"] = keywords
         if re.search(r"\bARCH_DIRECTORY\b", body):
             rules |= {"arch_folders": True, "arch_dirs": self._arch_dirs(), "soc_layers": ["kernel", "host"]}

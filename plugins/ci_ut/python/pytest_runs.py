@@ -15,7 +15,7 @@ from ci_ut.python.chains import closure
 from ci_ut.python.fields import env_entries, number
 from ci_ut.python.graph import PythonGraph
 from ci_ut.python.interpreter import find_interpreter, folder_in
-from ci_ut.settings import Settings
+from ci_ut.settings import TestingSettings
 from toolkit import Pool, PythonModules, TkError, pants_list, pytest_fields
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class PytestRuns:
     def __init__(self, request: TestRequest) -> None:
         self._request = request
         self._workspace = request.workspace
-        self._settings = request.workspace.settings(Settings)
+        self._settings = request.workspace.settings(TestingSettings)
         self._for_all = pants_list(request.workspace.document, "extra_env_vars", section="test")
         self._interpreter = cache(lambda path: find_interpreter(self._workspace, self._settings.python, path))
         self._split = cache(self._split_pythonpath)

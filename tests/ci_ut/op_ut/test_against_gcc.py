@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from ci_ut.op_ut.layers import KERNEL
-from ci_ut.op_ut.selection import Impact
+from ci_ut.op_ut.selection import LayerReach
 
 OPS = ("norm/a", "norm/b", "conv/c", "experimental/norm/a", "experimental/conv/d")
 STAGING = "build/tbe/ascendc"
@@ -70,7 +70,7 @@ def test_selection_equals_what_gcc_reads(ops, seed):
 
     assert any(len(names) > 1 for names in readers.values())
     uts = ops.open()
-    harness = {path for path in files if Impact(uts, [path]).on(KERNEL).shared}  # It selects the whole layer.
+    harness = {path for path in files if LayerReach(uts, [path]).on(KERNEL).shared}  # It selects the whole layer.
     assert all(path.startswith(HARNESS) for path in harness)
     selected = {path: set(ops.chains(path, uts=uts)) - {"conv.common"} for path in files if path not in harness}
     assert selected == {path: names for path, names in readers.items() if path not in harness}

@@ -8,7 +8,7 @@ import pytest
 
 from ci_ut.op_ut.inputs import Inputs
 from ci_ut.op_ut.layers import API, HOST, KERNEL
-from ci_ut.op_ut.selection import Impact
+from ci_ut.op_ut.selection import LayerReach
 from tests.ci_ut.ops_repo import OpsRepo, selected
 from toolkit.sources import includes, index
 
@@ -158,7 +158,7 @@ def test_whatever_selects_a_test_is_in_its_key(ops, profile):
         keys = {op.id: Inputs(uts, layer).of(op).files for op in uts.units(layer)}
         assert len(keys) == 3
         for path in files:
-            impact = Impact(uts, [path], follow_deps=True).on(layer)
+            impact = LayerReach(uts, [path], follow_deps=True).on(layer)
             assert all(path in keys[op] for op in (keys if impact.shared else impact.chains)), (layer.name, path)
 
 

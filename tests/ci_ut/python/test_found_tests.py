@@ -71,6 +71,14 @@ def checkout(repo):
     return repo
 
 
+def test_an_ignored_module_is_a_change_unless_the_packaging_writes_it(checkout):
+    checkout.write({".gitignore": "*.so\n__pycache__\n_version.py\nlocal.py\n", "python/setup.py": "# _version.py"})
+    checkout.write({"python/demo/__init__.py": "from . import _version", TOOL: "import demo.local\ndef test(): pass"})
+    checkout.commit()
+    checkout.write(dict.fromkeys(["python/demo/_version.py", "python/demo/libops.so", "python/demo/local.py"], ""))
+    assert [each["file"] for each in checkout.tk("test", "-n", "--since", "HEAD").json["pytest_files"]] == [TOOL]
+
+
 def add_devices(repo, name, count):
     rows = "".join(f"echo '{number} 0 {number} Ascend {name}'\n" for number in range(count))
     repo.write({"../bin/npu-smi": f"#!/bin/sh\n{rows}"})

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from ci_ut.python.found.checkout import Checkout
 
 _OP_PARTS = ("op_kernel", "op_host")
-_INCLUDE = re.compile(r'include\s*["<]([^">\n]+)')
 _OP_TYPE = re.compile(r"OP_ADD\(\s*(\w+)")
 _API = re.compile(r"(aclnn\w+)GetWorkspaceSize")
 _KERNEL = re.compile(r"__global__[^(;{]{0,200}?\bvoid\s+(?!__)(\w+)\s*\(")
@@ -165,8 +164,9 @@ class Bindings:
             own = [path for path in found if self._unit(path) == self._unit(includer) and "../" not in name]
             return own or [path for path in found if not self._unit(path) and "../" not in name] or found
 
-        names = {path: _INCLUDE.findall(text) for path, text in self._texts.items() if path.endswith(CPP_SUFFIXES)}
-        return {path: {file for name in names.get(path, ()) for file in meant(path, name)} for path in self._texts}
+        includes = self._checkout.workspace.index.includes
+        names = {path: includes(path) if path.endswith(CPP_SUFFIXES) else () for path in self._texts}
+        return {path: {file for name, _ in names[path] for file in meant(path, name)} for path in names}
 
     @cached_property
     def _included_by(self) -> dict[str, frozenset[str]]:

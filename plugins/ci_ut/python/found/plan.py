@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from ci_ut.python.found.builds import Builds
 from ci_ut.python.found.checkout import Checkout, is_binary
-from ci_ut.python.found.reach import Reach
+from ci_ut.python.found.reach import PytestReach
 from ci_ut.python.interpreter import find_interpreter
-from ci_ut.settings import Settings
+from ci_ut.settings import TestingSettings
 from toolkit import Pool, Report, Test, TestPlan, TkError, format_list, plural, pytest_fields
 
 if TYPE_CHECKING:
@@ -27,9 +27,9 @@ class FoundTests:
     def __init__(self, request: TestRequest) -> None:
         self._request = request
         self._workspace = request.workspace
-        self._settings = request.workspace.settings(Settings)
+        self._settings = request.workspace.settings(TestingSettings)
         self._checkout = request.workspace.shared(Checkout)
-        self._reach = Reach(self._checkout, request.changed or ())
+        self._reach = PytestReach(self._checkout, request.changed or ())
         self._problem_of_loader = cache(self._check_loader)
         self._problem_of_package = cache(self._check_package)
 

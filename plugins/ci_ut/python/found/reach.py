@@ -25,7 +25,7 @@ _COMPUTED_OP = re.compile(r"""getattr\(\s*torch\.ops[\w.]*\s*,\s*(?!["']\w+["']\
 _NAMESPACE_KEPT = re.compile(r"=\s*torch\.ops(?:\.\w+)?\s*$", re.MULTILINE)
 
 
-class Reach:
+class PytestReach:
     def __init__(self, checkout: Checkout, changed: Sequence[str]) -> None:
         self._checkout = checkout
         self._workspace = workspace = checkout.workspace
