@@ -5,13 +5,23 @@ BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pants test-remote test-buildgrid test-pins test-torch bench
+# Many tests wait for a process or a server, so a core takes more than one.
+PYTEST := pytest --numprocesses $$(($$(nproc) * 3 / 2)) --maxprocesses 16 --dist worksteal
+
+.PHONY: demo test test-quick test-wheel lint pants test-remote test-buildgrid test-torch bench
 
 demo: $(VENV)/.demo  ## All five plugins, on examples/.
 	@scripts/demo.sh
 
 test: $(VENV)/.dev  ## It lists what it skips for want of a server or a tool.
-	pytest --numprocesses auto
+	$(PYTEST) -m "not index"
+
+test-quick: $(VENV)/.dev  ## All but the tests that conftest.py calls slow.
+	$(PYTEST) -m "not index and not slow"
+
+test-wheel: $(VENV)/.dev  ## A wheel of tk: alone, and beside CANN's numpy and protobuf. It needs a package index.
+	pytest -m index tests/plugins
+	scripts/check-cann-pins.sh
 
 lint: $(VENV)/.dev
 	ruff check .
@@ -24,14 +34,11 @@ pants: $(VENV)/.dev  ## This repository, and tk's backend, under real Pants.
 
 test-remote: $(VENV)/.dev  ## Against buildbox-casd, which needs bubblewrap to execute.
 	scripts/install-reapi-server casd
-	REAPI_SERVER=casd pytest --numprocesses auto tests/engine/remote
+	REAPI_SERVER=casd $(PYTEST) tests/engine/remote
 
 test-buildgrid: $(VENV)/.dev  ## The cache tests against a second server.
 	PYTHON=$$(scripts/pants-python.sh 3.12) scripts/install-reapi-server buildgrid
 	REAPI_SERVER=buildgrid pytest tests/engine/remote -m server
-
-test-pins:  ## A wheel of tk, beside the numpy and protobuf that CANN pins.
-	scripts/check-cann-pins.sh
 
 test-torch: $(VENV)/.dev  ## The adapter, its wheel, op tests and formulas, with real torch on the CPU.
 	scripts/install-torch

@@ -1,8 +1,11 @@
+import os
+
 from tests import checkout
 
 pytest_plugins = ["toolkit.testing"]
 
 checkout.stand_in_for_installation()
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its threads would spin at each import of numpy.
 
 
 def pytest_addoption(parser):

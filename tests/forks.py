@@ -1,4 +1,4 @@
-"""Start `tk` as a fork of a Python that has imported it already, which halves the time of a call.
+"""Start `tk` as a fork of a Python that has imported it already, which saves two thirds of the time of a call.
 
 It is still a process of its own, with its own variables, folder and streams. `--no-forks` turns this off.
 """
@@ -10,17 +10,22 @@ import os
 import pickle
 import pkgutil
 import runpy
+import shutil
+import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import cache
+from pathlib import Path
 
 _PRELOADED = ("toolkit", "ascir_opt", "ci_ut", "cmake_gen", "mc2_tiling", "micro_codegen")
-# These start threads or act when they are imported, or import what only some commands need.
-_NOT_PRELOADED = ("__main__", ".remote.", "sitecustomize", "toolkit.testing", "ascir_opt.", "micro_codegen.")
+# These act when they are imported, or are no part of a call.
+_NOT_PRELOADED = ("__main__", "sitecustomize", "toolkit.testing")
+_LIBRARIES = ("tk_launcher", "numpy.ma", "numpy.random", "ml_dtypes", "jinja2", "importlib.metadata", "tomlkit")
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "TZ")
 _TK = [sys.executable, "-m", "toolkit"]
 _lock = threading.Lock()
@@ -70,40 +75,69 @@ def _server():
     return ours, _start_up_variables(os.environ)
 
 
-def _serve(connection):
+def _preload():
+    names = list(_LIBRARIES)
     for package in _PRELOADED:
-        importlib.import_module(f"{package}.register")
-        for module in pkgutil.walk_packages(sys.modules[package].__path__, f"{package}."):
-            if not any(part in module.name for part in _NOT_PRELOADED):
-                with suppress(Exception):  # The call that needs it will show the error.
-                    importlib.import_module(module.name)
+        names += [module.name for module in pkgutil.walk_packages(__import__(package).__path__, f"{package}.")]
+    for name in names:
+        if not any(part in name for part in _NOT_PRELOADED):
+            with suppress(Exception):  # The call that needs it will show the error.
+                importlib.import_module(name)
+
+
+def _warm_up():
+    """Plan the examples once. That fills the caches of pure functions, such as that of regular expressions."""
+    from toolkit.cli.dispatch import dispatch
+    from toolkit.cli.fast_path.stamp import Invocation
+
+    with tempfile.TemporaryDirectory() as scratch, open(os.devnull, "w") as null, redirect_stdout(null):
+        os.environ["TK_CACHE_DIR"] = f"{scratch}/cache"
+        for folder in ("", "packages/ops"):
+            for command in ("build", "test"):
+                with suppress(Exception):
+                    os.chdir(
+                        shutil.copytree(Path(__file__).parents[1] / "examples" / folder, tempfile.mktemp(dir=scratch))
+                    )
+                    dispatch(arguments := [command, "--dry-run"], Invocation(arguments))
+        os.chdir("/")
+
+
+def _serve(connection):
+    waiting = {}
+
+    def report(*_):
+        for child in list(waiting):
+            ended, status = os.waitpid(child, os.WNOHANG)
+            if ended:
+                _write(waiting.pop(child), b"%d" % os.waitstatus_to_exitcode(status))
+
     gc.freeze()
+    signal.signal(signal.SIGCHLD, report)
     while (request := socket.recv_fds(connection, 1 << 20, 4))[0]:
         *streams, status = request[1]
-        if not (waiter := os.fork()):
-            connection.close()
-            if os.fork():  # So that the server has nobody to wait for, and can take the next call at once.
-                os._exit(0)
-            _run_and_report(*pickle.loads(request[0]), streams, status)
-        os.waitpid(waiter, 0)
-        for descriptor in request[1]:
-            os.close(descriptor)
-
-
-def _run_and_report(arguments, cwd, env, umask, timeout, streams, status):
-    if child := os.fork():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # Until the child is in `waiting`.
+        if not (child := os.fork()):
+            for descriptor in (connection.detach(), status, *waiting.values()):
+                os.close(descriptor)
+            _become_tk(*pickle.loads(request[0]), streams)
+        waiting[child] = status
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
         for descriptor in streams:
             os.close(descriptor)
-        threading.Timer(timeout, os.kill, (child, 9)).start()
-        os.write(status, b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-        os._exit(0)
+
+
+def _become_tk(arguments, cwd, env, umask, timeout, streams):
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+    signal.alarm(timeout)
     for number, descriptor in enumerate(streams):
         os.dup2(descriptor, number)
-    os.closerange(3, max(*streams, status) + 1)
+        os.close(descriptor)
     os.chdir(cwd)
     os.umask(umask)
     os.environ.clear()
     os.environ.update(env)
+    tempfile.tempdir = None
     sys.argv[1:], sys.path[0] = arguments, cwd
     code = 1
     try:
@@ -120,4 +154,6 @@ def _run_and_report(arguments, cwd, env, umask, timeout, streams, status):
 
 if __name__ == "__main__":
     sys.path[0] = os.devnull  # Our tests/ has folders with the names of the plugins.
+    _preload()
+    _warm_up()
     _serve(socket.socket(fileno=int(sys.argv[1])))

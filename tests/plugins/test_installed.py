@@ -9,6 +9,8 @@ from tests import pages
 from tests.checkout import PLUGINS, ROOT
 from toolkit.testing import Repo
 
+pytestmark = pytest.mark.index
+
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):

@@ -9,6 +9,8 @@ PROJECT = """
 cmake_minimum_required(VERSION 3.16)
 set(CMAKE_CXX_COMPILER_FORCED ON)
 project(demo CXX)
+set_property(GLOBAL PROPERTY RULE_MESSAGES OFF)  # Each message starts cmake.
+set_property(GLOBAL PROPERTY TARGET_MESSAGES OFF)
 set(CMAKE_CXX_COMPILER_LAUNCHER sh -c [[echo >> "$ASCEND_HOME_PATH.host" && exec "$@"]] sh)
 include_directories(common/first common/inc third_party/json)
 include_directories($ENV{ASCEND_HOME_PATH}/include $ENV{ASCEND_HOME_PATH}/../else)
