@@ -7,8 +7,7 @@ __version__ = "0.3.0"
 
 TYPE_CHECKING = False  # Importing `typing` would cost a no-op build a tenth of its time.
 if TYPE_CHECKING:
-    from toolkit.cli.remote import add_remote_arguments as add_remote_arguments
-    from toolkit.cli.running import add_run_arguments as add_run_arguments
+    from toolkit.cli.running import add_remote_arguments as add_remote_arguments, add_run_arguments as add_run_arguments
     from toolkit.sources.cmake_calls import cmake_calls as cmake_calls
     from toolkit.commands import Command as Command, Report as Report
     from toolkit.sources.cpp import Include as Include, cpp_includes as cpp_includes, cpp_strings as cpp_strings
@@ -83,8 +82,7 @@ else:
     __all__, __getattr__ = lazy_exports(
         __name__,
         {
-            "cli.remote": "add_remote_arguments",
-            "cli.running": "add_run_arguments",
+            "cli.running": "add_remote_arguments add_run_arguments",
             "sources.cmake_calls": "cmake_calls",
             "commands": "Command Report",
             "sources.cpp": "Include cpp_includes cpp_strings",

@@ -62,7 +62,7 @@ def _not_in_builds(hook: _Hook) -> _Hook:
 
 @hookspec
 def tk_config(config: Config) -> None:
-    """Declare settings and chips. Called once, before either is read; `pants.toml` has the last word."""
+    """Declare settings and chips. Called once, before either is read; `pants.toml` overrides both."""
 
 
 @hookspec

@@ -6,7 +6,7 @@ CONFIG_FILE = "pants.toml"
 STATE_DIR = ".tk"
 LOCK_FILE = "lock"
 BUSY_FLAG = "running"
-"""In the state folder while commands run, so one that is found later tells of a killed tk."""
+"""It is in the state folder while commands run. If it is there at the start, the last tk was killed."""
 CANN_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "BASE_LIBS_PATH", "ASCEND_AICPU_PATH")
 """Each names CANN's folder. The build scripts and the kernel compiler try them in this order."""
 

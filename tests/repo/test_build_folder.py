@@ -80,6 +80,28 @@ def test_it_starts_afresh_when_third_party_code_outside_the_checkout_differs(tre
         tree.tk("test", "gelu", "--layer", "kernel", "--no-cov", status=status)
 
 
+def test_going_between_wrap_and_build_keeps_the_folder_until_third_party_code_changes(tree):
+    tree.replace("build.sh", "        --jit)", "        --cann_3rd_lib_path=*) ;;\n        --jit)")
+    tree.env["ASCEND_3RD_LIB_PATH"] = place = str(tree.headers["ELSEWHERE"].parent)
+    command = (*ONE_OP, f"--cann_3rd_lib_path={place}")
+    tree.build("gelu")
+    tree.wrap(*command)
+    tree.append(GELU)
+    tree.build("gelu")
+    assert tree.host_compiles() == 5  # All three, and then the generated one twice, as the arguments differ.
+    tree.define("ELSEWHERE", 2, old=True)
+    tree.wrap(*command)
+    assert tree.values(tree.packed())[3] == "2"
+
+
+def test_generated_host_code_stays_however_deep_it_lies_in_a_stale_folder(tree):
+    tree.write({"pants.toml": '[tk.repository]\nhost_generated = ["build/autogen", "build/tbe/a/b"]\n'})
+    tree.append("build.sh", "mkdir -p build/tbe/a/b; touch build/tbe/a/stale$$ build/tbe/a/b/kept$$\n")
+    wrapped(tree)
+    wrapped(tree)
+    assert sorted(path.name[:4] for path in tree.root.glob("build/tbe/a/**/*[0-9]")) == ["kept", "kept", "stal"]
+
+
 def test_a_header_that_an_incremental_build_never_looked_for_still_counts(tree):
     tree.build("gelu")
     tree.append(GELU)
@@ -129,11 +151,11 @@ def test_an_ignored_build_file_is_not_dropped_when_git_cannot_say_whether_it_is_
     assert "git cannot say which files" in repo.tk("list", status=2).stderr
 
 
-@pytest.mark.parametrize("how", ["-c", "outer.sh"])
+@pytest.mark.parametrize("how", ["-c", "outer.sh", "outermost.sh"])
 def test_a_sourced_script_ships_no_old_kernel(vllm, how):
     line = 'cd csrc; name=build.sh; . "./$name" --pkg --ops=gelu'
     vllm.replace("csrc/build.sh", '"$(dirname "$0")"', '"$(dirname "${BASH_SOURCE[0]}")"')
-    vllm.write({"outer.sh": f"set -eu\n{line}\n"})
+    vllm.write({"outer.sh": f"set -eu\n{line}\n", "outermost.sh": "set -eu\nsource outer.sh\n"})
     for text in ("int first;\n", "int second;\n"):
         vllm.append(f"csrc/{GELU}", text)
         vllm.wrap("bash", *(("-c", line) if how == "-c" else (how,)))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 
 from toolkit.cli.parser import positive
-from toolkit.cli.remote import add_remote_arguments
 
 
 def add_selection_arguments(parser: ArgumentParser) -> None:
@@ -25,3 +24,11 @@ def add_run_arguments(parser: ArgumentParser) -> None:
     add("--stream", action="store_true", help="show the output of actions as they run")
     add("--trace", metavar="FILE", help="write a timeline for Perfetto")
     add_remote_arguments(parser)
+
+
+def add_remote_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("shared cache and remote execution").add_argument
+    add("--remote", metavar="URL", help="use the cache at grpc://HOST:PORT, grpcs://HOST:PORT or unix:///PATH")
+    add("--no-remote", dest="remote", action="store_const", const="", help="use no server, whatever is configured")
+    add("--remote-exec", action=BooleanOptionalAction, help="run sandboxed actions on that server's workers")
+    add("--remote-read-only", action=BooleanOptionalAction, help="add no results to that cache")

@@ -134,7 +134,7 @@ class Result:
     """In a batch, `Action.inspect` sets it to this action's part."""
     outputs: Manifest = field(default_factory=dict, repr=False)
     cacheable: bool = True
-    """`Action.inspect` sets it to false for a pass that says nothing about the next run."""
+    """`Action.inspect` sets it to false for a pass that the next run might not repeat."""
     holds_root: bool = False
     """`Action.inspect` sets it if an output holds the checkout's path where tk cannot find it, as in an archive."""
     details: Mapping[str, object] = field(default_factory=dict)

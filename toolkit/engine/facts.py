@@ -14,14 +14,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
+from toolkit.engine.digests import stream_file
 from toolkit.engine.journal import Journal
 from toolkit.engine.signatures import UNSETTLED, settled_signature
 from toolkit.errors import TkError
 from toolkit.text import MAX_TEXT_BYTES, format_size
 
 T = TypeVar("T")
-
-_CHUNK = 1 << 18
 
 
 class FileReader(Generic[T]):
@@ -97,13 +96,7 @@ def _decoded(data: bytes) -> str:
 
 
 def _digest(path: str) -> str:
-    if not os.path.isfile(path):
-        return ""
-    hasher = sha256()
-    with open(path, "rb", buffering=0) as stream:
-        while chunk := stream.read(_CHUNK):
-            hasher.update(chunk)
-    return hasher.hexdigest()
+    return stream_file(path)[0] if os.path.isfile(path) else ""
 
 
 def _content(path: str, shown: str) -> bytes:

@@ -2,12 +2,68 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 import posixpath
-from collections.abc import Collection
+import stat
+from collections.abc import Callable, Collection
+from functools import cached_property
 
-from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest
+from toolkit.engine.digests import EMPTY_FOLDER, FOLDER, LINK, Entry, Manifest, kind_of, stream_file
+from toolkit.engine.facts import FileFacts
+from toolkit.engine.signatures import MISSING, UNSETTLED, is_settled, signature_of
 from toolkit.errors import TkError
+
+
+class DigestCache:
+    """Entries of source files, hashed again only when their signature changes."""
+
+    def __init__(self, root: str, state_dir: Callable[[], str]) -> None:
+        """`state_dir` is called only once a file is looked at, since it makes the folder."""
+        self.root = root
+        self._state_dir = state_dir
+        self._seen: dict[str, Entry | None] = {}
+        self.signatures: dict[str, int] = {}
+        """Of each path looked at in this run, as it was before it was read."""
+
+    def entry(self, path: str) -> Entry | None:
+        """What `path`, absolute or from the root, was when this run first looked; None if it is missing."""
+        if path not in self._seen:
+            self._seen[path] = self._look(path)
+        return self._seen[path]
+
+    def save(self) -> None:
+        if self._seen:
+            self._facts.save()
+
+    @cached_property
+    def _facts(self) -> FileFacts:
+        return FileFacts(f"{self._state_dir()}/file-facts")
+
+    def _look(self, path: str) -> Entry | None:
+        absolute = path if path[0] == "/" else f"{self.root}/{path}"
+        try:
+            status = os.lstat(absolute)
+            signature = self.signatures[path] = signature_of(status) if is_settled(status) else UNSETTLED
+            packed = self._facts.packed(path, signature, lambda: self._read(path, absolute, status.st_mode))
+        except (FileNotFoundError, NotADirectoryError):
+            self.signatures[path] = MISSING
+            self._facts.journal.set(path, None)
+            return None
+        except OSError as error:
+            raise TkError(f"cannot read {path}: {error.strerror}; fix it, or leave it out of `sources`") from None
+        entry: Entry = marshal.loads(packed)
+        return entry
+
+    @staticmethod
+    def _read(path: str, absolute: str, mode: int) -> Entry:
+        if stat.S_ISLNK(mode):
+            return (LINK, os.readlink(absolute), 0)
+        if stat.S_ISDIR(mode):
+            return EMPTY_FOLDER
+        if not stat.S_ISREG(mode):
+            raise TkError(f"{path} is a pipe, socket or device; remove it, or leave it out of `sources`")
+        return (kind_of(mode), *stream_file(absolute))
 
 
 def snapshot(digests: DigestCache, paths: Collection[str]) -> tuple[Manifest, dict[str, str]]:

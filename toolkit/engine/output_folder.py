@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from toolkit.engine.action import is_inside
 from toolkit.engine.digests import LINK, Entry, digest_bytes, stream_file
 from toolkit.engine.set_aside import set_aside
-from toolkit.engine.trees import remove_tree
+from toolkit.engine.trees import files_below, remove_tree
 from toolkit.errors import TkError
 from toolkit.text import format_list, write_text
 
@@ -237,12 +237,8 @@ def _joined(path: str, name: str) -> str:
     return f"{path}/{name}" if name else path
 
 
-def _files_in(path: str) -> Iterator[str]:
+def _files_in(path: str) -> Iterable[str]:
     """All but the folders in `path`; or `""`, if it is no folder itself. Links are not followed."""
-    pending = [""]
-    for name in pending:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            if stat.S_ISDIR(os.lstat(_joined(path, name)).st_mode):
-                pending += [os.path.join(name, child) for child in os.listdir(_joined(path, name))]
-            else:
-                yield name
+    if os.path.isdir(path) and not os.path.islink(path):
+        return files_below(path)
+    return [""] if os.path.lexists(path) else []

@@ -14,16 +14,16 @@ from toolkit.engine.trees import remove_tree
 _MOST_TALLY_LINES = 1000
 
 
-class Usage(NamedTuple):
+class CacheUsage(NamedTuple):
     results: int
     size: int
 
 
-def usage(cache: CacheFolder) -> Usage:
+def usage(cache: CacheFolder) -> CacheUsage:
     results = cache.files("results")
     parts = (results, cache.files("blobs"), cache.files("drafts"))
     count = sum(not key.startswith(RECORDS_PREFIX) for key in results)
-    return Usage(count, sum(status.st_size for files in parts for status in files.values()))
+    return CacheUsage(count, sum(status.st_size for files in parts for status in files.values()))
 
 
 def keep_within(cache: CacheFolder, limit: int) -> None:

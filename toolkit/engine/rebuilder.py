@@ -7,14 +7,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count
+from typing import TYPE_CHECKING
 
 from toolkit.engine import outputs as output_files
 from toolkit.engine.action import Action, Result
 from toolkit.engine.action_logs import ActionLogs
 from toolkit.engine.build_log import BuildLog, LastBuild
-from toolkit.engine.digests import FOLDER, LINK, DigestCache, Manifest, file_contains, stream_file
+from toolkit.engine.digests import FOLDER, LINK, Manifest, file_contains, stream_file
 from toolkit.engine.executor import Attempt, Job, LocalExecutor
-from toolkit.engine.inputs import snapshot
+from toolkit.engine.inputs import DigestCache, snapshot
 from toolkit.engine.key import ActionKey
 from toolkit.engine.observe.observer import Observer
 from toolkit.engine.observe.record import Record
@@ -22,7 +23,7 @@ from toolkit.engine.observe.scope import Scope
 from toolkit.engine.observe.shelf import Hit, Shelf
 from toolkit.engine.options import RunOptions
 from toolkit.engine.output_folder import InTheWay
-from toolkit.engine.remote.protocol import WORKERS, Remote, RunLocally
+from toolkit.engine.remote.settings import WORKERS, RunLocally
 from toolkit.engine.signatures import UNSETTLED, signature
 from toolkit.engine.store import LostBlob, Store
 from toolkit.engine.trees import lineage
@@ -30,6 +31,9 @@ from toolkit.errors import TkError
 from toolkit.logs import log
 from toolkit.machine_errors import describe_error
 from toolkit.secret_values import mask_file, secrets_in
+
+if TYPE_CHECKING:
+    from toolkit.engine.remote.client import Client
 
 Execute = Callable[[Job, int], Attempt]
 _ALL_READS = Scope()
@@ -55,7 +59,7 @@ class Rebuilder:
         self._observer = observer
         self._shelf = Shelf(store, observer, root=options.root, state_dir=lambda: None)
         self._logs = ActionLogs(options.state_dir)
-        self._remote: Remote | None = None
+        self._remote: Client | None = None
         self.followed_links: dict[str, dict[str, str]] = {}
         """For each action, where the links among its inputs led."""
 
@@ -116,7 +120,7 @@ class Rebuilder:
         sources, followed = snapshot(self._digests, action.inputs)
         if followed:
             self.followed_links[action.name] = followed
-        if built:  # A leftover of an in-place build yields to the real thing.
+        if built:  # A dependency's output replaces an old copy of it in the checkout.
             sources = {path: entry for path, entry in sources.items() if path not in built}
         key = ActionKey.of(action, {**sources, **built} if built else sources, self._options.root)
         if self._options.remote and (workers := self._options.remote.workers_of(action, self._options.root)):
@@ -233,14 +237,13 @@ class Rebuilder:
         return self._keep(job, attempt, result, signatures)
 
     def _keep(self, job: Job, attempt: Attempt, result: Result, signatures: dict[str, int]) -> Result:
-        """Cache a pass, if it says what the next run would give."""
+        """Cache a pass, unless the next run might give another result."""
         action, record, digest = job.action, attempt.record, ""
         remote = self._remote if attempt.source == "local" else None
         if attempt.sources != job.sources:
             log.warning(f"the inputs of {action.name} changed during the build; build again to be sure")
             key = job.key._replace(inputs={**attempt.sources, **job.built})
             job, remote = replace(job, key=key, digest=key.digest()), None
-        # A flaky pass is no promise about the next run.
         if action.cacheable and result.cacheable and result.attempts == 1 and self._ran_on_its_inputs(job):
             if doubt := record.unstable or (record.blind and f"tk cannot see all that it read: {record.blind}"):
                 result = replace(result, notes=(*result.notes, f"{action.name} is not cached: {doubt}"))
@@ -251,7 +254,7 @@ class Rebuilder:
                     path = self._observer.paths(Record(private=record.private), job.scope)[0]
                     log.info(f"{action.name} is not shared, since it used {path}, which may be private")
                 if self._remote and attempt.source != "local":
-                    self._remote.put(job, attempt)  # The server has it already, but tk may have marked it as wrong.
+                    self._remote.put(job, attempt)  # This clears the mark that an earlier failure may have left.
         self._note_build(job, Hit(attempt.outputs, record if digest else Record(), digest), signatures)
         return result
 
@@ -313,7 +316,7 @@ class Rebuilder:
 
 
 def _scope_of(action: Action, key: ActionKey, root: str) -> Scope:
-    """A sandboxed command that is not told where the checkout is can only reach it as it would any other folder."""
+    """For a sandboxed command that is not given the checkout's path, the checkout is a folder like any other."""
     given, in_checkout = action.scope or _ALL_READS, not action.sandboxed or action.local or key.names_root()
     return replace(
         given,

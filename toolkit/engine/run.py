@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 
 from toolkit.engine.action import Action, Result
 from toolkit.engine.build_log import BuildLog
-from toolkit.engine.digests import DigestCache
 from toolkit.engine.executor import LocalExecutor, run_mark
+from toolkit.engine.inputs import DigestCache
 from toolkit.engine.locks import locked
 from toolkit.engine.observe.observer import Observer
 from toolkit.engine.options import RunOptions

@@ -41,9 +41,9 @@ class Sandboxes:
         self._lock = threading.Lock()
 
     def create(self, action: Action, key: ActionKey) -> Sandbox:
-        # Not by its inputs: an edit that leaves an object's code as it was should leave its bytes so too.
+        # The inputs are not in the name. Objects hold this path, and would change with every edit of a comment.
         name = f"tk-{digest_bytes(ascii((action.name, key.command)).encode())[:NAME_DIGITS]}"
-        if self._keep_failed:  # One that stays must not take the usual name for good.
+        if self._keep_failed:  # A kept sandbox must not block the usual name.
             name = f"tk-kept-{os.urandom(4).hex()}"
         folders: list[Scratch] = []
         try:

@@ -117,7 +117,7 @@ class Scheduler:
         if self._running.total() - self._running[_SERVER] >= self._options.jobs:
             return False
         if self._actions[index].batch and (self._ready or self._at_server[pool]):
-            return False  # More of its batch may have to run.
+            return False  # Wait until all actions of its batch have been checked.
         # A pool keeps its order, whichever lookup answers first.
         return not pool or (self._running[pool] < max(pool.size, 1) and all(index < i for i in self._at_server[pool]))
 

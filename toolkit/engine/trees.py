@@ -1,4 +1,4 @@
-"""Make and remove trees of files."""
+"""List, make and remove trees of files."""
 
 from __future__ import annotations
 
@@ -15,6 +15,26 @@ def lineage(path: str) -> Iterator[str]:
     while path:
         yield path
         path = path.rpartition("/")[0]
+
+
+def folders_above(path: str) -> list[str]:
+    """From the file's own up to the root, which is `""`."""
+    return [*lineage(path.rpartition("/")[0]), ""]
+
+
+def files_below(top: str) -> Iterator[str]:
+    """All but folders. Links are not followed."""
+    pending = [""]
+    for folder in pending:
+        try:
+            entries = list(os.scandir(f"{top}/{folder}"))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(f"{folder}{entry.name}/")
+            else:
+                yield folder + entry.name
 
 
 def make_parents(base: str, paths: Iterable[str]) -> list[str]:

@@ -21,7 +21,7 @@ from toolkit.engine.observe.shelf import Shelf
 from toolkit.engine.options import RunOptions
 from toolkit.engine.output_folder import OutputFolder
 from toolkit.engine.outputs import collect, write_entry
-from toolkit.engine.remote.protocol import Remote, RunLocally
+from toolkit.engine.remote.settings import RunLocally
 from toolkit.engine.scratch import scratch_folder
 from toolkit.engine.signatures import UNSETTLED, settled_signature
 from toolkit.engine.store import LostBlob, Store
@@ -35,6 +35,7 @@ from toolkit.workspace.settings import parse_size
 if TYPE_CHECKING:
     from argparse import Namespace
 
+    from toolkit.engine.remote.client import Client
     from toolkit.workspace.workspace import Workspace
 
 Parts = Mapping[str, str]
@@ -50,7 +51,7 @@ class ActionCache:
     """
 
     def __init__(
-        self, options: RunOptions, store: Store, shelf: Shelf, observer: Observer, remote: Remote | None
+        self, options: RunOptions, store: Store, shelf: Shelf, observer: Observer, remote: Client | None
     ) -> None:
         self._options = options
         self._store = store

@@ -22,9 +22,10 @@ from toolkit.engine.observe.record import Record
 from toolkit.engine.observe.scope import Scope
 from toolkit.engine.signatures import signature
 from toolkit.engine.trees import lineage, remove_tree
-from toolkit.goals.build_files import OWN, BuildFiles, files_below
+from toolkit.goals.folder_contents import OWN, FolderContents
 from toolkit.logs import log
 from toolkit.repo.source_tree import THIRD_PARTY, SourceTree
+from toolkit.repo.third_party import ThirdParty
 from toolkit.secret_values import fingerprint
 from toolkit.sources.cpp import CPP_SUFFIXES
 from toolkit.sources.index import Index
@@ -37,10 +38,10 @@ if TYPE_CHECKING:
     from toolkit.repo.kind import RepositoryKind
 
 _COMPILERS = ("cc", "c++", "gcc", "g++", "cmake")
-_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "CPATH", "CMAKE_PREFIX_PATH", "ASCEND_3RD_LIB_PATH")
+_THIRD_PARTY_VARIABLE = "ASCEND_3RD_LIB_PATH"
+_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "CPATH", "CMAKE_PREFIX_PATH", _THIRD_PARTY_VARIABLE)
 _IS_SCRIPT = re.compile(r"^[^/]*$|^(?!(.*/)?(tests|examples)/).*\.(sh|py|cmake|in|patch)$").search
 """What such a file makes, and whether any rule says so, cannot be known."""
-_NOT_CODE = re.compile(r"(^|/)(\.git|__pycache__)(/|$)").search
 
 
 class _Made(NamedTuple):
@@ -50,8 +51,10 @@ class _Made(NamedTuple):
     """The signature of each file that a build has written."""
     inputs: Mapping[str, str] = {}
     """The digest of each file of the checkout."""
+    libraries: Mapping[str, str] = {}
+    """The digest of each folder of third-party code, which no record shows."""
     tools: str = ""
-    """A digest of what no record shows: the compilers, CANN's place, and third-party code."""
+    """A digest of the compilers, their variables, and the places of CANN and of third-party code."""
     arguments: str = ""
     observed: object = None
     """A packed `Record`. None while a run lasts, and so after one that was killed."""
@@ -85,6 +88,7 @@ class BuildFolder:
     def scope(self, env: Mapping[str, str]) -> Scope:
         """For a run that is no action's, and whose record serves this folder alone."""
         own = (self._kind.build_dir, *self._kind.generated, THIRD_PARTY, self._kind.own_cache)
+        own += tuple(filter(os.path.isabs, [env.get(_THIRD_PARTY_VARIABLE, "")]))  # As under `tk build`.
         return Scope(checkout=self._root, env=env, declared=frozenset(self._sources), own=tuple(filter(None, own)))
 
     @contextmanager
@@ -98,13 +102,16 @@ class BuildFolder:
         """
         saved = load_state(self._record)
         last = _Made(*saved) if type(saved) is tuple and len(saved) == len(_Made._fields) else _Made()
-        sources = self._digests(self._sources)
+        sources = {path: digest for path in self._sources if (digest := self._facts.digest(f"{self._root}/{path}"))}
+        folders = {f"{self._root}/{THIRD_PARTY}", *filter(os.path.isabs, watch.scope.own), *last.libraries}
+        libraries = {folder: self._library(folder) for folder in folders}
         now = _Made(
-            inputs=sources | self._third_party(),
-            tools=_tools(env, watch.scope),
+            inputs=sources,
+            libraries={folder: fingerprint(sorted(files.items())) for folder, files in libraries.items()},
+            tools=_tools(arguments, env, watch.scope),
             arguments=fingerprint([word for word in arguments if not re.fullmatch(r"-j\d*", word)]),
         )
-        before = BuildFiles(self.path)
+        before = FolderContents(self.path)
         earlier = self._clear(before, last, now, watch)
         others = {item for item in before.signatures.items() if item[0] not in last.files}
         if was_there := os.path.isdir(self.path):
@@ -117,8 +124,11 @@ class BuildFolder:
             watch.earlier = earlier
             if os.path.isdir(self.path):
                 made = now._replace(
-                    files=dict(BuildFiles(self.path).signatures.items() - others),
-                    inputs=sources | self._third_party(),  # A download is the run's own.
+                    files=dict(FolderContents(self.path).signatures.items() - others),
+                    libraries={  # A download is the run's own, but an edit during the run is not.
+                        folder: fingerprint(sorted((self._library(folder) | files).items()))
+                        for folder, files in libraries.items()
+                    },
                     observed=watch.finish().pack(),
                     ended_ns=time.time_ns(),
                 )
@@ -127,7 +137,7 @@ class BuildFolder:
             if for_one_op:
                 watch.earlier = earlier.without(self._from_checkout(sources, watch))
 
-    def _clear(self, files: BuildFiles, last: _Made, now: _Made, watch: Watch) -> Record:
+    def _clear(self, files: FolderContents, last: _Made, now: _Made, watch: Watch) -> Record:
         """Give what is still true of the record of the runs that made the remaining files."""
         changed = sorted({path for path, _ in last.inputs.items() ^ now.inputs.items()})
         record = Record.unpack(last.observed)
@@ -140,24 +150,29 @@ class BuildFolder:
             why = why or self._why_afresh(files, changed, last, now)
         if why and files.signatures:
             log.debug(f"{self.path} starts afresh: {why}")
-        names = {path.partition("/")[0] for path in files.signatures} if why else self._stale(files, changed, last, now)
-        files.remove(names, None if self._is_work_copy else last.files, self._workspace)
+        everything = [path.partition("/")[0] for path in files.signatures]
+        names, keep = (everything, []) if why else self._stale(files, changed, last, now)
+        files.remove(names, keep, None if self._is_work_copy else last.files, self._workspace)
         return Record() if why else earlier
 
-    def _why_afresh(self, files: BuildFiles, changed: Sequence[str], last: _Made, now: _Made) -> str:
+    def _why_afresh(self, files: FolderContents, changed: Sequence[str], last: _Made, now: _Made) -> str:
         if last.tools != now.tools:
-            return "CANN, a compiler, one of their variables or third-party code changed"
+            return "CANN, a compiler, one of their variables or the place of third-party code changed"
+        if libraries := last.libraries.items() - now.libraries.items():
+            return f"{min(libraries)[0]} changed"
         has_depfiles = None not in files.objects.values()
         for path in changed:
-            if not files.objects or path.startswith(f"{THIRD_PARTY}/") or _IS_SCRIPT(path):
+            if not files.objects or _IS_SCRIPT(path):
                 return f"{path} changed"
             is_old = path in now.inputs and os.stat(f"{self._root}/{path}").st_mtime_ns <= last.ended_ns
             if is_old and not (has_depfiles and path.endswith(CPP_SUFFIXES)):
                 return f"{path} changed, and make would take it for old"
         return ""
 
-    def _stale(self, files: BuildFiles, changed: Sequence[str], last: _Made, now: _Made) -> list[str]:
-        """What depends on the changed files, or has been written since by a build that tk did not see."""
+    def _stale(
+        self, files: FolderContents, changed: Sequence[str], last: _Made, now: _Made
+    ) -> tuple[list[str], list[str]]:
+        """What depends on the changed files, or was written by a build that tk did not see; and what to keep in it."""
         names = set(map(os.path.basename, changed))
         came_or_went = any(path.endswith(CPP_SUFFIXES) for path in last.inputs.keys() ^ now.inputs.keys())
         # By base name, as an object may be made from a copy of the file, or from one that the file now hides.
@@ -173,13 +188,10 @@ class BuildFolder:
         is_touched = any(
             f"{path}/".startswith(is_generated) for path, _ in files.signatures.items() ^ last.files.items()
         )
-        stale = self._matching(self._kind.stale)
+        stale = [*self._matching(self._kind.stale), *unseen, *copies]
         if objects or may_reach_host or is_touched or last.arguments != now.arguments:
-            return [*stale, *generated, *objects, *unseen, *copies]
-        # Generated host code stays, even right inside a folder that is stale.
-        around = set(stale) & set(map(os.path.dirname, generated))
-        stale += (f"{folder}/{name}" for folder in around for name in os.listdir(f"{self.path}/{folder}"))
-        return [*sorted(set(stale) - around - set(generated)), *unseen, *copies]
+            return [*stale, *generated, *objects], []
+        return stale, generated
 
     def _matching(self, patterns: Sequence[str]) -> list[str]:
         """Nothing behind a link, as that may lead to the user's files."""
@@ -192,12 +204,8 @@ class BuildFolder:
         files = WorkspaceFiles(self._root, ())
         return SourceTree(files, Index(files), "", self._kind, with_tests=True).paths
 
-    def _third_party(self) -> dict[str, str]:
-        paths = files_below(f"{self._root}/{THIRD_PARTY}")
-        return self._digests([f"{THIRD_PARTY}/{path}" for path in paths if not _NOT_CODE(path)])
-
-    def _digests(self, paths: Sequence[str]) -> dict[str, str]:
-        return {path: digest for path in paths if (digest := self._facts.digest(f"{self._root}/{path}"))}
+    def _library(self, folder: str) -> dict[str, str]:
+        return {name: self._facts.digest(path) for name, path in WorkspaceFiles(self._root, ()).contents(folder)}
 
     def _from_checkout(self, paths: Sequence[str] | Mapping[str, str], watch: Watch) -> list[str]:
         prefix = os.path.relpath(self._root, watch.scope.checkout)
@@ -219,10 +227,11 @@ class BuildFolder:
         return {variable: str(ours)}
 
 
-def _tools(env: Mapping[str, str], scope: Scope) -> str:
-    """What no run is seen to read."""
+def _tools(arguments: Sequence[str], env: Mapping[str, str], scope: Scope) -> str:
+    """A record lacks these: a run that uses CMake's cache, for one, does not look for a compiler again."""
     programs = (f"{folder}/{name}" for name in _COMPILERS for folder in env.get("PATH", "").split(":"))
     signatures = dict.fromkeys(filter(None, (signature(path, follow=True) for path in programs)))
     values = [list(dict.fromkeys(env.get(name, "").split(":"))) for name in _VARIABLES]
     cann = os.path.realpath(Cann.home_in(env) or "/")
-    return fingerprint((list(signatures), values, cann, scope.checkout, sorted(scope.held.items())))
+    given = [word for word in arguments if word.startswith(ThirdParty.FLAG)]
+    return fingerprint((list(signatures), values, cann, scope.checkout, given))

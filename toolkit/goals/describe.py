@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from toolkit.engine.action import Action
 from toolkit.errors import did_you_mean, located
 from toolkit.logs import log
+from toolkit.secret_values import fingerprint
 from toolkit.workspace.ops import Op
 from toolkit.workspace.targets import Target
 
@@ -179,16 +180,10 @@ def _surroundings(
         tools = (*tools, *(word for value in values for word in program_words(value)))
     toolchain = workspace.toolchain.describe(tools, path) if tools or not in_process else {}
     if in_process:
-        toolchain = {**toolchain, CODE: workspace.toolchain.code, "chip": _digest(chip)}
+        toolchain = {**toolchain, CODE: workspace.toolchain.code, "chip": fingerprint(chip)}
     toolchain = _merged(_merged(toolchain, cann.identity if cann else None), fields.get("toolchain"))
     return {"env": keyed, "unkeyed_env": unkeyed, "toolchain": toolchain}
 
 
 def _merged(base: dict[str, str], extra: Mapping[str, str] | None) -> dict[str, str]:
     return {**base, **extra} if extra else base
-
-
-def _digest(value: object) -> str:
-    from toolkit.engine.digests import digest_bytes
-
-    return digest_bytes(repr(value).encode())[:16]

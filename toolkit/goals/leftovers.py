@@ -35,7 +35,7 @@ _NO_DIFFERENCE = ("its last result", "its outputs", "it is never cached")
 
 
 def note_request(build: Build) -> None:
-    """Keep what was asked for, for each output of `tk_build_ops`. Only that says which ops a package holds."""
+    """Save the request behind each output of `tk_build_ops`. Nothing else says which ops a package holds."""
     planned = build.planner.planned.items()
     if dests := [a.dest for (owner, _), actions in planned if owner.startswith(OPS) for a in actions if a.dest]:
         path = _requests_path(build.workspace)

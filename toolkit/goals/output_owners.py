@@ -89,7 +89,7 @@ class OutputOwners:
     def _owned(self) -> Iterable[tuple[str, Variant | None]]:
         for path, owner in self._outputs.written().items():
             match owner:
-                case [self._here, str(address), str() | None as chip] if address != "?":  # 0.2.0 only guessed at these.
+                case [self._here, str(address), str() | None as chip] if address != "?":  # 0.2.0 wrote ? for a guess.
                     yield path, (address, chip)
                 case None:
                     yield path, None

@@ -101,7 +101,7 @@ def run_options(workspace: Workspace, flags: RunFlags) -> RunOptions:
     )
 
 
-class Outcome(NamedTuple):
+class FinishedRun(NamedTuple):
     """A run that is over, as seen while the workspace is still locked."""
 
     run: Run
@@ -116,7 +116,7 @@ def execute(
     actions: Sequence[Action],
     flags: RunFlags,
     *,
-    finish: Callable[[Outcome], None] | None = None,
+    finish: Callable[[FinishedRun], None] | None = None,
 ) -> list[Result]:
     """Run `actions`, which include all that they need."""
     from toolkit.engine.run import Run, workspace_lock  # `tk test --dry-run` does without the engine.
@@ -146,7 +146,7 @@ def execute(
 
                 write_trace(flags.trace, run.results)
         if finish:
-            finish(Outcome(run, assembled, log.shown[shown:]))
+            finish(FinishedRun(run, assembled, log.shown[shown:]))
     return [result for result in run.results if result.action.listed or result.status == "failed"]
 
 

@@ -73,7 +73,7 @@ def plan_step(build: Build, step: BuildStep, chip: Chip | None) -> Action:
 
 
 def _leftovers(build: Build, step: BuildStep, action: Action) -> set[str]:
-    """What an in-place run once left, and a wildcard now matches, could pass for this run's output."""
+    """Old outputs in the checkout that a wildcard matches. In the sandbox, they would be taken for new ones."""
     written = {join(step.folder, path) for path in action.outputs}
     starts = tuple(written)
     found = {path for path in action.inputs if path.startswith(starts) and not written.isdisjoint(lineage(path))}

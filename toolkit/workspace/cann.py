@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import ClassVar
 
-from toolkit.engine.digests import digest_bytes
 from toolkit.globs import matcher
 from toolkit.locations import CANN_VARIABLES
 from toolkit.logs import log
+from toolkit.secret_values import fingerprint
 from toolkit.workspace.files import WorkspaceFiles
 from toolkit.workspace.user_setup import user_setup
 
@@ -76,7 +76,7 @@ def find_cann(files: WorkspaceFiles, getenv: Callable[[str], str | None]) -> Can
     ranked = sorted(texts, key=lambda item: not item[0].endswith("toolkit_install.info"))
     lines = (line.strip().partition("=") for _, text in ranked for line in text.splitlines())
     version = next((value for key, _, value in lines if key.lower() == "version"), "")
-    identity = {"CANN version": f"{version} {digest_bytes(repr(texts).encode())[:16]}"}
+    identity = {"CANN version": f"{version} {fingerprint(texts)}"}
     return Cann(homes[0] if homes else "", version, env, identity, partial(user_setup, files, getenv))
 
 

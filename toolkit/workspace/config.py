@@ -18,8 +18,8 @@ T = TypeVar("T")
 class Config:
     """The argument of `tk_config`."""
 
-    def __init__(self, host: Settings, plugins: Plugins) -> None:
-        self._host = host
+    def __init__(self, core: Settings, plugins: Plugins) -> None:
+        self._core = core
         self._plugins = plugins
         self._settings: dict[str, object] = {}
         self._repository: dict[str, object] = {}
@@ -32,7 +32,7 @@ class Config:
         another such dataclass. Later hooks get the same value from `workspace.settings(kind)`.
         """
         name = self._plugins.calling
-        settings = load_settings(kind, self._host.plugins.get(name, {}), f"tk.plugins.{name}")
+        settings = load_settings(kind, self._core.plugins.get(name, {}), f"tk.plugins.{name}")
         self._settings[name] = settings
         return settings
 
@@ -53,18 +53,18 @@ class Config:
 class Configured:
     """The outcome of `tk_config`, checked against `pants.toml`."""
 
-    def __init__(self, host: Settings, plugins: Plugins) -> None:
-        self._config = config = Config(host, plugins)
+    def __init__(self, core: Settings, plugins: Plugins) -> None:
+        self._config = config = Config(core, plugins)
         plugins.call("tk_config", config=config)
         self.settings = config._settings
-        self.repository = config._repository | dict(host.repository)
-        if host.remote:
+        self.repository = config._repository | dict(core.repository)
+        if core.remote:
             from toolkit.engine.remote.settings import RemoteSettings
 
-            load_settings(RemoteSettings, host.remote, "tk.remote")
+            load_settings(RemoteSettings, core.remote, "tk.remote")
         known = {plugin.name for plugin in plugins.known} - {CORE}
-        for name, table in host.plugins.items():
-            if name not in known and name not in host.disabled_plugins:
+        for name, table in core.plugins.items():
+            if name not in known and name not in core.disabled_plugins:
                 raise TkError(
                     f"{CONFIG_FILE}: [tk.plugins.{name}] is for no installed plugin; {did_you_mean(name, known)}"
                 )
@@ -74,7 +74,7 @@ class Configured:
     def settings_of(self, kind: type[T], defaults: Mapping[str, object] | None = None) -> T:
         for name, settings in self.settings.items():
             if type(settings) is kind and defaults:
-                table = overlay(defaults, self._config._host.plugins.get(name, {}))
+                table = overlay(defaults, self._config._core.plugins.get(name, {}))
                 return load_settings(kind, table, f"tk.plugins.{name}")
             if type(settings) is kind:
                 return settings
@@ -83,5 +83,5 @@ class Configured:
     def chips(self) -> ChipTable:
         config = self._config
         layers = [(str(config._plugins.enabled[owner]), *chip) for owner, *chip in config._chip_layers]
-        layers += [(f"{CONFIG_FILE}: [tk.chips.{n}]", n, dict(t)) for n, t in config._host.chips.items()]
+        layers += [(f"{CONFIG_FILE}: [tk.chips.{n}]", n, dict(t)) for n, t in config._core.chips.items()]
         return ChipTable(cast("list[tuple[str, str, dict[str, Any]]]", layers))

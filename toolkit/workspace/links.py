@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
+from toolkit.engine.trees import folders_above
 from toolkit.repo.changes import Changes
 
 
@@ -31,7 +32,7 @@ def add_linked_paths(changes: Changes, root: str, links: Iterable[str]) -> None:
     for link in links:
         for target in _targets(root, link):
             leading_to.setdefault(target, []).append(link)
-            for folder in _folders_above(target):
+            for folder in folders_above(target):
                 passing.setdefault(folder, []).append(link)
     if not leading_to:
         return
@@ -54,7 +55,7 @@ def add_linked_paths(changes: Changes, root: str, links: Iterable[str]) -> None:
         path, used = pending.popleft()
         for link in (*leading_to.get(path, ()), *(passing.get(path, ()) if path in folders else ())):
             add(link, path, used, is_folder=path in folders)
-        for folder in _folders_above(path):
+        for folder in folders_above(path):
             for link in leading_to.get(folder, ()):
                 if link in used:  # Links may form a circle.
                     continue
@@ -72,9 +73,3 @@ def _targets(root: str, link: str) -> list[str]:
         return []
     paths = (os.path.relpath(path, root) for path in (step, os.path.realpath(step)))
     return ["" if path == "." else path for path in dict.fromkeys(paths) if not f"{path}/".startswith("../")]
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while path:
-        path = posixpath.dirname(path)
-        yield path

@@ -8,8 +8,8 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from toolkit.engine.digests import digest_bytes
 from toolkit.errors import TkError
+from toolkit.secret_values import fingerprint
 from toolkit.workspace.files import WorkspaceFiles
 
 _PROBE = os.path.join(os.path.dirname(__file__), "python_probe.py")
@@ -55,4 +55,4 @@ def find_python(
         said["program"] = program
     for path in (said["program"], *said.pop("folders")):
         files.observe(path)
-    return Python(identity=digest_bytes(repr((said.pop("version"), said["packages"])).encode())[:16], **said)
+    return Python(identity=fingerprint((said.pop("version"), said["packages"])), **said)

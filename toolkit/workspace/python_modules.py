@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from toolkit.engine.trees import folders_above
 from toolkit.errors import TkError
 from toolkit.globs import matches_globs
 from toolkit.sources.python_imports import EVERY_MODULE, PythonSource, read_python
@@ -31,6 +32,7 @@ class PythonModules:
         *("pyproject.toml", "tox.ini", "setup.cfg"),
     )
     """In the order in which pytest tries them."""
+    folders_above = staticmethod(folders_above)
 
     def __init__(
         self, workspace: Workspace, changed: Collection[str] = (), roots: Sequence[str] = (), whole: Sequence[str] = ()
@@ -43,19 +45,13 @@ class PythonModules:
         self._whole = whole
         self._changed_in: dict[str, set[str]] = {}
         for path in changed:
-            for folder in self.folders_above(path):
+            for folder in folders_above(path):
                 self._changed_in.setdefault(folder, set()).add(path.removeprefix(f"{folder}/").partition("/")[0])
         self.source = cache(self._source)
         self._names_in = cache(self._list)
         self._from_roots = cache(self._in_roots)
         self._from_folder = cache(lambda base, name: tuple(self._files_of(base, name)))
         self._extensions = cache(self._extensions_in)
-
-    @staticmethod
-    def folders_above(path: str) -> list[str]:
-        """From the file's own up to the root, which is `""`."""
-        parts = path.split("/")
-        return ["/".join(parts[:depth]) for depth in reversed(range(len(parts)))]
 
     @cached_property
     def source_roots(self) -> list[str]:
@@ -64,7 +60,7 @@ class PythonModules:
         owned = {posixpath.dirname(path) for target in graph for path in graph.sources(target) if path.endswith(".py")}
         patterns = pants_list(self._workspace.document, "root_patterns", _DEFAULT_ROOTS, section="source")
         globs = tuple(p.strip("/") if p.startswith("/") else f"**/{p.strip('/')}" for p in patterns if p != "/")
-        folders = {above for folder in owned for above in self.folders_above(f"{folder}/")} | self._changed_in.keys()
+        folders = {above for folder in owned for above in folders_above(f"{folder}/")} | self._changed_in.keys()
         folders |= {glob for glob in globs if "*" not in glob}
         named = ([""] if "/" in patterns else []) + sorted(f for f in folders if f and matches_globs(f, globs))
         return list(dict.fromkeys([*named, *self._roots]))
@@ -72,16 +68,16 @@ class PythonModules:
     def around(self, test: str) -> list[str]:
         """What pytest reads beside a test file: each conftest.py and file of settings above it."""
         names = ("conftest.py", *self.PYTEST_SETTINGS)
-        above = self.folders_above(test)
+        above = folders_above(test)
         return [join(folder, name) for folder in above for name in names if name in self._names_in(folder)]
 
     def base(self, path: str) -> str:
         """The first folder up that is no package. Python and pytest put it on the path of a script or a test."""
-        return next((f for f in self.folders_above(path) if "__init__.py" not in self._files.listing(f).files), "")
+        return next((f for f in folders_above(path) if "__init__.py" not in self._files.listing(f).files), "")
 
     def needed_by(self, path: str) -> Iterator[str]:
         """The files that importing `path` runs or reads. A name that ends in `/` is a whole package."""
-        above, base, source = self.folders_above(path), self.base(path), self.source(path)
+        above, base, source = folders_above(path), self.base(path), self.source(path)
         yield from (f"{folder}/__init__.py" for folder in above if folder and "__init__.py" in self._names_in(folder))
         for name in (*source.imports, *source.mentions):
             absolute = name.lstrip(".")

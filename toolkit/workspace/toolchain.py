@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from toolkit.engine.digests import DigestCache, digest_bytes
+from toolkit.engine.inputs import DigestCache
+from toolkit.secret_values import fingerprint
 from toolkit.workspace.files import WorkspaceFiles
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class Toolchain:
     def digest(self, folder: str) -> str:
         """A digest of all that a folder outside the workspace holds, such as a header-only library."""
         entries = [(name, self._digests.entry(path)) for name, path in self._files.contents(folder)]
-        return digest_bytes(repr(entries).encode())[:16]
+        return fingerprint(entries)
 
     def cann(self) -> Cann:
         """The vendor's toolkit. `cann=True` gives an action its variables, and puts it in the key."""
@@ -77,7 +78,7 @@ class Toolchain:
     def code(self) -> str:
         """A digest of tk, its plugins and their settings. It is in the key of every function action."""
         files, settings = self._code()
-        return digest_bytes(repr((list(map(self._digests.entry, files)), settings)).encode())[:16]
+        return fingerprint((list(map(self._digests.entry, files)), settings))
 
     def _may_hold(self, folder: str, tool: str) -> bool:
         """Most words of a command are no programs, and one listing answers for them all."""

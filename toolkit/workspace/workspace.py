@@ -17,7 +17,7 @@ from toolkit.workspace.reads import Reads
 from toolkit.workspace.settings import Settings, load_settings, pants_list, read_config
 
 if TYPE_CHECKING:
-    from toolkit.engine.digests import DigestCache
+    from toolkit.engine.inputs import DigestCache
     from toolkit.engine.output_folder import OutputFolder
     from toolkit.repo.kind import RepositoryKind
     from toolkit.repo.repository import Repository
@@ -320,7 +320,7 @@ class Workspace:
 
     @cached_property
     def digests(self) -> DigestCache:
-        from toolkit.engine.digests import DigestCache
+        from toolkit.engine.inputs import DigestCache
 
         return DigestCache(str(self.root), lambda: str(self.state_dir))
 

@@ -144,7 +144,7 @@ class Runner:
     @cached_property
     def _scope(self) -> Scope:
         own = (*self._repository.kind.generated, *self._settings.not_copied, THIRD_PARTY)
-        return Scope(own=(*own, *self._third_party.folders), held=self._third_party.key, cmake=False)
+        return Scope(own=(*own, *self._third_party.folders), cmake=False)
 
     @cached_property
     def _third_party(self) -> ThirdParty:

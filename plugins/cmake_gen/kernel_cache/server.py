@@ -154,6 +154,10 @@ case $0 in
     *)  # `source` starts no shell. So where it may be used, look at each command until one is the build script's.
         tk_text=${{BASH_EXECUTION_STRING-}}
         if [[ -z $tk_text && -f $0 ]]; then IFS= read -r -d '' tk_text < "$0" || true; fi
+        # What it sources may source the build script in turn.
+        [[ -n ${{TK_BUILD_SCRIPT-}} ]] || case " $tk_text" in
+            *[[:space:]\\;\\&\\|\\(].[[:space:]]* | *source[[:space:]]*) tk_text={shlex.quote(scripts[0])}
+        esac
         case $tk_text in {names_script})
             set -T
             trap {shlex.quote(on_command)} DEBUG

@@ -8,11 +8,11 @@ from functools import partial
 
 from toolkit.cli import running
 from toolkit.cli.changes import add_change_arguments, changed_paths
+from toolkit.cli.fast_path.narrowing import BuildPlan
 from toolkit.cli.fast_path.record import record_build, tracks_reads
 from toolkit.cli.views.summary import result_json, summarise
 from toolkit.commands import Report
 from toolkit.errors import TkError
-from toolkit.goals.narrowing import Plan
 from toolkit.goals.run import RunFlags, execute, start_build
 from toolkit.logs import log
 from toolkit.text import plural, split_list
@@ -39,7 +39,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     # A repeat must do and say the same, which it cannot if git or a file is part of this run.
     one_off = changed is not None or options.dry_run or options.force or options.trace or log.structured
     repeatable = not one_off and tracks_reads(workspace)
-    plan = Plan(build, options.invocation if repeatable else None)
+    plan = BuildPlan(build, options.invocation if repeatable else None)
     finish = partial(record_build, options.invocation, plan, as_json=options.json) if repeatable else None
     results = execute(build, plan.actions, flags, finish=finish)
 

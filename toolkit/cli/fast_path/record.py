@@ -25,8 +25,8 @@ from toolkit.secret_values import fingerprint
 
 if TYPE_CHECKING:
     from toolkit import Workspace
-    from toolkit.goals.narrowing import Entry, Plan
-    from toolkit.goals.run import Outcome
+    from toolkit.cli.fast_path.narrowing import BuildPlan, Entry
+    from toolkit.goals.run import FinishedRun
 
 _MOST_STAMPS = 200  # The generated CMake file makes one call for each op and chip.
 _MOST_EDITED = 100
@@ -49,15 +49,15 @@ def record_help(invocation: Invocation, workspace: Workspace, text: str) -> None
         _save(stamp, invocation.stamp_path(""))
 
 
-def record_build(invocation: Invocation, plan: Plan, outcome: Outcome, *, as_json: bool) -> None:
+def record_build(invocation: Invocation, plan: BuildPlan, finished: FinishedRun, *, as_json: bool) -> None:
     """Call it under the workspace's lock. After a part of a build, the old stamp is still valid for the rest."""
-    if not all(result.ok for result in outcome.run.results):
+    if not all(result.ok for result in finished.run.results):
         return
     workspace = plan.build.workspace
     stamp = plan.last or Stamp(invocation.key)
     stamp.edited = sorted(invocation.changed)[:_MOST_EDITED]
     readers: defaultdict[str, set[str]] = workspace.reads.readers
-    for name in invocation.changed if plan.last else ():  # Whatever still depends on one has just read it again.
+    for name in invocation.changed if plan.last else ():  # Those that still matter are noted again below.
         for table in (stamp.read, stamp.listings, stamp.files):
             table.pop(name, None)
         if name.startswith("?"):
@@ -67,7 +67,7 @@ def record_build(invocation: Invocation, plan: Plan, outcome: Outcome, *, as_jso
         stamp.read = _start_up_files(invocation, workspace)
         readers.update({path: {EVERYTHING} for path in stamp.read})
     _note_reads(stamp, workspace)
-    _note_actions(stamp, plan, outcome)
+    _note_actions(stamp, plan, finished)
 
     known = plan.map
     for name, new in readers.items():
@@ -77,7 +77,7 @@ def record_build(invocation: Invocation, plan: Plan, outcome: Outcome, *, as_jso
     elif not known.packages:
         with suppress(Exception):  # A field may hold anything, and then every build plans in full.
             known.packages = pickle.dumps(workspace.packages, pickle.HIGHEST_PROTOCOL)
-    stamp.plan, stamp.messages = marshal.dumps(vars(known)), known.messages + outcome.messages
+    stamp.plan, stamp.messages = marshal.dumps(vars(known)), known.messages + finished.messages
     entries = plan.entries()
     if as_json:
         stamp.reply = f'{{"ok": true, "actions": [{", ".join(text for _, text, _ in entries)}]}}'
@@ -88,7 +88,7 @@ def record_build(invocation: Invocation, plan: Plan, outcome: Outcome, *, as_jso
 
 
 def _note_reads(stamp: Stamp, workspace: Workspace) -> None:
-    """An old signature stays, as some readers have not seen what is there now."""
+    """An older signature is kept, because the targets that were not planned again still depend on it."""
     reads = workspace.reads
     stamp.variables |= {name: fingerprint(value) for name, value in workspace.variables_read.items()}
     stamp.existence = reads.existence | stamp.existence
@@ -98,8 +98,8 @@ def _note_reads(stamp: Stamp, workspace: Workspace) -> None:
     stamp.read = reads.signatures | stamp.read
 
 
-def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
-    workspace, run = plan.build.workspace, outcome.run
+def _note_actions(stamp: Stamp, plan: BuildPlan, finished: FinishedRun) -> None:
+    workspace, run = plan.build.workspace, finished.run
     readers, seen, start = workspace.reads.readers, workspace.digests.signatures, f"{workspace.root}/"
     ran = {result.action.name: result for result in run.results}
     actions = [result.action for result in run.results]
@@ -139,8 +139,8 @@ def _note_actions(stamp: Stamp, plan: Plan, outcome: Outcome) -> None:
     stamp.read, stamp.existence = observed.signatures | stamp.read, observed.existence | stamp.existence
     watch([*observed.signatures, *(f"?{path}" for path in observed.existence)], EVERYTHING)
     stamp.files = seen | stamp.files
-    stamp.files |= {path: signature(path) for path in outcome.assembled}
-    watch(outcome.assembled, FINISH)
+    stamp.files |= {path: signature(path) for path in finished.assembled}
+    watch(finished.assembled, FINISH)
     stamp.existence[workspace.outputs.record_path] = os.path.exists(workspace.outputs.record_path)
     watch([f"?{workspace.outputs.record_path}"], EVERYTHING)
     stamp.always = sorted(always)

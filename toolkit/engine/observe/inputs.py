@@ -57,7 +57,7 @@ class InputEvents:
                 letter = PROBED  # Such as `file/`.
             if "/__pycache__" in path and not (letter == READ and os.path.exists(path := source_of(path))):
                 continue
-            # Only a read can have seen what was there before the run's own write.
+            # A file that the run wrote is still an input if the run had read it before.
             until = position if letter == READ else _NEVER
             if not self._counts(path, until):
                 after = events[position + 1] if position + 1 < len(events) else None

@@ -10,10 +10,11 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from toolkit.engine.digests import digest_bytes, stream_file
+from toolkit.engine.digests import stream_file
 from toolkit.engine.locks import locked
 from toolkit.engine.scratch import SHORT_FOLDER, temporary_folder
 from toolkit.errors import TkError
+from toolkit.secret_values import fingerprint
 
 SOURCES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "preload")
 LOG, REDIRECT, PRELOAD = "_TK_LOG", "_TK_REDIRECT", "LD_PRELOAD"
@@ -72,9 +73,7 @@ def find_library() -> Preload:
     except (OSError, ValueError):
         return Preload("", "the observer needs glibc")
     chosen = os.environ.get(COMPILER, "")
-    path = (
-        f"{folder}/{digest_bytes(ascii((_sources(), _FLAGS, libc, os.uname().machine, chosen)).encode())[:16]}{_SUFFIX}"
-    )
+    path = f"{folder}/{fingerprint((_sources(), _FLAGS, libc, os.uname().machine, chosen))[:16]}{_SUFFIX}"
     if not os.path.exists(path):
         try:
             with locked(f"{folder}/lock", waiting_for="another tk that is compiling the observer"):

@@ -17,9 +17,8 @@ class Scope:
     declared: Collection[str] = frozenset()
     """Files that the key holds already."""
     own: tuple[str, ...] = ()
-    """Folders that do not count, because the run fills them or the key holds them. Links in them are followed."""
-    held: Mapping[str, str] = field(default_factory=dict)
-    """What the key holds of those folders. The record lacks it, so a build folder must remember it too."""
+    """Folders that do not count, because the run fills them or the key holds them. Links in them are followed.
+    A `BuildFolder` takes the absolute ones for third-party code, and checks them itself."""
     growing: str = ""
     """A folder that others fill meanwhile. A new library there counts only if it may hide one that the run loaded."""
     roots: Mapping[str, str] = field(default_factory=dict)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from toolkit.engine.action import Action
     from toolkit.engine.observe.observer import Observer
     from toolkit.engine.observe.scope import Scope
-    from toolkit.engine.remote.protocol import Remote
+    from toolkit.engine.remote.client import Client
     from toolkit.engine.store import Store
 
 MOST_RECORDS = 8
@@ -66,7 +66,7 @@ class Shelf:
             if holds and (outputs := self._store.get(_result_key(digest, record))) is not None:
                 yield Hit(outputs, replace(record, local=digest != job.digest), digest)
 
-    def find_shared(self, job: Job, scope: Scope, remote: Remote) -> Iterator[Hit]:
+    def find_shared(self, job: Job, scope: Scope, remote: Client) -> Iterator[Hit]:
         """The same from a server. Pass the one that you use to `put`, so that the local cache has it too."""
         listed = self._on_server[job.digest] = _decode(remote.get(_list_job(job), download=True) or {})
         for record in filter(None, map(self._load_listed, listed)):
@@ -79,14 +79,14 @@ class Shelf:
         return min((self._observer.differences(record, scope) for _, record in self._records(job)), key=len, default=())
 
     def put(
-        self, job: Job, record: Record, outputs: Manifest, remote: Remote | None = None, *, local: bool = False
+        self, job: Job, record: Record, outputs: Manifest, remote: Client | None = None, *, local: bool = False
     ) -> str:
         """Give the digest that the result is listed under; empty if the record is unstable, and nothing is stored."""
         if record.unstable:
             return ""
         local |= record.is_local
         digest = self.local_digest(job.digest) if local else job.digest
-        if record.private.answers:  # Even its other parts may hold a name that gives a private file away.
+        if record.private.answers:  # Its other parts may also show the name of a private file.
             listed = tuple((LINK, name, 0) for name in self.keep(record))
         else:
             listed = (self._blob(record.inside), self._blob(record.outside), _NOTHING_PRIVATE)
@@ -97,7 +97,7 @@ class Shelf:
             remote.put(_result_job(job, record), Attempt({}, outputs), (_list_job(job), shared))
         return digest
 
-    def forget(self, job: Job, scope: Scope, remote: Remote | None = None) -> None:
+    def forget(self, job: Job, scope: Scope, remote: Client | None = None) -> None:
         """The job has failed, so no result that would be a hit now may come back."""
         for hit in list(self.find(job, scope)):
             self._store.delete(_result_key(hit.digest, hit.record))

@@ -20,7 +20,7 @@ from toolkit.engine.remote.cas import Cas
 from toolkit.engine.remote.connection import REAPI, Connection
 from toolkit.engine.remote.errors import RpcError, Unusable
 from toolkit.engine.remote.metadata import calls_for
-from toolkit.engine.remote.request import Request
+from toolkit.engine.remote.request import EncodedJob
 from toolkit.engine.remote.results import decode_result, encode_result, file_digests
 from toolkit.engine.store import Store
 from toolkit.errors import TkError
@@ -76,7 +76,7 @@ class SharedCache:
         self.absent: set[str] = set()
         """The keys of jobs for which the server has no entry at all, not even a bad one."""
 
-    def get(self, request: Request, *, download: bool) -> Manifest | None:
+    def get(self, request: EncodedJob, *, download: bool) -> Manifest | None:
         action = request.job.action
         if not (self._reading and self._is_usable()):
             return None
@@ -89,7 +89,7 @@ class SharedCache:
                 return outputs
         return None
 
-    def put(self, entries: Sequence[tuple[Request, Manifest]]) -> None:
+    def put(self, entries: Sequence[tuple[EncodedJob, Manifest]]) -> None:
         """In order, and up to the first that fails."""
         if self._writing:
             self._uploads.append(self._uploader.submit(lambda: all(self._upload(*entry) for entry in entries)))
@@ -123,7 +123,7 @@ class SharedCache:
             return False
         return True
 
-    def _look_up(self, request: Request) -> pb.ActionResult | None:
+    def _look_up(self, request: EncodedJob) -> pb.ActionResult | None:
         started = time.monotonic()
         # A timeout cannot change a pass, so we leave it out; but a worker's result is filed with it.
         for timeout in dict.fromkeys((None, request.job.action.timeout)):
@@ -138,7 +138,7 @@ class SharedCache:
         self._budget.waited_since(started)
         return None
 
-    def _upload(self, request: Request, outputs: Manifest) -> bool:
+    def _upload(self, request: EncodedJob, outputs: Manifest) -> bool:
         if not (self._writing and self._is_usable()):
             return False
         with self._calls(request, f"{request.job.action.name} is not added to the remote cache", reading=False):
@@ -156,7 +156,7 @@ class SharedCache:
         return False
 
     @contextmanager
-    def _calls(self, request: Request, consequence: str, *, reading: bool) -> Iterator[None]:
+    def _calls(self, request: EncodedJob, consequence: str, *, reading: bool) -> Iterator[None]:
         """The calls for one action. An error ends the block with a warning."""
         try:
             with calls_for(request.job.action, request.action()[0]):

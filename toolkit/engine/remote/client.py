@@ -13,16 +13,15 @@ from toolkit.engine.remote.cas import Cas
 from toolkit.engine.remote.connection import Connection
 from toolkit.engine.remote.errors import RpcError, Unusable
 from toolkit.engine.remote.operations import NoWorker
-from toolkit.engine.remote.protocol import WORKERS, RunLocally
-from toolkit.engine.remote.request import Request
-from toolkit.engine.remote.settings import RemoteSettings, why_local
+from toolkit.engine.remote.request import EncodedJob
+from toolkit.engine.remote.settings import WORKERS, RemoteSettings, RunLocally, why_local
 from toolkit.engine.remote.workers import Workers
 from toolkit.engine.store import Store
 from toolkit.logs import log
 
 
 class Client:
-    """The `Remote` of protocol.py."""
+    """Use it from any thread. The methods of the cache never fail: they warn."""
 
     def __init__(self, settings: RemoteSettings, options: RunOptions, store: Store) -> None:
         self._settings = settings
@@ -42,10 +41,12 @@ class Client:
         self._lock = threading.Lock()
 
     def get(self, job: Job, *, download: bool = False) -> Manifest | None:
+        """The outputs that the cache has for `job`. They are then in the store; in a dry run, only with `download`."""
         request = None if self._invalidated.entries.get(job.digest) else self._shareable(job)
         return self._cache.get(request, download=download or not self._options.dry_run) if request else None
 
     def put(self, job: Job, attempt: Attempt, *then: tuple[Job, Manifest]) -> None:
+        """Share a pass, in the background; `then` are entries that lead to it."""
         for each in (job, *(other for other, _ in then)):
             self._invalidated.set(each.digest, None)
         # The server files what its workers build, and a local fallback must not pass for that.
@@ -57,6 +58,7 @@ class Client:
             self._invalidated.set(job.digest, True)
 
     def execute(self, job: Job, log_file: int) -> Attempt:
+        """Run it on a worker, or raise RunLocally."""
         action = job.action
         if why := why_local(action, self._options.root):
             log.info(f"{action.name} stays on this machine: {why}", action=action.name)
@@ -115,12 +117,12 @@ class Client:
         except RpcError as error:
             self._given_up[None] = error
 
-    def _request(self, job: Job) -> Request:
+    def _request(self, job: Job) -> EncodedJob:
         settings, root = self._settings, self._options.root
         as_on_workers = settings.trusts_workers(job.action, root)
-        return Request(job, settings.platform_of(job.action) if as_on_workers else None)
+        return EncodedJob(job, settings.platform_of(job.action) if as_on_workers else None)
 
-    def _shareable(self, job: Job) -> Request | None:
+    def _shareable(self, job: Job) -> EncodedJob | None:
         try:
             return self._request(job)
         except Unusable as problem:

@@ -19,7 +19,7 @@ _FORMAT = "tk-3"
 _NO_CHECKOUT = "/nonexistent"
 
 
-class Request:
+class EncodedJob:
     def __init__(self, job: Job, platform: Mapping[str, str] | None) -> None:
         """`platform` is None if no worker is to run it."""
         self.job = job

@@ -20,6 +20,12 @@ _SOCKET_URL = r"unix:(?://)?(/[^/\0][^\0]*)"
 _LOOPBACK = r"(localhost\.?|127(\.[0-9]+){3}|\[::1\]):[0-9]+"
 _MOST_SOCKET_BYTES = 107
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
+WORKERS = "workers"
+"""The entry of a toolchain that stands for the workers' tools."""
+
+
+class RunLocally(Exception):
+    """The workers will not run this job, so this machine should."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from toolkit.engine.remote.connection import Connection
 from toolkit.engine.remote.errors import RpcError, Unusable
 from toolkit.engine.remote.metadata import calls_for
 from toolkit.engine.remote.operations import Operations
-from toolkit.engine.remote.request import Request
+from toolkit.engine.remote.request import EncodedJob
 from toolkit.engine.remote.results import decode_result, file_digests
 from toolkit.engine.store import Store
 from toolkit.errors import TkError
@@ -35,7 +35,7 @@ class Workers:
         self._root = root
         self.operations = Operations(scheduler)
 
-    def run(self, request: Request, log: int, *, cacheable: bool, skip_cache: bool) -> Attempt:
+    def run(self, request: EncodedJob, log: int, *, cacheable: bool, skip_cache: bool) -> Attempt:
         if not self._connection.capabilities().execution_capabilities.exec_enabled:
             advice = "leave out --remote-exec, or name the scheduler in [tk.remote] execution_url"
             raise RpcError(StatusCode.UNIMPLEMENTED, "this server is only a cache", advice=advice)

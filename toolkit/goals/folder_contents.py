@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkit.engine.set_aside import set_aside
 from toolkit.engine.signatures import signature
-from toolkit.engine.trees import lineage, remove_tree
+from toolkit.engine.trees import files_below, lineage, remove_tree
 from toolkit.workspace.git import tracked_files
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ OWN = ".tk-record"
 """What tk itself keeps in the folder has a name that starts so."""
 
 
-class BuildFiles:
+class FolderContents:
     """The folder as it is when this is made. Names are from the folder."""
 
     def __init__(self, folder: str) -> None:
@@ -35,26 +35,29 @@ class BuildFiles:
         found = (path for path in self.signatures if path.endswith(".o") and "CMakeFiles/" in path)
         return {path: self._read_from(f"{path}.d") for path in found}
 
-    def remove(self, names: Iterable[str], written: Collection[str] | None, workspace: Workspace) -> None:
+    def remove(
+        self, names: Iterable[str], keep: Iterable[str], written: Collection[str] | None, workspace: Workspace
+    ) -> None:
         """Delete what a build has `written`, which is everything if that is None. Set the rest aside.
 
-        A file that git tracks stays.
+        What `keep` names stays, and so does a file that git tracks.
         """
         if not (names := sorted(set(names))):
             return
         tracked = set() if written is None else set(tracked_files(Path(self.folder)))
-        holds_tracked = {folder for path in tracked for folder in lineage(path)}
+        kept = tracked.union(keep)
+        holds_kept = {folder for path in kept for folder in lineage(path)}
         unknown = set() if written is None else self.signatures.keys() - tracked - set(written)
         holds_unknown = {folder for path in unknown for folder in lineage(path)}
         holds_written = {folder for path in self.signatures.keys() - unknown for folder in lineage(path)}
         aside = set()
         for name in names:
             path = f"{self.folder}/{name}"
-            if name not in holds_unknown and name not in holds_tracked:
+            if name not in holds_unknown and name not in holds_kept:
                 remove_tree(path)
-            elif name not in holds_written and name not in holds_tracked:
+            elif name not in holds_written and name not in holds_kept:
                 aside.add(path)
-            elif name not in tracked:
+            elif name not in kept:
                 names += (f"{name}/{child}" for child in os.listdir(path))
         if topmost := sorted(path for path in aside if aside.isdisjoint(lineage(os.path.dirname(path)))):
             why = "they may be out of date, and tk cannot show that a build wrote them; `tk clean` removes them"
@@ -65,18 +68,3 @@ class BuildFiles:
             return None
         text = os.fsdecode(Path(self.folder, depfile).read_bytes())
         return {word.rpartition("/")[2].replace("\\ ", " ") for word in re.findall(r"(?:\\ |\S)+", text)}
-
-
-def files_below(top: str) -> Iterator[str]:
-    """All but folders. Links are not followed."""
-    pending = [""]
-    for folder in pending:
-        try:
-            entries = list(os.scandir(f"{top}/{folder}"))
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                pending.append(f"{folder}{entry.name}/")
-            else:
-                yield folder + entry.name

@@ -6,17 +6,14 @@ import marshal
 import pickle
 import posixpath
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from toolkit.cli.fast_path.stamp import Invocation, Stamp
 from toolkit.engine.signatures import EVERYTHING
 from toolkit.goals.build import Build, finish_plan, plan_targets
 from toolkit.goals.planner import OPS
 from toolkit.logs import log
 from toolkit.workspace.buildfiles import DECLARATIONS, SEARCH, Package
 from toolkit.workspace.targets import chips_of
-
-if TYPE_CHECKING:
-    from toolkit.cli.fast_path.stamp import Invocation, Stamp
 
 Entry = tuple[str, str, tuple[str, ...]]
 """An action's name, and its JSON and notes when it is up to date."""
@@ -37,7 +34,7 @@ class PlanMap:
     whole_graph: bool = False
 
 
-class Plan:
+class BuildPlan:
     """The actions to check in one `tk build`."""
 
     def __init__(self, build: Build, invocation: Invocation | None) -> None:
@@ -70,13 +67,13 @@ class Plan:
     def _narrow(self, stamp: Stamp, changed: set[str]) -> bool:
         """Plan the stale units; or say that there is no telling which they are."""
         build, workspace = self.build, self.build.workspace
-        if workspace.plugins.any_takes("tk_build_finished", "results"):  # It must get those of the whole build.
+        if workspace.plugins.any_takes("tk_build_finished", "results"):  # It needs the results of the whole build.
             return False
         self.map = known = PlanMap(**marshal.loads(stamp.plan))
         reached = set(changed)
         self._spread(reached)
         only_content = not any(name in stamp.read or name.startswith("?") for name in changed)
-        # Then one target's plan, or a message, may depend on any other target.
+        # After a plugin has searched the graph or has logged, tk cannot tell which targets that depended on.
         if EVERYTHING in reached or not known.packages or (not only_content and (known.whole_graph or known.messages)):
             return False
         packages: list[Package] = pickle.loads(known.packages)
