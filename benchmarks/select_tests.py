@@ -25,8 +25,10 @@ CASES = (
     (3, "checkout", 1.0),
     (3, "cache", None),
     (3, "nowhere", None),
+    (500, "nowhere", None),
 )
 MOST_MIB = 250
+NO_CATEGORIES = ("common/", "examples/", "scripts/", "tests/")
 HOST_TESTS = "add_modules_ut_sources(HOSTNAME ${OP_TILING_MODULE_NAME} DIR ${CMAKE_CURRENT_SOURCE_DIR})\n"
 
 
@@ -107,13 +109,18 @@ def run_cases(tree: Path, script: Path | None, work: Path, options: argparse.Nam
         for folder, _, names in os.walk(top)
         for name in names
     )
+    # A file of the harness would select every test at once, and spare tk the search.
+    ops = tuple(
+        {f"{os.path.dirname(folder)}/" for folder in map(os.path.dirname, paths) if folder.endswith("/op_host")}
+    )
+    in_ops = [path for path in paths if path.startswith(ops) and not path.startswith(NO_CATEGORIES)]
     print(f"{len(paths)} files; medians of {options.runs} runs, wall (CPU) seconds")
     theirs: dict[int, Cost] = {}
     for count, index, target in CASES:
         if options.warm and index != "checkout":
             continue
         tk = [sys.executable, "-m", "toolkit", "test", "--dry-run", "--changed-files", str(listing)]
-        listing.write_text("".join(f"{path}\n" for path in random.Random(count).sample(paths, count)))
+        listing.write_text("".join(f"{path}\n" for path in random.Random(count).sample(in_ops, count)))
         measure(tk, tree, env)
         ours, peers = [], []
         for _ in range(options.runs):

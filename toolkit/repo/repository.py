@@ -70,7 +70,11 @@ class Repository:
     @cached_property
     def implementations(self) -> dict[str, list[str]]:
         """For each file that declares something, the sources that may define it. This reads every source."""
-        return Suspects(self, Changes(()), list(filter(linking.is_linkable, self.file_names.paths))).linked
+        links, found = linking.Links(self, Changes(())), dict[str, list[str]]()
+        for source in filter(linking.is_linkable, self.file_names.paths):
+            for path in links.declarers(source):
+                found.setdefault(path, []).append(source)
+        return found
 
     def suspects(self, changes: Changes, paths: Sequence[str]) -> Suspects:
         """Every layer asks about the same paths, so the answer is kept."""

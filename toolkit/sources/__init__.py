@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from toolkit.sources.includes import included_files as included_files
     from toolkit.sources.includes import read_includes as read_includes
     from toolkit.sources.index import Index as Index
-    from toolkit.sources.symbols import read_calls as read_calls
+    from toolkit.sources.symbols import Symbols as Symbols
     from toolkit.sources.symbols import read_symbols as read_symbols
 else:
     __all__, __getattr__ = lazy_exports(
@@ -21,6 +21,6 @@ else:
             "cpp": "CPP_SUFFIXES HEADER_SUFFIXES SOURCE_SUFFIXES",
             "includes": "included_files read_includes",
             "index": "FileFacts FileReader Index",
-            "symbols": "read_calls read_symbols",
+            "symbols": "Symbols read_symbols",
         },
     )

@@ -106,7 +106,7 @@ class OpTests:
         built = {op: [op, *(chain[0] for chain in self._uts.needed_by(op, layer))] for op, layer, _, _ in picks}
         borrowing = Borrowing(self._uts.repository, {op: inputs.code(op) for ops in built.values() for op in ops})
         for (name, test), (op, *_) in zip(tests.items(), picks, strict=True):
-            if len(tests) > 1 and (borrowed := next(borrowing.of(built[op], op), None)):
+            if len(tests) > 1 and (borrowed := next(borrowing.of(op, built[op]), None)):
                 log.debug(
                     f"{name} gets a call of its own, since it may take {borrowed} from an op that it does not declare"
                 )
