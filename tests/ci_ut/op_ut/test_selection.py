@@ -277,7 +277,7 @@ def layered(ops):
         ops.module_tests(f"norm/{name}", {f"test_{name}_infershape.cpp": "", f"test_aclnn_{name}.cpp": ""})
     ops.write({"common/src/align.cpp": '#include "align.h"', "common/inc/align.h": "", "common/inc/op_api/l0.h": ""})
     ops.write({"norm/b/op_api/aclnn_b.cpp": '#include "op_api/l0.h"'})
-    ops.append("build.sh", "python3 tools/generate.py\n")
+    ops.append("build.sh", "python3 tools/generate.py\nsource ./install_deps.sh\n")
     return ops
 
 
@@ -293,6 +293,7 @@ EVERY_UT = {(op, layer) for op in "ab" for layer in ("kernel", "host", "api")}
         ("common/inc/align.h", EVERY_UT),
         ("scripts/util/dependency_parser.py", EVERY_UT),
         ("tools/helper.py", EVERY_UT),
+        ("install_deps.sh", EVERY_UT),
         ("version.cmake", EVERY_UT),
         ("third_party/json/json.hpp", EVERY_UT),
         ("scripts/ci/check.sh scripts/package/install.sh out/junit.xml report.json norm/gone/CMakeLists.txt", set()),
