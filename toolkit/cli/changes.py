@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from toolkit.errors import TkError
@@ -70,12 +70,10 @@ def _follow_links(workspace: Workspace, changes: Changes, own: tuple[str, ...]) 
     from toolkit.workspace.links import add_linked_paths, find_links
 
     root, repository = str(workspace.root), workspace.repository
+    found: Iterable[str] = find_links(root, partial(_is_skipped, workspace, own))
     if repository and not repository.folder and not any(workspace.targets):
-        links = repository.file_names.links  # Its index has them, which saves a walk.
-    else:
-        found = find_links(root, partial(_is_skipped, workspace, own))
-        links = sorted({*(tracked_links(workspace.root) or ()), *found})
-    add_linked_paths(changes, root, links)
+        found = repository.file_names.links  # Its index saves that walk.
+    add_linked_paths(changes, root, sorted({*(tracked_links(workspace.root) or ()), *found}))
 
 
 def _is_skipped(workspace: Workspace, own: tuple[str, ...], folder: str) -> bool:

@@ -45,11 +45,9 @@ class FileNames:
         self._folder = folder
         self._skipped = tuple(name for name in (*kind.generated, kind.build_dir, kind.own_cache, THIRD_PARTY) if name)
         # Lists and logs come and go beside the script, so they must not be in the key.
-        names = (name.rstrip("/") for name in files.names(folder) if name[0] != ".")
-        self._top = sorted(
-            n for n in names if n.endswith(CPP_SUFFIXES) or not os.path.isfile(f"{files.root}/{folder}/{n}")
-        )
-        self._top = [name for name in self._top if name not in self._skipped]
+        names = sorted(name for name in files.names(folder) if name[0] != "." and name.rstrip("/") not in self._skipped)
+        top = f"{files.root}/{folder}"
+        self._top = [n.rstrip("/") for n in names if n.endswith(("/", *CPP_SUFFIXES)) or os.path.islink(f"{top}/{n}")]
         self._key = repr((folder, self._top, self._skipped))
         self.paths, self.links = index.derived("files", self._key, self._list)
         """The files, and the symlinks to anything."""

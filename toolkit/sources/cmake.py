@@ -50,12 +50,13 @@ def list_items(arguments: Iterable[str], commands: Sequence[Command]) -> list[st
     """The items of `;` lists. `${NAME}` stands for every value that `commands` give it; if none, it stays."""
     items: dict[str, None] = {}
     expanded: set[str] = set()
+    values_by_name = cache(lambda name: values_of(name, commands))
     pending = list(arguments)[::-1]
     while pending and len(expanded) < _MOST_VALUES:
         argument = pending.pop()
         if ";" in argument:
             pending += argument.split(";")[::-1]
-        elif (variable := _VARIABLE.fullmatch(argument)) and (values := values_of(variable[1], commands)):
+        elif (variable := _VARIABLE.fullmatch(argument)) and (values := values_by_name(variable[1])):
             if argument not in expanded:
                 expanded.add(argument)
                 pending += values[::-1]

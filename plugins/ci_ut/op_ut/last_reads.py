@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from toolkit import load_state, save_state
+from toolkit import TkError, load_state, save_state
 
 if TYPE_CHECKING:
     from toolkit import Workspace
@@ -24,6 +25,7 @@ def save_reads(workspace: Workspace, reads: Reads) -> None:
 
 def readers_of(workspace: Workspace, changed: Collection[str]) -> Iterator[tuple[str, str, str]]:
     """The op and the layer of each UT that has read one of these paths, with that path."""
-    for (op, layer, _), paths in (load_state(workspace.state_dir / _FILE) or {}).items():
-        if found := paths.intersection(changed):
-            yield op, layer, min(found)
+    with suppress(TkError):  # A read-only checkout has no state folder.
+        for (op, layer, _), paths in (load_state(workspace.state_dir / _FILE) or {}).items():
+            if found := paths.intersection(changed):
+                yield op, layer, min(found)

@@ -128,7 +128,7 @@ class Picker:
         layers = {layer.name: layer for layer in affected}
         for op, name, path in readers_of(self._uts.workspace, self._changed) if self._changed else ():
             layer = layers.get(name)
-            if layer and op not in affected[layer] and not (layer is KERNEL and op in tiling):
+            if layer and not affected[layer].get(op) and not (layer is KERNEL and op in tiling):
                 affected[layer][op] = f"{path} -> read by its last run"
                 self.by_record.add((op, layer))
 

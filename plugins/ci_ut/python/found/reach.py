@@ -166,6 +166,6 @@ class PytestReach:
 def _computes_op(text: str) -> bool:
     if "torch.ops" not in text:
         return False
-    kept = (text[: found.start()].split()[-1:] for found in _NAMESPACE_KEPT.finditer(text))
-    names = (re.escape(name) for words in kept for name in words)
+    kept = (text[max(found.start() - 200, 0) : found.start()].split()[-1:] for found in _NAMESPACE_KEPT.finditer(text))
+    names = {re.escape(name) for words in kept for name in words}
     return bool(_COMPUTED_OP(text)) or any(re.search(rf"""getattr\(\s*{name}\s*,\s*[^"'\s]""", text) for name in names)
