@@ -76,7 +76,9 @@ def _breaks(line: str) -> list[tuple[int, int]]:
     """The depth and the place of each that is in the second half of the width, or else of the last before that."""
     found, depth = [], 0
     for token in re.finditer(r'^#.*|//.*|"[^"]*"|[({]|[)}]|, | \|\| ', line):
+        if token.end() > _WIDTH:
+            break
         depth += (token[0] in "({") - (token[0] in ")}")
         if token[0] in (", ", " || "):
             found.append((depth, token.end()))
-    return [one for one in found if _WIDTH // 2 < one[1] <= _WIDTH] or [one for one in found if one[1] <= _WIDTH][-1:]
+    return [one for one in found if one[1] > _WIDTH // 2] or found[-1:]
