@@ -118,12 +118,20 @@ def _words(value: object, what: str) -> list[str]:
         raise TkError(f"{what} is {values.shown(value)}, which a shell could not split: {error}") from None
     if len(words) > MOST_WORDS:
         raise TkError(f"{what} has {len(words)} words, and the limit is {MOST_WORDS}; give one command")
+    _refuse_hidden_settings(words, what)
+    return words
+
+
+def _refuse_hidden_settings(words: list[str], what: str) -> None:
+    """These would be skipped or merged, and the answer would be for another deployment."""
     if words.count("serve") > 1:
         raise TkError(f"{what} has more than one `vllm serve`; check each command alone")
     for before, word in pairwise(["", *words]):
         if word.startswith(("$", "`")) and not _TAKES_A_VALUE.fullmatch(before.replace("_", "-")):
             raise TkError(f"{what} has {values.shown(word)}, which may stand for flags; write those, or leave it out")
-    return words
+        flag = word if word.startswith("--") else before
+        if re.match("--hf.overrides", flag) and re.search("expert|moe_|hidden_size", word):
+            raise TkError(f"{what} resizes the model with --hf-overrides; leave that out, and give tk the new sizes")
 
 
 def _count(value: object, what: str) -> int:

@@ -5,6 +5,7 @@ The facts are those of `ascend_forward_context.py` and `platform.py` at 182b75ea
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from mc2_tiling.ops.arithmetic import ceil_div
@@ -113,8 +114,8 @@ def _largest_capture_size(serving: Serving) -> int:
         most = serving.max_capture_size or min(serving.sequences * (1 + serving.speculative_tokens), 512)
         most = min(most, serving.batched_tokens)
         small = range(1, 33) if serving.captures_each_small_size else (1, 2, 4)
-        # The largest multiple of TP is among the last TP sizes.
-        large = range(256, most + 1, 16)[-serving.tp :]
+        # From 256 on, every multiple of 16 is captured. Only the largest, or the largest that TP divides, can count.
+        large = [size for step in (16, math.lcm(16, serving.tp)) if (size := most // step * step) >= 256]
         sizes = [size for size in (*small, *range(8, 256, 8), *large, serving.batched_tokens) if size <= most]
     elif serving.max_capture_size not in (None, max(sizes)):
         raise TkError(
