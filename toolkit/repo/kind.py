@@ -56,6 +56,9 @@ class RepositoryKind:
     def __post_init__(self) -> None:
         if not all(marks and all(mark.strip("!:") for mark in marks) for marks in self.marks):
             raise TkError("marks has an empty entry, which any folder would match; name a file")
+        for key, value in vars(self).items():
+            if "\\x00" in repr(value):
+                raise TkError(f"{key} holds a NUL character; take it out")
         for key in ("categories", "trees", "stale", "generated", "folder", "build_dir", "kernel_dir", "own_cache"):
             value = getattr(self, key)
             for path in [value] if isinstance(value, str) else value:

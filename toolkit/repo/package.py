@@ -33,11 +33,9 @@ def package_product(repository: Repository) -> Product:
     sources, index = repository.sources, repository.index
     own: dict[OpFolder, list[str]] = {op: [] for op in repository.ops if not op.is_library}
     common: dict[str, list[str]] = defaultdict(list)
-    by_name: dict[str, list[str]] = defaultdict(list)
     shared_cmake: dict[str, list[Command]] = {}
     for path in sources.paths:
         name, op = basename(path), repository.owner(f"{path}/")
-        by_name[name].append(path)
         is_link = "." not in name and index.is_folder(path)  # A link to a folder is listed as a file.
         roots = [file for file in (index.files_below(path) if is_link else [path]) if file.endswith(CPP_SUFFIXES)]
         if op and not op.is_library:
@@ -56,7 +54,8 @@ def package_product(repository: Repository) -> Product:
     forced = _forced_includes(shared_cmake.values())
 
     def program(tree: str, roots: list[str], forced_names: Collection[str] = (), *, links: bool = False) -> Program:
-        files = (*roots, *(path for name in sorted(forced_names) for path in by_name.get(name, ())))
+        named = (path for name in sorted(forced_names) for path in repository.file_names.named(name))
+        files = (*roots, *filter(sources.is_source, named))
         # An op's API calls that of other ops without declaring them.
         only_in = "" if repository.kind.plain_ops else "op_api"
         return Program(tree, tuple((file, "") for file in files), links=links, guesses=True, links_only_in=only_in)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property
 from posixpath import basename, normpath
 from typing import TYPE_CHECKING, NamedTuple
@@ -76,11 +76,8 @@ class Search:
 
     def _candidates(self, tree: str, own: str | None, from_test: bool, name: str) -> list[str]:
         repository = self._repository
-        same_name = [
-            *self._by_name.get(basename(name), ()),
-            *(self._in_tests.get(basename(name), ()) if from_test else ()),
-        ]
-        same_name = [path for path in same_name if repository.tree_of(path) in ("", tree)]
+        same_name = [*repository.file_names.named(basename(name)), *self._gone.get(basename(name), ())]
+        same_name = [p for p in same_name if repository.tree_of(p) in ("", tree) and self._is_on_a_path(p, from_test)]
         # Kernels are compiled from a copy that leaves `op_kernel/` out of their paths.
         tail = normpath(f"/{name}").replace("//", "/")
         paths = [p for p in same_name if f"/{p}".endswith(tail) or f"/{p}".replace("/op_kernel/", "/").endswith(tail)]
@@ -105,20 +102,16 @@ class Search:
                 kernels.setdefault((tree, basename(directory)), {})[f"{directory}/op_kernel"] = None
         return kernels
 
-    @cached_property
-    def _by_name(self) -> dict[str, dict[str, None]]:
-        sources = self._repository.sources
-        return _by_file_name([*sources.paths, *filter(sources.is_source, self._changed)])
+    def _is_on_a_path(self, path: str, from_test: bool) -> bool:
+        """An op's UTs and system tests are on no include path, but the helpers beside them may be."""
+        is_helper = "/tests/" in path and "/tests/ut/" not in path and "/tests/st/" not in path
+        return (from_test and is_helper) or self._repository.sources.is_source(path)
 
     @cached_property
-    def _in_tests(self) -> dict[str, dict[str, None]]:
-        folders = (f"{op.directory}/tests" for op in self._repository.ops)
-        present = (path for folder in folders for path in self._index.files_below(folder, ("ut", "st")))
-        return _by_file_name([*present, *(p for p in self._changed if "/tests/" in p and not self._index.is_file(p))])
-
-
-def _by_file_name(paths: Iterable[str]) -> dict[str, dict[str, None]]:
-    found: dict[str, dict[str, None]] = {}
-    for path in paths:
-        found.setdefault(path[path.rfind("/") + 1 :], {})[path] = None
-    return found
+    def _gone(self) -> dict[str, list[str]]:
+        """The changed files that the index lacks, by name."""
+        found: dict[str, list[str]] = {}
+        for path in sorted(self._changed):
+            if path not in self._repository.file_names.named(basename(path)):
+                found.setdefault(basename(path), []).append(path)
+        return found

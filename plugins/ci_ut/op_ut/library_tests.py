@@ -86,8 +86,8 @@ class LibraryTests:
         if request.changed is None:
             yield from ((program, "asked for") for program in programs)
             return
-        paths = [path for path in request.changed if not path.lower().endswith(".md")]
-        reach, graph = self._repository.reached(request.changed), IncludeGraph(self._repository, Staging(), paths)
+        graph = IncludeGraph(self._repository, Staging(), request.changed)
+        paths, reach = graph.paths, self._repository.reached(request.changed)
         shared = [*reach.shared, *([path] for path in paths if self._is_harness(path))]
         of_tests = tuple(f"{program.folder}/" for program in self._programs)
         of_families = [path for path in paths if not path.startswith(of_tests) and not path.endswith(HEADER_SUFFIXES)]

@@ -109,11 +109,11 @@ class PackageTests:
         if request.changed is None:
             reasons = dict.fromkeys(repository.by_id, "asked for")
         else:
-            paths = [path for path in request.changed if not path.lower().endswith(".md")]
+            paths = self._impact.paths
             scripts = [path for path in paths if layer is _ST and path in (_ST_SCRIPT, _ST_HELPER)]
             reasons = dict.fromkeys(repository.by_id if scripts else (), "".join(scripts[:1])) | self._packaged
             if not self._is_estimate:
-                reasons |= self._including(paths) if layer is _EXAMPLE else self._importing(paths)
+                reasons |= self._including(request.changed) if layer is _EXAMPLE else self._importing(paths)
             for path in paths:
                 if (op := repository.owner(path)) and path[len(op.directory) + 1 :].startswith(layer.own):
                     reasons[op.id] = path

@@ -70,7 +70,7 @@ class Picker:
             self.left_out[BY_LAYER] += total
             layers = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
             self.notes.append(f"left out: the UTs of other layers ({layers}); --layer all runs them")
-        owners = map(self._uts.repository.owner, (path for path in self._changed or () if not path.endswith(".md")))
+        owners = map(self._uts.repository.owner, self._impact.paths)
         reached = {op.id for layer in affected for op in self._uts.units(layer) if op.id in affected[layer]}
         reached |= {*self.untested, *(name for why in affected.values() for name in why if not why[name])}
         if unaffected := [op.id for op in owners if op and op.id not in reached and self._in_scope(op.id)]:

@@ -10,7 +10,7 @@ from ci_ut.op_ut.harness import Harness
 from ci_ut.op_ut.layers import API, KERNEL, LINKING, Layer
 from ci_ut.op_ut.programs import tiling_code, ut_program
 from toolkit import matches_globs
-from toolkit.repo import Product
+from toolkit.repo import IncludeGraph, Product
 
 if TYPE_CHECKING:
     from ci_ut.op_ut.uts import Uts
@@ -25,6 +25,8 @@ class LayerReach:
         self._uts = uts
         self._changed = changed
         self._follow_deps = follow_deps
+        self.paths = IncludeGraph(uts.repository, uts.staging, changed).paths
+        """Those that a build may read."""
         self.on = cache(self._find)
 
     def on_tiling(self) -> dict[str, list[str]]:
@@ -45,8 +47,7 @@ class LayerReach:
 
     def _selects_all(self, layer: Layer) -> bool:
         """Then no include needs to be followed."""
-        paths = (path for path in self._changed if not self._uts.repository.tree_of(path))
-        paths = (path for path in paths if not path.lower().endswith(".md"))
+        paths = (path for path in self.paths if not self._uts.repository.tree_of(path))
         return self._uts.settings.on_harness_change == "all" and any(map(Harness(self._uts, layer).holds, paths))
 
     def _find(self, layer: Layer) -> Reach:
@@ -66,8 +67,8 @@ class LayerReach:
             staging=uts.staging,
         )
         reach = uts.repository.reached(self._changed, product)
-        for path in (*self._changed, *(f"{folder}/*" for folder in getattr(self._changed, "folders", ()))):
-            op = uts.repository.owner(path) if "/tests/" in path and not path.lower().endswith(".md") else None
+        for path in self.paths:
+            op = uts.repository.owner(path) if "/tests/" in path else None
             if op and op.id not in reach.chains and _is_own_file(uts, op, layer, path):
                 reach.chains[op.id] = [path]
         return reach
