@@ -22,22 +22,22 @@ from kernel_replay import git
 
 from cmake_gen.kernel_cache.direct.call import COMPILERS, parse_call
 from cmake_gen.kernel_cache.direct.kernel import understand
-from cmake_gen.kernel_cache.files import Reads, digest
+from cmake_gen.kernel_cache.files import KeyedFiles, digest
 from cmake_gen.kernel_cache.kernel import Uncacheable
-from cmake_gen.kernel_cache.toolchain import Toolchains
+from cmake_gen.kernel_cache.toolchain import CannSnapshots
 from toolkit.sources import FileFacts
 
 BUILT_FROM = re.compile(r"\.(h|hpp|inc|c|cc|cpp|asc|cce|cmake)$|CMakeLists\.txt$")
 
 
-def keys(root: Path, toolchains: Toolchains, facts: FileFacts) -> list[str]:
+def keys(root: Path, toolchains: CannSnapshots, facts: FileFacts) -> list[str]:
     found = []
     for entry in json.loads((root / "build/compile_commands.json").read_text()):
         compiler, *arguments = shlex.split(entry["command"])
         if os.path.basename(compiler) in COMPILERS:
             call = parse_call(arguments, entry["directory"])
             try:
-                kernel = understand(compiler, call, os.environ, str(root), toolchains, Reads(facts))
+                kernel = understand(compiler, call, os.environ, str(root), toolchains, KeyedFiles(facts))
                 found.append(digest(sorted(kernel.parts.items())))
             except Uncacheable:
                 found.append(os.urandom(8).hex())
@@ -52,7 +52,7 @@ def main() -> None:
     options = parser.parse_args()
     commits = git(options.tree, "rev-list", "--first-parent", "--reverse", f"-{options.commits + 1}", "HEAD")
     with tempfile.TemporaryDirectory() as folder:
-        root, toolchains, facts = Path(folder, "checkout").resolve(), Toolchains(Path(folder)), FileFacts()
+        root, toolchains, facts = Path(folder, "checkout").resolve(), CannSnapshots(Path(folder)), FileFacts()
         git(root.parent, "clone", "--quiet", "--shared", str(options.tree.resolve()), root.name)
         cached: set[str] = set()
         calls, misses, broken, configured = 0, [], 0, False

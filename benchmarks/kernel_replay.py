@@ -16,19 +16,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 
 from ops_nn_gate import Gate
 
-from cmake_gen.kernel_cache.checkout import Checkout
-from cmake_gen.kernel_cache.files import Reads, digest
+from cmake_gen.kernel_cache.checkout import BuildSite
+from cmake_gen.kernel_cache.files import KeyedFiles, digest
 from cmake_gen.kernel_cache.kernel import Uncacheable
+from cmake_gen.kernel_cache.opc.call import OpcCall
 from cmake_gen.kernel_cache.opc.kernel import op_sources
 from cmake_gen.kernel_cache.opc.op_script import OpScript
-from cmake_gen.kernel_cache.toolchain import Toolchain
+from cmake_gen.kernel_cache.shards import is_in_share
+from cmake_gen.kernel_cache.toolchain import CannSnapshot
+from cmake_gen.packages.kernel_count import IMPL_MODES, impl_modes
+from toolkit import Shard
 from toolkit.sources import FileFacts
 
 SOCS = ("ascend910b", "ascend950")
+A5_VERSION, SHARDS = "Ascend950PR_9599", 8
 STAGED = {
     r"common/inc/op_kernel/(.*)": r"inc/\1",
     r"matmul/common/(cmct/.*)": r"common/\1",
@@ -47,8 +53,9 @@ class Key(NamedTuple):
     op: str
     own: str
     """Of what the repository itself gives to the call."""
-    third_party: str
-    """The pinned versions. A new one may or may not change a header that the kernel reads."""
+    doubtful: str
+    """Of the op's CMake files and the pinned third-party versions. An edit of those may not reach the kernel."""
+    binary: str
 
 
 Keys = dict[str, set[Key]]
@@ -112,17 +119,20 @@ class Structs:
 
 class Keyed(NamedTuple):
     digest: str
-    calls: list[str]
-    """A digest of each call's parameters."""
+    calls: dict[str, str]
+    """For each binary, a digest of its parameters."""
     names: set[str]
     """Of the files that it read or looked for."""
-    uses_third_party: bool
+    uses_third_party: bool = False
+    cmake: str = ""
 
 
 class Counts(NamedTuple):
     """The kernels of one commit."""
 
     of_gate: int
+    different: int
+    """Of the gate's: it compiles a dependency again for each package."""
     of_tk: int
     missed_by_gate: int
 
@@ -149,16 +159,16 @@ class Replay:
         pins, generator = re.findall(r"_TAG_ID \w+", "".join(map(self._text, PINS))), digest(self._text(GENERATOR))
         keys: Keys = defaultdict(set)
         for op, soc in product(self._ops(), SOCS):
-            if not (op.types and op.below(f"op_host/config/{soc}") and op.below("op_kernel")):
+            if not (op.types and op.below("op_kernel")):
                 continue
             old = self.keyed.get((op.directory, soc))
-            if not old or names & old.names or any(path.startswith(f"{op.directory}/") for path in changed):
+            if not old or names & old.names or any(p.startswith((f"{op.directory}/", IMPL_MODES)) for p in changed):
                 self.keyed[op.directory, soc] = self._key(op, soc)
             keyed = self.keyed[op.directory, soc]
-            struct, third_party = self._structs.of(op.types[0]), " ".join(pins * keyed.uses_third_party)
+            struct, doubtful = self._structs.of(op.types[0]), digest(pins * keyed.uses_third_party, keyed.cmake)
             sources = keyed.digest or os.urandom(8)  # What has no key is compiled every time.
             shared = digest(sources, struct, generator, options.get(op.types[0]))
-            keys[soc] |= {Key(op.name, digest(shared, call), third_party) for call in keyed.calls}
+            keys[soc] |= {Key(op.name, digest(shared, call), doubtful, name) for name, call in keyed.calls.items()}
         return keys
 
     def gate(self) -> Gate:
@@ -167,7 +177,7 @@ class Replay:
     def _ops(self) -> list[Op]:
         folders = defaultdict(list)
         for path in sorted(self.paths):
-            if match := re.match(r"(.+?)/op_(host|kernel)/", path):
+            if match := re.match(r"([^/]+/[^/]+)/op_(host|kernel)/", path):
                 folders[match[1]].append(path)
         return [
             Op(folder, [name for path in paths for name in self._types.get(path, ())], paths)
@@ -175,24 +185,33 @@ class Replay:
         ]
 
     def _key(self, op: Op, soc: str) -> Keyed:
-        reads, calls = Reads(self._facts), self._calls(op, soc)
+        reads, calls = KeyedFiles(self._facts), self._calls(op, soc)
+        if not calls:
+            return Keyed("", calls, set())
         literals = defaultdict(list, ascendc_src_dir=[op.name], ascendc_src_file=op.entries(soc))
         try:
             script = OpScript(b"", literals, ("../ascendc/common",))
-            checkout, no_cann = Checkout(str(self.root), f"{self.root}/build"), Toolchain("", (), self._facts)
+            checkout, no_cann = BuildSite(str(self.root), f"{self.root}/build"), CannSnapshot("", (), self._facts)
             kernel = op_sources(script, f"{self.root}/build/dynamic", {}, checkout, no_cann, reads).digests
         except Uncacheable as why:
             self.not_keyed[op.name] = str(why)
-            return Keyed("", calls, set(), uses_third_party=False)
-        definitions = [path for path in op.below("op_host") if path.endswith(("_def.cpp", ".ini", "CMakeLists.txt"))]
+            return Keyed("", calls, set())
+        definitions = [path for path in op.below("op_host") if path.endswith(("_def.cpp", ".ini"))]
         files = {path: reads.digest(f"{self.root}/{path}") for path in definitions}
         included = (name for path in kernel for name, _ in reads.includes(path))
         names = set(map(os.path.basename, reads.seen))
-        return Keyed(digest(sorted(kernel.items()), files), calls, names, any(map(THIRD_PARTY_HEADER.search, included)))
+        cmake = digest([self._text(f"{op.directory}/{part}CMakeLists.txt") for part in ("", "op_host/", "op_kernel/")])
+        third_party = any(map(THIRD_PARTY_HEADER.search, included))
+        return Keyed(digest(sorted(kernel.items()), files), calls, names, third_party, cmake)
 
-    def _calls(self, op: Op, soc: str) -> list[str]:
+    def _calls(self, op: Op, soc: str) -> dict[str, str]:
+        """An op with no list of kernels gets digests in place of the names that the build would give them."""
         lists = (path for path in op.below(f"op_host/config/{soc}") if path.endswith("_binary.json"))
-        return [digest(entry) for path in lists for entry in json.loads(self._text(path) or "{}").get("op_list", ())]
+        entries = [entry for path in lists for entry in json.loads(self._text(path) or "{}").get("op_list", ())]
+        definition = "".join(self._text(path) for path in op.below("op_host") if path.endswith("_def.cpp"))
+        entries = entries or [{"bin_filename": digest(row)} for row in defined_rows(definition, soc)]
+        modes = impl_modes(op.types, lambda name: [self._text(f"{op.directory}/{name}")], self._text(IMPL_MODES))
+        return {f"{op.types[0]} {e.get('bin_filename')}_{mode}": digest(e, mode) for e in entries for mode in modes}
 
     def _stage(self, path: str) -> None:
         exists = (self.root / path).is_file()
@@ -211,12 +230,39 @@ class Replay:
         return (self.root / path).read_text("utf-8-sig", "replace") if path in self.paths else ""
 
 
+def defined_rows(definition: str, soc: str) -> set[tuple[str, ...]]:
+    """The different dtypes and formats of the tensors that are not optional. The build makes a kernel for each."""
+    text = re.sub(r"//.*", "", definition)
+    if not (config := re.search(rf'AddConfig\(\s*"{soc}"\s*,?\s*(\w*)', text)):
+        return set()
+    tensors = {
+        name: chain
+        for owner in ("this", config[1] or "this")
+        for name, chain in re.findall(rf"\b{owner}\s*(?:->|\.)\s*((?:In|Out)put\(\s*\S+?\))([^;]*)", text)
+    }
+    columns = []
+    for chain in (chain for chain in tensors.values() if "ParamType(OPTIONAL" not in chain):
+        for words in re.findall(r"\.(?:DataType|Format)\(([^)]*)", chain):
+            named = re.search(rf"\b{re.escape(words.strip())}\s*=?\s*(\{{[^}}]*)", text)
+            columns.append(re.findall(r"(?:DT|FORMAT)_\w+", named[1] if named and "{" not in words else words))
+    return set(zip(*filter(None, columns), strict=False)) or {()}
+
+
 def count(wanted: set[Key], cached: set[Key], packages: list[set[str]]) -> Counts:
-    """`packages` are those of the gate. It is not blamed for a kernel whose only change is a pin."""
+    """`packages` are those of the gate. It is not blamed for a kernel whose only change is doubtful."""
     calls, built = Counter(key.op for key in wanted), set[str]().union(*packages)
     new, known = wanted - cached, {key.own for key in cached}
     missed = [key for key in new if key.op not in built and key.own not in known]
-    return Counts(sum(calls[op] for ops in packages for op in ops), len(new), len(missed))
+    return Counts(
+        sum(calls[op] for ops in packages for op in ops), sum(calls[op] for op in built), len(new), len(missed)
+    )
+
+
+def shares(binaries: list[str]) -> list[int]:
+    """As `tk build --shard` splits them."""
+    pairs = (binary.split(" ", 1) for binary in binaries)
+    calls = [OpcCall("", {"soc_version": A5_VERSION}, b"", op_type, (name,), False) for op_type, name in pairs]
+    return [sum(is_in_share(call.identity, Shard(n + 1, SHARDS)) for call in calls) for n in range(SHARDS)]
 
 
 def git(root: Path, *arguments: str) -> list[str]:
@@ -247,9 +293,12 @@ def main() -> None:
                 cached[soc] |= keys[soc]
     print(f"{len(commits)} commits; not keyed: {replay.not_keyed or 'none'}")
     for soc, rows in counts.items():
-        of_gate, of_tk, missed = zip(*rows, strict=True)
-        print(f"{soc}: the gate compiles {sum(of_gate):,}; tk {sum(of_tk):,}, and at most {max(of_tk):,} for a commit")
+        of_gate, different, of_tk, missed = zip(*rows, strict=True)
+        print(f"{soc}: the gate compiles {sum(of_gate):,}, or {sum(different):,} without repeats within a commit")
+        print(f"  tk compiles {sum(of_tk):,}, and at most {max(of_tk):,} for a commit")
         print(f"  the gate misses {sum(missed):,} kernels whose inputs changed, in {sum(map(bool, missed))} commits")
+    sizes = shares([key.binary for key in keys[SOCS[1]]])
+    print(f"the largest of {SHARDS} shares of A5's {sum(sizes):,} kernels is {max(sizes) / mean(sizes):.2f}x the mean")
 
 
 if __name__ == "__main__":

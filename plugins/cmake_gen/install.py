@@ -12,6 +12,7 @@ from cmake_gen.opp.vendor import vendors_folder
 from cmake_gen.packages.discovery import Packages
 from cmake_gen.run_sh.project import Project
 from toolkit import (
+    BuildFolder,
     Report,
     Result,
     TkError,
@@ -83,7 +84,8 @@ class _Install:
         if specs and not built:
             raise TkError(f"{format_list(specs)} holds no op for {self._chip}, so there is nothing to install")
         gone = [vendor for vendor, ops in held.items() if ops and ops <= self._removed and vendor not in built]
-        self._change(built, gone)
+        with BuildFolder.locked(str(self._opp)):  # Two installs at once would each drop the other from config.ini.
+            self._change(built, gone)
 
         for vendor in built:
             if why := self._installed.why_not_loaded(vendor):

@@ -44,9 +44,9 @@ TK_HOOKSPECS = hookspecs
 
 @hookimpl
 def tk_config(config: Config) -> None:
-    from cmake_gen.settings import Settings
+    from cmake_gen.settings import OpBuildSettings
 
-    config.add_settings(Settings)
+    config.add_settings(OpBuildSettings)
 
 
 @hookimpl

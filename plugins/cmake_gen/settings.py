@@ -10,7 +10,7 @@ from cmake_gen.package_settings import PackageSettings
 
 
 @dataclass(frozen=True)
-class Settings:
+class OpBuildSettings:
     """`[tk.plugins.cmake_gen]`; docs/cmake_gen.md explains each key."""
 
     layout: Literal["auto", "recsdk", "fbgemm", "plain"] = "auto"

@@ -9,6 +9,7 @@ import pytest
 
 from tests.cmake_gen.packages.trees import GELU, Checkout, install_cann, kernels
 from tests.engine.steps import in_namespace, tree_of
+from toolkit import locked
 
 KERNEL = "op_impl/ai_core/tbe/kernel/ascend910b/gelu/Gelu_float.o"
 
@@ -34,6 +35,17 @@ def install_as_user(repo, *arguments, umask="022", **options):
 
 def installed(repo):
     return sorted({path.split("/")[1] for path in kernels(repo.cann / "opp")})
+
+
+def test_an_install_waits_for_another_and_clears_what_a_killed_one_left(nn):
+    nn.write({nn.vendors / ".tk-draft/half": ""})
+    with locked(str(nn.vendors.parent), waiting_for=None):
+        process = nn.start("install", "gelu", "--chip", "A2")
+        assert any("waiting for another" in line for line in process.stderr)
+        nn.write({nn.vendors / "config.ini": "load_priority=acme\n"})
+    process.communicate()
+    assert nn.read(nn.vendors / "config.ini") == "load_priority=custom_demo,acme\n"
+    assert not (nn.vendors / ".tk-draft").exists()
 
 
 def test_ops_add_up_until_they_are_removed(nn):

@@ -57,6 +57,7 @@ def test_the_stage_is_mended_and_holds_only_declared_vendors(ops):
     shutil.rmtree(vendors / "norm")
     (vendors / "config.ini").write_text("load_priority=\n")
     (ops.root / OPS_DIR / "relu/BUILD").unlink()
+    (ops.root / "RecOps.cmake").unlink()
     ops.write({f"{OPS_DIR}/gather/BUILD": 'ascend_op(chips=["A2", "A5"])'})
     assert ops.tk("build").built == []
     assert sorted(os.listdir(vendors)) == ["config.ini", "gather", "norm"]

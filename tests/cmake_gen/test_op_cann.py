@@ -36,6 +36,8 @@ def test_kernels_come_from_the_cache_and_cann_stays_as_it_was(op):
     assert first["calls"][1] == first["kernels"]["compiled"] > 0
     assert files(op.cann) == before
 
+    assert op.build("--verify-cache")["calls"] == first["calls"]
+
     staged = op.staged()
     op.append("gelu/v220/run.sh", "true\n")
     assert (op.build()["calls"], op.staged()) == ((1, 0), staged)

@@ -63,6 +63,7 @@ def test_no_way_of_borrowing_leaves_a_stale_stage(fbgemm_ops):
 
 
 def test_sources_of_your_own_are_taken_as_they_are(fbgemm_ops):
+    (fbgemm_ops.root / "FbgemmAscend.cmake").unlink()
     fbgemm_ops.write({"src/math/shift/BUILD": 'ascend_op(chips=["A5"], sources=["v220/**", "c310/**"])'})
     fbgemm_ops.tk("build", "shift")
     fbgemm_ops.append("src/math/shift/v220/op_kernel/shift.cpp")

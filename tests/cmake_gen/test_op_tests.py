@@ -143,3 +143,5 @@ def test_without_torch_a_plain_build_leaves_the_package_out(fbgemm_tree):
     assert not repo.tk("doctor", status=1).json["ok"]
     assert selected(repo, "src/common/launch.h", flags=("--chip", "A3")) == [SCALE]
     assert selected(repo, "src/common/unused.h", flags=("--chip", "A3")) == []
+    repo.write({"dist/python/A3/fbgemm_ascend/__init__.py": "# From a shell that had torch."})
+    assert "would keep its old ops" in repo.tk("build", "--chip", "A3", status=2).json["error"]

@@ -83,6 +83,10 @@ def values_of(variable: str, commands: Sequence[Command]) -> list[str]:
     return values
 
 
+def is_true(value: str) -> bool:
+    return value.strip().upper() not in ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
+
+
 def until(arguments: Sequence[str], keywords: Sequence[str]) -> Sequence[str]:
     return arguments[: next((at for at, word in enumerate(arguments) if word in keywords), None)]
 

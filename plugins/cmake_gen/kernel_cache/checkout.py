@@ -17,7 +17,7 @@ _AFTER = r"(?![^/:;,\s'\"])"
 
 
 @dataclass(frozen=True)
-class Checkout:
+class BuildSite:
     root: str
     build: str
     """Usually in the root. pip makes one elsewhere, with a new name each time."""
@@ -51,10 +51,10 @@ class Checkout:
         """Of a file, in a key."""
         return self.marked(path).removeprefix(f"{ROOT}/")
 
-    def escaped(self, escape: Callable[[str], str]) -> Checkout:
-        return Checkout(escape(self.root), escape(self.build), escape(self.alias))
+    def escaped(self, escape: Callable[[str], str]) -> BuildSite:
+        return BuildSite(escape(self.root), escape(self.build), escape(self.alias))
 
-    def reached_by(self, paths: Iterable[str]) -> Checkout:
+    def reached_by(self, paths: Iterable[str]) -> BuildSite:
         """With the alias that these paths use, if any."""
         linked = (Path(path) for path in paths if not is_in(path, self.root))
         folders = (str(folder) for path in linked for folder in (path, *path.parents))

@@ -35,7 +35,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     if options.jobs is not None and options.jobs < 1:
         raise TkError(f"-j {options.jobs}: expected a whole number above 0")
     on_success = workspace.plugins.call("tk_wrap_command", workspace=workspace)
-    with holding_signals() as release, Session.open(workspace, options) as session:
+    with holding_signals() as release, Session.open(workspace, options, options.jobs) as session:
         with session.serving(os.environ, _say, os.getcwd(), seconds=_STATUS_SECONDS) as env:
             status = run_in_foreground(options.command[1:], env)
         release()  # Ctrl-C may end the wait for uploads.

@@ -10,19 +10,19 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from cmake_gen.kernel_cache import launcher
-from cmake_gen.kernel_cache.checkout import Checkout, is_in
+from cmake_gen.kernel_cache.checkout import BuildSite, is_in
 from cmake_gen.kernel_cache.direct import call as direct_call
 from cmake_gen.kernel_cache.direct import kernel as direct
 from cmake_gen.kernel_cache.direct.stale_rules import StaleRules
-from cmake_gen.kernel_cache.files import Reads, digest
-from cmake_gen.kernel_cache.kernel import STDERR, STDOUT, Kernel, Subject, Uncacheable
-from cmake_gen.kernel_cache.opc.call import Call, parse_call
+from cmake_gen.kernel_cache.files import KeyedFiles, digest
+from cmake_gen.kernel_cache.kernel import STDERR, STDOUT, Compilation, Subject, Uncacheable
+from cmake_gen.kernel_cache.opc.call import OpcCall, parse_call
 from cmake_gen.kernel_cache.opc.kernel import OpcKernels
 from cmake_gen.kernel_cache.provider import Provider
 from cmake_gen.kernel_cache.results import Found
 from cmake_gen.kernel_cache.server import Reply, Request
 from cmake_gen.kernel_cache.shards import is_in_share, leave_out
-from cmake_gen.kernel_cache.toolchain import Toolchains
+from cmake_gen.kernel_cache.toolchain import CannSnapshots
 from toolkit import Observer, Record, TkError, format_list, plural
 from toolkit.sources import FileFacts
 
@@ -34,7 +34,7 @@ _NO_TILING_KEY = b"None of the given tiling keys are in the supported list"
 """With --tiling_key, the compiler says this and exits 1 for some dtypes. The scripts then go on."""
 
 
-class Compiler:
+class CallHandler:
     def __init__(
         self,
         provider: Provider,
@@ -56,7 +56,7 @@ class Compiler:
         self._shard = shard
         self._watch = watch
         self._facts = FileFacts()
-        self._toolchains = Toolchains(provider.state)
+        self._toolchains = CannSnapshots(provider.state)
         self._opc = OpcKernels(self._toolchains, chips, self._facts, provider.cache.scratch, self._tally.warn)
         self._rules = StaleRules(provider.state / f"rules-{digest(start)}", self._facts, self._toolchains)
 
@@ -82,7 +82,9 @@ class Compiler:
         if not call.is_kernel:
             return Reply(request.run(argv, request.cwd, request.env))
         try:
-            kernel = direct.understand(argv[0], call, request.env, self._start, self._toolchains, Reads(self._facts))
+            kernel = direct.understand(
+                argv[0], call, request.env, self._start, self._toolchains, KeyedFiles(self._facts)
+            )
             reply, compiled = self._provider.provide(request, kernel, folder, self._note)
         except (Uncacheable, TkError, OSError) as why:
             reply, compiled = self._run_uncached(request, argv, request.env, direct.subject(call), str(why), folder)
@@ -98,7 +100,7 @@ class Compiler:
         op_script = next((os.path.join(request.cwd, word) for word in request.arguments if word.endswith(".py")), "")
         if not op_script:  # Such as --help.
             return Reply(request.run(argv, request.cwd, env))
-        call, checkout, reads = None, self._checkout_of(op_script), Reads(self._facts)
+        call, checkout, reads = None, self._checkout_of(op_script), KeyedFiles(self._facts)
         try:
             loaded = self._opc.loading(op_script, env, checkout)
         except (TkError, OSError) as error:
@@ -134,13 +136,13 @@ class Compiler:
             watch.local = True  # Its files may hold the checkout's path.
         return Reply(status, (folder / STDOUT).read_bytes(), (folder / STDERR).read_bytes()), not status
 
-    def _leave_out(self, call: Call | None) -> Reply:
+    def _leave_out(self, call: OpcCall | None) -> Reply:
         self._tally.count("elsewhere")
         if call:
             leave_out(call)
         return Reply(out=b"tk: this kernel is left to another job\n")
 
-    def _note(self, kernel: Kernel, found: Found, scope: Scope) -> None:
+    def _note(self, kernel: Compilation, found: Found, scope: Scope) -> None:
         if watch := self._watch:
             watch.include(found.record, scope)
             # A worker's result has no record.
@@ -151,7 +153,7 @@ class Compiler:
             observer = self._provider.cache.observer
             self._rules.note(kernel, observer.paths(found.record, scope) if kernel.sources.may_read_more else ())
 
-    def _checkout_of(self, op_script: str) -> Checkout:
+    def _checkout_of(self, op_script: str) -> BuildSite:
         if run := self._run_of(op_script):
             root, build = run.root, run.build
         else:  # tk did not see the build start, as with a bare `make`.
@@ -159,4 +161,4 @@ class Compiler:
             build = str(next((folder for folder in folders if folder.name in ("build", "build_out")), folders[1]))
             root = os.path.dirname(build)
         around = self._start if is_in(os.path.dirname(root), self._start) else ""
-        return Checkout(root, build, around="" if is_in(str(Path.home()), around) else around).reached_by([op_script])
+        return BuildSite(root, build, around="" if is_in(str(Path.home()), around) else around).reached_by([op_script])

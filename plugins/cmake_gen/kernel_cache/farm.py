@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmake_gen.kernel_cache import launcher
-from cmake_gen.kernel_cache.checkout import Checkout
-from cmake_gen.kernel_cache.kernel import OUT, RESULT, STDERR, STDOUT, Kernel
+from cmake_gen.kernel_cache.checkout import BuildSite
+from cmake_gen.kernel_cache.kernel import OUT, RESULT, STDERR, STDOUT, Compilation
 from cmake_gen.kernel_cache.opc.vendors import CUSTOM, OPP, PRIVATE_OPP, REAL_OPP
 from toolkit import Action, ActionCache
 
 _TOP = "@TK_TOP@"
 """The worker's folder, whose path only the script knows."""
-_ON_WORKER = Checkout(f"{_TOP}/checkout", f"{_TOP}/build")
+_ON_WORKER = BuildSite(f"{_TOP}/checkout", f"{_TOP}/build")
 _FINDS_CANN = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "LD_LIBRARY_PATH")
 _FOR_OPC = ("PYTHONPATH", "HI_PYTHON", "BISHENG_REAL_PATH", CUSTOM, OPP)
 _SCRIPT = f"""
@@ -38,11 +38,11 @@ exit $status
 
 class Done(NamedTuple):
     status: int
-    checkout: Checkout
+    checkout: BuildSite
     """Where the worker had it."""
 
 
-def files_to_send(kernel: Kernel) -> list[str] | None:
+def files_to_send(kernel: Compilation) -> list[str] | None:
     """None unless all that it reads is known, lies in the checkout or in CANN, and may lie anywhere."""
     further, checkout, home = kernel.farm_files(), kernel.checkout, kernel.toolchain.home
     is_bound = kernel.keeps_paths or not checkout.holds(kernel.cwd or checkout.root)
@@ -55,7 +55,7 @@ def files_to_send(kernel: Kernel) -> list[str] | None:
     return files if not linked and all(checkout.marked(path) != path for path in files) else None
 
 
-def compile_on_farm(cache: ActionCache, kernel: Kernel, files: list[str], folder: Path) -> Done | None:
+def compile_on_farm(cache: ActionCache, kernel: Compilation, files: list[str], folder: Path) -> Done | None:
     """It fills `folder`/result. None means that the settings want it compiled on this machine."""
     checkout = kernel.checkout
 
@@ -96,10 +96,10 @@ def compile_on_farm(cache: ActionCache, kernel: Kernel, files: list[str], folder
         return Done(done.exit_code or 1, checkout)
     top = os.fsdecode((result / "top").read_bytes())
     (result / "top").unlink()
-    return Done(0, Checkout(f"{top}/checkout", f"{top}/build"))
+    return Done(0, BuildSite(f"{top}/checkout", f"{top}/build"))
 
 
-def _variables(kernel: Kernel) -> list[str]:
+def _variables(kernel: Compilation) -> list[str]:
     """Those of the key, and those by which the compiler finds its parts."""
     env: Mapping[str, str] = kernel.env
     if PRIVATE_OPP in env and env.get(OPP) == env[PRIVATE_OPP]:

@@ -15,7 +15,7 @@ def digest(*values: object) -> str:
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]
 
 
-class Reads:
+class KeyedFiles:
     def __init__(self, facts: FileFacts) -> None:
         self._facts = facts
         self.seen: dict[str, int] = {}

@@ -13,9 +13,9 @@ from cmake_gen.kernel_cache.variables import INCLUDE_VARIABLES
 from toolkit.sources import included_files
 
 if TYPE_CHECKING:
-    from cmake_gen.kernel_cache.checkout import Checkout
-    from cmake_gen.kernel_cache.files import Reads
-    from cmake_gen.kernel_cache.toolchain import Toolchain
+    from cmake_gen.kernel_cache.checkout import BuildSite
+    from cmake_gen.kernel_cache.files import KeyedFiles
+    from cmake_gen.kernel_cache.toolchain import CannSnapshot
 
 _PATH_OPTION = re.compile(
     r"(?:(?P<folder>-I|-isystem(?:-after)?|-cxx-isystem|-iquote|-idirafter|--include-directory(?:-after)?=?)"
@@ -24,7 +24,7 @@ _PATH_OPTION = re.compile(
 )
 
 
-class Sources(NamedTuple):
+class IncludedFiles(NamedTuple):
     """By absolute paths."""
 
     digests: dict[str, str]
@@ -54,11 +54,11 @@ def variable_folders(env: Mapping[str, str]) -> list[str]:
 def find_sources(
     entries: Sequence[str],
     folders: Sequence[str],
-    checkout: Checkout,
-    toolchain: Toolchain,
-    reads: Reads,
+    checkout: BuildSite,
+    toolchain: CannSnapshot,
+    reads: KeyedFiles,
     follows: Callable[[str], bool] = lambda _: True,
-) -> Sources:
+) -> IncludedFiles:
     """`#if` is ignored, and a header counts in every folder that has it: so the order of `folders` cannot matter.
 
     CANN's headers are left out, as the key has them whole. `follows` says whose includes are read.
@@ -86,10 +86,10 @@ def find_sources(
     paths = included_files(roots, folders, includes=includes, locate=reads.locate, through_macro=through_macro)
     digests = {path: reads.digest(path) for path in paths if not toolchain.covers(path)}
     digests |= {path: digest(checkout.marked(os.fsdecode(Path(path).read_bytes()))) for path in with_paths}
-    return Sources(digests, folders, with_paths, bool(unfollowed))
+    return IncludedFiles(digests, folders, with_paths, bool(unfollowed))
 
 
-def _wanted_by_cann(folders: Sequence[str], toolchain: Toolchain) -> Iterator[str]:
+def _wanted_by_cann(folders: Sequence[str], toolchain: CannSnapshot) -> Iterator[str]:
     """CANN's headers search the include path too."""
     for folder in folders:
         for first in os.listdir(folder):

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from cmake_gen.kernel_cache.checkout import Checkout
-    from cmake_gen.kernel_cache.files import Reads
-    from cmake_gen.kernel_cache.includes import Sources
-    from cmake_gen.kernel_cache.toolchain import Toolchain
+    from cmake_gen.kernel_cache.checkout import BuildSite
+    from cmake_gen.kernel_cache.files import KeyedFiles
+    from cmake_gen.kernel_cache.includes import IncludedFiles
+    from cmake_gen.kernel_cache.toolchain import CannSnapshot
 
 RESULT = "result"
 OUT, DEPFILE, STDOUT, STDERR = "out", "depfile", "stdout", "stderr"
@@ -39,7 +39,7 @@ class Subject(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kernel(ABC):
+class Compilation(ABC):
     identity: str
     """The same in every checkout, before and after an edit."""
     subject: Subject
@@ -48,12 +48,12 @@ class Kernel(ABC):
     cwd: str | None
     """None if any empty folder will do."""
     env: Mapping[str, str]
-    checkout: Checkout
-    toolchain: Toolchain
-    sources: Sources
+    checkout: BuildSite
+    toolchain: CannSnapshot
+    sources: IncludedFiles
     parts: Mapping[str, str]
     """The key. The cause of a miss names the part that has changed."""
-    reads: Sequence[Reads]
+    reads: Sequence[KeyedFiles]
     """The files that the key stands for, beside the toolchain's."""
     keeps_paths: bool
     """Whether the options ask for the checkout's path in the binary."""

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cmake_gen.kernel_cache import farm
-from cmake_gen.kernel_cache.files import Reads
-from cmake_gen.kernel_cache.kernel import OUT, RESULT, STDERR, STDOUT, Kernel
+from cmake_gen.kernel_cache.files import KeyedFiles
+from cmake_gen.kernel_cache.kernel import OUT, RESULT, STDERR, STDOUT, Compilation
 from cmake_gen.kernel_cache.results import FIRST_BUILD, Found, Results, binaries, holds_path, mark_paths, printed
 from cmake_gen.kernel_cache.server import Reply, Request
 from cmake_gen.kernel_cache.slots import slot
@@ -20,7 +20,7 @@ from toolkit import ActionCache, Record, Scope, TkError, remove_tree
 
 _CLOCK = re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__")
 
-Observed = Callable[[Kernel, Found, Scope], None]
+Observed = Callable[[Compilation, Found, Scope], None]
 """Is told what a kernel was made from, before its files appear."""
 
 
@@ -44,7 +44,7 @@ class Provider:
     _op_changes: dict[tuple[str, str], str] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def provide(self, request: Request, kernel: Kernel, folder: Path, observed: Observed) -> tuple[Reply, bool]:
+    def provide(self, request: Request, kernel: Compilation, folder: Path, observed: Observed) -> tuple[Reply, bool]:
         """Also say whether it has compiled. `folder` is empty and private."""
         files = farm.files_to_send(kernel) if self.cache.remote_jobs else None
         results = Results(self.cache, kernel, on_farm=files is not None)
@@ -89,7 +89,7 @@ class Provider:
             # ccache misses a header that only the device reads, and tk would then store its wrong answer.
             return request.run(argv, cwd, {**env, "CCACHE_DISABLE": "1"}, [logs / STDOUT, logs / STDERR])
 
-    def _change_of_op(self, kernel: Kernel, results: Results) -> str:
+    def _change_of_op(self, kernel: Compilation, results: Results) -> str:
         """The cause for a kernel that has no history: scripts name it by a digest of the op's definition."""
         if kernel.subject.noun != "op":
             return FIRST_BUILD
@@ -98,7 +98,7 @@ class Provider:
                 self._op_changes[op] = results.note_op()
             return self._op_changes[op]
 
-    def _compile(self, request: Request, kernel: Kernel, scope: Scope, folder: Path) -> _Compiled:
+    def _compile(self, request: Request, kernel: Compilation, scope: Scope, folder: Path) -> _Compiled:
         result, work = folder / RESULT, folder / "work"
         remove_tree(str(result))
         (result / OUT).mkdir(parents=True)
@@ -111,7 +111,7 @@ class Provider:
         found = Found(record, kernel.keeps_paths or holds_path(result, kernel.checkout))
         return _Compiled(status, found, written=next(filter(kernel.checkout.holds, written), ""))
 
-    def _compile_on_farm(self, kernel: Kernel, files: list[str], folder: Path) -> _Compiled | None:
+    def _compile_on_farm(self, kernel: Compilation, files: list[str], folder: Path) -> _Compiled | None:
         (folder / RESULT / OUT).mkdir(parents=True)
         done = farm.compile_on_farm(self.cache, kernel, files, folder)
         # With __FILE__, say, only a compile on this machine gives what the build would have got.
@@ -127,9 +127,9 @@ class Provider:
             self.tally.warn(f"kernels could not be cached: {getattr(error, 'strerror', error)}")
 
 
-def _why_uncacheable(kernel: Kernel, done: _Compiled, result: Path) -> str:
+def _why_uncacheable(kernel: Compilation, done: _Compiled, result: Path) -> str:
     record = done.found.record
-    if edited := next(filter(None, map(Reads.changed, kernel.reads)), None) or kernel.toolchain.changed():
+    if edited := next(filter(None, map(KeyedFiles.changed, kernel.reads)), None) or kernel.toolchain.changed():
         return f"{os.path.basename(edited)} changed during the compile"
     if record.unstable:
         return record.unstable.rpartition("/")[2]

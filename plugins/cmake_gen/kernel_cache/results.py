@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cmake_gen.kernel_cache.checkout import Checkout, is_in
+from cmake_gen.kernel_cache.checkout import BuildSite, is_in
 from cmake_gen.kernel_cache.direct.call import for_make
 from cmake_gen.kernel_cache.files import digest
-from cmake_gen.kernel_cache.kernel import DEPFILE, OUT, PARAMETERS, RESULT, STDERR, STDOUT, Kernel
+from cmake_gen.kernel_cache.kernel import DEPFILE, OUT, PARAMETERS, RESULT, STDERR, STDOUT, Compilation
 from cmake_gen.kernel_cache.opc.vendors import OPP, PRIVATE_OPP
 from cmake_gen.opp.config import CONFIG
 from cmake_gen.opp.private import BASH_ENV_FILE
@@ -33,7 +33,7 @@ class Found(NamedTuple):
 class Results:
     """Those of one kernel. One that holds the checkout's path is filed under a second key, which holds it too."""
 
-    def __init__(self, cache: ActionCache, kernel: Kernel, *, on_farm: bool) -> None:
+    def __init__(self, cache: ActionCache, kernel: Compilation, *, on_farm: bool) -> None:
         self._cache = cache
         self._kernel = kernel
         self._on_farm = on_farm
@@ -83,7 +83,7 @@ class Results:
         return action, {**kernel.parts, _PATH: digest(kernel.checkout.places)} if holds_path else kernel.parts
 
 
-def mark_paths(result: Path, checkout: Checkout) -> None:
+def mark_paths(result: Path, checkout: BuildSite) -> None:
     """In the texts of a result that was made in `checkout`."""
     for name, place in ((STDOUT, checkout), (STDERR, checkout), (DEPFILE, checkout.escaped(for_make))):
         if (file := result / name).exists() and (text := os.fsdecode(file.read_bytes())):
@@ -92,7 +92,7 @@ def mark_paths(result: Path, checkout: Checkout) -> None:
             file.unlink(missing_ok=True)
 
 
-def printed(result: Path, checkout: Checkout) -> list[bytes]:
+def printed(result: Path, checkout: BuildSite) -> list[bytes]:
     """The compiler's stdout and stderr, as they would read in `checkout`."""
     texts = (os.fsdecode(file.read_bytes()) if file.exists() else "" for file in (result / STDOUT, result / STDERR))
     return [os.fsencode(checkout.unmarked(text)) for text in texts]
@@ -102,7 +102,7 @@ def binaries(result: Path) -> dict[Path, bytes]:
     return {file.relative_to(result): file.read_bytes() for file in (result / OUT).rglob("*") if file.is_file()}
 
 
-def holds_path(result: Path, checkout: Checkout) -> bool:
+def holds_path(result: Path, checkout: BuildSite) -> bool:
     return any(os.fsencode(path) in data for data in binaries(result).values() for path in checkout.places)
 
 
@@ -113,7 +113,7 @@ def _in_words(differences: tuple[str, ...]) -> str:
     return format_list(names) + " changed" * bool(changed)
 
 
-def _scope(kernel: Kernel) -> Scope:
+def _scope(kernel: Compilation) -> Scope:
     """The record leaves out what the key stands for. The tiling library, for one, changes with every host edit."""
     checkout, env = kernel.checkout, kernel.env
     roots = {

@@ -18,8 +18,6 @@ from cmake_gen.kernel_cache.direct.call import SOURCE_SUFFIXES
 BUILD_SCRIPT = "build.sh"
 """The name of a request that a build script makes when it starts, whatever that script is called."""
 COMPILERS = ("asc_opc", "opc")
-REDIRECTED = ("bisheng", "ccec", "ccache")
-"""The programs in whose place the launcher of direct calls starts."""
 
 
 class Reply(NamedTuple):

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from cmake_gen.kernel_cache import launcher
 from cmake_gen.kernel_cache.checkout import git_top
-from cmake_gen.kernel_cache.compiler import Compiler
+from cmake_gen.kernel_cache.compiler import CallHandler
+from cmake_gen.kernel_cache.direct.call import COMPILERS
 from cmake_gen.kernel_cache.provider import Provider
 from cmake_gen.kernel_cache.script_run import ScriptRuns
-from cmake_gen.kernel_cache.server import BUILD_SCRIPT, REDIRECTED, Reply, Request, serve
+from cmake_gen.kernel_cache.server import BUILD_SCRIPT, Reply, Request, serve
 from cmake_gen.kernel_cache.shards import keeping_going
 from cmake_gen.kernel_cache.slots import MEMORY_PER_COMPILE
 from cmake_gen.kernel_cache.tally import Tally
@@ -27,16 +28,15 @@ if TYPE_CHECKING:
 
 
 class Session:
-    def __init__(self, workspace: Workspace, options: Namespace, cache: ActionCache) -> None:
+    def __init__(
+        self, workspace: Workspace, options: Namespace, cache: ActionCache, jobs: int | None, shard: Shard | None
+    ) -> None:
         most = os.environ.get("MAX_JOBS", "")
-        self.jobs = (
-            getattr(options, "jobs", 0) or (int(most) if most.isdecimal() else 0) or default_jobs(MEMORY_PER_COMPILE)
-        )
+        self.jobs = jobs or (int(most) if most.isdecimal() else 0) or default_jobs(MEMORY_PER_COMPILE)
         """How many kernels compile on this machine at once."""
         self.remote_jobs = cache.remote_jobs
         self._folder = cache.scratch
         self._runs = ScriptRuns(workspace, cache)
-        self._say: Callable[[str], object] = print
         state = workspace.cache_dir / "kernels"
         with suppress(OSError):
             state.mkdir(exist_ok=True)
@@ -50,15 +50,17 @@ class Session:
             verify=getattr(options, "verify_cache", False),
         )
         self._chips = workspace.chips
-        self._shard: Shard | None = getattr(options, "shard", None)
+        self._shard = shard
         self._direct = not getattr(options, "opc_only", False)
 
     @staticmethod
     @contextmanager
-    def open(workspace: Workspace, options: Namespace) -> Iterator[Session]:
-        """`options` may hold the flags of `tk wrap`, and `shard`. Checkouts stay locked until it ends."""
+    def open(
+        workspace: Workspace, options: Namespace, jobs: int | None = None, shard: Shard | None = None
+    ) -> Iterator[Session]:
+        """`options` may hold the flags of `tk wrap`. Checkouts stay locked until it ends."""
         with ActionCache.open(workspace, options) as cache:
-            session = Session(workspace, options, cache)
+            session = Session(workspace, options, cache, jobs, shard)
             with closing(session._runs):
                 yield session
 
@@ -80,8 +82,8 @@ class Session:
 
         `say` takes a line of progress at most every `seconds`.
         """
-        self._say, over, start = say, threading.Event(), os.path.realpath(cwd)
-        compiler = Compiler(
+        over, start = threading.Event(), os.path.realpath(cwd)
+        compiler = CallHandler(
             self._provider,
             self._chips,
             start=git_top(start) or start,
@@ -90,7 +92,7 @@ class Session:
             watch=watch,
         )
         compiler.start()
-        progress = threading.Thread(target=self._show_progress, args=(over, seconds), daemon=True)
+        progress = threading.Thread(target=self._show_progress, args=(say, over, seconds), daemon=True)
         progress.start()
         try:
             with serve(self._folder, env, self._runs.script_names, partial(self._answer, compiler, watch)) as changed:
@@ -109,17 +111,19 @@ class Session:
 
     def _redirected(self, env: dict[str, str]) -> dict[str, str]:
         """No launcher on PATH would do for bisheng: builds call it by its full path, and CMake would keep ours."""
+        if not self._direct:
+            return env
         observer = self._provider.cache.observer
-        if self._direct and observer.blind:
+        if observer.blind:
             self.tally.warn(f"tk cannot see or cache direct calls of bisheng and ccec: {observer.blind}")
-        return observer.redirect(env, str(self._folder / launcher.DIRECT), REDIRECTED) if self._direct else env
+        return observer.redirect(env, str(self._folder / launcher.DIRECT), (*COMPILERS, "ccache"))
 
-    def _show_progress(self, over: threading.Event, seconds: float) -> None:
+    def _show_progress(self, say: Callable[[str], object], over: threading.Event, seconds: float) -> None:
         shown = 0
         while not over.wait(seconds):
             if shown != self.tally.done:
                 shown = self.tally.done
-                self._say(self.tally.progress())
+                say(self.tally.progress())
 
-    def _answer(self, compiler: Compiler, watch: Watch | None, request: Request) -> Reply:
+    def _answer(self, compiler: CallHandler, watch: Watch | None, request: Request) -> Reply:
         return self._runs.start(request, watch) if request.name == BUILD_SCRIPT else compiler.answer(request)

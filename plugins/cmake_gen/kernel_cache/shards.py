@@ -12,7 +12,7 @@ from pathlib import Path
 
 from cmake_gen.kernel_cache.files import digest
 from cmake_gen.kernel_cache.launcher import programs
-from cmake_gen.kernel_cache.opc.call import Call
+from cmake_gen.kernel_cache.opc.call import OpcCall
 from cmake_gen.kernel_cache.server import write_script
 from toolkit import Shard
 
@@ -22,7 +22,7 @@ def is_in_share(identity: str, shard: Shard) -> bool:
     return int(digest(identity), 16) % shard.total == shard.number - 1
 
 
-def leave_out(call: Call) -> None:
+def leave_out(call: OpcCall) -> None:
     """An older binary goes, or the scripts would stamp it as up to date."""
     for name in call.binaries:
         for suffix in (".o", ".json"):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from cmake_gen.kernel_cache.kernel import Subject
-from toolkit import format_list, plural
+from toolkit import TkError, format_list, plural
 
 Outcome = Literal["compiled", "cached", "uncached"]
 NO_KERNELS = {"compiled": 0, "cached": 0, "uncached": 0}
@@ -98,6 +98,11 @@ class Tally:
             "ops got a new tiling struct after their kernels were made, so build again": self.stale_structs,
         }
         return "; ".join(f"these {fault}: {_names(names)}" for fault, names in faults.items() if names)
+
+    def check(self) -> None:
+        """Some scripts go on to pack after a kernel has failed."""
+        if error := self.error():
+            raise TkError("\n".join([error, *self.failure_log]))
 
 
 def _names(names: Counter[str] | list[str]) -> str:

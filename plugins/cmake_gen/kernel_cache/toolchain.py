@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from cmake_gen.kernel_cache.files import Reads, digest
+from cmake_gen.kernel_cache.files import KeyedFiles, digest
 from toolkit.sources import HEADER_SUFFIXES, FileFacts
 
 TOOLS = ("asc_opc", "opc", "bisheng", "ccec", "ld.lld")
@@ -42,7 +42,7 @@ def home_of(compiler: str) -> str:
     return next((str(path) for path in folders if (path / "compiler").is_dir() and (path / "opp").is_dir()), "")
 
 
-class Toolchain:
+class CannSnapshot:
     """One CANN, with the programs that a compile may start."""
 
     def __init__(self, home: str, tools: Sequence[str], facts: FileFacts) -> None:
@@ -50,7 +50,7 @@ class Toolchain:
         self.tools = tools
         self.facts = facts
         """It is kept between builds, so that only the first reads all of CANN."""
-        self.reads = Reads(facts)
+        self.reads = KeyedFiles(facts)
         self.outdated: str | None = None
         folders = cann_folders(home) if home else {}
         self.folders = tuple(folders.values())
@@ -64,7 +64,7 @@ class Toolchain:
         """The names that its headers look for on the include path, by their first parts."""
 
     def changed(self) -> str | None:
-        """A file that is no longer as it was read. Later calls then get a new `Toolchain`."""
+        """A file that is no longer as it was read. Later calls then get a new `CannSnapshot`."""
         self.outdated = self.outdated or self.reads.changed()
         return self.outdated
 
@@ -80,22 +80,22 @@ class Toolchain:
         return names
 
 
-class Toolchains:
+class CannSnapshots:
     """Those of one build, whose scripts may source more than one CANN."""
 
     def __init__(self, state: Path) -> None:
         self._state = state
         self._facts: dict[str, FileFacts] = {}
-        self._known: dict[tuple[str, ...], Toolchain] = {}
+        self._known: dict[tuple[str, ...], CannSnapshot] = {}
         self._lock = threading.Lock()
 
-    def get(self, home: str, tools: Sequence[str]) -> Toolchain:
+    def get(self, home: str, tools: Sequence[str]) -> CannSnapshot:
         home, *tools = place = (home and os.path.realpath(home), *dict.fromkeys(map(os.path.realpath, tools)))
         with self._lock:
             if home not in self._facts:
                 self._facts[home] = FileFacts(f"{self._state}/cann-{digest(home)}")
             if place not in self._known or self._known[place].outdated:
-                self._known[place] = Toolchain(home, tools, self._facts[home])
+                self._known[place] = CannSnapshot(home, tools, self._facts[home])
             return self._known[place]
 
     def save(self) -> None:

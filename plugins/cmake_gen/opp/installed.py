@@ -7,7 +7,6 @@ import os
 import shlex
 import shutil
 import stat
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 from cmake_gen.opp.config import CONFIG, read_config, write_config
 from cmake_gen.opp.vendor import SET_ENV, relocate
-from toolkit import OutputFolder, TkError, format_list, read_text
+from toolkit import OutputFolder, TkError, format_list, read_text, remove_tree
 
 
 class Contents(NamedTuple):
@@ -87,15 +86,18 @@ class InstalledVendors:
         self._record.note(str(self.folder / vendor))
 
     def put(self, source: Path, contents: Contents) -> None:
-        target = self.folder / source.name
-        with tempfile.TemporaryDirectory(prefix=".tk-", dir=self.folder) as temp:
-            copy = shutil.copytree(source, Path(temp, "vendor"), symlinks=True)
-            relocate(copy, shlex.quote(str(source)), shlex.quote(str(target)))
-            for path in (copy, *copy.rglob("*")):
+        target, draft = self.folder / source.name, self.folder / ".tk-draft"
+        remove_tree(str(draft))  # A killed install leaves it.
+        try:
+            shutil.copytree(source, draft, symlinks=True)
+            relocate(draft, shlex.quote(str(source)), shlex.quote(str(target)))
+            for path in (draft, *draft.rglob("*")):
                 _let_all_read(path)
             self._record.owners[str(target)] = [contents.chip, list(contents.ops), contents.whole]
-            self._record.clear(str(target), _files(copy))
-            copy.rename(target)
+            self._record.clear(str(target), _files(draft))
+            draft.rename(target)
+        finally:
+            remove_tree(str(draft))
         self._record.note(str(target))
 
     def remove(self, vendor: str) -> None:

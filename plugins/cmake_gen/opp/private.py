@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -15,20 +14,15 @@ BASH_ENV_FILE = "/.tk-cann.env"
 """How the path ends of the file that private.sh makes every bash read."""
 
 
-def with_private_opp(argv: Sequence[str]) -> tuple[str, ...]:
-    """An action's command, run with an OPP that has all of CANN's but its vendors. It needs only bash."""
-    return script_with_private_opp('exec "$@"', "private_opp", *argv)
-
-
-def script_with_private_opp(script: str, name: str, *arguments: str) -> tuple[str, ...]:
-    """The same for the text of a bash script, which then needs no second shell."""
+def with_private_opp(script: str, name: str, *arguments: str) -> tuple[str, ...]:
+    """The command that runs the text of a bash script with an OPP that has all of CANN's but its vendors."""
     return ("bash", "-c", packaged_text("opp/private.sh") + script, name, *arguments)
 
 
 @cache
 def private_copy(opp: str, folder: Path) -> str:
     """Make one in `folder`, for a command that tk does not start itself."""
-    argv = script_with_private_opp('printf %s "$ASCEND_OPP_PATH"', "private_opp")
+    argv = with_private_opp('printf %s "$ASCEND_OPP_PATH"', "private_opp")
     env = {"PATH": os.environ.get("PATH", os.defpath), "ASCEND_OPP_PATH": opp}
     done = subprocess.run(argv, cwd=folder, env=env, capture_output=True)
     if done.returncode:

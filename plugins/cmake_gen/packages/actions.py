@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING
 
 from cmake_gen.kernel_cache import toolchain
 from cmake_gen.opp.vendor import SET_ENV
-from cmake_gen.packages.flags import Flags
+from cmake_gen.packages.flags import PackageRequest
 from cmake_gen.packages.job import PACKAGE, PackageJob
 from cmake_gen.packages.result import inspect
 from cmake_gen.run_sh import cann
 from toolkit import Action, Scope, TkError
 
 if TYPE_CHECKING:
-    from cmake_gen.packages.spec import Package
+    from cmake_gen.packages.spec import PackageSpec
     from toolkit import Build
 
 _TOOLS = ("cmake", "make", "ninja", "gcc", "g++", "op_build", *toolchain.TOOLS)
 _KEYED = (*cann.COMPILER_VARIABLES, "BASH_ENV", "USE_NINJA")
 
 
-def package_actions(build: Build, package: Package) -> Iterator[Action]:
-    workspace, flags, job = build.workspace, Flags.of(build.options), PackageJob(build, package)
+def package_actions(build: Build, package: PackageSpec) -> Iterator[Action]:
+    workspace, flags, job = build.workspace, PackageRequest.of(build.options), PackageJob(build, package)
     if not (cann.is_sourced(workspace) or flags.dry_run):
         raise TkError(f"this shell has no CANN: $ASCEND_HOME_PATH names no folder; {cann.ADVICE}")
     settings = repr((package.soc, package.makes, package.vendor, package.presets))

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from cmake_gen.packages.flags import Flags
+from cmake_gen.packages.flags import PackageRequest
 from cmake_gen.run_sh.layout import LAYOUTS
-from cmake_gen.settings import Settings
+from cmake_gen.settings import OpBuildSettings
 from toolkit import TkError, format_list, plural
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Packages:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._enabled = workspace.settings(Settings).package.enabled
+        self._enabled = workspace.settings(OpBuildSettings).package.enabled
 
     @cached_property
     def repository(self) -> Repository | None:
@@ -107,7 +107,7 @@ class Packages:
             yield from plan_projects(build, self.projects)
         elif self.refusal and not build.selection.targets and any(op.directory for op in build.selection.ops):
             raise TkError(self.refusal)
-        elif (flags := Flags.of(build.options)).kinds or flags.shard or flags.arguments:
+        elif (flags := PackageRequest.of(build.options)).kinds or flags.shard or flags.arguments:
             given = "--package" if flags.kinds else "--shard" if flags.shard else "what follows `--`"
             raise TkError(f"{given} is for a build.sh that makes packages, and this workspace has none; leave it out")
 

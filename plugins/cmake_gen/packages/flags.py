@@ -19,7 +19,7 @@ _OF_BUILD_SH = {
 }
 
 
-class Flags(NamedTuple):
+class PackageRequest(NamedTuple):
     """Other commands that build, such as `tk install`, have none of them."""
 
     kinds: Sequence[str]
@@ -29,10 +29,12 @@ class Flags(NamedTuple):
     dry_run: bool
 
     @staticmethod
-    def of(options: Namespace) -> Flags:
+    def of(options: Namespace) -> PackageRequest:
         given = vars(options)
         kinds = dict.fromkeys(name.lower() for names in given.get("package") or () for name in split_list(names))
-        return Flags(list(kinds), given.get("kernel_shard"), given.get("passed_on", ()), given.get("dry_run", False))
+        return PackageRequest(
+            list(kinds), given.get("kernel_shard"), given.get("passed_on", ()), given.get("dry_run", False)
+        )
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -6,16 +6,15 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cmake_gen.opp.private import with_private_opp
 from cmake_gen.opp.vendor import ops_with_kernels
 from cmake_gen.packages import presets
-from cmake_gen.packages.flags import Flags
+from cmake_gen.packages.flags import PackageRequest
 from cmake_gen.packages.installer import Unpacked, may_hold
-from cmake_gen.packages.spec import BUILD_OUT, INSTALLED, RUN_FILE, Package
+from cmake_gen.packages.spec import BUILD_OUT, INSTALLED, RUN_FILE, PackageSpec
 from toolkit import TkError, format_list, read_text
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ _PACKAGES = (RUN_FILE, "*.rpm", "*.deb", "*.tar.gz")
 class PackageJob:
     """What tk does around one run of build.sh."""
 
-    def __init__(self, build: Build, package: Package) -> None:
+    def __init__(self, build: Build, package: PackageSpec) -> None:
         self._build = build
         self.package = package
         self.tally: Tally | None = None
@@ -45,7 +44,7 @@ class PackageJob:
         self._unpacked: Unpacked | None = None
 
     def command(self, *flags: str) -> tuple[str, ...]:
-        return with_private_opp(("bash", self.package.script, *flags, *self.package.arguments))
+        return with_private_opp('exec bash "$@"', "private_opp", self.package.script, *flags, *self.package.arguments)
 
     def make_package(self, launch: Launch) -> int:
         package, out = self.package, launch.out / PACKAGE
@@ -82,16 +81,16 @@ class PackageJob:
         self.folder = launch.cwd
         if self.package.presets:
             presets.edit(launch.cwd / presets.FILE, self.package.presets)
-        options = copy(self._build.options)
-        options.jobs, options.shard = self._build.jobs, Flags.of(options).shard
-        with Session.open(self._build.workspace, options) as session:
+        build = self._build
+        with Session.open(
+            build.workspace, build.options, build.jobs, PackageRequest.of(build.options).shard
+        ) as session:
             self.tally, self._before = session.tally, self._files()
             jobs = [] if self.package.presets else [f"-j{max(session.jobs, session.remote_jobs)}"]
             yield session.run(launch, self.command(*jobs)), session.tally
 
     def _check(self, status: int, tally: Tally) -> None:
-        if error := tally.error():  # Some scripts go on to pack after a kernel has failed.
-            raise TkError("\n".join([error, *tally.failure_log]))
+        tally.check()
         if status:
             raise TkError(f"{self.package.script} exited with status {status}")
 

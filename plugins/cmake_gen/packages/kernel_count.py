@@ -38,7 +38,7 @@ def count_kernels(repository: Repository, ops: Sequence[OpFolder], chip: Chip, s
         kernels = sum(text.count('"bin_filename"') for text in own(f"op_host/config/{soc}/*_binary.json"))
         if not kernels and has_kernel(repository, op, chip):
             kernels = max(1, sum(map(defined_kernels, own("op_host/*_def.cpp") or own("op_host/*.cpp"))))
-        total += kernels * count_modes(op.types, own, table)
+        total += kernels * len(impl_modes(op.types, own, table))
     return total
 
 
@@ -54,9 +54,9 @@ def defined_kernels(definition: str) -> int:
     return min(math.prod(factors), _MOST)
 
 
-def count_modes(types: Iterable[str], own: Callable[[str], list[str]], table: str) -> int:
+def impl_modes(types: Iterable[str], own: Callable[[str], list[str]], table: str) -> list[str]:
     """Each kernel is compiled once for each `--impl_mode`. `own` reads the op's files, and `table` is IMPL_MODES."""
     cmake = "".join(text for folder in ("", "op_kernel/", "op_host/") for text in own(f"{folder}CMakeLists.txt"))
     lists = re.findall(r'\bIMPL_MODE\s+"?([\w,]+)', cmake)
     lists += [modes for name in types for modes in re.findall(rf"^{name}=([\w,]+)", table, re.MULTILINE)]
-    return max((modes.removesuffix(",optional").count(",") + 1 for modes in lists), default=1)
+    return max((modes.removesuffix(",optional").split(",") for modes in lists), key=len, default=["high_performance"])

@@ -14,8 +14,6 @@ FILE = "CMakePresets.json"
 SOCS, VENDOR, CANN = "ASCEND_COMPUTE_UNIT", "vendor_name", "ASCEND_CANN_PACKAGE_PATH"
 BINARY, LIBRARY = "ENABLE_BINARY_PACKAGE", "ASCEND_PACK_SHARED_LIBRARY"
 
-_FALSE = ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
-
 Preset = dict[str, Any]
 
 
@@ -41,10 +39,6 @@ def values(path: str, read: Callable[[str], str]) -> dict[str, str]:
         raise _not_presets(path)
     given = {name: value.get("value") if isinstance(value, dict) else value for name, value in variables.items()}
     return {name: str(value) for name, value in given.items() if value is not None}
-
-
-def is_true(value: str) -> bool:
-    return value.upper() not in _FALSE
 
 
 def edit(path: Path, changes: Mapping[str, str]) -> None:

@@ -16,10 +16,11 @@ from cmake_gen.opp.vendor import vendors_folder
 from cmake_gen.package_settings import CUSTOM, check_vendor
 from cmake_gen.packages import presets
 from cmake_gen.packages.actions import package_actions
-from cmake_gen.packages.flags import Flags
-from cmake_gen.packages.spec import INSTALLED, RUN_FILE, Package, Sources
+from cmake_gen.packages.flags import PackageRequest
+from cmake_gen.packages.spec import INSTALLED, RUN_FILE, PackageInputs, PackageSpec
 from toolkit import Op, Pool, TkError, Workspace, cmake_calls, default_jobs, format_list, located, log, split_list
 from toolkit.repo import THIRD_PARTY, OpFolder, RepositoryKind, SourceTree, read_op
+from toolkit.sources.cmake import is_true
 
 if TYPE_CHECKING:
     from toolkit import Action, Build, Chip
@@ -50,7 +51,7 @@ class MsopgenProject:
     @property
     def has_binaries(self) -> bool:
         """If not, its package holds the kernels' sources, which CANN compiles at run time."""
-        return presets.is_true(self._presets.get(presets.BINARY, "ON"))
+        return is_true(self._presets.get(presets.BINARY, "ON"))
 
     @property
     def is_library(self) -> bool:
@@ -59,7 +60,7 @@ class MsopgenProject:
         calls = cmake_calls(files.read_text(path, errors="replace") if files.exists(path) else "")
         types = {word.upper() for name, words, _ in calls if name == "npu_op_package" for word in words}
         by_cmake = "RUN" not in types and not types.isdisjoint({"SHARED", "STATIC"})
-        return by_cmake or presets.is_true(self._presets.get(presets.LIBRARY, ""))
+        return by_cmake or is_true(self._presets.get(presets.LIBRARY, ""))
 
     def presets_for(self, chip: Chip, vendor: str) -> dict[str, str]:
         """The presets name the CANN of whoever made the project, and the kernel compiler is this shell's."""
@@ -139,7 +140,7 @@ def affected(projects: Sequence[MsopgenProject], changed: Sequence[str]) -> dict
 
 
 def plan_projects(build: Build, projects: Sequence[MsopgenProject]) -> Iterator[Action]:
-    if kinds := set(Flags.of(build.options).kinds) - {CUSTOM}:
+    if kinds := set(PackageRequest.of(build.options).kinds) - {CUSTOM}:
         raise TkError(f"--package {min(kinds)}: a msopgen project makes the one package that its presets choose")
     asked = {op.directory for op in build.selection.ops}
     chosen = [project for project in projects if project.folder in asked]
@@ -173,11 +174,11 @@ def _distinct_vendors(projects: Sequence[MsopgenProject]) -> dict[MsopgenProject
     return vendors
 
 
-def _package(build: Build, project: MsopgenProject, chip: Chip, vendor: str) -> Package:
-    workspace, arguments = build.workspace, Flags.of(build.options).arguments
+def _package(build: Build, project: MsopgenProject, chip: Chip, vendor: str) -> PackageSpec:
+    workspace, arguments = build.workspace, PackageRequest.of(build.options).arguments
     names = [project.name] if project.folder else []
     installable = not (arguments or project.is_library)
-    return Package(
+    return PackageSpec(
         name=f"{project.name} ({chip.name})",
         labels={"op": project.name},
         chip=chip,
@@ -186,7 +187,7 @@ def _package(build: Build, project: MsopgenProject, chip: Chip, vendor: str) -> 
         script=project.kind.script,
         arguments=arguments,
         presets=project.presets_for(chip, vendor),
-        sources=Sources(project.inputs),
+        sources=PackageInputs(project.inputs),
         pool=Pool("msopgen", build.jobs or max(2, default_jobs() // _CORES_PER_BUILD)),
         makes=INSTALLED if project.is_library else RUN_FILE,
         vendor="" if project.is_library else vendor,

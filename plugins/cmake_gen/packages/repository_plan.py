@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 from cmake_gen.package_settings import CUSTOM, PackageKind, PackageSettings, check_arguments
 from cmake_gen.packages.actions import package_actions
-from cmake_gen.packages.flags import Flags
+from cmake_gen.packages.flags import PackageRequest
 from cmake_gen.packages.kernel_count import count_kernels, has_kernel
 from cmake_gen.packages.op_choice import Choice, choose
-from cmake_gen.packages.spec import BUILD_OUT, Package, Sources
-from cmake_gen.settings import Settings
+from cmake_gen.packages.spec import BUILD_OUT, PackageInputs, PackageSpec
+from cmake_gen.settings import OpBuildSettings
 from toolkit import Pool, TkError, did_you_mean, log, plural
 from toolkit.repo import THIRD_PARTY, SourceTree, ThirdParty
 
@@ -53,7 +53,7 @@ def vendor_of(repository: Repository, name: str = "") -> str:
 
 
 def _settings(repository: Repository) -> PackageSettings:
-    return repository.workspace.settings(Settings, repository.kind.plugins.get("cmake_gen")).package
+    return repository.workspace.settings(OpBuildSettings, repository.kind.plugins.get("cmake_gen")).package
 
 
 class _Planner:
@@ -64,7 +64,7 @@ class _Planner:
         self._sources = cache(partial(_sources, repository))
         self._any_op = {op.tree: (op,) for op in repository.ops}
         """The packages of one tree have the same sources."""
-        self.flags = Flags.of(build.options)
+        self.flags = PackageRequest.of(build.options)
         check_arguments(self.flags.arguments)
 
     def kind(self, name: str) -> PackageKind:
@@ -78,7 +78,7 @@ class _Planner:
             raise TkError(f"--package {name} holds every op, so name none; to build only some, use --package {CUSTOM}")
         return kinds[name]
 
-    def packages(self, choice: Choice, name: str, kind: PackageKind) -> Iterator[Package]:
+    def packages(self, choice: Choice, name: str, kind: PackageKind) -> Iterator[PackageSpec]:
         chip, dist = choice.chip, str(self._build.workspace.dist_dir)
         dist, title = (dist, "package") if name == CUSTOM else (f"{dist}/{name}", f"{name} package")
         plan = partial(self._package, name, kind, chip)
@@ -100,7 +100,7 @@ class _Planner:
 
     def _package(
         self, name: str, kind: PackageKind, chip: Chip, ops: list[OpFolder], title: str, dist: str, *, named: bool
-    ) -> Package:
+    ) -> PackageSpec:
         repository, tree, soc = self._repository, ops[0].tree, self._soc(chip)
         names, further = sorted({op.name for op in ops}), self._further_arguments(kind)
         vendor_name = "" if kind.built_in else names[0] if kind.each_op else self._settings.vendor
@@ -120,7 +120,7 @@ class _Planner:
                 log.info(f"{title} ({chip.name}) may compile up to {plural(count, 'kernel')}, less those in the cache")
         install = shlex.join(["tk", "install", *(names if named else ()), "--chip", chip.name])
         dest = f"{dist}/packages/{chip.name}"
-        return Package(
+        return PackageSpec(
             name=f"{title} ({chip.name})",
             labels=labels,
             chip=chip,
@@ -166,7 +166,7 @@ class _Planner:
         return {"CPATH": ":".join(paths)} if workspace.files.exists(catlass) else {}
 
 
-def _sources(repository: Repository, ops: Sequence[OpFolder], arguments: Sequence[str]) -> Sources:
+def _sources(repository: Repository, ops: Sequence[OpFolder], arguments: Sequence[str]) -> PackageInputs:
     kind, third_party = repository.kind, ThirdParty(repository, arguments)
 
     def changes() -> list[str]:
@@ -175,4 +175,4 @@ def _sources(repository: Repository, ops: Sequence[OpFolder], arguments: Sequenc
         return sorted(third_party.changes(files) | added)
 
     filled = (repository.prefix + name for name in (kind.build_dir, BUILD_OUT, kind.own_cache) if name)
-    return Sources(repository.package_inputs(ops), third_party.key, (*filled, *third_party.folders), changes)
+    return PackageInputs(repository.package_inputs(ops), third_party.key, (*filled, *third_party.folders), changes)

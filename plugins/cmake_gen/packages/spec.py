@@ -15,7 +15,7 @@ INSTALLED = "install_manifest.txt"
 """CMake's list of the files that it has installed."""
 
 
-class Sources(NamedTuple):
+class PackageInputs(NamedTuple):
     """What a package's key holds. tk observes all else that its build reads."""
 
     inputs: Sequence[str]
@@ -28,7 +28,7 @@ class Sources(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Package:
+class PackageSpec:
     name: str
     labels: Mapping[str, str]
     chip: Chip
@@ -42,7 +42,7 @@ class Package:
     env: Mapping[str, str] = field(default_factory=dict)
     presets: Mapping[str, str] = field(default_factory=dict)
     """For a msopgen project, which is built in a sandbox: the values to set in its CMakePresets.json."""
-    sources: Sources
+    sources: PackageInputs
     pool: Pool
 
     makes: str = RUN_FILE

@@ -22,8 +22,8 @@ _MEMORY_PER_COMPILER = 2 << 30
 _INCLUDE_FLAGS = ("-I", "-isystem")
 
 
-class Compiler:
-    """Use it as `workspace.shared(Compiler)`."""
+class AdapterCompiler:
+    """Use it as `workspace.shared(AdapterCompiler)`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

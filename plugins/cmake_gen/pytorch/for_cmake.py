@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from cmake_gen.pytorch.compiling import Compiler, split_includes
+from cmake_gen.pytorch.compiling import AdapterCompiler, split_includes
 from cmake_gen.run_sh.targets import AscendAdapter, adapter_sources
 from toolkit import Action, TkError, log, parse_json, plural
 
@@ -36,7 +36,7 @@ def plan_objects(build: Build, database: str) -> Iterator[Action]:
             left += 1
             continue
         name, labels = f"compile {output}", {"target": sources[source].address}
-        yield workspace.shared(Compiler).compile(
+        yield workspace.shared(AdapterCompiler).compile(
             build.jobs, name, labels, command, source, f"{objects}/compiled/{output}"
         )
         needs.append((name, f"objects/{output}"))

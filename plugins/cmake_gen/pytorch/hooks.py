@@ -33,13 +33,13 @@ def tk_build_torch(build: Build, target: Target, chip: Chip | None) -> Iterator[
 
 @hookimpl(specname="tk_build_ops")
 def tk_build_adapters(build: Build) -> Iterator[Action]:
-    from cmake_gen.settings import Settings
+    from cmake_gen.settings import OpBuildSettings
 
     if build.changed is not None:
         from cmake_gen.pytorch.package import plan_changed
 
         plan_changed(build)
-    if database := build.workspace.settings(Settings).compile_commands:
+    if database := build.workspace.settings(OpBuildSettings).compile_commands:
         from cmake_gen.pytorch.for_cmake import plan_objects
 
         yield from plan_objects(build, database)
@@ -49,9 +49,9 @@ def tk_build_adapters(build: Build) -> Iterator[Action]:
 def tk_test(request: TestRequest) -> TestPlan | None:
     if not (targets := [target for target in request.workspace.targets if target.type_name == "ascend_tests"]):
         return None
-    from cmake_gen.pytorch.op_tests import OpTests
+    from cmake_gen.pytorch.op_tests import OpTestPlanner
 
-    return OpTests(request).plan(targets)
+    return OpTestPlanner(request).plan(targets)
 
 
 @hookimpl

@@ -6,7 +6,7 @@ import subprocess
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cmake_gen.settings import Settings
+from cmake_gen.settings import OpBuildSettings
 from toolkit import TkError, load_state, save_state
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class Torch:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        chosen, pythonpath = workspace.settings(Settings).python, workspace.getenv("PYTHONPATH") or ""
+        chosen, pythonpath = workspace.settings(OpBuildSettings).python, workspace.getenv("PYTHONPATH") or ""
         try:
             self.python = workspace.toolchain.python(chosen, (*_MODULES, "pytest"), pythonpath)
         except TkError as error:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from cmake_gen.pytorch.adapter import Adapters
-from cmake_gen.pytorch.compiling import OBJECT, Compiler
+from cmake_gen.pytorch.compiling import OBJECT, AdapterCompiler
 from cmake_gen.pytorch.installed import Torch
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendAdapter, AscendPackage, adapter_sources
@@ -33,7 +33,7 @@ def link_name(package: AscendPackage, chip: str) -> str:
 def plan_library(build: Build, package: AscendPackage, chip: Chip) -> Iterator[Action]:
     """The last action writes `<library>.so`. It is the same for every chip that the library serves."""
     workspace, library = build.workspace, package.library(chip.name)
-    compiler, adapters = workspace.shared(Compiler), workspace.shared(Adapters)
+    compiler, adapters = workspace.shared(AdapterCompiler), workspace.shared(Adapters)
     served = {name for name in package.chips if package.library(name) == library}
     below = (target for target in workspace.targets.closure([package]) if isinstance(target, AscendAdapter))
     sources = adapter_sources(workspace, (a for a in below if not a.chips or not served.isdisjoint(a.chips)))
@@ -57,7 +57,7 @@ def plan_folder_library(request: TestRequest, library: FolderLibrary, chip: Chip
     for source in library.sources:
         objects[source] = name = f"compile {source} ({chip.name}, {way})"
         labels = {"target": posixpath.dirname(source), "chip": chip.name}
-        yield workspace.shared(Compiler).compile(request.options.jobs, name, labels, command, source, None)
+        yield workspace.shared(AdapterCompiler).compile(request.options.jobs, name, labels, command, source, None)
     labels = {"target": library.place, "chip": chip.name}
     yield _link(workspace, f"link {library.place} ({chip.name})", labels, library.file, objects, None)
 
@@ -79,7 +79,7 @@ def _link(
     """`objects` has the name of the action that compiles each source."""
     needs = tuple((action, f"objects/{source}") for source, action in objects.items())
     linker = (*workspace.shared(_driver_command), "-shared", *_words(workspace, "LDFLAGS"), f"-Wl,-soname,{file}")
-    return workspace.shared(Compiler).action(
+    return workspace.shared(AdapterCompiler).action(
         Action(
             name=name,
             labels={**labels, "kind": "link"},

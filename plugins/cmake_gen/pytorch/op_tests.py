@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from toolkit import Action, Chip, Result, Target, TestRequest
 
 
-class OpTests:
+class OpTestPlanner:
     def __init__(self, request: TestRequest) -> None:
         self._request = request
         self._workspace = request.workspace

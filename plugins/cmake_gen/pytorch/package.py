@@ -43,6 +43,8 @@ def plan_package(build: Build, package: Target, chip: Chip) -> Iterator[Action]:
     if reason := workspace.shared(Torch).missing():
         if build.specs and package in build.selection.targets:
             raise package.error(reason)
+        if workspace.files.exists(old := f"{workspace.dist_dir}/python/{chip.name}/{package.name}"):
+            raise package.error(f"{reason}; or run `tk clean`, since {old} would keep its old ops")
         if package.address not in planned:
             log.warning(f"leaving out {package.address}: {reason}")
         planned.add(package.address)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cmake_gen.opp.private import script_with_private_opp
+from cmake_gen.opp.private import with_private_opp
 from cmake_gen.packaged import packaged_text
 from cmake_gen.pytorch.folder_libraries import FolderLibraries
 from cmake_gen.pytorch.installed import Torch
@@ -131,7 +131,7 @@ def _staged(
     argv, hidden = ("bash", "-c", *script), {}
     if isinstance(target, AscendTests):  # If tk has missed one of its ops, no installed copy may stand in.
         argv, hidden = (
-            script_with_private_opp(*script),
+            with_private_opp(*script),
             {"TK_OWN_VENDORS": ",".join(op.vendor_name for op in project.ops)},
         )
     return replace(

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
 from dataclasses import replace
 from typing import TYPE_CHECKING
-
-from toolkit import TkError
 
 if TYPE_CHECKING:
     from cmake_gen.kernel_cache.tally import Tally
@@ -21,13 +18,10 @@ class OpJob:
     def supervise(self, launch: Launch) -> int:
         from cmake_gen.kernel_cache.session import Session
 
-        options = Namespace(**{"force": False, "verify_cache": False, **vars(self._build.options)})
-        options.jobs = options.shard = None  # Here `-j` counts ops, and `tk test --shard` divides tests.
-        with Session.open(self._build.workspace, options) as session:
-            self._tally = tally = session.tally
+        with Session.open(self._build.workspace, self._build.options) as session:  # Not its `-j`, which counts ops.
+            self._tally = session.tally
             status = session.run(launch)
-        if error := tally.error():  # The template's build.sh goes on to pack after a kernel has failed.
-            raise TkError("\n".join([error, *tally.failure_log]))
+        session.tally.check()
         return status
 
     def inspect(self, result: Result) -> Result:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cmake_gen.opp.private import script_with_private_opp
+from cmake_gen.opp.private import with_private_opp
 from cmake_gen.opp.vendor import SET_ENV, vendors_folder
 from cmake_gen.packaged import packaged_text
 from cmake_gen.run_sh import cann
@@ -42,9 +42,10 @@ def plan_op(build: Build, op: Target, chip: Chip) -> Iterator[Action]:
         chip,
         name=action_name(op, chip),
         labels={"op": op.name, "chip": chip.name},
-        argv=script_with_private_opp(packaged_text("run_sh/scripts/build_op.sh"), "build_op", *arguments),
+        argv=with_private_opp(packaged_text("run_sh/scripts/build_op.sh"), "build_op", *arguments),
         supervise=job.supervise if workspace.shared(cann.may_compile) else None,
         inspect=job.inspect,
+        cacheable=not getattr(build.options, "verify_cache", False),
         env=workspace.variables((*cann.VARIABLES, *op.env)),
         unkeyed_env=workspace.shared(cann.unkeyed_env),
         tools=cann.TOOLS,

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 from cmake_gen.run_sh.layout import LAYOUTS, Layout
 from cmake_gen.run_sh.op_files import OpFiles
 from cmake_gen.run_sh.targets import AscendOp
-from cmake_gen.settings import Settings
+from cmake_gen.settings import OpBuildSettings
 from toolkit import TkError, default_jobs, did_you_mean, located, log
+from toolkit.sources.cmake import is_true
 
 if TYPE_CHECKING:
     from toolkit import Chip, Target, Workspace
@@ -26,13 +27,12 @@ _MEMORY_PER_BUILD = 16 << 30
 _JOBS_VARIABLE = "RECSDK_OP_PARALLEL_JOBS"
 _SECTION = "pants.toml: [tk.plugins.cmake_gen]"
 _SERIAL_VARIABLE = "RECSDK_ASCEND_SERIAL_BUILD"
-_CMAKE_FALSE = ("0", "off", "no", "false", "n")
 
 
 class Project:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.settings = workspace.settings(Settings)
+        self.settings = workspace.settings(OpBuildSettings)
 
     @cached_property
     def layout_name(self) -> str:
@@ -140,7 +140,7 @@ class Project:
     def ops_at_once(self, jobs: int | None) -> int:
         """How many scripts may run together; `jobs` is the user's `-j`."""
         serial = self.workspace.getenv(_SERIAL_VARIABLE)
-        if serial.strip().lower() not in _CMAKE_FALSE if serial else self.settings.serial:
+        if is_true(serial) if serial else self.settings.serial:
             return 1
         return jobs or self._default_ops_at_once
 

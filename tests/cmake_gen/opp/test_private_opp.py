@@ -25,7 +25,7 @@ def cann(repo):
 
 
 def run(repo, script):
-    return repo.run(*with_private_opp(["bash", "-euc", script])).stdout.split()
+    return repo.run(*with_private_opp('exec "$@"', "test", "bash", "-euc", script)).stdout.split()
 
 
 def test_it_has_all_that_cann_has_but_the_vendors(repo, cann):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from cmake_gen.kernel_cache.kernel import Uncacheable
 
+COMPILERS = ("bisheng", "ccec")
 SOURCE_SUFFIXES = (".asc", ".cce", ".aicpu", ".cpp", ".cc", ".cxx", ".c")
 
 _NAMES_OUTPUT = re.compile(r"(-o(?!bj|pt|rder)|--output=?|-MF|-MT|-MQ)(.*)", re.DOTALL)
@@ -31,7 +32,7 @@ _CMAKE_TEST = re.compile(r"/CMakeFiles/(CMakeTmp|CMakeScratch|[\d.]+/CompilerId\
 
 
 @dataclass
-class Call:
+class DirectCall:
     cwd: str
     words: list[str] = field(default_factory=list)
     """The arguments, less those that name the output, the depfile and its targets."""
@@ -73,8 +74,8 @@ class Call:
                 raise Uncacheable("its output is no plain file that -o names")
 
 
-def parse_call(arguments: Sequence[str], cwd: str) -> Call:
-    call, rest, language = Call(cwd), iter(arguments), ""
+def parse_call(arguments: Sequence[str], cwd: str) -> DirectCall:
+    call, rest, language = DirectCall(cwd), iter(arguments), ""
     for word in rest:
         if match := _NAMES_OUTPUT.fullmatch(word):
             value = match[2] or next(rest, "")

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from cmake_gen.kernel_cache.checkout import Checkout, folders_with, git_top, is_in
-from cmake_gen.kernel_cache.direct.call import Call, for_make
-from cmake_gen.kernel_cache.files import Reads, digest
+from cmake_gen.kernel_cache.checkout import BuildSite, folders_with, git_top, is_in
+from cmake_gen.kernel_cache.direct.call import DirectCall, for_make
+from cmake_gen.kernel_cache.files import KeyedFiles, digest
 from cmake_gen.kernel_cache.includes import find_sources, path_options, variable_folders
-from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, DEPFILE, OUT, Kernel, Subject, put_file
+from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, DEPFILE, OUT, Compilation, Subject, put_file
 from cmake_gen.kernel_cache.launcher import programs
-from cmake_gen.kernel_cache.toolchain import Toolchains, home_of
+from cmake_gen.kernel_cache.toolchain import CannSnapshots, home_of
 from cmake_gen.kernel_cache.variables import VARIABLES_OF_BISHENG
 from toolkit import Cann
 
@@ -24,8 +24,8 @@ _TARGET = "@TK_TARGET@"
 
 
 @dataclass(frozen=True, kw_only=True)
-class DirectKernel(Kernel):
-    call: Call
+class DirectKernel(Compilation):
+    call: DirectCall
     named_files: list[str]
     """Objects, libraries and the like, from outside CANN."""
 
@@ -67,7 +67,7 @@ class DirectKernel(Kernel):
 
 
 def understand(
-    compiler: str, call: Call, env: Mapping[str, str], start: str, toolchains: Toolchains, reads: Reads
+    compiler: str, call: DirectCall, env: Mapping[str, str], start: str, toolchains: CannSnapshots, reads: KeyedFiles
 ) -> DirectKernel:
     """`start` is the checkout in which the command was started."""
     call.check()
@@ -80,7 +80,7 @@ def understand(
     folders = list(map(call.absolute, (*named, *variable_folders(env))))
     forced = [os.path.join(folder, name) for name in forced for folder in (call.cwd, *folders)]
     sources = find_sources([*entries, *forced], folders, checkout, toolchain, reads, _is_followed)
-    installed = Reads(toolchain.facts)
+    installed = KeyedFiles(toolchain.facts)
     files = {
         path: (reads if checkout.holds(path) else installed).digest(path) for path in _named_files(call, env, reads)
     }
@@ -110,11 +110,11 @@ def understand(
     )
 
 
-def subject(call: Call) -> Subject:
+def subject(call: DirectCall) -> Subject:
     return Subject("source", os.path.basename(call.sources[0] if call.sources else call.output))
 
 
-def _identity(call: Call, checkout: Checkout) -> str:
+def _identity(call: DirectCall, checkout: BuildSite) -> str:
     """CMake repeats a source's whole path inside that of its object."""
     text = " ".join(os.path.realpath(call.absolute(path)) for path in (call.sources[0], call.output))
     for path in checkout.places:
@@ -127,14 +127,14 @@ def _is_followed(path: str) -> bool:
     return not _INSTALLED.search(path)
 
 
-def _checkout(start: str, cwd: str, source: str) -> Checkout:
+def _checkout(start: str, cwd: str, source: str) -> BuildSite:
     source = os.path.realpath(source)
     root = start if is_in(source, start) or is_in(cwd, start) else git_top(os.path.dirname(source)) or start
     builds = [folder for folder in folders_with("CMakeCache.txt", cwd) if not is_in(root, folder)]
-    return Checkout(root, builds[-1] if builds else root)
+    return BuildSite(root, builds[-1] if builds else root)
 
 
-def _named_files(call: Call, env: Mapping[str, str], reads: Reads) -> Iterator[str]:
+def _named_files(call: DirectCall, env: Mapping[str, str], reads: KeyedFiles) -> Iterator[str]:
     """Each library that -l may mean, and whatever else a word names: an object, say, or a linker script."""
     # Not a macro's value: catlass defines one as the name of the program that it then links in the same folder.
     words = [word for flag, word in pairwise(["", *call.words]) if flag != "-D" and not word.startswith("-D")]

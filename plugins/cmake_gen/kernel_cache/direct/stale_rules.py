@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmake_gen.kernel_cache.direct.kernel import DirectKernel
-from cmake_gen.kernel_cache.files import Reads, digest
-from cmake_gen.kernel_cache.toolchain import Toolchains
+from cmake_gen.kernel_cache.files import KeyedFiles, digest
+from cmake_gen.kernel_cache.toolchain import CannSnapshots
 from toolkit import load_state, save_state
 from toolkit.sources import FileFacts
 
@@ -36,14 +36,14 @@ class _Rule(NamedTuple):
 class StaleRules:
     """Each rule has a file of its own, written before its object: so neither a kill nor a second build loses one."""
 
-    def __init__(self, folder: Path, facts: FileFacts, toolchains: Toolchains) -> None:
+    def __init__(self, folder: Path, facts: FileFacts, toolchains: CannSnapshots) -> None:
         self._folder = folder
         self._facts = facts
         self._toolchains = toolchains
 
     def note(self, kernel: DirectKernel, observed: Iterable[str]) -> None:
         """`observed` are the further files that the compile read."""
-        call, toolchain, further = kernel.call, kernel.toolchain, Reads(self._facts)
+        call, toolchain, further = kernel.call, kernel.toolchain, KeyedFiles(self._facts)
         files = {path: _version(further, path) for path in (*observed, kernel.compiler)}
         for reads in kernel.reads:
             files |= {path: _version(reads, path) for path in reads.seen}
@@ -53,7 +53,7 @@ class StaleRules:
 
     def touch_sources(self) -> list[str]:
         """Before the command starts. It gives the sources that got a new mtime."""
-        reads, stale = Reads(self._facts), {}
+        reads, stale = KeyedFiles(self._facts), {}
         for file in [file for file in self._folder.glob("*") if len(file.suffixes) == 1]:  # Others are being written.
             saved = load_state(name := file.with_suffix(""))
             rule = _Rule(*saved) if isinstance(saved, tuple) and len(saved) == len(_Rule._fields) else None
@@ -73,12 +73,12 @@ class StaleRules:
             save_state(name, tuple(rule))  # The rule stays due, even if this command does not run it.
         return sorted(touched)
 
-    def _now(self, rule: _Rule, reads: Reads) -> _Rule:
+    def _now(self, rule: _Rule, reads: KeyedFiles) -> _Rule:
         """The same rule, if no file's content has changed."""
         touched = [path for path, (signature, _) in rule.files.items() if reads.signature(path) != signature]
         changed = {path: _version(reads, path) for path in touched if reads.digest(path) != rule.files[path][1]}
         return rule._replace(files=rule.files | changed, toolchain=self._toolchains.get(rule.home, rule.tools).digest)
 
 
-def _version(reads: Reads, path: str) -> tuple[int, str]:
+def _version(reads: KeyedFiles, path: str) -> tuple[int, str]:
     return reads.signature(path), reads.digest(path)

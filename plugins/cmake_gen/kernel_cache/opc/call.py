@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from cmake_gen.kernel_cache.files import Reads
+from cmake_gen.kernel_cache.files import KeyedFiles
 from cmake_gen.kernel_cache.kernel import Uncacheable
 
 _REQUIRED = ("main_func", "input_param", "soc_version", "output")
@@ -19,7 +19,7 @@ _KNOWN = frozenset({*_REQUIRED, *_OPTIONAL.split()})
 
 
 @dataclass(frozen=True)
-class Call:
+class OpcCall:
     """Paths are absolute."""
 
     op_script: str
@@ -57,7 +57,7 @@ class Call:
             raise Uncacheable("a static shape runs the op's tiling function")
 
 
-def parse_call(arguments: Sequence[str], cwd: str, reads: Reads) -> Call:
+def parse_call(arguments: Sequence[str], cwd: str, reads: KeyedFiles) -> OpcCall:
     scripts = [word for word in arguments if not word.startswith("-")]
     flags = dict(word[2:].split("=", 1) for word in arguments if word.startswith("--") and "=" in word)
     if len(scripts) != 1 or len(flags) != len(arguments) - 1 or not all(map(flags.get, _REQUIRED)):
@@ -69,7 +69,7 @@ def parse_call(arguments: Sequence[str], cwd: str, reads: Reads) -> Call:
         entries = document["op_list"]
         binaries = tuple(str(entry["bin_filename"]) for entry in entries)
         static = any((sizes := list(_sizes(entry))) and min(sizes) >= 0 for entry in entries)
-        return Call(os.path.join(cwd, scripts[0]), flags, parameters, str(document["op_type"]), binaries, static)
+        return OpcCall(os.path.join(cwd, scripts[0]), flags, parameters, str(document["op_type"]), binaries, static)
     except (ValueError, LookupError, TypeError, RecursionError):
         raise Uncacheable("the parameter file is not an op_type with an op_list") from None
 

@@ -10,31 +10,31 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from cmake_gen.kernel_cache.checkout import Checkout, is_in
-from cmake_gen.kernel_cache.files import Reads, digest
-from cmake_gen.kernel_cache.includes import Sources, find_sources, path_options, variable_folders
-from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, OUT, PARAMETERS, Kernel, Subject, Uncacheable, put_file
+from cmake_gen.kernel_cache.checkout import BuildSite, is_in
+from cmake_gen.kernel_cache.files import KeyedFiles, digest
+from cmake_gen.kernel_cache.includes import IncludedFiles, find_sources, path_options, variable_folders
+from cmake_gen.kernel_cache.kernel import DEBUG_OPTION, OUT, PARAMETERS, Compilation, Subject, Uncacheable, put_file
 from cmake_gen.kernel_cache.launcher import programs
-from cmake_gen.kernel_cache.opc.call import Call
+from cmake_gen.kernel_cache.opc.call import OpcCall
 from cmake_gen.kernel_cache.opc.op_script import OpScript, parse_op_script
 from cmake_gen.kernel_cache.opc.tiling import Tiling, TilingLibraries
 from cmake_gen.kernel_cache.opc.vendors import (
     OPP,
     PRIVATE_OPP,
     Loaded,
+    back_in_private_opp,
     loaded_files,
-    with_private_opp,
     without_installed,
 )
-from cmake_gen.kernel_cache.toolchain import TOOLS, Toolchain, Toolchains, home_of
+from cmake_gen.kernel_cache.toolchain import TOOLS, CannSnapshot, CannSnapshots, home_of
 from cmake_gen.kernel_cache.variables import VARIABLES_OF_OPC
 from toolkit import Cann, Chip, ChipTable
 from toolkit.sources import FileFacts
 
 
 @dataclass(frozen=True, kw_only=True)
-class OpcKernel(Kernel):
-    call: Call
+class OpcKernel(Compilation):
+    call: OpcCall
     loaded: Loaded
     tiling: Tiling
 
@@ -74,7 +74,7 @@ class OpcKernels:
     """Makes the keys of one build."""
 
     def __init__(
-        self, toolchains: Toolchains, chips: ChipTable, facts: FileFacts, scratch: Path, warn: Callable[[str], None]
+        self, toolchains: CannSnapshots, chips: ChipTable, facts: FileFacts, scratch: Path, warn: Callable[[str], None]
     ) -> None:
         self.libraries = TilingLibraries(scratch, facts)
         self._toolchains = toolchains
@@ -83,14 +83,16 @@ class OpcKernels:
         self._warn = warn
         self._started_ns = time.time_ns()
 
-    def loading(self, op_script: str, env: Mapping[str, str], checkout: Checkout) -> Loaded:
+    def loading(self, op_script: str, env: Mapping[str, str], checkout: BuildSite) -> Loaded:
         """What a call is to load, whether it is cached or not."""
-        loaded = loaded_files(op_script, with_private_opp(env, checkout), checkout, self._started_ns)
+        loaded = loaded_files(op_script, back_in_private_opp(env, checkout), checkout, self._started_ns)
         if loaded.installed and (loaded.libraries or loaded.op_lists):  # With none of its own, it can only mean theirs.
             return loaded_files(op_script, without_installed(loaded, self._scratch), checkout, self._started_ns)
         return loaded
 
-    def understand(self, compiler: str, call: Call, loaded: Loaded, checkout: Checkout, reads: Reads) -> OpcKernel:
+    def understand(
+        self, compiler: str, call: OpcCall, loaded: Loaded, checkout: BuildSite, reads: KeyedFiles
+    ) -> OpcKernel:
         chip, env = self._chips.find(call.flags["soc_version"]), loaded.env
         loaded = loaded._replace(op_lists=[file for file in loaded.op_lists if self._may_be_for(chip, file)])
         tiling = self.libraries.ask(call, loaded.libraries, env)  # For an uncached call too: it is asked again later.
@@ -100,7 +102,7 @@ class OpcKernels:
                 f"cannot ask the tiling library for its structs ({why}), so any host edit compiles every kernel again"
             )
         toolchain, wrappers = self._toolchain(compiler, env, checkout)
-        installed = Reads(toolchain.facts)
+        installed = KeyedFiles(toolchain.facts)
 
         script = parse_op_script(reads.generated(call.op_script))
         options = script.options(env)
@@ -148,7 +150,7 @@ class OpcKernels:
     def _may_be_for(self, chip: Chip | None, op_list: str) -> bool:
         return chip is None or self._chips.find(Path(op_list).parent.name) in (chip, None)
 
-    def _toolchain(self, compiler: str, env: Mapping[str, str], checkout: Checkout) -> tuple[Toolchain, list[str]]:
+    def _toolchain(self, compiler: str, env: Mapping[str, str], checkout: BuildSite) -> tuple[CannSnapshot, list[str]]:
         """As this call sees it. Apart from it come build.sh's wrappers for ccache, which hold the checkout's path."""
         tools = [compiler, *(file for name in TOOLS for file in programs(name, env.get("PATH", "")))]
         tools += filter(None, [env.get("BISHENG_REAL_PATH")])
@@ -158,8 +160,13 @@ class OpcKernels:
 
 
 def op_sources(
-    script: OpScript, folder: str, env: Mapping[str, str], checkout: Checkout, toolchain: Toolchain, reads: Reads
-) -> Sources:
+    script: OpScript,
+    folder: str,
+    env: Mapping[str, str],
+    checkout: BuildSite,
+    toolchain: CannSnapshot,
+    reads: KeyedFiles,
+) -> IncludedFiles:
     """`folder` holds the op script."""
     first, last = script.entry_files(folder)
     first += filter(None, [env.get("BUILD_KERNEL_SRC")])
@@ -174,7 +181,7 @@ def op_sources(
     return find_sources([*entries, *forced], folders, checkout, toolchain, reads)
 
 
-def _named(sources: Sources, options: list[str], env: Mapping[str, str], checkout: Checkout) -> dict[str, str]:
+def _named(sources: IncludedFiles, options: list[str], env: Mapping[str, str], checkout: BuildSite) -> dict[str, str]:
     """A file outside the root moves with it, as a project's neighbours do, unless an option names its folder."""
     named = filter(os.path.isabs, (*path_options(options)[0], *variable_folders(env)))
     fixed = tuple(f"{os.path.realpath(path)}/" for path in named if checkout.marked(path) == path)

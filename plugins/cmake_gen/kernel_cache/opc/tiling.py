@@ -17,9 +17,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from cmake_gen.kernel_cache.files import Reads, digest
+from cmake_gen.kernel_cache.files import KeyedFiles, digest
 from cmake_gen.kernel_cache.opc import probe
-from cmake_gen.kernel_cache.opc.call import Call
+from cmake_gen.kernel_cache.opc.call import OpcCall
 from toolkit.sources import FileFacts
 
 STRUCT, BYTES = "the tiling struct", "the tiling library"
@@ -30,7 +30,7 @@ _NO_STRUCT = "{}"
 class Tiling(NamedTuple):
     part: str
     value: str
-    files: Reads
+    files: KeyedFiles
     """The library, and those that it links."""
     why_bytes: str = ""
 
@@ -39,7 +39,7 @@ class _Probe:
     """One running probe.py."""
 
     def __init__(self, library: str, env: Mapping[str, str], folder: Path, facts: FileFacts) -> None:
-        self.files = Reads(facts)
+        self.files = KeyedFiles(facts)
         self.files.exists(library)
         self.error = ""
         self._answers: dict[str, str] = {}
@@ -73,7 +73,7 @@ class _Probe:
 
 
 class _Use(NamedTuple):
-    call: Call
+    call: OpcCall
     libraries: Sequence[str]
     env: Mapping[str, str]
     tiling: Tiling
@@ -89,7 +89,7 @@ class TilingLibraries:
         self._uses: dict[tuple[str, ...], _Use] = {}
         self._lock = threading.Lock()
 
-    def ask(self, call: Call, libraries: Sequence[str], env: Mapping[str, str]) -> Tiling:
+    def ask(self, call: OpcCall, libraries: Sequence[str], env: Mapping[str, str]) -> Tiling:
         """`libraries` are the build's own."""
         with self._lock:
             tiling = self._ask(call.op_type, libraries, env)
@@ -115,7 +115,7 @@ class TilingLibraries:
         return stale
 
     def _ask(self, op_type: str, libraries: Sequence[str], env: Mapping[str, str]) -> Tiling:
-        files = Reads(self._facts)
+        files = KeyedFiles(self._facts)
         real = list(dict.fromkeys(map(os.path.realpath, filter(files.exists, libraries))))
         if not real:
             return Tiling(STRUCT, _NO_STRUCT, files)

@@ -8,7 +8,7 @@ from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
-from cmake_gen.kernel_cache.checkout import Checkout
+from cmake_gen.kernel_cache.checkout import BuildSite
 from cmake_gen.opp.config import CONFIG, read_config
 from cmake_gen.opp.private import private_copy
 from cmake_gen.opp.vendor import SET_ENV
@@ -38,7 +38,7 @@ class Loaded(NamedTuple):
     """The variables under which the compiler loads just these."""
 
 
-def loaded_files(op_script: str, env: Mapping[str, str], checkout: Checkout, started_ns: int) -> Loaded:
+def loaded_files(op_script: str, env: Mapping[str, str], checkout: BuildSite, started_ns: int) -> Loaded:
     """`started_ns` is when the build began."""
     opp = env.get(OPP, "")
     home = os.path.dirname(os.path.realpath(op_script))
@@ -57,7 +57,7 @@ def loaded_files(op_script: str, env: Mapping[str, str], checkout: Checkout, sta
     return Loaded(libraries, op_lists, built_in, installed, env)
 
 
-def with_private_opp(env: Mapping[str, str], checkout: Checkout) -> dict[str, str]:
+def back_in_private_opp(env: Mapping[str, str], checkout: BuildSite) -> dict[str, str]:
     """Under `tk build`, take the machine's vendors out again if a script has put them back."""
     changed = dict(env)
     if private := env.get(PRIVATE_OPP):
@@ -84,7 +84,7 @@ def _listed(opp: str) -> list[str]:
     return [f"{opp}/vendors/{name}" for name in read_config(config)] if opp and os.access(config, os.R_OK) else []
 
 
-def _is_own(vendor: str, env: Mapping[str, str], checkout: Checkout) -> bool:
+def _is_own(vendor: str, env: Mapping[str, str], checkout: BuildSite) -> bool:
     real, private = os.path.realpath(vendor), env.get(PRIVATE_OPP)
     if checkout.in_build(real) or (private and real.startswith(f"{os.path.realpath(private)}/")):
         return True

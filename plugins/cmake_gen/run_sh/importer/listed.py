@@ -19,7 +19,7 @@ is_adapter_list = re.compile(r"\w*ADAPTER_(?:SRCS|SOURCES)(?:_(\w+))?").fullmatc
 
 
 @dataclass
-class Listed:
+class ListedOps:
     ops: dict[str, list[str]]
     """Names by chip, in load order."""
     folders: dict[str, str]
@@ -36,9 +36,9 @@ def is_generated(text: str) -> bool:
     return "tk codegen cmake" in text.partition("\n")[0]
 
 
-def read_recsdk(workspace: Workspace, layout: Layout, lists: Lists) -> Listed:
+def read_recsdk(workspace: Workspace, layout: Layout, lists: Lists) -> ListedOps:
     """One list a chip, of folders."""
-    listed = Listed({}, {}, from_root((lists.values.get("ASCENDC_OPS_DIR") or [layout.ops_dir])[0]))
+    listed = ListedOps({}, {}, from_root((lists.values.get("ASCENDC_OPS_DIR") or [layout.ops_dir])[0]))
     for variable, names in lists.values.items():
         if (match := is_op_list(variable)) and match[1]:
             with located(variable):
@@ -49,7 +49,7 @@ def read_recsdk(workspace: Workspace, layout: Layout, lists: Lists) -> Listed:
     return listed
 
 
-def read_fbgemm(workspace: Workspace, layout: Layout, lists: Lists) -> Listed:
+def read_fbgemm(workspace: Workspace, layout: Layout, lists: Lists) -> ListedOps:
     """One list of `vendor|folder`, in the load order of every chip, and two that narrow it for A2 and A3."""
     folders: dict[str, str] = {}
     for entry in lists.values.get("_ASCENDC_OPS", ()):
@@ -69,7 +69,7 @@ def read_fbgemm(workspace: Workspace, layout: Layout, lists: Lists) -> Listed:
         "A3": [name for name in folders if name in a3],
         "A5": list(folders),
     }
-    return Listed(ops, folders, layout.ops_dir)
+    return ListedOps(ops, folders, layout.ops_dir)
 
 
 READERS = {"fbgemm": read_fbgemm, "recsdk": read_recsdk}

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from cmake_gen.run_sh.importer.listed import READERS, Listed, is_adapter_list, is_generated, is_op_list, op_folders
+from cmake_gen.run_sh.importer.listed import READERS, ListedOps, is_adapter_list, is_generated, is_op_list, op_folders
 from cmake_gen.run_sh.layout import LAYOUTS, Layout
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendAdapter, is_plain_name
@@ -87,7 +87,7 @@ def _unlisted(workspace: Workspace, layout: Layout, ops_dir: str, built: Collect
     return [folder for folder in op_folders(workspace, layout, ops_dir) if folder not in known]
 
 
-def _add_ops(workspace: Workspace, layout: Layout, listed: Listed, scaffold: Scaffold) -> dict[str, list[str]]:
+def _add_ops(workspace: Workspace, layout: Layout, listed: ListedOps, scaffold: Scaffold) -> dict[str, list[str]]:
     """Return the names that can be built, by chip and in load order."""
     buildable: dict[str, list[str]] = {}
     fields: dict[str, dict[str, str]] = {}
