@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit import heartbeat
-from toolkit.engine.action_logs import ActionLogs
+from toolkit.engine.action_logs import CAUSE, ActionLogs
 from toolkit.log_follower import LogFollower
 from toolkit.logs import log
 
@@ -50,7 +50,7 @@ def log_tail(path: str, lines: int = _TAIL_LINES) -> str:
     try:
         with open(path, "rb") as stream:
             stream.seek(max(0, os.fstat(stream.fileno()).st_size - 400 * lines))
-            return "\n".join(stream.read().decode(errors="replace").splitlines()[-lines:])
+            return "\n".join(stream.read().decode(errors="replace").rpartition(CAUSE)[2].splitlines()[-lines:])
     except OSError:
         return ""
 

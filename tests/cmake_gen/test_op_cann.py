@@ -47,7 +47,7 @@ def test_kernels_come_from_the_cache_and_cann_stays_as_it_was(op):
 
 def test_one_failed_kernel_fails_the_op_although_its_script_goes_on(op):
     op.before_compile('case "$*" in *float16*) echo no room; exit 1;; esac')
-    assert "these kernels did not compile" in op.build(status=1)["error"]
+    assert "did not compile: gelu" in op.build(status=1)["error"]
 
 
 def test_a_script_finds_canns_cmake_package_and_the_users_mirror_and_ccache(op, tmp_path):

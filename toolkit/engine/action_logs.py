@@ -14,6 +14,9 @@ from toolkit.engine.digests import digest_bytes
 if TYPE_CHECKING:
     from toolkit.engine.action import Action
 
+CAUSE = "[tk] the cause:\n"
+"""What follows this line in a log is all that a report needs to quote."""
+
 
 class ActionLog(NamedTuple):
     name: str

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from toolkit.engine.action_logs import CAUSE
 from toolkit.engine.observe.watch import Watch
 from toolkit.engine.process import Cancelled
 from toolkit.errors import TkError
@@ -73,5 +74,5 @@ def supervised(supervise: Callable[[Launch], int | None], launch: Launch) -> int
     except TkError as error:
         first, _, rest = str(error).partition("\n")
         if rest:
-            launch.note(rest)
+            launch.note(CAUSE + rest)
         raise TkError(first) from None

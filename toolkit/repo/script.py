@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _PARTS = ("scripts/build*.sh",)
 _CASE_LABEL = re.compile(r"""(?:^|;;|\bin\s)[ \t]*\(?(["']?-[-\w=*|"' \t]{0,200})\)""", re.MULTILINE)
+_GETOPTS_WITH_JOBS = re.compile(r"""(?:OPTS=|\bgetopts +)["']?[\w:]*j:""")
 _SOURCING = re.compile(r"^[ \t]*(?:source|\.)[ \t].*", re.MULTILINE)
 _PIPED_WHOLE = re.compile(r"^(?:\}|\)|main\b)[^|\n]*\|(?!\|)", re.MULTILINE)
 _OWN_PIPEFAIL = re.compile(r"^set\s[^\n#]*pipefail", re.MULTILINE)
@@ -36,6 +37,8 @@ class Script:
         labels = (word for label in _CASE_LABEL.findall(text) for word in re.findall(r"--[\w-]+", label))
         self.options = frozenset(repository.kind.options or listed or labels)
         """The long options that it handles itself, as far as its text shows."""
+        cases = (word for label in _CASE_LABEL.findall(text) for word in re.findall(r"-[\w-]+", label))
+        self.takes_jobs = "-j" in cases or bool(_GETOPTS_WITH_JOBS.search(text))
         self._socs = _array("SUPPORT_COMPUTE_UNIT_SHORT", text)
         self.loses_status = bool(_PIPED_WHOLE.search(own) and not _OWN_PIPEFAIL.search(own))
         """A script that pipes all its output into a time stamper exits with the stamper's status."""

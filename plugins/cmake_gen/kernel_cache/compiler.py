@@ -122,8 +122,7 @@ class CallHandler:
             self._tally.skip(call.op_type)
         elif not compiled:
             log = (reply.out + reply.errors).decode(errors="replace")
-            name = call.name if call else request.name
-            self._tally.fail(name, lambda: checkout.with_original_paths(log))
+            self._tally.fail(call.op if call else request.name, lambda: checkout.with_original_paths(log))
         return reply
 
     def _run_uncached(

@@ -14,7 +14,7 @@ Outcome = Literal["compiled", "cached", "uncached"]
 NO_KERNELS = {"compiled": 0, "cached": 0, "uncached": 0}
 
 _MOST_CAUSES = 10
-_MOST_LOG_LINES = 20
+_MOST_LOG_LINES = 18
 
 
 class Tally:
@@ -24,7 +24,7 @@ class Tally:
         """The names that the calls' outputs start with."""
         self.notes: list[str] = []
         self.failure_log: list[str] = []
-        """The end of the first failed kernel's log, which the scripts may have hidden."""
+        """The first error in the log of the first failed kernel, which the scripts may have hidden."""
         self.mismatches: list[str] = []
         """The hits that differ from a fresh compile."""
         self.stale_structs: list[str] = []
@@ -53,13 +53,16 @@ class Tally:
         self.count("skipped")
         self.skipped.add(op_type)
 
-    def fail(self, kernel: str, log: Callable[[], str]) -> None:
+    def fail(self, op: str, log: Callable[[], str]) -> None:
         """For a failure that the scripts may hide."""
         self.count("failed")
         with self._lock:
-            self._failed.append(kernel)
+            self._failed.append(op)
             if not self.failure_log:
-                self.failure_log = [f"the log of {kernel}:", *log().splitlines()[-_MOST_LOG_LINES:]]
+                lines = log().splitlines()  # A traceback of the compiler's driver may follow the error.
+                first = next((number for number, line in enumerate(lines) if "error: " in line), len(lines))
+                lines = lines[: first + _MOST_LOG_LINES // 2][-_MOST_LOG_LINES:]
+                self.failure_log = [f"the log of a kernel of {op}:", *lines]
 
     def warn(self, text: str) -> None:
         self._warnings[text] = None
@@ -93,7 +96,7 @@ class Tally:
 
     def error(self) -> str:
         faults = {
-            "kernels did not compile": self._failed,
+            "ops have kernels that did not compile": self._failed,
             "cached kernels differ from a fresh compile": self.mismatches,
             "ops got a new tiling struct after their kernels were made, so build again": self.stale_structs,
         }

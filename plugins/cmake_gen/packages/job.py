@@ -86,7 +86,7 @@ class PackageJob:
             build.workspace, build.options, build.jobs, PackageRequest.of(build.options).shard
         ) as session:
             self.tally, self._before = session.tally, self._files()
-            jobs = [] if self.package.presets else [f"-j{max(session.jobs, session.remote_jobs)}"]
+            jobs = [f"-j{max(session.jobs, session.remote_jobs)}"] if self.package.takes_jobs else []
             yield session.run(launch, self.command(*jobs)), session.tally
 
     def _check(self, status: int, tally: Tally) -> None:

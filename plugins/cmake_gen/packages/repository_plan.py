@@ -128,6 +128,7 @@ class _Planner:
             folder=repository.folder,
             script=repository.kind.script,
             arguments=["--pkg", f"--soc={soc}", *filter(None, own), *further],
+            takes_jobs=repository.script.takes_jobs,
             env=self._env(),
             sources=self._sources(tuple(op for op in ops if op in repository.examples) or self._any_op[tree], further),
             pool=_CHECKOUT,
@@ -174,5 +175,8 @@ def _sources(repository: Repository, ops: Sequence[OpFolder], arguments: Sequenc
         added = set(SourceTree(files, repository.index, repository.folder, kind).paths) - set(repository.sources.paths)
         return sorted(third_party.changes(files) | added)
 
+    dist = str(repository.workspace.dist_dir)  # A script that lists every folder finds tk's own outputs there.
     filled = (repository.prefix + name for name in (kind.build_dir, BUILD_OUT, kind.own_cache) if name)
-    return PackageInputs(repository.package_inputs(ops), third_party.key, (*filled, *third_party.folders), changes)
+    return PackageInputs(
+        repository.package_inputs(ops), third_party.key, (*filled, dist, *third_party.folders), changes
+    )

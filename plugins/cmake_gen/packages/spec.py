@@ -39,6 +39,8 @@ class PackageSpec:
     """That of the script, from the workspace root."""
     script: str
     arguments: Sequence[str] = ()
+    takes_jobs: bool = False
+    """Whether the script has `-jN`."""
     env: Mapping[str, str] = field(default_factory=dict)
     presets: Mapping[str, str] = field(default_factory=dict)
     """For a msopgen project, which is built in a sandbox: the values to set in its CMakePresets.json."""

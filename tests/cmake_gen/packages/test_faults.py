@@ -10,14 +10,16 @@ from tests.cmake_gen.packages.trees import GELU, GELU_TILING, PLAIN, Checkout, w
 from tests.engine.steps import in_namespace
 
 
-def test_a_failing_kernel_is_shown_and_never_cached(nn):
-    nn.replace("scripts/kernel/binary_script/build_kernels.sh", '"$jobs"', '"$jobs" &> /dev/null')
+@pytest.mark.parametrize("hidden", ["", "&> /dev/null"])
+def test_a_failing_kernel_is_shown_once_and_never_cached(nn, hidden):
+    nn.replace("scripts/kernel/binary_script/build_kernels.sh", '"$jobs"', f'"$jobs" {hidden}')
     nn.append(GELU, "#error not today\n")
     for _ in range(2):
         nn.calls()
         failed = nn.tk("build", "gelu", text=True, status=1)
-        assert "#error not today" in failed.stderr
-        assert "these kernels did not compile: gelu (Gelu_float), gelu (Gelu_float16)" in failed.stdout
+        (line,) = (line for line in (failed.stdout + failed.stderr).splitlines() if "error: #error not today" in line)
+        assert f"{nn.root}/{GELU}:" in line
+        assert "these ops have kernels that did not compile: gelu\n" in failed.stdout
         assert nn.calls() == (1, 2)
 
 

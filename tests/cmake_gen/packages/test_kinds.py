@@ -82,6 +82,16 @@ def test_arguments_reach_the_script_and_the_key(nn):
     assert nn.build("gelu", "layer_norm")["calls"] == (1, 5)
 
 
+@pytest.mark.parametrize(
+    ("handling", "given"),
+    [("", False), ("case $1 in -j | --jobs) ;; esac", True), ('OPTS="hj:v"', True), ("# cmake --build . -j", False)],
+)
+def test_the_script_gets_a_job_count_only_if_it_takes_one(nn, handling, given):
+    nn.write({"build.sh": f'{handling}\ncase $1 in --pkg | --soc=* | --ops=*) ;; esac\necho "$@" > ../given; exit 1'})
+    nn.tk("build", "-j3", status=1)
+    assert nn.read("../given").startswith("-j3 --pkg" if given else "--pkg")
+
+
 def test_a_dry_run_counts_the_kernels(nn):
     entries = ", ".join(f'{{"bin_filename": "Gelu_{number}"}}' for number in range(30))
     nn.write({"activation/gelu/op_host/config/ascend950/gelu_binary.json": f'{{"op_list": [{entries}]}}'})

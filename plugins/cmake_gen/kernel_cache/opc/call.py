@@ -36,10 +36,6 @@ class OpcCall:
         return self.flags["main_func"]
 
     @property
-    def name(self) -> str:
-        return f"{self.op} ({', '.join(self.binaries)})"
-
-    @property
     def identity(self) -> str:
         return " ".join((self.op_type, self.flags["soc_version"], *self.binaries))
 
