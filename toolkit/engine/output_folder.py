@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import stat
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -20,6 +21,7 @@ from toolkit.text import format_list, write_text
 RECORD = ".tk-outputs"
 _IGNORE_FILE, _IGNORE_TEXT = ".gitignore", b"# Written by tk.\n*\n"
 _DIGITS = 16
+_NO_FILE_NAME = re.compile("[\ud800-\udc7f\udd00-\udfff]").search
 
 
 class InTheWay(TkError):
@@ -177,7 +179,7 @@ class OutputFolder:
         last = {row[0]: row for row in rows if type(row) is list and row and type(row[0]) is str}
         written = {}
         # The record may have been damaged, and nothing in it may lead out of this folder.
-        for name in filter(is_inside, last):
+        for name in (name for name in last if is_inside(name) and not _NO_FILE_NAME(name)):
             match last[name]:
                 case [_, dict(files), owner]:
                     written[name] = Row(name, files, owner)

@@ -109,7 +109,7 @@ def test_the_commit_counts_only_if_a_script_asks_git_for_it(scene, folder):
     scene.run(f"git init -q; {commit}; git worktree add -q --detach ../linked")
     scene.checkout = (scene.checkout / folder).resolve()
     scene.scope = replace(scene.scope, checkout=str(scene.checkout))
-    record = scene.watch("git rev-parse --show-toplevel; git submodule init; git submodule update; git status")
+    record = scene.watch("git rev-parse --show-toplevel; git submodule init; git submodule update; git status; find .")
     scene.run(commit)
     assert (record.is_local, scene.differences(record)) == (False, [])
     for question, change in [
@@ -198,7 +198,8 @@ def test_two_records_merge_and_survive_packing(scene):
     assert scene.differences(merged) == ["a changed", "b changed"]
     assert scene.differences(merged.without(["a"])) == ["b changed"]
     assert first.merged(scene.watch("cat a")).unstable == "a changed between two runs"
-    assert Record.unpack((b"", b"x", b"", "", False)) is Record.unpack(None) is Facts.decode(Facts({"x": ""}).data)
+    assert Record.unpack((b"", b"x", b"", "", False)) is Record.unpack(None) is None
+    assert [Facts.decode(Facts({key: ""}).data) for key in ("x", "type:.:relative", "type:loader:")] == [None] * 3
 
 
 def test_a_long_command_sees_an_edit_after_its_first_check(scene):

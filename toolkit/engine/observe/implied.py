@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from toolkit.engine.observe.events import ABSENT, EXEC, LIBRARIES, LISTED, PROBED, READ, SOUGHT, WALKED, Event
 from toolkit.engine.observe.roots import LOADER, LOADER_CACHE, Roots
 
 LDCONFIG = ("ldconfig", "ldconfig.real")
 """It is static, but Python's `find_library` runs it only to print the loader's cache."""
+_ENDLESS = ("/proc/", "/sys/", "/dev/")
 
 
 def with_implied(events: Sequence[Event], roots: Roots) -> Iterator[Event]:
@@ -32,13 +34,16 @@ def with_implied(events: Sequence[Event], roots: Roots) -> Iterator[Event]:
 def _walk(program: str, top: str) -> Iterator[Event]:
     """The program may have followed links."""
     yield (PROBED if os.path.exists(top) else ABSENT), program, top
-    seen = set()
-    for folder, below, files in os.walk(top, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
-            below.clear()
-        seen.add(real)
-        yield LISTED, program, folder
-        yield from ((PROBED, program, f"{folder}/{name}") for name in files)
+    pending, seen = [top], set()
+    for folder in pending:
+        with suppress(OSError):
+            if not os.path.isdir(folder):
+                yield PROBED, program, folder
+                continue
+            yield LISTED, program, folder
+            if (real := os.path.realpath(folder)) not in seen and not f"{real}/".startswith(_ENDLESS):
+                seen.add(real)
+                pending += [f"{folder}/{name}" for name in os.listdir(folder)]
 
 
 def _failed_load(program: str, path: str, events: Sequence[Event], roots: Roots) -> Iterator[Event]:

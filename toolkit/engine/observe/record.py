@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import zlib
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,6 +24,7 @@ OBSERVER = "observer::"
 """Whether tk has its library. A result that was made without it is not good enough where tk has it."""
 
 _MOST_BYTES = 64 << 20
+_IS_KEY = re.compile(r"\w+:(loader:/.+|(?!loader:)[^:]*:(/.*)?)", re.DOTALL).fullmatch
 
 
 def question(kind: str, root: str, rest: str) -> str:
@@ -49,7 +51,7 @@ class Facts:
         """None unless it is well-formed: it may come from a server."""
         try:
             answers = json.loads(zlib.decompressobj().decompress(data, _MOST_BYTES))
-            well_formed = all(key.count(":") >= 2 and isinstance(answer, str) for key, answer in answers.items())
+            well_formed = all(_IS_KEY(key) and isinstance(answer, str) for key, answer in answers.items())
             if not well_formed or b"\0" in os.fsencode("".join(answers)):
                 return None
         except (zlib.error, ValueError, AttributeError, RecursionError):
@@ -105,11 +107,7 @@ class Record:
     def without(self, paths: Iterable[str]) -> Record:
         """Less what it says of these files, which are given from the checkout."""
         dropped = {question(kind, CHECKOUT, f"/{path}") for path in paths for kind in (CONTENT, TYPE, DESTINATION)}
-        inside, private = (
-            Facts({key: answer for key, answer in part.answers.items() if key not in dropped})
-            for part in (self.inside, self.private)
-        )
-        return replace(self, inside=inside, private=private)
+        return self._filtered(lambda key: key not in dropped)
 
     def checkout_paths(self) -> set[str]:
         """The paths that it is about in the checkout, from there."""
@@ -122,11 +120,11 @@ class Record:
 
     def only(self, paths: Container[str]) -> Record:
         """Less what it says of all other `checkout_paths`."""
-        inside, private = (
-            Facts({key: value for key, value in part.answers.items() if (p := _checkout_path(key)) in paths or not p})
-            for part in (self.inside, self.private)
-        )
-        return replace(self, inside=inside, private=private)
+        return self._filtered(lambda key: (path := _checkout_path(key)) in paths or not path)
+
+    def _filtered(self, keeps: Callable[[str], bool]) -> Record:
+        inside, private = ({k: v for k, v in part.answers.items() if keeps(k)} for part in (self.inside, self.private))
+        return replace(self, inside=Facts(inside), private=Facts(private))
 
     def pack(self) -> object:
         """A value for `save_state`."""

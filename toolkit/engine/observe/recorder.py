@@ -165,7 +165,7 @@ class Recorder:
         return {above for folder in folders for above in lineage(folder)}
 
     def _listed(self, path: str, root: str, rest: str) -> Iterator[_Name]:
-        if root == CHECKOUT and "/.git/" not in rest and not self._takes_any_name(path):
+        if root == CHECKOUT and not self._takes_any_name(path):
             yield from self._globbed(path, rest)
         elif self._is_listing_kept(path, root, rest):
             yield NAMES, root, rest
@@ -175,6 +175,8 @@ class Recorder:
         listers, paths = self._programs[LISTED][folder], []
         with suppress(OSError):
             paths = [f"{folder}/{name}" for name in counted_names(folder)]
+        if "/.git/" in folder:  # Such as the tags, for `git describe`. A scan by another program means nothing.
+            return any(program.startswith("git ") for program in listers)
         if not self._scope.every_listing or folder in (self._scope.checkout, self._scope.original):
             return False
         if any(self._roots.locate(path)[0] != CHECKOUT or self.inputs.is_own(path) for path in paths):
