@@ -9,7 +9,7 @@ TYPE_CHECKING = False  # Importing `typing` would cost a no-op build a tenth of 
 if TYPE_CHECKING:
     from toolkit.cli.running import add_remote_arguments as add_remote_arguments, add_run_arguments as add_run_arguments
     from toolkit.sources.cmake_calls import cmake_calls as cmake_calls
-    from toolkit.commands import Command as Command, Report as Report
+    from toolkit.commands import Command as Command, Report as Report, answer_script_flags as answer_script_flags
     from toolkit.sources.cpp import Include as Include, cpp_includes as cpp_includes, cpp_strings as cpp_strings
     from toolkit.engine.action import Action as Action, Pool as Pool, Result as Result
     from toolkit.engine.locks import locked as locked
@@ -84,7 +84,7 @@ else:
         {
             "cli.running": "add_remote_arguments add_run_arguments",
             "sources.cmake_calls": "cmake_calls",
-            "commands": "Command Report",
+            "commands": "Command Report answer_script_flags",
             "sources.cpp": "Include cpp_includes cpp_strings",
             "engine.action": "Action Pool Result",
             "engine.locks": "locked",

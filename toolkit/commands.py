@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from argparse import SUPPRESS, Action
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from inspect import signature
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
+
+from toolkit.errors import TkError
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
@@ -62,3 +65,13 @@ def add_arguments(function: Callable[..., object], parser: ArgumentParser, works
         function(parser, workspace=workspace)
     else:
         function(parser)
+
+
+def answer_script_flags(parser: ArgumentParser, answers: Mapping[str, str]) -> None:
+    """Users type the flags of build.sh from habit. Each of these becomes an error that says what to do instead."""
+
+    class Answer(Action):
+        def __call__(self, parser: object, options: object, value: object, flag: str | None = None) -> NoReturn:
+            raise TkError(f"{flag} is a flag of build.sh; {answers[flag or '']}")
+
+    parser.add_argument(*answers, action=Answer, nargs="?", dest=SUPPRESS, help=SUPPRESS)

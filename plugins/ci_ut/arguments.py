@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 
 from ci_ut.op_ut.layers import DEVICE_LAYERS, LAYERS
 from ci_ut.settings import MOST_WORKERS
-from toolkit import TkError, did_you_mean, split_list
+from toolkit import TkError, answer_script_flags, did_you_mean, split_list
 
 _ALSO_FOR_A_LIBRARY = ("soc", "batch")
 _ONLY_FOR_OPS = ("layer", "simulator", "follow_deps", "suite", "compare_legacy", "workers", "coverage")
+_OF_BUILD_SH = {
+    "--cov": "tk passes it by default, and --coverage DIR collects its data",
+    "--run_example": "use `tk test OP --layer example`",
+    "--experimental": "name ops such as experimental/swish, or experimental::",
+    "--cann_3rd_lib_path": "set ASCEND_3RD_LIB_PATH",
+    **dict.fromkeys(("--asan", "--valgrind"), "add it to `build_args` in [tk.plugins.ci_ut] of pants.toml"),
+}
 
 
 class _Legacy(Action):
@@ -46,6 +53,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--compare-legacy", action="store_true", help="also say what check_kernel_ut.sh would have missed")
     add("--ignore-needs", action="store_true", help="also run tests that seem to need what this machine lacks")
+    # The spellings of build.sh.
+    add("-u", action="store_true", help=SUPPRESS)
+    for layer in LAYERS.values():
+        add(layer.flag, f"{layer.flag}_test", action="append_const", dest="layer", const=layer.name, help=SUPPRESS)
+    answer_script_flags(parser, _OF_BUILD_SH)
     add = parser.add_argument_group("pytest files that no target declares (ci_ut)").add_argument
     add("--trust-build", action="store_true", help="take the libraries in the checkout for a build of its sources")
 

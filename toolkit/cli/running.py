@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, BooleanOptionalAction
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 
 from toolkit.cli.parser import positive
+from toolkit.errors import TkError
+from toolkit.text import split_list
 
 
 def add_selection_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("specs", nargs="*", metavar="SPEC", help="::, dir::, dir:name or an op; by default all")
     parser.add_argument("--chip", action="append", metavar="CHIPS", help="only these chips, as in A2,A3")
     parser.add_argument("--dist", metavar="DIR", help="put outputs here, not in dist/")
+    parser.add_argument("--ops", action="append", default=[], help=SUPPRESS)  # As build.sh spells them.
+
+
+def specs_of(options: Namespace) -> list[str]:
+    ops = [name for names in options.ops for name in split_list(names.replace(";", ","))]
+    if options.ops and not ops:
+        raise TkError("--ops is empty; name an op, or leave the flag out")
+    return [*options.specs, *ops]
 
 
 def add_run_arguments(parser: ArgumentParser) -> None:

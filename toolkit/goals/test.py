@@ -51,6 +51,8 @@ class Test:
     """The user accepts `empty` for it, as with `--allow-empty`."""
     not_run: str = ""
     """Why this machine cannot run it, such as a device that it lacks. It is then only counted."""
+    files: Sequence[str] = ()
+    """The Python files that it runs, if the summary is to count each as a test."""
     in_every_shard: bool = False
     """Other machines may not plan it, so it must not alter how the other tests are divided."""
 

@@ -9,6 +9,7 @@ from ci_ut.op_ut.flags import Flags
 from ci_ut.op_ut.layers import LAYERS, UTEST
 from ci_ut.op_ut.registry import has_library_tests, has_op_uts
 from ci_ut.op_ut.uts import Uts
+from toolkit import plural
 
 if TYPE_CHECKING:
     from toolkit import Workspace
@@ -20,6 +21,14 @@ def next_steps(workspace: Workspace) -> Iterator[tuple[str, str]]:
 
 
 def checks(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
+    if workspace.repository and has_library_tests(workspace):
+        from ci_ut.op_ut.library_tests import find_programs
+
+        yield (
+            "op tests",
+            True,
+            f"{plural(len(find_programs(workspace.repository)), 'test')} in test/; they need a device",
+        )
     if not has_op_uts(workspace):
         return
     uts = workspace.shared(Uts)

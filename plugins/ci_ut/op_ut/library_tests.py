@@ -37,10 +37,25 @@ class _Program(NamedTuple):
     """Those whose functions it calls. Empty if tk sees none, and then it may call any."""
 
 
+def find_programs(repository: Repository) -> list[_Program]:
+    index, programs = repository.index, list[_Program]()
+    for cmake_file in (*index.glob(f"{_TESTS}/*/CMakeLists.txt"), *index.glob(f"{_TESTS}/*/*/CMakeLists.txt")):
+        folder, arches = dirname(cmake_file), dict[str, set[str]]()
+        files = sorted(index.files_below(folder))
+        for found in filter(None, (_TEST_FILE(path[len(folder) + 1 :]) for path in files)):
+            if basename(folder) in (found[2], found[2][1:]):  # The folder may lack the letter of the type.
+                arches.setdefault(found[2], set()).add(found[1] or "")
+        ops = repository.called_by(files) if arches else []
+        ops = ops if any(not op.is_library for op in ops) else []
+        programs += (_Program(name, folder, frozenset(arches[name]), ops) for name in arches)
+    return sorted(programs, key=lambda program: program.folder)
+
+
 class LibraryTests:
     def __init__(self, repository: Repository, request: TestRequest) -> None:
         self._repository = repository
         self._request = request
+        self._programs = find_programs(repository)
         self._settings = settings = repository.workspace.settings(TestingSettings, repository.kind.plugins.get("ci_ut"))
         self._shares = settings.batch is not False if request.options.batch is None else request.options.batch
         self._runner = Runner(request, repository, settings)
@@ -57,20 +72,6 @@ class LibraryTests:
             left_out["on other chips"] += len({chip.arch_dir for chip in usual} - {chip.arch_dir for chip in chips})
             tests += (self._test(program, chip, reason) for chip in chips)
         return TestPlan(tests, left_out=+left_out, commands=self._commands, conclude=partial(self._conclude, tests))
-
-    @cached_property
-    def _programs(self) -> list[_Program]:
-        index, programs = self._repository.index, list[_Program]()
-        for cmake_file in (*index.glob(f"{_TESTS}/*/CMakeLists.txt"), *index.glob(f"{_TESTS}/*/*/CMakeLists.txt")):
-            folder, arches = dirname(cmake_file), dict[str, set[str]]()
-            files = sorted(index.files_below(folder))
-            for found in filter(None, (_TEST_FILE(path[len(folder) + 1 :]) for path in files)):
-                if basename(folder) in (found[2], found[2][1:]):  # The folder may lack the letter of the type.
-                    arches.setdefault(found[2], set()).add(found[1] or "")
-            ops = self._repository.called_by(files) if arches else []
-            ops = ops if any(not op.is_library for op in ops) else []
-            programs += (_Program(name, folder, frozenset(arches[name]), ops) for name in arches)
-        return sorted(programs, key=lambda program: program.folder)
 
     @cached_property
     def _shared_files(self) -> list[str]:

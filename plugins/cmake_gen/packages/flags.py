@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from argparse import SUPPRESS, Action, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
-from toolkit import Shard, TkError, split_list
+from toolkit import Shard, answer_script_flags, split_list
 
 _OF_BUILD_SH = {
     "--pkg": "`tk build` always makes the package, so leave it out",
@@ -43,10 +43,5 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--package", action="append", metavar="KINDS", help="custom (the default), each-op, built-in, jit or static")
     share = "only compile the Ith of N shares of the kernels, into the cache"
     add("--shard", type=Shard.parse, dest="kernel_shard", metavar="I/N", help=share)
-    add(*_OF_BUILD_SH, action=_Answer, nargs="?", dest=SUPPRESS, help=SUPPRESS)
+    answer_script_flags(parser, _OF_BUILD_SH)
     parser.set_defaults(passed_on=())
-
-
-class _Answer(Action):
-    def __call__(self, parser: object, options: object, value: object, option_string: str | None = None) -> NoReturn:
-        raise TkError(f"{option_string} is a flag of build.sh; {_OF_BUILD_SH[option_string or '']}")

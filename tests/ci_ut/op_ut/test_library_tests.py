@@ -73,3 +73,7 @@ def test_one_call_gives_each_test_its_verdict(blas):
     blas.write({"blas/dot/arch22/sdot.cpp": "int Sdot() { return 2; }"})
     assert run("--ignore-needs", status=1) == (["passed", "failed", "failed"], ["scopy,sdot,snrm2", "scopy"])
     assert "like ops-blas" in blas.tk("test", "--layer", "host", status=2).stderr
+
+
+def test_doctor_counts_the_tests(blas):
+    assert "3 tests in test/" in blas.tk("doctor", text=True, status=None).stdout

@@ -316,6 +316,12 @@ def test_the_summary_counts_what_the_user_has_left_out(layered):
     assert "(2 kernel, 4 api); --layer all runs them" in plan["notes"][0]
 
 
+def test_the_spellings_of_build_sh_are_taken_or_answered(layered):
+    tests = layered.tk("test", "-n", "-u", "--ophost", "--opkernel_test", "--ops=b", "--soc=ascend910b").json["tests"]
+    assert [(test["op"], test["layer"]) for test in tests] == [("b", "host"), ("b", "kernel")]
+    assert "--layer example" in layered.tk("test", "--run_example", "a", "eager", status=2).stderr
+
+
 def test_the_sources_of_a_declared_op_are_linked_into_the_ut(layered):
     layered.write({"norm/a/CMakeLists.txt": "add_modules_sources(DEPENDENCIES b)"})
     assert layered.affected("norm/b/op_host/b_infershape.cpp", layer="host") == ["a", "b"]

@@ -134,11 +134,17 @@ def test_what_this_machine_cannot_run_is_counted_with_the_reason(checkout, tmp_p
     assert outcome.json["tests"][0]["cases"] == {"passed": 2}
     assert files(outcome)[ADD] == "it needs 1 A2 device, and this machine has none"
     assert "it needs 2 Ascend devices" in (tmp_path / "junit.xml").read_text()
-    assert "none of these tests can run" in checkout.tk("test", "tests/ops", status=1, text=True).stdout
+    assert outcome.json["summary"].startswith("5 tests: 2 passed, 3 not run")
+    said = checkout.tk("test", "tests/ops", status=1, text=True).stdout
+    assert "none of these tests can run" in said and "1 not run: it needs 1 A2 device" in said and ADD not in said
+    assert ADD in checkout.tk("test", "-nv", text=True).stdout
     assert checkout.git("status", "--short") == ""
 
     add_devices(checkout, "310P3", 1)
+    checkout.write({"tests/e2e/one_card/test_rope_310.py": "def test(): pass", TOOL: "def test(): assert False"})
+    assert checkout.tk("test", "tests/ut", status=1).json["summary"].startswith("2 tests: 1 passed, 1 failed")
     unmet = files(checkout.tk("test", "-n"))
+    assert unmet["tests/e2e/one_card/test_rope_310.py"] == ""
     assert (unmet[MUL], unmet[ADD]) == ("", "it needs 1 A2 device, and this machine's chip is 310P")
     assert unmet[MODEL] == "it needs 2 Ascend devices, and this machine has 1"
     checkout.write({"tests/test_cluster.py": "import kubernetes\nkubernetes.connect()"})

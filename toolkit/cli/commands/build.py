@@ -12,18 +12,15 @@ from toolkit.cli.fast_path.narrowing import BuildPlan
 from toolkit.cli.fast_path.record import record_build, tracks_reads
 from toolkit.cli.views.summary import result_json, summarise
 from toolkit.commands import Report
-from toolkit.errors import TkError
 from toolkit.goals.run import RunFlags, execute, start_build
 from toolkit.logs import log
-from toolkit.text import plural, split_list
+from toolkit.text import plural
 from toolkit.workspace.workspace import Workspace
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     running.add_selection_arguments(parser)
-    # The spellings of the repositories' build.sh.
-    parser.add_argument("--soc", action="append", dest="chip", help=SUPPRESS)
-    parser.add_argument("--ops", action="append", default=[], help=SUPPRESS)
+    parser.add_argument("--soc", action="append", dest="chip", help=SUPPRESS)  # As build.sh spells it.
     add_change_arguments(parser)
     running.add_run_arguments(parser)
     parser.add_argument("-k", "--keep-going", action="store_true", help="after a failure, build all that still can be")
@@ -31,10 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(workspace: Workspace, options: Namespace) -> Report:
     flags = RunFlags.of(options)
-    ops = [name for names in options.ops for name in split_list(names.replace(";", ","))]
-    if options.ops and not ops:
-        raise TkError("--ops is empty; name an op, or leave the flag out")
-    build = start_build(workspace, options, [*options.specs, *ops], options.chip or ())
+    build = start_build(workspace, options, running.specs_of(options), options.chip or ())
     build.changed = changed = changed_paths(workspace, options)
     # A repeat must do and say the same, which it cannot if git or a file is part of this run.
     one_off = changed is not None or options.dry_run or options.force or options.trace or log.structured

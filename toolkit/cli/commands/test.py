@@ -53,6 +53,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(workspace: Workspace, options: Namespace) -> Report:
     started = time.monotonic()
+    options.specs = running.specs_of(options)
     build = start_build(workspace, options, options.specs, options.chip or ())
     durations = _durations(options)
     report_files.prepare(options)
@@ -102,8 +103,9 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         "notes": notes,
         "summary": summary,
     }
-    lines = [verdicts.table(tested), *(extra.text for extra in extras), *notes, *map(verdicts.failure, broken)]
-    lines += [*(line for each in tested for line in verdicts.trouble(each)), *verdicts.not_run(tested), summary]
+    lines = [verdicts.table(tested), *verdicts.not_run(tested, with_names=options.verbose)]
+    lines += [*(extra.text for extra in extras), *notes, *map(verdicts.failure, broken)]
+    lines += [*(line for each in tested for line in verdicts.trouble(each)), summary]
     return Report("\n".join(filter(None, lines)), data, ok)
 
 

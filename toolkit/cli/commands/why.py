@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(workspace: Workspace, options: Namespace) -> Report:
     options.dry_run = options.keep_going = True
     flags = RunFlags.of(options)
-    build = start_build(workspace, options, options.specs, options.chip or ())
+    build = start_build(workspace, options, running.specs_of(options), options.chip or ())
     results = execute(build, plan_build(build), flags)
     settings = run_options(workspace, flags)
     build_log = BuildLog(settings.state_dir, settings.build_log)
@@ -41,6 +41,6 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         lines += [f"  {reason}" for reason in reasons[:_MOST_REASONS]]
         if reasons[_MOST_REASONS:]:
             lines.append(f"  and {len(reasons) - _MOST_REASONS} more, which --json lists")
-    if current[_MOST_UP_TO_DATE:] and not options.specs:  # They would hide the few that are not.
+    if current[_MOST_UP_TO_DATE:] and not running.specs_of(options):  # They would hide the few that are not.
         current = [f"{len(current)} actions are up to date; name one to see the reason for its last build"]
     return Report("\n".join([*current, *lines]), {"actions": entries})

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from toolkit.cli.views.summary import result_json
 from toolkit.engine.action import Result
 from toolkit.goals.cases import Case
 from toolkit.goals.verdicts import VERDICTS, TestResult, count_cases
 from toolkit.progress import shown
-from toolkit.text import format_list, format_table, plural
+from toolkit.text import format_table, plural
 
 _WIDTH = 120
 _MOST_CASES_NAMED = 20
@@ -63,19 +64,29 @@ def trouble(tested: TestResult) -> Iterator[str]:
         yield f"  and {len(bad) - _MOST_CASES_NAMED} more"
 
 
-def not_run(tests: Sequence[TestResult]) -> Iterator[str]:
+def not_run(tests: Sequence[TestResult], *, with_names: bool) -> Iterator[str]:
     """A line for each reason."""
     names: dict[str, list[str]] = {}
     for tested in (tested for tested in tests if tested.test.not_run):
         names.setdefault(tested.test.not_run, []).append(tested.name)
-    yield from (f"not run, as {reason}: {format_list(some)}" for reason, some in names.items())
+    for reason, some in names.items():
+        yield f"{len(some)} not run: {reason}"
+        yield from (f"  {name}" for name in some if with_names)
 
 
 def tally(tests: Sequence[TestResult]) -> str:
-    counts = Counter(tested.verdict for tested in tests)
-    text = f"{plural(len(tests), 'test')}: " + ", ".join(f"{counts[word]} {word}" for word in VERDICTS if counts[word])
+    counts = Counter(verdict for tested in tests for verdict in _verdicts(tested))
+    text = f"{plural(counts.total(), 'test')}: " + ", ".join(f"{counts[w]} {w}" for w in VERDICTS if counts[w])
     cases = [case for tested in tests for case in tested.cases or ()]
     return f"{text}; {plural(len(cases), 'case')}: {case_tally(cases)}" if cases else text
+
+
+def _verdicts(tested: TestResult) -> list[str]:
+    """One for each of its files. If a case has failed, a file of which all cases are good has still passed."""
+    cases = tested.cases or ()
+    good, bad = ({part for case in cases if case.is_bad == is_bad for part in case.id.split(".")} for is_bad in (0, 1))
+    stems = (PurePosixPath(file).stem for file in tested.test.files)
+    return ["passed" if bad and stem in good - bad else tested.verdict for stem in stems] or [tested.verdict]
 
 
 def case_tally(cases: Sequence[Case]) -> str:

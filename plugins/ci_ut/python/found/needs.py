@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from toolkit import PythonModules, Workspace
 
 _CARDS = {"one": 1, "single": 1, "two": 2, "multi": 2, "four": 4, "eight": 8, "sixteen": 16}
+_SERIES = {"310": "310p", "910": ""}
+"""In a test's name these do not mean the first chips that had those numbers."""
 _CARD_FOLDER = re.compile(rf"({'|'.join(_CARDS)}|\d+)_?cards?(?:_.*)?").fullmatch
 _CHIP_FOLDER = re.compile(r"([a-z0-9]+)(?:_(\d{1,3}))?").fullmatch
 _IMPORTS_NPU = re.compile(r"torch_npu\b(?:(?<=^import torch_npu)|(?<=^from torch_npu))", re.MULTILINE).search
@@ -56,7 +58,7 @@ def needs_of(workspace: Workspace, modules: PythonModules, test: str) -> Needs:
         uses = any(map(_IMPORTS_NPU, texts)) or (_USES_NPU(text) and not _LOOKS_FIRST(text))
         devices = int(bool(uses or ("e2e" in folders and _USES_NPU(conftests))))
     words = re.split(r"[/_.]", test) if devices else ()
-    chips = tuple(dict.fromkeys(chip.name for word in words if (chip := workspace.chips.find(word))))
+    chips = tuple(dict.fromkeys(chip.name for word in words if (chip := workspace.chips.find(_SERIES.get(word, word)))))
     other = ""
     if "multi_node" in folders:
         other = "it needs several machines"

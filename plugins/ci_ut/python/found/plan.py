@@ -103,7 +103,7 @@ class FoundTests:
         fields["pool"] = _ONE_AT_A_TIME
         action = self._request.action(None, None, **fields)
         command = (self._python.program, "-m", "pytest", *arguments, *files)
-        return Test(action, reasons[files[0]], command, may_be_empty=True, not_run=not_run)
+        return Test(action, reasons[files[0]], command, may_be_empty=True, not_run=not_run, files=files)
 
     @cached_property
     def _python(self) -> Python:
