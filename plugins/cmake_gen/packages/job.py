@@ -64,7 +64,7 @@ class PackageJob:
         with self._running(launch) as (status, tally):
             for file in self._new_files():
                 file.unlink()
-            self._check(0 if tally.counts["elsewhere"] else status, tally)
+            self._check(0 if tally.counts["elsewhere"] and not tally.counts["failed"] else status, tally)
         return 0
 
     def stage(self, sandbox: Path) -> None:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from cmake_gen.kernel_cache.direct.call import SOURCE_SUFFIXES
+
 if TYPE_CHECKING:
     from toolkit import Chip
     from toolkit.repo import OpFolder, Repository
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 IMPL_MODES = "scripts/kernel/binary_config/all_ops_impl_mode.ini"
 
 _MOST = 1_000_000
+_ARCH = re.compile(r"/(arch\d+)/")
 _LITERAL = re.compile(r"\{[^{}]*\}")
 _COMPUTED = re.compile(r"\bDataType\s*\([^(){}]*\(")
 _COMBINED = re.compile(r"\b(?:DataType|Format)List\s*\(([^()]*)")
@@ -27,6 +30,9 @@ def has_kernel(repository: Repository, op: OpFolder, chip: Chip) -> bool:
 def count_kernels(repository: Repository, ops: Sequence[OpFolder], chip: Chip, soc: str, *, with_needs: bool) -> int:
     """The scripts also compile the kernels of each op's dependencies, unless they are told not to."""
     files = repository.workspace.files
+    if repository.kind.plain_ops:  # The kernel compiler takes host code too.
+        sources = (path for path in repository.sources.paths if path.endswith(SOURCE_SUFFIXES))
+        return sum(set(_ARCH.findall(path)) <= {chip.arch_dir} for path in sources)
 
     def texts(folder: str, pattern: str) -> list[str]:
         return [files.read_text(path, errors="replace") for path in files.glob([pattern], folder)]

@@ -1,12 +1,17 @@
 """The kernel cache's side of `tk build --shard`."""
 
+import json
 import shutil
 from collections import Counter
 
 import pytest
 
+from cmake_gen.kernel_cache.files import KeyedFiles
+from cmake_gen.kernel_cache.kernel import Uncacheable
+from cmake_gen.kernel_cache.opc.call import parse_call
 from cmake_gen.kernel_cache.shards import is_in_share
 from toolkit import Shard
+from toolkit.sources import FileFacts
 
 # As in vllm-ascend: a rule for each kernel, which checks for the binary and leaves a stamp.
 RULES = """
@@ -46,3 +51,29 @@ def test_a_share_goes_past_the_other_kernels_and_leaves_nothing_in_their_place(n
     assert sum(counts) == 7
     assert nn.build()["calls"] == (1, 0)
     assert nn.staged() == nn.plain()
+
+
+def test_a_library_of_direct_compiles_is_counted_and_split(blas):
+    names = [f"level1/op{number}/arch22/op{number}.asc" for number in range(6)]
+    blas.write({name: f"int {name[7:10]};" for name in (*names, "level1/op0/arch35/op0.asc")})
+    blas.write({"include/cann_ops_blas.h": "", "test/CMakeLists.txt": ""})
+    shutil.rmtree(blas.root / "src")
+    rules = f"build_out/blas.run: {' '.join(f'build/{name}.o' for name in names)}\n\tcat $^ > $@\n"
+    blas.write({"Makefile": f"{rules}build/%.o: %\n\tmkdir -p $(@D) && bisheng -c $< -o $@\n"})
+    blas.write({"build.sh": "case $1 in --pkg | --soc=* | --ops=*) ;; *) exit 1 ;; esac\nmkdir -p build_out && make"})
+    assert blas.build("--dry-run")["estimated_kernels"] == "6"
+    shares = []
+    for number in (1, 2):
+        blas.clone(f"shard{number}").build("--shard", f"{number}/2")
+        shares.append(blas.compiled())
+    assert all(shares) and sorted(shares[0] + shares[1]) == [f"op{number}" for number in range(6)]
+    assert blas.build()["kernels"] == {"compiled": 0, "cached": 6, "uncached": 0}
+    assert blas.is_fresh("bash", "build.sh", "--pkg", file="build_out/blas.run")
+
+
+@pytest.mark.parametrize("name", ["../other", "a\0b", "\ud800"])
+def test_a_binarys_name_cannot_lead_a_shard_to_another_file(tmp_path, name):
+    (tmp_path / "p.json").write_text(json.dumps({"op_type": "Gelu", "op_list": [{"bin_filename": name}]}))
+    words = ["op.py", "--main_func=gelu", "--input_param=p.json", "--soc_version=s", "--output=out"]
+    with pytest.raises(Uncacheable, match="bin_filename"):
+        parse_call(words, str(tmp_path), KeyedFiles(FileFacts()))

@@ -64,6 +64,8 @@ def parse_call(arguments: Sequence[str], cwd: str, reads: KeyedFiles) -> OpcCall
         document = json.loads(parameters)
         entries = document["op_list"]
         binaries = tuple(str(entry["bin_filename"]) for entry in entries)
+        if not all(name.isprintable() and "/" not in name for name in binaries):
+            raise Uncacheable("a bin_filename is not the name of a file")
         static = any((sizes := list(_sizes(entry))) and min(sizes) >= 0 for entry in entries)
         return OpcCall(os.path.join(cwd, scripts[0]), flags, parameters, str(document["op_type"]), binaries, static)
     except (ValueError, LookupError, TypeError, RecursionError):
