@@ -62,7 +62,7 @@ class CallHandler:
 
     def start(self) -> None:
         """Call it before the command starts."""
-        if touched := sorted(map(os.path.basename, self._rules.touch_sources())):
+        if touched := sorted(map(os.path.basename, self._rules.touch_sources(in_action=bool(self._watch)))):
             sources = plural(len(touched), "source")
             self._tally.notes.append(f"gave a new mtime to {sources} whose headers changed ({format_list(touched)})")
 

@@ -59,7 +59,7 @@ def test_a_library_of_direct_compiles_is_counted_and_split(blas):
     blas.write({"include/cann_ops_blas.h": "", "test/CMakeLists.txt": ""})
     shutil.rmtree(blas.root / "src")
     rules = f"build_out/blas.run: {' '.join(f'build/{name}.o' for name in names)}\n\tcat $^ > $@\n"
-    blas.write({"Makefile": f"{rules}build/%.o: %\n\tmkdir -p $(@D) && bisheng -c $< -o $@\n"})
+    blas.write({"Makefile": f"{rules}build/%.o: %\n\tmkdir -p $(@D) && bisheng -MD -c $< -o $@\n"})
     blas.write({"build.sh": "case $1 in --pkg | --soc=* | --ops=*) ;; *) exit 1 ;; esac\nmkdir -p build_out && make"})
     assert blas.build("--dry-run")["estimated_kernels"] == "6"
     shares = []
@@ -68,6 +68,8 @@ def test_a_library_of_direct_compiles_is_counted_and_split(blas):
         shares.append(blas.compiled())
     assert all(shares) and sorted(shares[0] + shares[1]) == [f"op{number}" for number in range(6)]
     assert blas.build()["kernels"] == {"compiled": 0, "cached": 6, "uncached": 0}
+    blas.append(names[0], "int edit;")
+    assert [blas.build()["status"], blas.build()["status"], blas.compiled()] == ["built", "cached", ["op0"]]
     assert blas.is_fresh("bash", "build.sh", "--pkg", file="build_out/blas.run")
 
 

@@ -26,6 +26,8 @@ class _Rule(NamedTuple):
     cwd: str
     source: str
     output: str
+    is_target: bool
+    """Whether its depfile shows that the output is the rule's own target."""
     files: dict[str, tuple[int, str]]
     """The signature and digest of each that it read or looked for."""
     home: str
@@ -48,11 +50,17 @@ class StaleRules:
         for reads in kernel.reads:
             files |= {path: _version(reads, path) for path in reads.seen}
         source, output = call.absolute(call.sources[0]), call.absolute(call.output)
-        rule = _Rule(call.cwd, source, output, files, toolchain.home, list(toolchain.tools), toolchain.digest)
+        is_target = bool(call.depfile) and set(call.targets) <= {call.output}
+        rule = _Rule(
+            call.cwd, source, output, is_target, files, toolchain.home, list(toolchain.tools), toolchain.digest
+        )
         save_state(self._folder / digest(output), tuple(rule))
 
-    def touch_sources(self) -> list[str]:
-        """Before the command starts. It gives the sources that got a new mtime."""
+    def touch_sources(self, *, in_action: bool) -> list[str]:
+        """Before the command starts. It gives the sources that got a new mtime.
+
+        An action takes that for an edit during its run, so there the object goes where that is enough.
+        """
         reads, stale = KeyedFiles(self._facts), {}
         for file in [file for file in self._folder.glob("*") if len(file.suffixes) == 1]:  # Others are being written.
             saved = load_state(name := file.with_suffix(""))
@@ -64,10 +72,9 @@ class StaleRules:
                 stale[name] = now
         touched = set()
         for name, rule in stale.items():
-            try:
-                os.utime(rule.source)
+            if not (in_action and rule.is_target) and _touch(rule.source):
                 touched.add(rule.source)
-            except OSError:  # It is read-only, or someone else's.
+            else:
                 with suppress(OSError):
                     os.unlink(rule.output)
             save_state(name, tuple(rule))  # The rule stays due, even if this command does not run it.
@@ -78,6 +85,14 @@ class StaleRules:
         touched = [path for path, (signature, _) in rule.files.items() if reads.signature(path) != signature]
         changed = {path: _version(reads, path) for path in touched if reads.digest(path) != rule.files[path][1]}
         return rule._replace(files=rule.files | changed, toolchain=self._toolchains.get(rule.home, rule.tools).digest)
+
+
+def _touch(path: str) -> bool:
+    try:
+        os.utime(path)
+    except OSError:  # It is read-only, or someone else's.
+        return False
+    return True
 
 
 def _version(reads: KeyedFiles, path: str) -> tuple[int, str]:
