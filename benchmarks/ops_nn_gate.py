@@ -23,7 +23,7 @@ class Gate:
     def packages_for_a2(self, changed: Sequence[str]) -> list[set[str]]:
         """One for each op whose folder has changed, built from nothing with all that the op depends on."""
         sources = (path for path in changed if not re.search(r"\.md$|/tests/|experimental", path))
-        ops = {op for op in map(self._op_of, sources) if op and "common" not in op}
+        ops = {op for op in map(self._op_of, sources) if op and "common" not in self._folders[op]}
         if _IMAGE_MARK in changed:
             lists = re.findall(r"_ops_910b=\((.*)\)", self._read(_A2_SCRIPT))
             ops.update(op for op in re.findall(r"\w+", " ".join(lists)) if op in self._folders)
