@@ -31,7 +31,7 @@ SOFTPLUS = """
 DEFECTS = {
     "strides_ignored": "memory.emit_load = lambda dtype, widest, strides, *rest: load(dtype, widest, [1], *rest)",
     "b64_stride": "memory.emit_load = lambda d, w, strides, *rest: load(d, w, [1] if d.size == 8 else strides, *rest)",
-    "outer_stride_scaled": r"Place._offset = lambda *a: re.sub(r'z0$', 'z0 * ELEMENT_PER_VECTOR_LENGTH', offset(*a))",
+    "outer_stride_scaled": r"Spot._offset = lambda *a: re.sub(r'z0$', 'z0 * ELEMENT_PER_VECTOR_LENGTH', offset(*a))",
 }
 
 
@@ -155,8 +155,8 @@ def test_verify_fails_with_a_defect_put_back_and_writes_nothing(repo, defect):
     column = sketch.load("int64" if defect == "b64_stride" else "float32", "column")
     sketch.store(sketch.op("Add", sketch.load(sketch.dtypes[column], "padded"), column), "padded")
     preamble = (
-        "import re\nfrom micro_codegen.lowering import memory\nfrom micro_codegen.lowering.statements import Place\n"
-        "load, offset = memory.emit_load, Place._offset\n"
+        "import re\nfrom micro_codegen.lowering import memory\nfrom micro_codegen.lowering.statements import Spot\n"
+        "load, offset = memory.emit_load, Spot._offset\n"
     )
     repo.env["CXX"] += " -Wno-unused-but-set-variable"
     with_plugins(repo, defect=preamble + DEFECTS[defect])

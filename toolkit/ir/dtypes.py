@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from toolkit.errors import TkError, did_you_mean
@@ -67,6 +68,7 @@ _NICKNAMES = {
 }
 
 
+@lru_cache(maxsize=256)
 def find_dtype(name: str) -> DType | None:
     """The type spelt `name` in any case: `float16`, `torch.half`, `fp16`, `ge::DT_FLOAT16`, `ACL_FLOAT16`."""
     word = unicodedata.normalize("NFKC", name).strip().lower()  # A Chinese keyboard may type full-width letters.

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from micro_codegen.cpp.api import MAX_ITERATIONS, MAX_NESTED_LOOPS, VECTOR_BYTES
 from micro_codegen.lowering.loops import takes_every_other
 from micro_codegen.lowering.program import Accumulate, Axes, Dataflow, Fold, Instruction, LoadFrom, StoreTo
-from micro_codegen.lowering.statements import Loop, Place, Statement
+from micro_codegen.lowering.statements import Loop, Spot, Statement
 from micro_codegen.lowering.tile import Buffer
 from toolkit import TkError
 from toolkit.ir import DType, get_dtype
@@ -62,7 +62,7 @@ def schedule(program: Dataflow) -> LoopNest:
     for count in range(max(0, len(axes) - MAX_NESTED_LOOPS), len(spare) + 1):
         result = LoopNest(program, buffers, widest, spare[:count], [axis for axis in axes if axis not in spare[:count]])
         try:
-            result.body = _Scheduler(result).block(stores, Place(widest, program.vector_axis, {}, {}), 0)
+            result.body = _Scheduler(result).block(stores, Spot(widest, program.vector_axis, {}, {}), 0)
         except _TooDeep:
             continue
         _check_trip_counts(result)
@@ -75,7 +75,7 @@ class _Scheduler:
         self._result = result
         self._vector_loops = 0
 
-    def block(self, goals: Sequence[Instruction], scope: Place, depth: int) -> list[Statement | Loop]:
+    def block(self, goals: Sequence[Instruction], scope: Spot, depth: int) -> list[Statement | Loop]:
         """What achieves `goals` inside `depth` loops: what can be done here, and then loops for the rest."""
         bound = Axes((*self._result.outer_axes, *scope.loops))
         # A stage is what can be done before the next reductions. Those of one stage share their loops.
@@ -104,7 +104,7 @@ class _Scheduler:
                 deeper[_next_axis(goal.axes - bound, waiting[goal])].append(goal)
         return body + [self._loop(axis, inner, scope, depth) for axis, inner in deeper.items()]
 
-    def _place(self, instruction: Instruction, scope: Place) -> Statement:
+    def _place(self, instruction: Instruction, scope: Spot) -> Statement:
         result = self._result
         result.statements += 1
         if result.statements > len(result.program.instructions) + MAX_REPEATED:
@@ -117,7 +117,7 @@ class _Scheduler:
             result.registers[name] = instruction.dtype
         return scope.statement(instruction)
 
-    def _folds(self, folds: Sequence[Fold], scope: Place, depth: int) -> list[Statement | Loop]:
+    def _folds(self, folds: Sequence[Fold], scope: Spot, depth: int) -> list[Statement | Loop]:
         steps: defaultdict[Axes, list[Instruction]] = defaultdict(list)
         for fold in folds:
             axes = fold.axes | fold.reduced
@@ -136,7 +136,7 @@ class _Scheduler:
             body += self.block(goals, replace(scope, loops=loops, registers=registers), depth)
         return body
 
-    def _loop(self, axis: int, goals: Sequence[Instruction], scope: Place, depth: int) -> Loop:
+    def _loop(self, axis: int, goals: Sequence[Instruction], scope: Spot, depth: int) -> Loop:
         if depth == MAX_NESTED_LOOPS:
             raise _TooDeep
         loop = Loop(axis, self._result.inner_axes.index(axis), f"z{depth}", None)

@@ -52,7 +52,7 @@ def walk(body: Sequence[Statement | Loop]) -> Iterator[Statement | Loop]:
 
 
 @dataclass(frozen=True)
-class Place:
+class Spot:
     """A place in the body: the loops around it by axis, and the registers that hold results there."""
 
     widest: DType

@@ -22,7 +22,7 @@ _RAGGED = 131
 """More than two registers of float32, and no whole number of blocks in any dtype."""
 
 
-class Launch(NamedTuple):
+class TrialCall(NamedTuple):
     leading: tuple[int, ...]
     cols: int
     machine: Machine
@@ -34,7 +34,7 @@ class Trials:
         self._op, self._variant, self._program = op, variant, program
         self._chip = Machine(max(soc.vector_cores or 1 for soc in op.chip.socs), op.ub_bytes)
         self._random = np.random.default_rng(variant)
-        self._call = Launch((), 1, self._chip)
+        self._call = TrialCall((), 1, self._chip)
         """The last that was tried."""
         self.runs = 0
         self.compared: Counter[str] = Counter()
@@ -57,17 +57,17 @@ class Trials:
         unchecked = [output.name for output in self._op.outputs if not self.compared[output.name]]
         return f"no input that was tried gives {unchecked[0]} a defined value" if unchecked else ""
 
-    def _calls(self) -> Iterator[Launch]:
+    def _calls(self) -> Iterator[TrialCall]:
         op, chip, alone = self._op, self._chip, self._chip._replace(cores=1)
         sizes = range(chip.ub_bytes + 1)
         if op.cols_from:
-            too_long = bisect_left(sizes, True, lo=1, key=lambda cols: not self._fits(Launch((), cols, alone)))
+            too_long = bisect_left(sizes, True, lo=1, key=lambda cols: not self._fits(TrialCall((), cols, alone)))
             self.most_cols = too_long - 1
 
-        def rows(leading: tuple[int, ...], cols: int, machine: Machine, data: Data = "modest") -> Launch:
-            return Launch((*leading, cols) if op.flat else leading, min(cols, self.most_cols or cols), machine, data)
+        def rows(leading: tuple[int, ...], cols: int, machine: Machine, data: Data = "modest") -> TrialCall:
+            return TrialCall((*leading, cols) if op.flat else leading, min(cols, self.most_cols or cols), machine, data)
 
-        yield Launch((), 1, chip)
+        yield TrialCall((), 1, chip)
         yield rows((0,), 5, chip)
         yield rows((3,), 65, chip, "any")  # Fewer rows than cores.
         yield rows((3,), 65, chip, "small")
@@ -82,20 +82,20 @@ class Trials:
 
         # All of the chip's UB: the longest row that tiling accepts, or else more than one full tile.
         if self.most_cols is not None:
-            yield Launch((), self.most_cols, alone)
+            yield TrialCall((), self.most_cols, alone)
         else:
             row_bytes = sum(int(one.width.evaluate({})) * self._dtype(one).size for one in op.streamed)
-            yield Launch((chip.ub_bytes // (op.buffers * row_bytes) + 1,), 1, alone)
+            yield TrialCall((chip.ub_bytes // (op.buffers * row_bytes) + 1,), 1, alone)
 
-    def _fits(self, call: Launch) -> bool:
+    def _fits(self, call: TrialCall) -> bool:
         return not self._plan(call, [b""] * len(self._op.attributes)).refusal
 
-    def _plan(self, call: Launch, attributes: list[bytes]) -> HostAnswer:
+    def _plan(self, call: TrialCall, attributes: list[bytes]) -> HostAnswer:
         self._call = call
         inputs = [(self._dtype(one), self._shape(one, call)) for one in self._op.inputs]
         return self._program.plan(call.machine, inputs, attributes)
 
-    def check(self, call: Launch) -> float:
+    def check(self, call: TrialCall) -> float:
         """Raises a Fault unless the op gets this call right. Returns the least share of an output that was defined."""
         op = self._op
         self.runs += 1
@@ -116,7 +116,7 @@ class Trials:
                 raise Fault(f"the kernel changes its input {tensor.name}")
         return self._compare(call, given, after) if math.prod(call.leading) else 1
 
-    def _compare(self, call: Launch, given: dict[str, Array], after: dict[OpTensor, bytes]) -> float:
+    def _compare(self, call: TrialCall, given: dict[str, Array], after: dict[OpTensor, bytes]) -> float:
         """The formula has a fixed number of leading axes, so the call's are joined or padded to that many."""
         op = self._op
         names = [name for name, size in op.sizes.items() if size != COLS]
@@ -137,7 +137,7 @@ class Trials:
     def _dtype(self, tensor: OpTensor) -> DType:
         return tensor.dtypes[self._variant]
 
-    def _shape(self, tensor: OpTensor, call: Launch) -> tuple[int, ...]:
+    def _shape(self, tensor: OpTensor, call: TrialCall) -> tuple[int, ...]:
         own = tuple(int(size.evaluate({"cols": call.cols})) for size in tensor.shape)
         return own if tensor.shared else (*call.leading, *own)
 

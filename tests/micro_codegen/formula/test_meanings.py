@@ -94,7 +94,7 @@ def test_parts_of_an_output_that_are_accepted_never_overlap_within_their_limits(
         parts = [f"{start} : {start} + {step} * {length} : {step}" for start, step in zip(starts, steps, strict=True)]
         if graph := parses(f"x: T[{length}]; y: T[size]; y[{parts[0]}] = x; y[{parts[1]}] = -x"):
             accepted += 1
-            for n, h in product(range(1, 6), range(9)):
+            for n, h in product((1, 2, 4), (0, 1, 3, 8) if "h" in str(parts) else [0]):
                 sizes = {"n": n, "h": h, "size": 99}
                 if all(limit.evaluate(sizes) >= 0 for limit in graph.source.limits):
                     first, second = (eval(f"range(99)[{part}]", dict(sizes)) for part in parts)

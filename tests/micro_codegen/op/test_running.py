@@ -6,7 +6,7 @@ import re
 import pytest
 
 from micro_codegen.op.program import Executable, Machine
-from micro_codegen.op.trials import Launch, Trials
+from micro_codegen.op.trials import TrialCall, Trials
 from micro_codegen.op.verification import verify_op, verify_variant
 from tests.checkout import ROOT
 from toolkit.ir import get_dtype
@@ -115,5 +115,5 @@ def test_shapes_that_are_refused_unknown_or_random(write_op, tmp_path):
         trials, choose = Trials(op, 0, program), random.Random(0).randint
         for _ in range(40):
             machine = Machine(choose(1, 9), choose(3000, 9000))
-            trials.check(Launch((choose(1, 4), choose(1, 9)), choose(1, 140), machine))
-        trials.check(Launch((4100,), 1, Machine(1, 1 << 20)))  # More rows than one copy may move.
+            trials.check(TrialCall((choose(1, 4), choose(1, 9)), choose(1, 140), machine))
+        trials.check(TrialCall((4100,), 1, Machine(1, 1 << 20)))  # More rows than one copy may move.
