@@ -163,6 +163,15 @@ def test_a_library_that_is_installed_for_the_whole_system_counts(repo, tmp_path)
     assert repo.read("dist/t/out") == "yes\n"
 
 
+def test_code_for_the_native_processor_is_not_given_to_another(repo):
+    steps = step("t", "cpp -march=native /dev/null > out", []) + step("any", "cpp /dev/null > out", [])
+    repo.write({"BUILD": steps, "../cpuinfo": "flags : other"})
+    repo.tk("build")
+    script = 'mount --bind ../cpuinfo /proc/cpuinfo; "$@" -m toolkit build --json'
+    there = second_checkout(repo).run(*in_namespace("--map-root-user"), "bash", "-ec", script, "-", sys.executable)
+    assert there.built == ["//:t"]
+
+
 def test_a_pass_is_not_reused_after_a_module_on_pythonpath_or_the_installed_vendor_changes(repo, tmp_path):
     kernel, module = "../cann/opp/vendors/mine/kernel.o", "../modules/helper.py"
     test = "import os, helper\ndef test(): assert open(os.environ['ASCEND_OPP_PATH'] + helper.KERNEL).read() == 'good'"

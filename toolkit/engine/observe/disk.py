@@ -9,7 +9,7 @@ from functools import cached_property
 from toolkit.engine.digests import FOLDER, kind_of
 from toolkit.engine.facts import FileFacts
 from toolkit.engine.observe.library import LOG, user_folder
-from toolkit.engine.observe.record import CHECKOUT, CONTENT, DESTINATION, MATCHES, NAMES, TYPE
+from toolkit.engine.observe.record import CHECKOUT, CONTENT, DESTINATION, MATCHES, NAMES, PROCESSOR, TYPE
 from toolkit.engine.observe.roots import LOADER, LOADER_CACHE, SYSTEM, Roots
 from toolkit.engine.signatures import MISSING, UNSETTLED, is_settled, signature_of
 from toolkit.secret_values import fingerprint
@@ -32,6 +32,8 @@ class Disk:
 
     def answer(self, question: str, roots: Roots) -> str:
         """A root may stand for several folders, as PATH does. The answer then lists what each of them has."""
+        if question == PROCESSOR:
+            return self._processor
         kind, root, rest = question.split(":", 2)
         if root == LOADER and LOADER_CACHE not in self.signatures:
             self._look(TYPE, SYSTEM, LOADER_CACHE, roots)
@@ -76,6 +78,11 @@ class Disk:
         if LOG in os.environ:  # Another tk is observing this one, and must see the file as read.
             os.close(os.open(path, os.O_RDONLY))
         return (self._large if size >= _LARGE else self._small).digest(path, signature)[:_DIGITS]
+
+    @cached_property
+    def _processor(self) -> str:
+        with open("/proc/cpuinfo") as stream:
+            return fingerprint(sorted({line for line in stream if line.startswith(("flags", "Features", "CPU part"))}))
 
     @cached_property
     def _large(self) -> FileFacts:

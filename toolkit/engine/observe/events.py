@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 READ, TARGET, PROBED, ABSENT, LISTED, RESOLVED, WROTE, LIBRARIES = "RTPALKWD"
-WALKED, SOUGHT = "EN"
+WALKED, SOUGHT, NATIVE = "ENM"
 EXEC, FAILED_EXEC, STARTED = "XFS"
 
 Event = tuple[str, str, str]

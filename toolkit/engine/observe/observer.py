@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from toolkit.engine.observe.disk import Disk
 from toolkit.engine.observe.library import REDIRECT, Preload, find_library
-from toolkit.engine.observe.record import BLIND, CHECKOUT, MATCHES, NAMES, OBSERVER, Facts, Record
+from toolkit.engine.observe.record import BLIND, CHECKOUT, MATCHES, NAMES, OBSERVER, PROCESSOR, Facts, Record
 from toolkit.engine.observe.roots import VARIABLES, Roots
 from toolkit.engine.observe.scope import Scope
 from toolkit.engine.observe.watch import Watch
@@ -114,6 +114,8 @@ class Observer:
 def _describe(key: str, old: str, new: str, roots: Roots) -> str:
     if key == OBSERVER:
         return "it last ran where tk could not see what it read"
+    if key == PROCESSOR:
+        return "it was compiled for another processor"
     kind, root, rest = key.split(":", 2)
     paths = roots.paths(root, rest)
     if root == CHECKOUT:

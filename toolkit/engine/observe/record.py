@@ -23,6 +23,8 @@ BLIND = "blind::"
 OBSERVER = "observer::"
 """Whether tk has its library. A result that was made without it is not good enough where tk has it."""
 
+PROCESSOR = "processor::"
+"""The features of the processor, for a run that used `-march=native` or the like."""
 _MOST_BYTES = 64 << 20
 _IS_KEY = re.compile(r"\w+:(loader:/.+|(?!loader:)[^:]*:(/.*)?)", re.DOTALL).fullmatch
 

@@ -13,7 +13,18 @@ from toolkit.engine.observe import events
 from toolkit.engine.observe.events import Event, EventLog, unseen_programs
 from toolkit.engine.observe.implied import LDCONFIG
 from toolkit.engine.observe.library import LOG
-from toolkit.engine.observe.record import BLIND, CONTENT, DESTINATION, MATCHES, NAMES, OBSERVER, TYPE, Facts, Record
+from toolkit.engine.observe.record import (
+    BLIND,
+    CONTENT,
+    DESTINATION,
+    MATCHES,
+    NAMES,
+    OBSERVER,
+    PROCESSOR,
+    TYPE,
+    Facts,
+    Record,
+)
 from toolkit.engine.observe.recorder import Recorder
 from toolkit.engine.observe.roots import LOADER, Roots
 from toolkit.engine.observe.scope import Scope
@@ -99,7 +110,10 @@ class Watch:
         notes = {OBSERVER: ""} if self._programs and not self._log else {}
         if blind := self._blind or self._why_blind(logged):
             notes[BLIND] = blind
-        return self._recorder([*logged, *self._included]).record(self.observer.disk, notes)
+        found = [*logged, *self._included]
+        if any(letter == events.NATIVE for letter, _, _ in found):
+            notes[PROCESSOR] = self.observer.disk.answer(PROCESSOR, self.observer.roots(self.scope))
+        return self._recorder(found).record(self.observer.disk, notes)
 
     def _why_blind(self, logged: list[Event]) -> str:
         if self._log and not self._log.is_whole():
@@ -115,8 +129,8 @@ class Watch:
 def _events_of(facts: Facts, roots: Roots) -> Iterator[Event]:
     for key, answer in facts.answers.items():
         kind, root, rest = key.split(":", 2)
-        if root == LOADER:
-            yield events.SOUGHT, "", rest
+        if root == LOADER or key == PROCESSOR:
+            yield events.SOUGHT if root else events.NATIVE, "", rest or "/"
             continue
         if kind == MATCHES:
             rest, _, suffix = rest.rpartition("/*")

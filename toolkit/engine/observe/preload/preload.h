@@ -49,6 +49,7 @@ enum event {
     LISTED = 'L',
     WALKED = 'E',   /* libc has listed every folder from here down. */
     SOUGHT = 'N',   /* dlopen was asked for this path, or for the NAME in /NAME. */
+    NATIVE = 'M',   /* A compiler was asked to build for this machine's processor. The path is `/`. */
     RESOLVED = 'K', /* The program learnt where the links on this path lead. */
     WROTE = 'W',    /* Nothing is left of what was there before. */
     LIBRARIES = 'D',/* A folder in which the loader searches. */

@@ -154,6 +154,9 @@ __attribute__((constructor)) static void construct(int count, char **arguments) 
     if (!constructed) return;
     note_search_path(lookup(environ, "LD_LIBRARY_PATH"), executable);
     for (int index = 1; index < count && index <= LAST_MODE_ARGUMENT; index++) add_mode(arguments[index]);
+    for (int index = 1; index < count; index++) {
+        if (strncmp(arguments[index], "-m", 2) == 0 && strstr(arguments[index], "=native")) note(NATIVE, AT_FDCWD, "/");
+    }
 }
 
 __attribute__((destructor)) static void destruct(void) { __gmon_start__(); } /* `gcc -pg` takes the hook away. */
