@@ -85,7 +85,7 @@ def test_a_scan_of_the_checkout_makes_no_input_but_a_glob_does(scene):
         {f"checkout/{name}": "1" for name in ("README.md", "tests/a.cpp", "conf/a.cfg", "conf/x.txt", "f/flag")}
     )
     scene.run("git init -q")
-    script = "find tests README.md -size +1; git status > /dev/null; cat $(find conf -name '*.cfg'); [ -f f/flag ]"
+    script = "find . -size +1; git status > /dev/null; cat $(find . -name '*.cfg'); [ -f f/flag ]"
     record = scene.watch(script)
     scene.run("echo more >> README.md; rm tests/a.cpp; touch tests/b.cpp conf/y.txt; git add .")
     assert (record.is_local, scene.differences(record)) == (False, [])
@@ -93,14 +93,14 @@ def test_a_scan_of_the_checkout_makes_no_input_but_a_glob_does(scene):
     assert scene.differences(record) == ["the list of conf/*.cfg changed", "f/flag is gone"]
 
 
-@pytest.mark.parametrize("script", ["cat conf/*.cfg 2>&1 || true", "cp -r conf $OTHER/copy", "tar c conf | cksum"])
-def test_the_first_file_of_its_kind_counts_in_a_folder_that_is_taken_whole(scene, script):
+@pytest.mark.parametrize("script", ["cat */*.cfg 2>&1 || true", "cp -r . $OTHER/copy", "find conf -name '*.cfg'"])
+def test_the_first_file_of_its_kind_counts_unless_a_tree_is_only_scanned(scene, script):
     scene.write({"checkout/conf/x.txt": "", "checkout/empty": ""})
     record = scene.watch(f"{script}; [ ! -s empty ]", declared={"conf/x.txt"})
     scene.run("rm -rf $OTHER/copy")
     assert (record.is_local, scene.differences(record)) == (False, [])
     scene.run("touch conf/first.cfg; echo 1 > empty")
-    assert scene.differences(record) == ["the list of files in conf changed", "empty changed"]
+    assert sorted(scene.differences(record)) == ["empty changed", "the list of files in conf changed"]
 
 
 @pytest.mark.parametrize("folder", [".", "../linked"])

@@ -135,8 +135,10 @@ class Recorder:
 
     def _is_scanned(self, letter: str, path: str, root: str) -> bool:
         """CMake and `find` look at every file of a checkout, and that must not make an input of each."""
-        listers = self._programs[LISTED].get(parent_of(path), set())
-        return root == CHECKOUT and self._programs[letter][path] <= listers
+        return root == CHECKOUT and self._programs[letter][path] <= self._scanners_above(path)
+
+    def _scanners_above(self, path: str) -> set[str]:
+        return self._programs[LISTED].get(parent_of(path), set()) - _TAKE_ALL
 
     def _absent(self, path: str, root: str, rest: str) -> Iterator[_Name]:
         # The first missing part stands for all the paths below it.
@@ -171,18 +173,18 @@ class Recorder:
             yield NAMES, root, rest
 
     def _takes_any_name(self, folder: str) -> bool:
-        """Whether a new file of any name may be used, as by a program that listed the folder and read all of it."""
+        """Whether a new file of any name may be used. It may not if a program only came by while it scanned a tree."""
         listers, paths = self._programs[LISTED][folder], []
-        with suppress(OSError):
-            paths = [f"{folder}/{name}" for name in counted_names(folder)]
-        if "/.git/" in folder:  # Such as the tags, for `git describe`. A scan by another program means nothing.
+        if "/.git/" in folder:  # Such as the tags, for `git describe`.
             return any(program.startswith("git ") for program in listers)
         if not self._scope.every_listing or folder in (self._scope.checkout, self._scope.original):
             return False
+        with suppress(OSError):
+            paths = [f"{folder}/{name}" for name in counted_names(folder)]
         if any(self._roots.locate(path)[0] != CHECKOUT or self.inputs.is_own(path) for path in paths):
             return False  # Its names change with each run.
-        files = [self._readers.get(path, set()) for path in paths if not os.path.isdir(path)]
-        return not listers.isdisjoint(_TAKE_ALL) or bool(files and listers.intersection(*files))
+        readers = [self._readers.get(path, set()) for path in paths if not os.path.isdir(path)]
+        return bool(listers - self._scanners_above(folder) or (readers and listers.intersection(*readers)))
 
     def _is_listing_kept(self, path: str, root: str, rest: str) -> bool:
         if path in self._roots.temporary:
