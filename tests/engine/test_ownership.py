@@ -152,6 +152,7 @@ def test_a_change_of_mode_does_not_make_an_added_file_ours(repo, record):
 def test_a_damaged_record_loses_only_its_damaged_lines(repo):
     repo.write({"a/BUILD": GEN, "b/BUILD": GEN, "mine": ""})
     repo.tk("build")
+    repo.append("dist/.tk-outputs", f'\n["{"x" * 300}", {{}}, null]')
     repo.append("dist/.tk-outputs", '\n["../mine", [""], null]\n["\\ud800", {}, null]\n7\n["a/g')
     repo.tk("clean")
     assert not (repo.root / "dist").exists()

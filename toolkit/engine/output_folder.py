@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import stat
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -21,7 +20,7 @@ from toolkit.text import format_list, write_text
 RECORD = ".tk-outputs"
 _IGNORE_FILE, _IGNORE_TEXT = ".gitignore", b"# Written by tk.\n*\n"
 _DIGITS = 16
-_NO_FILE_NAME = re.compile("[\ud800-\udc7f\udd00-\udfff]").search
+_LONGEST_NAME = 255
 
 
 class InTheWay(TkError):
@@ -179,7 +178,7 @@ class OutputFolder:
         last = {row[0]: row for row in rows if type(row) is list and row and type(row[0]) is str}
         written = {}
         # The record may have been damaged, and nothing in it may lead out of this folder.
-        for name in (name for name in last if is_inside(name) and not _NO_FILE_NAME(name)):
+        for name in filter(_may_be_path, last):
             match last[name]:
                 case [_, dict(files), owner]:
                     written[name] = Row(name, files, owner)
@@ -222,6 +221,14 @@ def _refuse(path: str, foreign: list[str]) -> None:
     if foreign:
         shown = format_list([os.path.relpath(file) for file in foreign])
         raise InTheWay(f"tk must replace {os.path.relpath(path)}, but did not write {shown}; move that away")
+
+
+def _may_be_path(name: str) -> bool:
+    try:
+        data = os.fsencode(name)
+    except UnicodeError:
+        return False
+    return is_inside(name) and max(map(len, data.split(b"/"))) <= _LONGEST_NAME
 
 
 def _line(row: Iterable[object]) -> str:
