@@ -116,6 +116,8 @@ def _words(value: object, what: str) -> list[str]:
         words = shlex.split(re.sub(r"\\\r?\n", "", words[0]), comments=True) if len(words) == 1 else words
     except ValueError as error:
         raise TkError(f"{what} is {values.shown(value)}, which a shell could not split: {error}") from None
+    # A command that is copied from a web page may hold no-break spaces, at which a shell does not split.
+    words = [part for word in words for part in re.split("[\xa0\u3000]+", word) if part or not word]
     if len(words) > MOST_WORDS:
         raise TkError(f"{what} has {len(words)} words, and the limit is {MOST_WORDS}; give one command")
     _refuse_hidden_settings(words, what)

@@ -23,6 +23,7 @@ def serve(flags="", before="", **changes):
         ("--max-num-seqs 30 --enforce-eager", 8),
         ("--max-num-seqs 30 --enforce-eager --no-enforce-eager", 6),
         ("--max-num-seqs 30 -O0", 8),
+        ("--trust-remote-code\xa0--max-num-seqs\u3000 30", 6),
         ("--max-num-seqs 30 -cc.cudagraph_mode=NONE", 8),
         ("--max-num-seqs 30 \\\r\n -sc '{\"num_speculative_tokens\": 3}'", 30),
         ("--max-num-seqs 300 --speculative-config.num_speculative_tokens 3", 128),
