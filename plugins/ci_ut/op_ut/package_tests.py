@@ -65,7 +65,9 @@ class PackageTests:
         self._runner = Runner(request, uts.repository, uts.settings, copies=1)
         self._left_out: Counter[str] = Counter()
         self._notes: list[str] = []
-        self._is_estimate = False
+        # The exact answer would double the time of a dry run, only for a count.
+        is_count = request.options.dry_run and set(DEVICE_LAYERS).isdisjoint(layers)
+        self._is_estimate = is_count and request.changed is not None
 
     def plan(self) -> TestPlan:
         picks: list[_Pick] = []
@@ -153,12 +155,8 @@ class PackageTests:
     @cached_property
     def _packaged(self) -> dict[str, str]:
         """Why the change reaches each op's part of a package."""
-        if self._request.options.dry_run and set(DEVICE_LAYERS).isdisjoint(self._layers):
-            reached = self._surely_packaged()  # The exact answer would double the time of a dry run, only for a count.
-            has_some = any(self._has(op, layer, "arch*") for op in reached for layer in (_EXAMPLE, _ST))
-            if has_some or not any(map(self._repository.sources.is_source, self._request.changed or ())):
-                self._is_estimate = True
-                return {op.id: "" for op in reached}
+        if self._is_estimate:
+            return {op.id: "" for op in self._surely_packaged()}
         reach = self._repository.reached(self._request.changed or ())
         chains = dict.fromkeys(self._repository.by_id, reach.shared[0]) if reach.shared else {}
         return {name: " -> ".join(chain) for name, chain in (chains | reach.chains).items()}
