@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ci_ut.op_ut import suites
 from ci_ut.op_ut.build_script import BuildScript, Call
-from ci_ut.op_ut.last_reads import save_reads
+from ci_ut.op_ut.last_runs import LastRuns
 from ci_ut.op_ut.layers import IN_UTEST, KERNEL, LAYERS, LINKING, UTEST
 from ci_ut.op_ut.picks import REFUSED, Pick, Picker
 from ci_ut.op_ut.selection import LayerReach
@@ -36,6 +36,7 @@ class OpTests:
         self._notes = self._picker.notes
         self._workers = self._flag_or_setting("workers")
         self._script = BuildScript(uts, request, max(request.jobs // self._workers, 1), self._workers)
+        self._last_runs = LastRuns(uts.workspace, lambda: self._script.runner.third_party.key)
         self._picks: dict[str, Pick] = {}
         """By the name of their test."""
         self._shared: dict[str, Call] = {}
@@ -46,7 +47,7 @@ class OpTests:
     def plan(self) -> TestPlan:
         request, options = self._request, self._options
         only_suites = options.suite and request.changed is None and not request.specs
-        tests = list(self._uts_of([] if only_suites else self._picker.picks()))
+        tests = list(self._uts_of([] if only_suites else self._picker.picks(self._last_runs)))
         triggers = () if request.specs else request.changed or ()
         for suite in suites.triggered(self._uts, triggers, options.suite or ()):
             tests += self._suite_calls(suite)
@@ -168,8 +169,7 @@ class OpTests:
 
     def _conclude(self, results: Sequence[Result]) -> Report:
         names = [result.action.name for result in results]
-        ran = ((self._picks[name], paths) for name, paths in self._script.runner.reads.items() if name in self._picks)
-        save_reads(self._uts.workspace, {(pick.op.id, pick.layer.name, pick.chip): paths for pick, paths in ran})
+        self._note_runs(results)
         selected = self._kernel_socs(names)
         reasons = {pick.op.id: pick.reason for pick in self._kernel_picks(names)}
         commands = self._commands(self._tests[name] for name in names) if self._options.dry_run else []
@@ -186,6 +186,12 @@ class OpTests:
             parts.append(self._coverage.merge([result for result in results if result.action.name in trees], trees))
         data = {key: value for part in parts for key, value in part.data.items()}
         return Report("\n".join(part.text for part in parts if part.text), data, all(part.ok for part in parts))
+
+    def _note_runs(self, results: Sequence[Result]) -> None:
+        uts = {name: (pick.op.id, pick.layer.name, pick.chip) for name, pick in self._picks.items()}
+        reads = {uts[name]: paths for name, paths in self._script.runner.reads.items() if name in uts}
+        passed = (result.action.name for result in results if result.status in ("built", "cached"))
+        self._last_runs.save(reads, {uts[name] for name in passed if name in uts})
 
     def _kernel_picks(self, names: Iterable[str]) -> list[Pick]:
         picks = filter(None, map(self._picks.get, names))

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.op_ut.device import named_chips
 from ci_ut.op_ut.flags import Flags
-from ci_ut.op_ut.last_reads import readers_of
 from ci_ut.op_ut.layers import API, HOST, IN_UTEST, KERNEL, LAYERS, UTEST, Layer
 from ci_ut.op_ut.selection import LayerReach, smoke_set
 from toolkit import format_list
 
 if TYPE_CHECKING:
+    from ci_ut.op_ut.last_runs import LastRuns
     from ci_ut.op_ut.units import Unit
     from ci_ut.op_ut.uts import Uts
     from toolkit import TestRequest
@@ -51,14 +51,14 @@ class Picker:
         self.by_record: set[tuple[str, Layer]] = set()
         """The UTs that only a run in this checkout has shown to be affected."""
 
-    def picks(self) -> list[Pick]:
+    def picks(self, last_runs: LastRuns) -> list[Pick]:
         others = [layer for layer in (*LAYERS.values(), UTEST) if layer not in self._layers]
         affected = {layer: self._affected(layer) for layer in (*self._layers, *others)}
         tiling = {
             op: " -> ".join(chain) for op, chain in self._impact.on_tiling().items() if op not in affected[KERNEL]
         }
         self._add_compilers(affected[API])
-        self._add_readers(affected, tiling)
+        self._add_readers(affected, tiling, last_runs)
         counts = {}
         if KERNEL in self._layers and HOST not in self._layers:
             counts["kernel that only host code reaches"] = self._count(KERNEL, tiling)
@@ -123,13 +123,13 @@ class Picker:
     def _can_run(self, unit: Unit) -> bool:
         return not unit.dormant and any(chip in (self.chips or unit.usual_chips) for chip in unit.chips)
 
-    def _add_readers(self, affected: dict[Layer, dict[str, str]], tiling: dict[str, str]) -> None:
+    def _add_readers(self, affected: dict[Layer, dict[str, str]], tiling: dict[str, str], last_runs: LastRuns) -> None:
         """No rule foresees all that a test reads."""
         layers = {layer.name: layer for layer in affected}
-        for op, name, path in readers_of(self._uts.workspace, self._changed) if self._changed else ():
+        for op, name, path in () if self._changed is None else last_runs.affected(set(self._changed)):
             layer = layers.get(name)
             if layer and not affected[layer].get(op) and not (layer is KERNEL and op in tiling):
-                affected[layer][op] = f"{path} -> read by its last run"
+                affected[layer][op] = f"{path} -> used by its last run"
                 self.by_record.add((op, layer))
 
     def _count(self, layer: Layer, reasons: dict[str, str]) -> int:

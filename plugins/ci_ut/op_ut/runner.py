@@ -106,7 +106,7 @@ class Runner:
                     status, output = launch.attempt(command, env, tree, watch)
                 record = watch.finish()
             with self._lock:
-                changed = self._third_party.changes(self._workspace.files.anew())
+                changed = self.third_party.changes(self._workspace.files.anew())
             if changed:
                 record = replace(record, unstable=f"{min(changed)} changed during the run")
             return Finished(status, output, record, own / CASES, _coverage(tree, coverage_files))
@@ -144,10 +144,10 @@ class Runner:
     @cached_property
     def _scope(self) -> Scope:
         own = (*self._repository.kind.generated, *self._settings.not_copied, THIRD_PARTY)
-        return Scope(own=(*own, *self._third_party.folders), cmake=False)
+        return Scope(own=(*own, *self.third_party.folders), cmake=False)
 
     @cached_property
-    def _third_party(self) -> ThirdParty:
+    def third_party(self) -> ThirdParty:
         from toolkit.repo import ThirdParty
 
         path = os.environ.get(THIRD_PARTY_VARIABLE)
@@ -156,7 +156,7 @@ class Runner:
     @cached_property
     def _toolchain(self) -> dict[str, str]:
         toolchain = self._workspace.toolchain
-        return {**toolchain.describe(_TOOLS), **toolchain.cann().identity, **self._third_party.key}
+        return {**toolchain.describe(_TOOLS), **toolchain.cann().identity, **self.third_party.key}
 
 
 def write_cases(launch: Launch, xml: bytes) -> None:

@@ -170,6 +170,18 @@ def test_a_file_that_the_last_run_read_selects_the_test_in_every_shard(ops):
     assert shards == [["add", "mul"], ["add", "sub"]]
 
 
+def test_an_edit_of_ignored_third_party_code_selects_a_test_until_it_passes(ops):
+    ops.write({".gitignore": "third_party/\n", "third_party/json/json.h": ""})
+    ops.append("norm/add/op_host/add_tiling.cpp", '#include "third_party/json/json.h"\n')
+    ops.commit()
+    run(ops, "add")
+    assert run(ops, "--since", "HEAD") == ("", [])
+    ops.write({"third_party/json/json.h": "BROKEN"})
+    assert [run(ops, "--since", "HEAD", status=1)[0] for _ in range(2)] == ["f", "f"]
+    ops.write({"third_party/json/json.h": "// Mended."})
+    assert [run(ops, "--since", "HEAD")[0] for _ in range(2)] == ["p", ""]
+
+
 def test_work_copies_and_shards_divide_a_shared_call(ops):
     assert [run(ops, "--shard", f"{number}/2") for number in (1, 2)] == [("pp", ["add,neg"]), ("pp", ["mul,sub"])]
     verdicts, calls = run(ops, "--workers", 2, "--force")
