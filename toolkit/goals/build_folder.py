@@ -98,7 +98,7 @@ class BuildFolder:
         """Remove what may be out of date, and give further variables. Run the script inside, under `watch`.
 
         An incremental run does not read all that its result depends on, so `watch` gets the record of the earlier
-        runs. With `for_one_op` that leaves out the checkout's sources, most of which are those of other ops.
+        runs. With `for_one_op` that leaves out the sources that this run never looked at, which are other ops'.
         """
         saved = load_state(self._record)
         last = _Made(*saved) if type(saved) is tuple and len(saved) == len(_Made._fields) else _Made()
@@ -135,7 +135,9 @@ class BuildFolder:
                 save_state(self._record, tuple(made))
                 self._facts.save()
             if for_one_op:
-                watch.earlier = earlier.without(self._from_checkout(sources, watch))
+                needed, top = watch.looked_at(), os.path.realpath(self._root)
+                unused = [path for path in sources if needed.isdisjoint((f"{self._root}/{path}", f"{top}/{path}"))]
+                watch.earlier = earlier.without(self._from_checkout(unused, watch))
 
     def _clear(self, files: FolderContents, last: _Made, now: _Made, watch: Watch) -> Record:
         """Give what is still true of the record of the runs that made the remaining files."""

@@ -17,11 +17,11 @@ SCRIPT = r"""
         sources+=(norm/$op/tests/ut/$layer/*.cpp norm/$op/$layer/@(aclnn_*|*_tiling).cpp)
         folders+=(-Inorm/$op/$layer)
     done
-    mkdir -p build
+    mkdir -p build/CMakeFiles
     objects=()
     for source in "${sources[@]}"; do
-        objects+=(build/${source//\//_}.o)
-        [[ ${objects[-1]} -nt $source ]] || g++ -c -MD -I. "${folders[@]}" $source -o ${objects[-1]}
+        objects+=(build/CMakeFiles/${source//\//_}.o)
+        [[ ${objects[-1]} -nt $source ]] || g++ -c -MD -MF ${objects[-1]}.d -I. "${folders[@]}" $source -o ${objects[-1]}
     done
     ld -shared --no-undefined "${objects[@]}" -o build/ut
     for op in ${ops//,/ }; do echo "[ RUN      ] Op_$op.works"; echo "[       OK ] Op_$op.works (1 ms)"; done
@@ -181,3 +181,17 @@ def test_whatever_a_test_calls_selects_it(ops, seed):
     for name in names:
         callers = sorted({name, *(other for other in names if name in calls[other])})
         assert ops.affected(sources[name], layer="api", uts=uts) == callers, name
+
+
+def test_a_source_that_no_rule_knows_still_counts_after_an_incremental_build(ops):
+    source = "norm/lib/op_api/lib.cpp"  # ops-nn would not compile it for another op, but this script does.
+    add(ops, "lib", files={"op_api/lib.cpp": ""})
+    add(ops, "a", api="")
+    built = set()
+    for _ in range(2):
+        ops.append("norm/a/tests/ut/op_api/test_aclnn_a.cpp")
+        ops.tk("test", "a")
+        built.add((ops.root / "build/CMakeFiles/norm_lib_op_api_lib.cpp.o").stat().st_mtime_ns)
+    assert len(built) == 1
+    ops.append(source, "#error no\n")
+    assert [test["verdict"] for test in ops.test([source], status=1).json["tests"]] == ["failed"]

@@ -96,6 +96,11 @@ class Watch:
         recorder = self._recorder(self._log.read() if self._log else [])
         return sorted(filter(os.path.isfile, recorder.inputs.written))
 
+    def looked_at(self) -> set[str]:
+        """The paths whose times a program such as make may have compared. CMake looks at all, so it does not count."""
+        logged = self._log.read() if self._log else []
+        return {os.path.normpath(path) for letter, name, path in logged if letter == events.PROBED and name != "cmake"}
+
     def finish(self) -> Record:
         """The record so far."""
         state = (self._log and self._log.size(), len(self._programs), len(self._included), self.scope)
