@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _MOST_FAILURES = 8
 """After this many calls for one op have failed in a row, the fault is likely in code that all of them use."""
 _ERROR_LINE = re.compile(r"^.*?(?:\b[Ee]rror\b|undefined reference|multiple definition|FAILED:).*", re.MULTILINE)
-_IN_TARGET = re.compile(r"([\w./-]*/)CMakeFiles/(?:[\w.-]+\.dir/(\S+)\.o\b|\S*)")
+_IN_TARGET = re.compile(r"(?<![\w./-])([\w./-]*/)CMakeFiles/(?:[\w.-]+\.dir/(\S+)\.o\b|\S*)")
 
 
 @dataclass(eq=False)

@@ -20,8 +20,9 @@ SCRIPT = r"""
     mkdir -p build/CMakeFiles
     objects=()
     for source in "${sources[@]}"; do
-        objects+=(build/CMakeFiles/${source//\//_}.o)
-        [[ ${objects[-1]} -nt $source ]] || g++ -c -MD -MF ${objects[-1]}.d -I. "${folders[@]}" $source -o ${objects[-1]}
+        object=build/CMakeFiles/${source//\//_}.o
+        objects+=($object)
+        [[ $object -nt $source ]] || g++ -c -MD -MF $object.d -I. "${folders[@]}" $source -o $object
     done
     ld -shared --no-undefined "${objects[@]}" -o build/ut
     for op in ${ops//,/ }; do echo "[ RUN      ] Op_$op.works"; echo "[       OK ] Op_$op.works (1 ms)"; done
