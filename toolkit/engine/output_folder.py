@@ -224,11 +224,12 @@ def _refuse(path: str, foreign: list[str]) -> None:
 
 
 def _may_be_path(name: str) -> bool:
+    if name.isascii() and len(name) <= _LONGEST_NAME:
+        return is_inside(name)
     try:
-        data = os.fsencode(name)
+        return is_inside(name) and max(map(len, os.fsencode(name).split(b"/"))) <= _LONGEST_NAME
     except UnicodeError:
         return False
-    return is_inside(name) and max(map(len, data.split(b"/"))) <= _LONGEST_NAME
 
 
 def _line(row: Iterable[object]) -> str:

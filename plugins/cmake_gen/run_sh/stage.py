@@ -21,10 +21,11 @@ def check(build: Build) -> None:
     workspace = build.workspace
     targets = build.selection.targets if build.specs else workspace.targets  # A selection would load the op registry.
     offered = {chip for op in targets if isinstance(op, AscendOp) for chip in op.chips}
-    for chip in build.chips or workspace.chips:
-        if chip.name in offered and os.path.lexists(config := f"{vendors_folder(workspace, chip.name)}/{CONFIG}"):
-            workspace.outputs.reload()  # There is no lock yet, and a tk notes a file before it writes it.
-            workspace.outputs.check(config)
+    chips = (chip.name for chip in build.chips or workspace.chips if chip.name in offered)
+    configs = list(filter(os.path.lexists, (f"{vendors_folder(workspace, chip)}/{CONFIG}" for chip in chips)))
+    workspace.outputs.reload()  # There is no lock yet, and a tk notes a file before it writes it.
+    for config in configs:
+        workspace.outputs.check(config)
 
 
 def assemble(workspace: Workspace) -> Iterator[str]:
