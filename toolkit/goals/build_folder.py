@@ -88,8 +88,10 @@ class BuildFolder:
     def scope(self, env: Mapping[str, str]) -> Scope:
         """For a run that is no action's, and whose record serves this folder alone."""
         own = (self._kind.build_dir, *self._kind.generated, THIRD_PARTY, self._kind.own_cache)
-        own += tuple(filter(os.path.isabs, [env.get(_THIRD_PARTY_VARIABLE, "")]))  # As under `tk build`.
-        return Scope(checkout=self._root, env=env, declared=frozenset(self._sources), own=tuple(filter(None, own)))
+        held = tuple(filter(os.path.isabs, [env.get(_THIRD_PARTY_VARIABLE, "")]))  # As under `tk build`.
+        return Scope(
+            checkout=self._root, env=env, declared=frozenset(self._sources), own=tuple(filter(None, own)), held=held
+        )
 
     @contextmanager
     def running(
@@ -103,7 +105,7 @@ class BuildFolder:
         saved = load_state(self._record)
         last = _Made(*saved) if type(saved) is tuple and len(saved) == len(_Made._fields) else _Made()
         sources = {path: digest for path in self._sources if (digest := self._facts.digest(f"{self._root}/{path}"))}
-        folders = {f"{self._root}/{THIRD_PARTY}", *filter(os.path.isabs, watch.scope.own), *last.libraries}
+        folders = {f"{self._root}/{THIRD_PARTY}", *watch.scope.held, *last.libraries}
         libraries = {folder: self._library(folder) for folder in folders}
         now = _Made(
             inputs=sources,

@@ -144,7 +144,7 @@ class Runner:
     @cached_property
     def _scope(self) -> Scope:
         own = (*self._repository.kind.generated, *self._settings.not_copied, THIRD_PARTY)
-        return Scope(own=(*own, *self.third_party.folders), cmake=False)
+        return Scope(own=own, held=self.third_party.folders, cmake=False)
 
     @cached_property
     def third_party(self) -> ThirdParty:

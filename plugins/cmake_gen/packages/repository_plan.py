@@ -177,6 +177,4 @@ def _sources(repository: Repository, ops: Sequence[OpFolder], arguments: Sequenc
 
     dist = str(repository.workspace.dist_dir)  # A script that lists every folder finds tk's own outputs there.
     filled = (repository.prefix + name for name in (kind.build_dir, BUILD_OUT, kind.own_cache) if name)
-    return PackageInputs(
-        repository.package_inputs(ops), third_party.key, (*filled, dist, *third_party.folders), changes
-    )
+    return PackageInputs(repository.package_inputs(ops), third_party.key, third_party.folders, (*filled, dist), changes)

@@ -21,10 +21,12 @@ class PackageInputs(NamedTuple):
     inputs: Sequence[str]
     digests: Mapping[str, str] = {}
     """Of whole folders, by name."""
-    unobserved: tuple[str, ...] = ()
-    """Those folders, and the ones that the build fills."""
+    held: tuple[str, ...] = ()
+    """The paths of those folders."""
+    filled: tuple[str, ...] = ()
+    """The folders that the build fills."""
     changes: Callable[[], list[str]] = list
-    """After the build: which of those folders have changed, and which sources are new."""
+    """After the build: which of the held folders have changed, and which sources are new."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -88,7 +88,8 @@ class Observer:
         return {**env, REDIRECT: ""}
 
     def roots(self, scope: Scope) -> Roots:
-        key = (scope.checkout, scope.original, scope.own, *scope.roots.items(), *map(scope.env.get, VARIABLES))
+        folders = (scope.checkout, scope.original, scope.own, scope.held)
+        key = (folders, *scope.roots.items(), *map(scope.env.get, VARIABLES))
         with self._lock:
             if key not in self._roots:
                 self._roots[key] = Roots(scope, self._own_folders)

@@ -75,7 +75,7 @@ class Roots:
         checkouts = list(filter(None, (scope.checkout, scope.original)))
         self._mark(CHECKOUT, checkouts)
         self.folders[CHECKOUT] = checkouts[:1]
-        own = [os.path.join(top, folder) for top in checkouts or ["/"] for folder in scope.own]
+        own = [os.path.join(top, folder) for top in checkouts or ["/"] for folder in (*scope.own, *scope.held)]
         self._known |= {os.path.normpath(folder): (IGNORED, 0) for folder in own}
         self._mark(IGNORED, (folder for folder in (*ignored, *self._ccache(scope)) if folder not in self._wide))
 

@@ -17,8 +17,9 @@ class Scope:
     declared: Collection[str] = frozenset()
     """Files that the key holds already."""
     own: tuple[str, ...] = ()
-    """Folders that do not count, because the run fills them or the key holds them. Links in them are followed.
-    A `BuildFolder` takes the absolute ones for third-party code, and checks them itself."""
+    """Folders that do not count, because the run fills them or the key holds them. Links in them are followed."""
+    held: tuple[str, ...] = ()
+    """As `own`, for the absolute folders of third-party code. No record shows them, so a build folder checks them."""
     growing: str = ""
     """A folder that others fill meanwhile. A new library there counts only if it may hide one that the run loaded."""
     roots: Mapping[str, str] = field(default_factory=dict)
