@@ -7,6 +7,10 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # Many tests wait for a process or a server, so a core takes more than one.
 PYTEST := pytest --numprocesses $$(($$(nproc) * 3 / 2)) --maxprocesses 16 --dist worksteal
+QUICK := $(addprefix tests/,workspace sources ir ascir_opt mc2_tiling test_docs.py goals/test_affected.py repo/test_kinds.py \
+	engine/test_key.py engine/test_ownership.py engine/test_rebuilding.py cli/commands/test_test.py \
+	ci_ut/op_ut/test_selection.py ci_ut/op_ut/test_units.py cmake_gen/test_import.py cmake_gen/packages/test_kinds.py \
+	micro_codegen/formula/test_formula.py micro_codegen/op/test_folder.py)
 
 .PHONY: demo test test-quick test-wheel lint pants test-remote test-buildgrid test-torch bench
 
@@ -16,8 +20,8 @@ demo: $(VENV)/.demo  ## All five plugins, on examples/.
 test: $(VENV)/.dev  ## It lists what it skips for want of a server or a tool.
 	$(PYTEST) -m "not index"
 
-test-quick: $(VENV)/.dev  ## All but the tests that conftest.py calls slow.
-	$(PYTEST) -m "not index and not slow"
+test-quick: $(VENV)/.dev  ## The cheapest tests of the core and of each plugin.
+	$(PYTEST) $(QUICK)
 
 test-wheel: $(VENV)/.dev  ## A wheel of tk: alone, and beside CANN's numpy and protobuf. It needs a package index.
 	pytest -m index tests/plugins

@@ -70,7 +70,7 @@ def test_stream_shows_output_at_once_and_only_once(repo, watch, wait):
     repo.write({"BUILD": step("t", f"echo early; {wait}; printf late >&2; false", [])})
     with watch("build", "--stream") as said:
         wait_for(lambda: "\nearly\n" in said())
-    lines = [line for line in said().splitlines() if not line.startswith(("[0/1]", "tk build is still"))]
+    lines = [line for line in said().splitlines() if not line.startswith("[0/1]") and "still working" not in line]
     assert lines[:3] == ["early", "late", "error: //:t failed: exit status 1"] and len(lines) == 4
 
 

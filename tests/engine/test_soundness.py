@@ -5,12 +5,9 @@ import random
 import shutil
 import time
 
-import pytest
-
 from tests.engine.steps import step, tree_of
 from toolkit.testing import Repo
 
-SEEDS = range(int(os.environ.get("SOUNDNESS_SEEDS", "2")))
 COMMAND = """
     mkdir -p out/sub; ln -s sub/all out/link
     {{ echo "{word} $TK_CHIP $FLAVOUR"; find . ../common {reads} -name '*.h' -o -name all | grep -v '^./out' | sort |
@@ -167,7 +164,6 @@ MOVES = [
 ]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 def test_incremental_equals_clean(repo, tmp_path, seed):
     world, history = World(repo, seed), []
     for number, move in enumerate(world.random.sample(MOVES, len(MOVES))):

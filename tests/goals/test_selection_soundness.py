@@ -8,8 +8,6 @@ import random
 import shutil
 from argparse import Namespace
 
-import pytest
-
 from ci_ut.python import pytest_runs
 from toolkit import TkError, Workspace
 from toolkit.cli.changes import changed_paths
@@ -19,7 +17,6 @@ from toolkit.engine.key import ActionKey
 from toolkit.goals.build import Build
 from toolkit.goals.test import TestRequest, plan_tests, with_dependencies
 
-SEEDS = range(int(os.environ.get("SELECTION_SEEDS", 4)))
 COMMITS = 20
 FOLDERS = ["a", "a/b", "a/b/c", "lib", "lib/inc", "x/src", "x/src/pkg"]
 CONFIG = '[GLOBAL]\nbuild_file_prelude_globs = ["macros.py"]\n[tk]\ntools = []\n'
@@ -110,7 +107,6 @@ def plan(root, *flags):
     return {test.name: keys[test.name] for test in tests}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 def test_selection_sees_all_that_the_key_sees(repo, monkeypatch, seed):
     python = pytest_runs.find_interpreter(Workspace(repo.root), "", "")
     monkeypatch.setattr(pytest_runs, "find_interpreter", lambda *_: python)

@@ -66,7 +66,7 @@ def test_the_gate_splits_the_kernels_over_three_machines_and_then_packs(tmp_path
         checkout.env["CHANGED_FILES"] = "pr_filelist.txt"
         return checkout
 
-    assert "may compile about 5 kernels" in gate(machine("plan"), "count A2").stderr
+    assert "may compile up to 5 kernels" in gate(machine("plan"), "count A2").stderr
     shards, shares = [machine(f"shard{number}") for number in (1, 2, 3)], []
     for number, shard in enumerate(shards, 1):
         gate(shard, f"kernels A2 {number}/3")

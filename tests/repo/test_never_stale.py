@@ -1,15 +1,11 @@
 """After any edits, whatever their times and wherever they lie, each result is that of a clean run in a fresh copy."""
 
-import os
 import random
 import shutil
-
-import pytest
 
 from tests.cmake_gen.packages.trees import NOT_SOURCES
 from tests.repo.made_by_cmake import MadeByCMake
 
-SEEDS = range(int(os.environ.get("SOUNDNESS_SEEDS", 2)))
 NEARER = ("common/first", "common/inc")
 """A header here hides those of third_party, CANN and the folder beside it."""
 
@@ -44,7 +40,6 @@ def clean_run(tree, *arguments):
     return "-u" in arguments or tree.packed(copy)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 def test_packages(tmp_path, seed):
     tree, chance = MadeByCMake(tmp_path), random.Random(seed)
     tree.build("gelu")
@@ -55,7 +50,6 @@ def test_packages(tmp_path, seed):
         undo()
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 def test_unit_tests(tmp_path, seed):
     tree, chance = MadeByCMake(tmp_path), random.Random(100 + seed)
     flags = ("--workers", 1 + seed % 2)

@@ -1,6 +1,5 @@
 """What the linker joins, and what a call merely compiles. No include and no CMake file of the op shows either."""
 
-import os
 import random
 
 import pytest
@@ -158,7 +157,6 @@ def test_an_op_whose_type_another_op_registers_gets_its_own_call(ops):
     assert sorted((ops.cache / "calls").read_text().split()) == ["a", "b"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SELECTION_SEEDS", "3"))))
 def test_whatever_a_test_calls_selects_it(ops, seed):
     rng, names = random.Random(seed), "abcdef"
     ops.profile("math")

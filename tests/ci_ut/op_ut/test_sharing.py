@@ -1,6 +1,5 @@
 """Host and API UTs share calls, and each op keeps its verdict and its cached pass."""
 
-import os
 import random
 import shutil
 import subprocess
@@ -217,7 +216,6 @@ def test_real_googletest_cases_and_coverage_go_to_their_ops(ops):
     assert [line for line in ops.read("cov/coverage.info").split() if line[:3] == "DA:"] == ["DA:1,1", "DA:1,2"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SELECTION_SEEDS", "1"))))
 def test_whatever_changes_a_verdict_selects_the_test_and_runs_it_again(ops, seed):
     rng, layers = random.Random(seed), {"host": "op_host", "api": "op_api"}
     headers = [f"{folder}/h{number}.h" for number, folder in enumerate(["common/inc"] * 3 + ["norm/neg/op_host"] * 2)]

@@ -20,7 +20,7 @@ BUILD = ("bash", "build.sh")
 @pytest.mark.parametrize("kind", BUILDS)
 def test_after_random_edits_a_build_equals_a_plain_one(blas, kind):
     """There are few values, so that earlier states come back. Some files come with an old time."""
-    chance = random.Random(f"{kind} {os.environ.get('SOUNDNESS_SEEDS')}")
+    chance = random.Random(kind)
     blas.write(BUILDS[kind])
     blas.append("src/copy.asc", '#if __has_include("probed.h")\n#include "probed.h"\n#endif\n')
     assert blas.compiles(*BUILD) == BOTH

@@ -1,14 +1,10 @@
 """After any edits, the kernels are those of a plain build in a fresh copy."""
 
-import os
 import random
-
-import pytest
 
 from tests.cmake_gen.packages.trees import REDUCE
 
 OPS = ("activation/gelu", "norm/group_norm", "norm/layer_norm")
-SEEDS = range(int(os.environ.get("SOUNDNESS_SEEDS", 2)))
 
 
 def edit(checkout, prefix, chance):
@@ -31,7 +27,6 @@ def edit(checkout, prefix, chance):
         checkout.write({path: texts[path] + "\n"})
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 def test_random_edits(empty, seed):
     chance, prefix = random.Random(seed), "csrc/" * (seed % 2)
     empty.add_vendored_repository() if prefix else empty.add_repository()
