@@ -18,7 +18,6 @@ IMPL_MODES = "scripts/kernel/binary_config/all_ops_impl_mode.ini"
 
 _MOST = 1_000_000
 _ARCH = re.compile(r"/(arch\d+)/")
-_LITERAL = re.compile(r"\{[^{}]*\}")
 _COMPUTED = re.compile(r"\bDataType\s*\([^(){}]*\(")
 _COMBINED = re.compile(r"\b(?:DataType|Format)List\s*\(([^()]*)")
 
@@ -53,7 +52,7 @@ def defined_kernels(definition: str) -> int:
 
     A `DataTypeList` or `FormatList` combines with all those entries. So may each list that code expands.
     """
-    lengths = [length for text in _LITERAL.findall(definition) if (length := text.count("DT_"))]
+    lengths = [length for text in re.split("[{};]", definition) if (length := text.count("DT_"))]
     longest = max(lengths, default=0)
     factors = lengths if _COMPUTED.search(definition) else [longest]
     factors += [words.count(",") + 1 if "{" in words else longest for words in _COMBINED.findall(definition)]

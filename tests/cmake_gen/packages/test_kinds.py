@@ -113,6 +113,7 @@ def test_a_dry_run_counts_the_kernels(nn):
     [
         ("x.DataType({DT_A, DT_B}); y.DataType({DT_A, DT_A})", 2),
         ("x.DataType({DT_A, DT_B, DT_C}); y.DataTypeList({DT_A, DT_B}).FormatList({ND, NZ})", 12),
+        ("#define TYPES DT_A, DT_B, DT_C\nx.DataType({TYPES})", 3),
         ("auto types = {DT_A, DT_B}; x.DataType(types); y.DataTypeList(types)", 4),
         ("auto a = {DT_A, DT_B}, b = {DT_A, DT_B, DT_C}; x.DataType(combine(a, b))", 6),
     ],
