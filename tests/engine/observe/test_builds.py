@@ -127,7 +127,7 @@ _FIND_LIBRARY = "python3 -IS -c 'import ctypes.util; print(ctypes.util.find_libr
 )
 def test_a_step_runs_again_when_what_it_only_looked_at_has_changed(repo, tmp_path, command, change):
     repo.write({"../site-packages/other.py": "", "../empty": "", "../short": "1", "../user/bin/tool": ""})
-    repo.env["PATH"] += f":{tmp_path}/user/bin"
+    repo.env["PATH"] += f":{tmp_path}/user/bin:{tmp_path}/bin"
     repo.write({"BUILD": step("t", f"exec > out\n{command.format(top=tmp_path)}", [])})
     _, before = build(repo)
     assert build(repo) == ("up-to-date", before)
