@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from toolkit.repo.repository import Repository
     from toolkit.repo.suspects import Suspects
 
+_NOTHING = Probe()
+
 
 class Program(NamedTuple):
     """What is compiled for one op, and how. Paths are from the workspace root."""
@@ -129,12 +131,13 @@ class IncludeGraph:
 
     def _linked(self, program: Program, suspects: Suspects | None, file: Opened) -> Probe:
         """The `x.cpp` beside an `x.h`, and each source that defines what the file declares."""
-        sources = [f"{splitext(file.path)[0]}.cpp"] if file.path.endswith(HEADER_SUFFIXES) else []
-        if suspects:
-            sources = list(filter(suspects.holds, sources))
-        sources += (suspects.linked if suspects else self._repository.implementations).get(file.path, ())
-        if self._changed_folders:
-            sources += self._suspects.linked.get(file.path, ())
+        sources = (
+            self._suspects.linked(file.path) if self.paths else self._repository.implementations.get(file.path, ())
+        )
+        if not suspects and file.path.endswith(HEADER_SUFFIXES):  # It may be gone, or be added later.
+            sources = (f"{splitext(file.path)[0]}.cpp", *sources)
+        if not sources:
+            return _NOTHING
         tried: tuple[str, ...] = ()
         hits: tuple[tuple[str, str], ...] = ()
         for folder, _, name in (source.rpartition("/") for source in sources):

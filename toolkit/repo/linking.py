@@ -37,6 +37,8 @@ class Links:
         self.changed = frozenset((*changes, *changes.above))
         self._symbols = cache(lambda path: Symbols(*self._index.read(read_symbols, path)))
         self._headers_of = cache(lambda path: self._headers(path, self._index.includes(path)))
+        self._orphans = cache(lambda op, folder: list(self._find_orphans(op, folder)))
+        self._meant = cache(self._find_meant)
         self._defined_by = cache(self._find_defined)
         self._declared_in = cache(self._find_declared)
 
@@ -62,12 +64,11 @@ class Links:
             declared_in = self._declared_in(repository.tree_of(source))
             found.update(path for name in names for path in declared_in.get(name, ()))
         if op:
-            found.update(self._orphans(op, source))
+            found.update(self._orphans(op, dirname(source)))
         return sorted(found)
 
-    def _orphans(self, op: OpFolder, source: str) -> Iterator[str]:
-        """The headers beside it that declare what the op seems not to define. A macro may, or the change removed it."""
-        folder = dirname(source)
+    def _find_orphans(self, op: OpFolder, folder: str) -> Iterator[str]:
+        """The headers there that declare what the op seems not to define. A macro may, or the change removed it."""
         for header in (f"{folder}/{name}" for name in self._index.listing(folder) if is_header(name)):
             users = self._repository.file_names.includers(header)
             if any(is_header(user) or not user.startswith(f"{op.directory}/") for user in users):
@@ -94,14 +95,17 @@ class Links:
 
     def _headers(self, includer: str, includes: Iterable[tuple[str, str]]) -> list[str]:
         """Each file that its includes may mean, with any include path."""
-        repository, found = self._repository, list[str]()
+        tree, found = self._repository.tree_of(includer), list[str]()
         for name, _ in includes:
-            if paths := repository.file_names.named(file_name(name)):
-                beside, tail = normpath(join(dirname(includer), name)), "/" + name.rpartition("./")[2]
-                trees = ("", repository.tree_of(includer))
-                others = (path for path in paths if f"/{path}".endswith(tail) and repository.tree_of(path) in trees)
-                found += [beside] if beside in paths else (path for path in others if "/op_kernel/" not in path)
+            if paths := self._repository.file_names.named(file_name(name)):
+                beside = normpath(join(dirname(includer), name))
+                found += [beside] if beside in paths else self._meant(tree, name)
         return found
+
+    def _find_meant(self, tree: str, name: str) -> list[str]:
+        repository, tail = self._repository, "/" + name.rpartition("./")[2]
+        paths = (path for path in repository.file_names.named(file_name(name)) if f"/{path}".endswith(tail))
+        return [path for path in paths if "/op_kernel/" not in path and repository.tree_of(path) in ("", tree)]
 
 
 def definers(index: Index, directories: Iterable[str]) -> dict[str, list[str]]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from posixpath import dirname
+from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from toolkit.repo.file_names import ANY_HEADER, file_name
@@ -21,18 +21,19 @@ class Suspects:
         """`paths` are those of `changes` that count."""
         files, links = repository.file_names, Links(repository, changes)
         self._index = repository.index
-        self.linked: dict[str, list[str]] = {}
-        """For a file that declares something, the suspect sources that may define it."""
+        self._linked: dict[str, list[str]] = {}
+        self.includes = cache(self._includes)
+        """Those of a file's includes that may lead to a changed file."""
         pending, seen = list(paths), set(paths)
         for path in pending:
             users = links.declarers(path) if is_linkable(path) else []
-            for user in users:
-                self.linked.setdefault(user, []).append(path)
-            users += files.includers(path)
             if path.endswith(".cpp"):
-                beside = self._index.listing(dirname(path))
-                users += (other for end in HEADER_SUFFIXES if file_name(other := path[:-4] + end) in beside)
-            elif path in links.changed and is_header(path):
+                beside = self._index.listing(path.rpartition("/")[0])
+                users = [*(h for end in HEADER_SUFFIXES if file_name(h := path[:-4] + end) in beside), *users]
+            for user in dict.fromkeys(users):
+                self._linked.setdefault(user, []).append(path)
+            users += files.includers(path)
+            if path in links.changed and is_header(path):
                 users += files.includers(ANY_HEADER)
             pending += sorted(set(users) - seen)
             seen.update(users)
@@ -54,8 +55,10 @@ class Suspects:
         at = bisect_left(self._sorted, root)
         return is_linked or (at < len(self._sorted) and self._sorted[at].startswith(root))
 
-    def includes(self, path: str) -> Iterator[tuple[str, str]]:
-        """Those of its includes that may lead to a changed file."""
-        for name, form in self._index.includes(path):
-            if form == "macro" or name[name.rfind("/") + 1 :] in self._names:
-                yield name, form
+    def linked(self, path: str) -> Sequence[str]:
+        """The suspect sources that may define what this file declares."""
+        return self._linked.get(self._index.locate(path)[0] if self._linked_folders else path, ())
+
+    def _includes(self, path: str) -> list[tuple[str, str]]:
+        includes = self._index.includes(path) if self.holds(path) else ()
+        return [(name, form) for name, form in includes if form == "macro" or file_name(name) in self._names]

@@ -64,7 +64,7 @@ class IncludeWalk:
         self.seen.update(file[:2] for file in pending)
         for file in pending:
             folder, opened_in = file.path.rpartition("/")[0], file.opened_as.rpartition("/")[0]
-            probes = [self._linked(file)] if self._linked else []
+            probes = [linked] if self._linked and (linked := self._linked(file)).tried else []
             for name, form in self._includes(file.path):
                 if (question := (folder, opened_in, name, form)) not in self._asked:
                     self._asked.add(question)

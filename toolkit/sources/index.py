@@ -161,8 +161,20 @@ class Index:
         return self._values[key]
 
     def _state_of(self, keys: str) -> bytes:
-        known = self._packed.get
-        return sha256(b"".join([known(key) or self._checked(key) for key in keys.split("\0") if key])).digest()
+        """Most of a warm run is spent here, so a fact whose file is unchanged takes a short path."""
+        packed, entries, signature, parts = self._packed, self._journal.entries, self._files.signature, []
+        readers = FileReader.known
+        for key in keys.split("\0") if keys else ():
+            if key not in packed:
+                reader, _, path = key.partition(" ")
+                if (
+                    (known := entries.get(key))
+                    and known[0] == signature(path)
+                    and (reader == "listing" or reader in readers)
+                ):
+                    packed[key] = known[2]
+            parts.append(packed.get(key) or self._checked(key))
+        return sha256(b"".join(parts)).digest()
 
     def _checked(self, key: str) -> bytes:
         if key not in self._packed:

@@ -87,8 +87,9 @@ class OpTests:
             read = None if is_dry else inputs[layer].of(op)
             test = self._script.test(call, name, {"op": op.id, "layer": label.name}, reason, read)
             is_dormant = bool(uts.units(layer)[op].dormant)
-            tests[name] = replace(
-                test, may_be_empty=is_dormant, in_every_shard=(op.id, layer) in self._picker.by_record
+            is_local = (op.id, layer) in self._picker.by_record
+            tests[name] = (
+                replace(test, may_be_empty=is_dormant, in_every_shard=is_local) if is_dormant or is_local else test
             )
             self._picks[name] = pick
             if not is_dormant and (layer in LINKING if batch is None else batch):

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _ST_SCRIPT = "scripts/ci/ops_st_test.sh"
 _ST_HELPER = "scripts/ci/ops_test_util.py"
 _ST_SOCS = ("ascend910b", "ascend950")
+_IS_PACKAGED = re.compile(r"(?!.*/(?:tests?|examples|docs)/).*\.(?:h|cpp|json|ini|txt)").fullmatch
 _NO_EXAMPLE = re.compile(r"ERROR: \S+ do(?:es)?(?: not|n't) have \w+ example")
 _ST_RAN = re.compile(r"test (?:completed|failed) for")
 
@@ -163,12 +164,12 @@ class PackageTests:
 
     def _surely_packaged(self) -> list[OpFolder]:
         """The ops with a changed source, or whose code the UTs have shown to include one; and those that need them."""
-        repository, is_source = self._repository, self._repository.sources.is_source
+        repository = self._repository
         if any(map(Harness(self._uts, KERNEL).is_script, self._request.changed or ())):
             return [op for op in repository.by_id.values() if not op.tree]
         chains = [[path] for path in self._request.changed or ()]
         chains += (chain for layer in (KERNEL, HOST, API) for chain in self._impact.on(layer).chains.values())
-        files = (path for chain in chains for path in takewhile(is_source, chain))
+        files = (path for chain in chains for path in takewhile(_IS_PACKAGED, chain))
         reached = {op for op in map(repository.owner, files) if op and not op.is_library}
         ops = repository.by_id.values()
         return [op for op in ops if op in reached or any(chain[0] in reached for chain in self._uts.declared(op))]

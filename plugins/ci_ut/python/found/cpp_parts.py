@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 REGISTERS = re.compile(r"\b(?:TORCH_LIBRARY\w*|PYBIND11_MODULE)\s*\(").search
 
-_STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.){1,4}'"""
+_STRING = r""""(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.){1,4}'"""
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TOKEN = re.compile(rf"{_STRING}|#(?:[^\n\\]|\\.)*|[{{}};]", re.DOTALL)
 _SCOPE = re.compile(r'(?:\bnamespace\b[\w: ]{0,200}|\bextern "C")$').search
