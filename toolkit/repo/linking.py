@@ -67,6 +67,12 @@ class Links:
             found.update(self._orphans(op, dirname(source)))
         return sorted(found)
 
+    def lacks_definitions(self, tree: str) -> bool:
+        """Whether the APIs declare something that none of their sources defines. A change may have removed it."""
+        sources = (path for path in self._repository.file_names.paths if is_linkable(path) and "op_api/" in path)
+        defined = {name.removeprefix("::") for path in sources for name in self._symbols(path).exported}
+        return not self._declared_in(tree).keys() <= defined
+
     def _find_orphans(self, op: OpFolder, folder: str) -> Iterator[str]:
         """The headers there that declare what the op seems not to define. A macro may, or the change removed it."""
         for header in (f"{folder}/{name}" for name in self._index.listing(folder) if is_header(name)):

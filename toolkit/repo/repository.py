@@ -76,6 +76,13 @@ class Repository:
                 found.setdefault(path, []).append(source)
         return found
 
+    def unknown_removals(self, changed: Sequence[str]) -> Iterator[str]:
+        """The changed sources that every API of their tree links, if git cannot say what they defined before."""
+        changes = Changes.of(changed)
+        lacks = cache(linking.Links(self, changes).lacks_definitions)
+        paths = filter(self.is_always_compiled, changes)
+        return (path for path in paths if changes.earlier_text(path) is None and lacks(self.tree_of(path)))
+
     def suspects(self, changes: Changes, paths: Sequence[str]) -> Suspects:
         """Every layer asks about the same paths, so the answer is kept."""
         if (key := (*paths,)) not in self._suspects:

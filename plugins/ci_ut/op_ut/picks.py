@@ -112,6 +112,9 @@ class Picker:
         if self._changed is None or not repository.kind.always_compiled:
             return
         live = [op for op, unit in uts.units(API).items() if self._can_run(unit) and self._in_scope(op.id)]
+        for path in repository.unknown_removals(self._changed):
+            for op in (op for op in live if op.tree == repository.tree_of(path) and not reasons.get(op.id)):
+                reasons[op.id] = f"{path} -> linked into every api UT, and git cannot say what it defined before"
         for name, chain in self._impact.on(API).chains.items():
             op = repository.by_id[name]
             same_tree = [other for other in live if other.tree == op.tree]

@@ -1,6 +1,7 @@
 """What the linker joins, and what a call merely compiles. No include and no CMake file of the op shows either."""
 
 import random
+import shutil
 
 import pytest
 
@@ -90,6 +91,8 @@ def test_git_shows_what_a_source_defined_for_a_header_elsewhere(ops):
     ops.commit()
     ops.write({source: ""})
     assert planned(ops, source) == {("user", "api")}
+    shutil.rmtree(ops.root / ".git")
+    assert planned(ops, source) == {("first", "api"), ("user", "api")}
 
 
 def test_one_call_shows_whether_a_source_that_all_calls_compile_still_does(ops):
