@@ -101,8 +101,8 @@ def show(medians: dict[str, dict[str, Cost]], base: dict[str, Cost], base_name: 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=1000)
-    parser.add_argument("--runs", type=int, default=15)
-    parser.add_argument("--cold-runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--cold-runs", type=int, default=1)
     parser.add_argument("--no-bazel", action="store_true")
     parser.add_argument("--no-scaling", action="store_true", help="leave out tk on ten times the ops")
     options = parser.parse_args()

@@ -5,7 +5,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../benchmarks"
 
-run() { printf '\n=== %s\n' "$*"; python "$@"; }
+status=0 # One that misses its target does not stop the others.
+run() { printf '\n=== %s\n' "$*"; python "$@" || status=$?; }
 
 run builds.py
 run chains.py
@@ -22,3 +23,4 @@ run ops.py
 run mc2.py
 ../scripts/install-reapi-server casd
 run remote.py
+exit $status
