@@ -137,7 +137,8 @@ def test_changed_follows_what_an_ops_cmake_names(nn, cmake, changed, ops):
 
 
 def test_every_folder_but_the_scripts_own_is_a_source(nn):
-    nn.write({"builtin/host.cpp": "", "build_debug/CMakeCache.txt": "", "../linked/op_host/host.cpp": ""})
+    nn.write({"builtin/host.cpp": "", "../linked/op_host/host.cpp": ""})
+    nn.write({"build_debug/CMakeCache.txt": "", "build_debug/log.cpp": "int old;"})
     (nn.root / "norm/linked").symlink_to(nn.root.parent / "linked")
     nn.build("gelu")
     for path, runs in (("builtin/host.cpp", 1), ("../linked/op_host/host.cpp", 1), ("build_debug/log.cpp", 0)):
