@@ -58,6 +58,7 @@ class Rebuilder:
         self._executor = executor
         self._observer = observer
         self._shelf = Shelf(store, observer, root=options.root, state_dir=lambda: None)
+        self._said: set[str] = set()
         self._logs = ActionLogs(options.state_dir)
         self._remote: Client | None = None
         self.followed_links: dict[str, dict[str, str]] = {}
@@ -245,11 +246,15 @@ class Rebuilder:
             key = job.key._replace(inputs={**attempt.sources, **job.built})
             job, remote = replace(job, key=key, digest=key.digest()), None
         if action.cacheable and result.cacheable and result.attempts == 1 and self._ran_on_its_inputs(job):
-            if doubt := record.unstable or (record.blind and f"tk cannot see all that it read: {record.blind}"):
+            blind = record.blind and f"tk cannot see all that it read: {record.blind}"
+            if doubt := record.unstable or (job.scope.strict and blind):
                 result = replace(result, notes=(*result.notes, f"{action.name} is not cached: {doubt}"))
             else:
                 local = result.holds_root or self._holds_root(job, attempt.outputs)
                 digest = self._shelf.put(job, record, attempt.outputs, remote, local=local)
+                if blind and blind not in self._said:
+                    self._said.add(blind)
+                    log.warning(f"{action.name} is cached by its declared inputs, since {blind}")
                 if self._remote and record.private.answers:
                     path = self._observer.paths(Record(private=record.private), job.scope)[0]
                     log.info(f"{action.name} is not shared, since it used {path}, which may be private")
@@ -323,6 +328,7 @@ def _scope_of(action: Action, key: ActionKey, root: str) -> Scope:
         checkout=root if in_checkout else "",
         env={**action.env, **action.unkeyed_env},
         declared={*action.inputs, *given.declared} if in_checkout else given.declared,
+        strict=given.strict or not (action.sandboxed and action.outputs),
     )
 
 

@@ -133,8 +133,8 @@ def _why_uncacheable(kernel: Compilation, done: _Compiled, result: Path) -> str:
         return f"{os.path.basename(edited)} changed during the compile"
     if record.unstable:
         return record.unstable.rpartition("/")[2]
-    if record.blind:
-        return record.blind
+    if record.blind and kernel.sources.may_read_more:  # Otherwise the key holds all its includes.
+        return f"its includes cannot all be followed, and {record.blind}"
     if "SOURCE_DATE_EPOCH" not in kernel.env:
         for path in kernel.sources.digests:
             if found := _CLOCK.search(Path(path).read_bytes()):

@@ -45,7 +45,7 @@ def package_actions(build: Build, package: PackageSpec) -> Iterator[Action]:
         strip_prefix="" if flags.shard else PACKAGE,
         dest=None if flags.shard else package.dest,
         sandboxed=bool(package.presets),
-        scope=Scope(own=package.sources.filled, held=package.sources.held),
+        scope=Scope(own=package.sources.filled, held=package.sources.held, strict=True),
         local=True,  # Its kernels go to the build farm instead.
         cacheable=not (flags.shard or getattr(build.options, "verify_cache", False)),
         pool=package.pool,

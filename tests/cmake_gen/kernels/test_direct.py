@@ -109,16 +109,13 @@ def test_what_no_scan_can_show_is_observed(blas):
     assert blas.compiles() == []
 
 
-def test_a_compiler_that_cannot_be_observed_is_not_cached(blas):
-    """Its static part reads a file that no scan can find."""
-    program = '#include <stdio.h>\nint main() { return putchar(getc(fopen("../tuning", "r"))) < 0; }'
-    blas.run("gcc", "-static", "-xc", "-", "-o", blas.cann / "bin/static", stdin=program)
-    blas.env["HOOK"] = 'set -- "$@" "-DkTile=tuned_$(static)"'
-    for value in "12":
-        blas.write({"../tuning": value})
-        said = blas.wrap(*SUM).stderr
-        assert f"tuned_{value}" in blas.read("sum.o")
-    assert "not cached, as static cannot be observed" in said
+def test_a_compiler_that_cannot_be_observed_is_cached_only_if_the_scan_is_complete(blas):
+    blas.run("gcc", "-static", "-xc", "-", "-o", blas.cann / "bin/static", stdin="int main() { return 0; }")
+    blas.env["HOOK"] = "static"
+    assert (blas.compiles(*SUM), blas.compiles(*SUM)) == (["sum"], [])
+    blas.append("src/sum.asc", '#define NAME "tile.h"\n#include NAME\n')
+    assert "not cached, as its includes cannot all be followed, and static cannot" in blas.wrap(*SUM).stderr
+    assert blas.compiles(*SUM) == ["sum"]
 
 
 def test_calls_that_are_passed_on_or_run_uncached(blas):

@@ -95,19 +95,30 @@ def compiled(path, source, *flags):
     subprocess.run(["gcc", "-w", "-xc", "-", "-o", path, *flags], input=source.encode(), check=True)
 
 
-def test_with_no_compiler_nothing_is_cached(repo, sdk):
+def test_with_no_compiler_a_step_falls_back_on_its_key_but_not_for_others(repo, sdk):
     repo.env["TK_OBSERVE_CC"] = "no-such-compiler"
-    assert "there is no C compiler (no-such-compiler)" in repo.tk("build", text=True).stdout
+    assert "there is no C compiler (no-such-compiler)" in repo.tk("build").stderr
+    assert build(second_checkout(repo)) == ("local-cache", "one")
+    del repo.env["TK_OBSERVE_CC"]
+    assert repo.tk("build").json["actions"][0]["reasons"] == ["it last ran where tk could not see what it read"]
+    assert build(repo) == ("up-to-date", "one")
+
+
+def test_a_static_program_is_named_and_the_rest_is_still_observed(repo, sdk):
+    compiled(repo.root / "tool", "int main() {}", "-static")
+    repo.write({"BUILD": step("t", f"./tool; cat {sdk}/v.h > out", ["tool"])})
+    assert "tool cannot be observed" in repo.tk("build").stderr
+    assert build(repo) == ("up-to-date", "one")
     (sdk / "v.h").write_text("two\n")
     assert build(repo) == ("local", "two")
 
 
-def test_what_a_static_program_may_have_read_is_not_cached(repo, sdk):
+def test_a_pass_that_a_static_program_took_part_in_is_not_cached(repo, sdk):
     compiled(repo.root / "tool", "int main(int n, char **a) { sendfile(1, open(a[1], 0), 0, 9); }", "-static")
-    repo.write({"BUILD": step("t", f"./tool {sdk}/v.h > out", ["tool"])})
-    assert "//:t is not cached: tk cannot see all that it read: tool cannot" in repo.tk("build", text=True).stdout
+    repo.write({"BUILD": f"test_step(name='t', command='./tool {sdk}/v.h | grep one', sources=['tool'])"})
+    repo.tk("test")
     (sdk / "v.h").write_text("two\n")
-    assert build(repo) == ("local", "two")
+    repo.tk("test", status=1)
 
 
 _FIND_PACKAGE = "echo 'find_package(Extra CONFIG QUIET)\nmessage(${{Extra_FOUND}})' > s.cmake; cmake -P s.cmake 2>&1"

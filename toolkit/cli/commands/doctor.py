@@ -67,7 +67,7 @@ def _core_checks(workspace: Workspace) -> Iterator[Check]:
     yield _cache_check(workspace.cache_dir)
     yield _folder_check("sandboxes", Path(temporary_folder()), "TMPDIR")
     library = find_library()
-    yield "observer", True, library.path or f"none, so no command's result is cached: {library.problem}"
+    yield "observer", True, library.path or f"none, so packages and tests are not cached: {library.problem}"
     bash = workspace.toolchain.which("bash")
     yield "bash", bool(bash), bash[0] if bash else "not on PATH; commands are run with it, so install it"
     yield "git", True, shutil.which("git") or "not on PATH; only --changed needs it"
