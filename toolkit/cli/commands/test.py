@@ -103,7 +103,7 @@ def run(workspace: Workspace, options: Namespace) -> Report:
         "notes": notes,
         "summary": summary,
     }
-    lines = [verdicts.table(tested), *verdicts.not_run(tested, with_names=options.verbose)]
+    lines = [verdicts.table(tested), *verdicts.not_run(tested, with_names=log.verbose)]
     lines += [*(extra.text for extra in extras), *notes, *map(verdicts.failure, broken)]
     lines += [*(line for each in tested for line in verdicts.trouble(each)), summary]
     return Report("\n".join(filter(None, lines)), data, ok)
