@@ -17,11 +17,11 @@ QUICK := $(addprefix tests/,workspace sources ir ascir_opt mc2_tiling test_docs.
 demo: $(VENV)/.demo  ## All five plugins, on examples/.
 	@scripts/demo.sh
 
-test: $(VENV)/.dev  ## It lists what it skips for want of a server or a tool.
-	$(PYTEST) -m "not index"
+test: $(VENV)/.dev  ## ALL=1 adds the slow tests. It lists what it skips for want of a server or a tool.
+	$(PYTEST) -m "not index$(if $(ALL),, and not slow)"
 
 test-quick: $(VENV)/.dev  ## The cheapest tests of the core and of each plugin.
-	$(PYTEST) $(QUICK)
+	$(PYTEST) -m "not slow" $(QUICK)
 
 test-wheel: $(VENV)/.dev  ## A wheel of tk: alone, and beside CANN's numpy and protobuf. It needs a package index.
 	pytest -m index tests/plugins

@@ -50,6 +50,7 @@ def test_what_the_passes_make_is_generated_correctly():
     assert [str(verdict) for verdict in verify(functions) if not verdict.ok] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["ascir_opt.md", "micro_codegen.md"])
 def test_the_manuals_work_as_written(repo, page):
     (repo.root / "pants.toml").unlink()

@@ -39,6 +39,7 @@ def test_the_chinese_readme_has_the_same_commands_figures_and_pages():
     assert sorted(FIGURE.findall(chinese)) == sorted(FIGURE.findall(english))
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_on_examples_run(repo):
     (repo.root / "pants.toml").unlink()
     shutil.copytree(ROOT / "examples", repo.root / "examples", ignore=shutil.ignore_patterns(".*", "dist"))

@@ -28,6 +28,7 @@ def run_release(repo, release, *arguments):
     repo.run("env", f"PYTHONPATH={release}:{release}/plugins", sys.executable, "-m", "toolkit", *arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", RELEASES)
 def test_a_workspace_with_its_outputs_its_cmake_file_and_its_install(repo, tmp_path, version):
     release, opp = unpack(version, tmp_path / "release"), tmp_path / "opp"
@@ -55,6 +56,7 @@ def test_a_workspace_with_its_outputs_its_cmake_file_and_its_install(repo, tmp_p
     assert not (repo.root / "dist").exists() and not (repo.root / ".tk/set-aside").exists()
 
 
+@pytest.mark.slow
 def test_a_repository_with_its_build_folder_and_its_installed_package(tmp_path):
     release = unpack("0.2.0", tmp_path / "release")
     example = release / "examples/packages"

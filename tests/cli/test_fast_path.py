@@ -50,6 +50,7 @@ def save_by_renaming(repo):
     os.replace(repo.root / "a/temp", repo.root / "a/in")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "built", "asked"),
     [

@@ -35,6 +35,7 @@ class Project:
         return (self.out / name).read_text()
 
 
+@pytest.mark.slow
 @MODES
 @GENERATORS
 def test_it_builds_in_parallel_and_is_never_stale(ops, mode, generator):
@@ -142,6 +143,7 @@ def test_it_is_a_drop_in_for_fbgemm(fbgemm_ops, mode):
     assert os.listdir(repo.root / "../out/custom_opp") == ["A2"]
 
 
+@pytest.mark.slow
 @MODES
 def test_recsdks_limit_on_parallel_ops_holds_under_make(ops, mode):
     lock = ops.root.parent / "busy"
@@ -166,6 +168,7 @@ def test_a_shell_without_cann_keeps_the_stage(ops, mode):
     assert kernel(project.stage, "gather", "A3").startswith("gather for")
 
 
+@pytest.mark.slow
 @MODES
 def test_an_upgrade_of_one_of_canns_components_rebuilds(ops, mode):
     ops.write({"../my cann/compiler/version.info": "Version=1"})
@@ -189,6 +192,7 @@ def test_a_standalone_build_follows_canns_headers_and_the_compilers_variables(op
     assert [len(project.build()), len(project.build())] == [1, 0]
 
 
+@pytest.mark.slow
 @MODES
 def test_it_deletes_only_the_vendors_that_it_built(ops, mode):
     project = Project(ops, mode)

@@ -48,6 +48,7 @@ def test_an_install_waits_for_another_and_clears_what_a_killed_one_left(nn):
     assert not (nn.vendors / ".tk-draft").exists()
 
 
+@pytest.mark.slow
 def test_ops_add_up_until_they_are_removed(nn):
     nn.write({nn.vendors / "config.ini": "load_priority=acme\n"})
     install(nn, "Gelu")
@@ -102,6 +103,7 @@ def test_a_kernel_that_someone_has_replaced_is_theirs(nn):
     assert kernel.read_text() != "hot fix"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("record", ["names", "none"])
 def test_an_install_by_an_older_release_is_kept_and_brought_up_to_date(nn, record):
     install(nn, "gelu")

@@ -30,6 +30,7 @@ def files(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 def test_kernels_come_from_the_cache_and_cann_stays_as_it_was(op):
     before = files(op.cann)
     first = op.build()

@@ -70,6 +70,7 @@ def test_a_helper_counts_with_its_data_and_the_ops_that_it_calls(suite, imports,
     assert verdicts(suite.tk("test", file)) == {file: "passed"}
 
 
+@pytest.mark.slow
 def test_files_run_against_what_was_just_built_one_at_a_time(suite):
     suite.commit()
     outcome = suite.tk("test", "-j", 4, "--trace", "../trace.json")
@@ -114,6 +115,7 @@ def test_the_chip_is_this_machines(suite, tmp_path):
     assert "this machine's chip is A2, not A5" in suite.tk("test", SCALE, "--chip", "A5", status=1, text=True).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     ["import pytest\ndef test(): pytest.skip('no NPU')", "import pytest\npytest.importorskip('torch_npu')"],

@@ -120,6 +120,7 @@ def test_each_chip_gets_its_own_adapter_and_an_unlisted_op_is_not_shipped(sdk):
     assert "extra" not in sdk.read("dist/custom_opp/A2/vendors/config.ini")
 
 
+@pytest.mark.slow
 def test_tests_get_the_libraries_that_tk_built_and_no_other_copy(sdk):
     sources = (f"{L}/{name}/{name}.cpp" for name in ("gather", "extra"))
     sdk.run("g++", "-shared", "-fPIC", "-DHARDENED=1", *sources, "-o", sdk.site / "liball_ops.so")

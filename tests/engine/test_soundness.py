@@ -5,6 +5,8 @@ import random
 import shutil
 import time
 
+import pytest
+
 from tests.engine.steps import step, tree_of
 from toolkit.testing import Repo
 
@@ -164,6 +166,7 @@ MOVES = [
 ]
 
 
+@pytest.mark.slow
 def test_incremental_equals_clean(repo, tmp_path, seed):
     world, history = World(repo, seed), []
     for number, move in enumerate(world.random.sample(MOVES, len(MOVES))):

@@ -81,6 +81,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("before", "change"), CASES.values(), ids=list(CASES))
 def test_a_change_that_breaks_a_test_selects_it_and_no_other(repo, before, change):
     apply(repo, before | OTHER)

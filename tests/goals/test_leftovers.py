@@ -22,6 +22,7 @@ def built(repo):
     return repo
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", EDITS)
 def test_what_an_undone_edit_made_is_removed_and_the_rest_stays(built, edit):
     EDITS[edit](built)

@@ -8,6 +8,8 @@ import random
 import shutil
 from argparse import Namespace
 
+import pytest
+
 from ci_ut.python import pytest_runs
 from toolkit import TkError, Workspace
 from toolkit.cli.changes import changed_paths
@@ -107,6 +109,7 @@ def plan(root, *flags):
     return {test.name: keys[test.name] for test in tests}
 
 
+@pytest.mark.slow
 def test_selection_sees_all_that_the_key_sees(repo, monkeypatch, seed):
     python = pytest_runs.find_interpreter(Workspace(repo.root), "", "")
     monkeypatch.setattr(pytest_runs, "find_interpreter", lambda *_: python)

@@ -184,6 +184,7 @@ def test_a_plugin_adds_an_op(repo):
     assert "'twin' (from twin.py) both define the vector emitter 'Softplus'" in clash
 
 
+@pytest.mark.slow
 def test_the_examples_are_built_and_tested_once(repo):
     shutil.copytree(EXAMPLE, repo.root / "vector")
     assert repo.tk("build").built == ["vector:bias_relu (A5)", "vector:formulas (A5)"]

@@ -28,6 +28,7 @@ def test_actionlint_accepts_them(repo):
     repo.run("actionlint", *repo.root.glob(".github/workflows/*.yml"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workflow", VARIABLES)
 @pytest.mark.parametrize(("base", "expected"), [("HEAD~1", ["a:a", "b:b"]), ("", ["a:a", "b:b", "c:c"])])
 def test_the_shards_run_each_wanted_test_once(repo, workflow, base, expected):
@@ -53,6 +54,7 @@ def gate(repo, job):
     return repo.run("bash", "gate.sh", *job.split())
 
 
+@pytest.mark.slow
 def test_the_gate_splits_the_kernels_over_three_machines_and_then_packs(tmp_path):
     install_cann(tmp_path / "cann")
     repo = Checkout(tmp_path / "work/repo", tmp_path / "cache", tmp_path / "cann")

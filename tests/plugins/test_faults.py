@@ -67,6 +67,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_fault(repo, install, fault):
     code, command, expected = FAULTS[fault]

@@ -45,6 +45,7 @@ def test_our_plugins_use_only_the_attributes_that_it_gives(variable, row):
     assert used.difference(given) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plugin", PLUGINS)
 def test_the_example_builds_with_any_one_plugin_off(repo, plugin):
     shutil.copytree(ROOT / "examples", repo.root, ignore=shutil.ignore_patterns("dist", ".tk"), dirs_exist_ok=True)

@@ -31,6 +31,7 @@ def wrapped(tree):
     return tree.values(tree.packed()), tree.host_compiles()
 
 
+@pytest.mark.slow
 def test_only_what_depends_on_a_change_is_compiled_again_whatever_its_time(tree):
     first, compiled = wrapped(tree)
     assert (first[:4], compiled) == (["0"] * 4, 3)
@@ -48,6 +49,7 @@ def test_only_what_depends_on_a_change_is_compiled_again_whatever_its_time(tree)
     assert wrapped(tree) == (["1", "0", "0", "0", str(int(first[4]) + 1)], 2)
 
 
+@pytest.mark.slow
 def test_generated_host_code_in_a_stale_folder_stays_until_host_code_changes(tree):
     rule = "add_custom_command(OUTPUT tbe/graph/proto.cpp COMMAND mkdir -p tbe/graph COMMAND touch tbe/graph/proto.cpp)"
     tree.append("CMakeLists.txt", f"{rule}\ntarget_sources(host PRIVATE tbe/graph/proto.cpp)\n")
@@ -58,6 +60,7 @@ def test_generated_host_code_in_a_stale_folder_stays_until_host_code_changes(tre
     assert wrapped(tree)[1] == 2
 
 
+@pytest.mark.slow
 def test_it_starts_afresh_when_an_input_outside_the_sources_differs(tree):
     tree.build("gelu")
     for place, name in enumerate(("JSON", "RUNTIME", "ELSEWHERE"), 1):
@@ -68,6 +71,7 @@ def test_it_starts_afresh_when_an_input_outside_the_sources_differs(tree):
     assert not (tree.root / ".tk/set-aside").exists()
 
 
+@pytest.mark.slow
 def test_it_starts_afresh_when_third_party_code_outside_the_checkout_differs(tree):
     tree.replace("build.sh", "        --jit)", "        --cann_3rd_lib_path=*) ;;\n        --jit)")
     tree.env["ASCEND_3RD_LIB_PATH"] = str(tree.headers["ELSEWHERE"].parent)
@@ -80,6 +84,7 @@ def test_it_starts_afresh_when_third_party_code_outside_the_checkout_differs(tre
         tree.tk("test", "gelu", "--layer", "kernel", "--no-cov", status=status)
 
 
+@pytest.mark.slow
 def test_going_between_wrap_and_build_keeps_the_folder_until_third_party_code_changes(tree):
     tree.replace("build.sh", "        --jit)", "        --cann_3rd_lib_path=*) ;;\n        --jit)")
     tree.env["ASCEND_3RD_LIB_PATH"] = place = str(tree.headers["ELSEWHERE"].parent)
@@ -102,6 +107,7 @@ def test_generated_host_code_stays_however_deep_it_lies_in_a_stale_folder(tree):
     assert sorted(path.name[:4] for path in tree.root.glob("build/tbe/a/**/*[0-9]")) == ["kept", "kept", "stal"]
 
 
+@pytest.mark.slow
 def test_a_header_that_an_incremental_build_never_looked_for_still_counts(tree):
     tree.build("gelu")
     tree.append(GELU)
@@ -111,6 +117,7 @@ def test_a_header_that_an_incremental_build_never_looked_for_still_counts(tree):
     assert tree.values(tree.staged())[3] == "5"
 
 
+@pytest.mark.slow
 def test_what_a_build_without_tk_has_compiled_is_not_trusted(tree):
     first, _ = wrapped(tree)
     header = tree.headers["SIZES"]
@@ -151,6 +158,7 @@ def test_an_ignored_build_file_is_not_dropped_when_git_cannot_say_whether_it_is_
     assert "git cannot say which files" in repo.tk("list", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["-c", "outer.sh", "outermost.sh"])
 def test_a_sourced_script_ships_no_old_kernel(vllm, how):
     line = 'cd csrc; name=build.sh; . "./$name" --pkg --ops=gelu'
@@ -182,6 +190,7 @@ def test_a_repositorys_own_cache_hides_no_kernel_but_keeps_its_third_party_code(
     assert vllm.build("gelu")["status"] == "cached"
 
 
+@pytest.mark.slow
 def test_after_a_kill_the_folder_is_not_trusted(tree):
     wrapped(tree)
     tree.before_compile("kill -9 $(cat $ASCEND_HOME_PATH.pid)")

@@ -3,6 +3,8 @@
 import random
 import shutil
 
+import pytest
+
 from tests.cmake_gen.packages.trees import NOT_SOURCES
 from tests.repo.made_by_cmake import MadeByCMake
 
@@ -40,6 +42,7 @@ def clean_run(tree, *arguments):
     return "-u" in arguments or tree.packed(copy)
 
 
+@pytest.mark.slow
 def test_packages(tmp_path, seed):
     tree, chance = MadeByCMake(tmp_path), random.Random(seed)
     tree.build("gelu")
@@ -50,6 +53,7 @@ def test_packages(tmp_path, seed):
         undo()
 
 
+@pytest.mark.slow
 def test_unit_tests(tmp_path, seed):
     tree, chance = MadeByCMake(tmp_path), random.Random(100 + seed)
     flags = ("--workers", 1 + seed % 2)
@@ -61,6 +65,7 @@ def test_unit_tests(tmp_path, seed):
         undo()
 
 
+@pytest.mark.slow
 def test_what_changes_no_result_costs_nothing(tmp_path):
     tree = MadeByCMake(tmp_path)
     shutil.rmtree(tree.headers["ELSEWHERE"].parent)  # A private folder would keep the results in this checkout.

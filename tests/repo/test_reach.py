@@ -241,6 +241,7 @@ class RandomOps:
         return "/".join([self.staged_from[top], *rest])
 
 
+@pytest.mark.slow
 def test_whatever_alters_an_ops_kernel_or_host_library_packages_that_op(ops, tmp_path, seed):
     rng = random.Random(seed)
     tree = RandomOps(ops, rng)

@@ -210,6 +210,7 @@ def test_a_spec_that_names_nothing_is_an_error(repo):
             Workspace(repo.root).select([spec])
 
 
+@pytest.mark.slow
 def test_a_long_chain_needs_no_recursion(repo):
     repo.write({"BUILD": 'for n in range(3000): files(name=f"t{n}", dependencies=[f":t{n - 1}"] if n else [])'})
     graph = Workspace(repo.root).targets

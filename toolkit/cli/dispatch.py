@@ -62,6 +62,7 @@ def dispatch(arguments: list[str], invocation: Invocation) -> int:
             options = _parse(parser, rest[1:], common)
         except SystemExit as done:  # argparse leaves this way after --help, which is no crash of the plugin.
             return int(done.code or 0)
+        log.verbose = options.verbose  # Only the command's own parser can read a joined flag, such as -nv.
         with breaking_silence(f"tk {command.name}"):
             try:
                 report = command.run(workspace, options)

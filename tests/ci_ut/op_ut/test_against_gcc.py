@@ -59,6 +59,7 @@ def read_by_gcc(root, op, files):
     return {origin.get(path, path) for path in opened} & files.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_selection_equals_what_gcc_reads(ops, seed):
     files = random_files(random.Random(seed))

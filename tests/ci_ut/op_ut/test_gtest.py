@@ -91,6 +91,7 @@ def test_a_run_that_tested_nothing_is_no_pass_to_keep(ops):
     assert run(ops, "", status=1) == ("empty", {}, {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_coverage_is_merged_from_runs_and_cached_passes(ops, workers):
     ops.tk("test", "a", "--workers", workers)

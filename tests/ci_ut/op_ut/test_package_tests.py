@@ -39,6 +39,7 @@ def line(nn, test, start):
     return found
 
 
+@pytest.mark.slow
 def test_an_example_sees_the_current_kernels_and_cann_is_untouched(nn, tmp_path):
     cann = sorted((tmp_path / "cann").rglob("*"))
     nn.tk("build", "--changed-files", "-", stdin=KERNEL)

@@ -189,6 +189,7 @@ def test_work_copies_and_shards_divide_a_shared_call(ops):
     assert run(ops) == ("cccp", ["sub"])
 
 
+@pytest.mark.slow
 def test_real_googletest_cases_and_coverage_go_to_their_ops(ops):
     if not shutil.which("lcov"):
         pytest.skip("lcov is not installed")
@@ -216,6 +217,7 @@ def test_real_googletest_cases_and_coverage_go_to_their_ops(ops):
     assert [line for line in ops.read("cov/coverage.info").split() if line[:3] == "DA:"] == ["DA:1,1", "DA:1,2"]
 
 
+@pytest.mark.slow
 def test_whatever_changes_a_verdict_selects_the_test_and_runs_it_again(ops, seed):
     rng, layers = random.Random(seed), {"host": "op_host", "api": "op_api"}
     headers = [f"{folder}/h{number}.h" for number, folder in enumerate(["common/inc"] * 3 + ["norm/neg/op_host"] * 2)]

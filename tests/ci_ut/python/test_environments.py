@@ -41,6 +41,7 @@ def install(repo, site, style):
         repo.env["PYTHONPATH"] = f"{repo.root}/python:{repo.env.get('PYTHONPATH', '')}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", ["path", "finder", "link", "PYTHONPATH"])
 def test_an_editable_install_is_in_the_key_and_in_the_selection(repo, site, style):
     install(repo, site, style)

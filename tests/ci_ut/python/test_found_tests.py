@@ -152,6 +152,7 @@ def test_what_this_machine_cannot_run_is_counted_with_the_reason(checkout, tmp_p
     assert not any(files(checkout.tk("test", "-n", "--ignore-needs")).values())
 
 
+@pytest.mark.slow
 def test_tests_run_against_a_build_of_the_current_sources_or_not_at_all(checkout):
     def refusal(*flags):
         return files(checkout.tk("test", ADD, *flags, status=1))[ADD]

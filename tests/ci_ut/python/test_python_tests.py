@@ -105,6 +105,7 @@ def test_variables_and_overrides_as_pants_reads_them(repo):
     assert repo.tk("test").json["notes"] == ["left out: t:t has skip_tests=True for t/test_b.py, t/test_c.py"]
 
 
+@pytest.mark.slow
 def test_a_run_that_collects_nothing_says_so_and_may_be_allowed(repo):
     repo.write({"t/BUILD": "python_tests()", "t/test_a.py": "import pytest\npytest.importorskip('torch_npu')"})
     assert "every file skipped itself" in repo.tk("test", status=1).json["tests"][0]["error"]

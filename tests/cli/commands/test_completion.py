@@ -57,6 +57,7 @@ def type_line(terminal, keys, until):
         seen += os.read(terminal, 4096)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_completes(repo, shell):
     if shell != "bash" and not shutil.which(shell):

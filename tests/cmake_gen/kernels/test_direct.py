@@ -17,6 +17,7 @@ BOTH = ["copy", "sum"]
 BUILD = ("bash", "build.sh")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", BUILDS)
 def test_after_random_edits_a_build_equals_a_plain_one(blas, kind):
     """There are few values, so that earlier states come back. Some files come with an old time."""
@@ -209,7 +210,7 @@ def test_a_failing_compile_is_shown_once_and_leaves_no_object(blas):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_build_keeps_what_it_finished(blas, number):
-    hook = f'[[ $* != *sum.asc* ]] || {{ echo half > "${{@: -1}}"; touch {blas.root}/../stuck; sleep 100; }}'
+    hook = f'[[ $* != *sum.asc* ]] || {{ echo half > "${{@: -1}}"; : > {blas.root}/../stuck; exec sleep 100; }}'
     argv = [sys.executable, "-m", "toolkit", "wrap", "--", "make"]
     with subprocess.Popen(argv, cwd=blas.root, env={**blas.env, "HOOK": hook}, start_new_session=True) as process:
         wait_for(blas.root.parent / "stuck")

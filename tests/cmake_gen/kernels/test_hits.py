@@ -1,5 +1,7 @@
 """A hit is what the compile would have given."""
 
+import pytest
+
 from tests.cmake_gen.packages.trees import GELU, PLAIN
 
 ONE_OP = (*PLAIN, "--ops=gelu")
@@ -15,6 +17,7 @@ def test_warnings_are_printed_again_with_this_checkouts_paths(nn):
     assert f"{second.root}/build/tbe" in hit
 
 
+@pytest.mark.slow
 def test_a_kernel_that_holds_the_checkouts_path_keeps_the_package_there_too(nn):
     nn.append(GELU, "const char* file = __FILE__;\n")
     nn.build("gelu", "group_norm")
@@ -24,6 +27,7 @@ def test_a_kernel_that_holds_the_checkouts_path_keeps_the_package_there_too(nn):
     assert "4 verified" in second.wrap(*PLAIN, "--ops=gelu,group_norm", flags=["--verify-cache"]).stderr
 
 
+@pytest.mark.slow
 def test_headers_that_the_source_does_not_name(nn):
     """One that only CANN includes, one behind a macro, and one from a long option."""
     headers = [f"activation/gelu/op_kernel/{name}.h" for name in ("for_cann", "chosen", "forced")]

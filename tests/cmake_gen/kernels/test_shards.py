@@ -31,6 +31,7 @@ def test_every_kernel_is_in_one_share_and_one_large_op_is_cut_evenly():
     assert max(Counter(found[0] for found in shares).values()) < 1.25 * len(kernels) / 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
 def test_a_share_goes_past_the_other_kernels_and_leaves_nothing_in_their_place(nn, generator):
     if generator == "Ninja" and not shutil.which("ninja"):

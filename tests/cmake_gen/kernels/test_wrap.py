@@ -56,6 +56,7 @@ def test_the_users_own_bash_env_still_runs(nn):
     assert (nn.root.parent / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "old", "new", "message"),
     [
@@ -97,6 +98,7 @@ def test_a_debug_build_is_not_shared_between_checkouts(nn):
     assert "2 compiled" in nn.clone("second").wrap(*ONE_OP).stderr
 
 
+@pytest.mark.slow
 def test_verify_finds_what_the_key_does_not_hold(nn):
     nn.build("gelu")
     verified = nn.build("gelu", "--verify-cache")
@@ -111,6 +113,7 @@ def test_verify_finds_what_the_key_does_not_hold(nn):
     assert nn.packed() == nn.plain("--ops=gelu")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "most"), [(["-j1"], "7"), ([], "1")])
 def test_jobs_bound_the_compiles_whatever_the_script_starts(nn, flags, most):
     nn.env["MAX_JOBS"] = most

@@ -10,6 +10,7 @@ from tests.cmake_gen.packages.trees import GELU, GELU_TILING, PLAIN, Checkout, w
 from tests.engine.steps import in_namespace
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hidden", ["", "&> /dev/null"])
 def test_a_failing_kernel_is_shown_once_and_never_cached(nn, hidden):
     nn.replace("scripts/kernel/binary_script/build_kernels.sh", '"$jobs"', f'"$jobs" {hidden}')
@@ -38,6 +39,7 @@ def test_a_package_without_the_kernel_fails(nn):
     assert not (nn.root / "dist/packages").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edited", [GELU_TILING, "../../cann/compiler/tikcpp/kernel_operator.h", "../cpath/far.h"])
 def test_an_edit_during_the_build_is_not_cached_under_either_version(nn, edited):
     nn.write({"../cpath/far.h": "", "../edit.sh": ""})
@@ -59,6 +61,7 @@ def test_an_edit_during_the_build_is_not_cached_under_either_version(nn, edited)
         assert wanted == (text == new)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_build_keeps_the_kernels_that_it_finished(nn, number):
     nn.before_compile(f'case "$*" in *layer_norm*) mkdir {nn.cache}/stuck 2> /dev/null && sleep 100 ;; esac')
@@ -81,6 +84,7 @@ def test_the_build_goes_on_if_tk_wrap_is_killed(nn):
     assert nn.packed() == nn.plain("--ops=gelu")
 
 
+@pytest.mark.slow
 def test_two_builds_in_one_checkout_take_turns(nn):
     nn.before_compile(f"touch {nn.cache}/started; until [ -f {nn.cache}/go ]; do sleep 0.02; done")
     first = nn.start("build", "gelu")
@@ -126,6 +130,7 @@ def test_an_older_installed_vendor_does_not_supply_its_tiling_struct(vllm):
     assert wrapped == vllm.staged() == vllm.plain("--ops=gelu", folder="csrc")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["", "--unknown "], ids=["cached", "uncached"])
 def test_nor_does_one_on_the_custom_path(nn, flag):
     nn.tk("install", "gelu", "--chip", "A2", "--to", nn.root.parent)

@@ -19,6 +19,7 @@ def planned(checkout, *flags, changed):
     return outcome.actions("skipped")
 
 
+@pytest.mark.slow
 def test_each_kind_is_built_as_upstream_calls_it_and_is_cached(nn):
     note_arguments(nn)
     first = nn.tk("build", "--chip", "A2", "--package", "custom,jit", "--package", "Built-In,static")
@@ -40,6 +41,7 @@ def test_each_kind_is_built_as_upstream_calls_it_and_is_cached(nn):
     assert folders == ["built-in/packages/A2", "jit/packages/A2", "packages/A2", "static/packages/A2"]
 
 
+@pytest.mark.slow
 def test_a_package_for_each_op_shows_an_undeclared_dependency(nn):
     only_declared = '[[ ,$names,norm_common, == *,"${op##*/}",* ]] || continue\n    cp -rT'
     nn.replace(STEPS, "cp -rT", only_declared)

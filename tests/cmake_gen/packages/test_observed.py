@@ -15,6 +15,7 @@ def host_library(nn):
     return next(nn.root.glob("dist/custom_opp/**/liboptiling.so")).read_bytes()
 
 
+@pytest.mark.slow
 def test_whatever_host_code_finds_by_its_include_path_counts(nn):
     """In tests/, in hidden folders, as a loose text file, beside the checkout, and behind CANN's own links."""
     folders = ["activation/gelu/tests", ".hidden", "third_party/json/.gen", ".", "../sdk", "../../cann/8.1"]
@@ -33,6 +34,7 @@ def test_whatever_host_code_finds_by_its_include_path_counts(nn):
     assert nn.build("gelu")["calls"] == (0, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["third_party/x", "../cpath"])
 def test_a_header_behind_a_link_counts(nn, folder):
     nn.write({"../elsewhere/include/far.h": "int first;", f"{folder}/README": ""})

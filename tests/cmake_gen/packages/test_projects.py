@@ -27,6 +27,7 @@ def add_variables(project, **variables):
     set_presets(project, preset | {"cacheVariables": preset["cacheVariables"] | variables})
 
 
+@pytest.mark.slow
 def test_one_project_builds_with_no_setup_even_under_a_path_with_spaces(empty):
     project = empty.clone("my project")
     project.add_project("")
@@ -44,6 +45,7 @@ def test_one_project_builds_with_no_setup_even_under_a_path_with_spaces(empty):
     assert "did not compile" in project.build(status=1)["error"]
 
 
+@pytest.mark.slow
 def test_many_projects_get_distinct_vendors_and_see_what_they_include(empty):
     empty.add_project("gelu")
     empty.add_project("norm", "norm/group_norm")
@@ -85,6 +87,7 @@ def test_a_project_that_a_build_file_claims_is_left_to_it(empty):
     assert empty.tk("build", "--dry-run").actions("skipped") == ["a-gelu (A2)", "b-gelu (A2)"]
 
 
+@pytest.mark.slow
 def test_a_project_that_installs_itself_builds_and_leaves_cann_as_it_was(empty):
     empty.add_project("")
     empty.replace("build.sh", "\nlist_calls", AS_THE_OLDER_TEMPLATE)

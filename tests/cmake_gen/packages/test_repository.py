@@ -36,6 +36,7 @@ def test_a_build_needs_no_setup_and_then_does_only_what_changed(nn):
     assert second.staged() == second.plain("--ops=gelu")
 
 
+@pytest.mark.slow
 def test_a_host_edit_compiles_kernels_only_if_it_can_change_their_tiling_struct(nn):
     nn.replace(GELU_TILING, "uint32_t", "LENGTH_TYPE")
     nn.replace(GELU_TILING, "#pragma once", '#include "../../../common/inc/types.h"')
@@ -72,6 +73,7 @@ def test_a_script_that_copies_one_source_over_another_is_still_cached(nn):
     assert nn.build("gelu")["calls"] == (0, 0)
 
 
+@pytest.mark.slow
 def test_what_a_kernel_includes_counts_wherever_it_lies(nn):
     headers = ["activation/gelu/op_kernel/lib/ignored.h", "activation/gelu/tests/shared.h", "../cpath/far.h"]
     nn.write({**dict.fromkeys(headers, ""), ".gitignore": "lib/", "../options/unwatched.h": ""})
@@ -91,6 +93,7 @@ def test_what_a_kernel_includes_counts_wherever_it_lies(nn):
     assert nn.build("gelu")["calls"] == (1, 2)
 
 
+@pytest.mark.slow
 def test_a_staged_copy_of_a_removed_header_goes_but_a_tracked_file_stays(nn):
     nn.write({"build/tbe/notes.txt": "ours"})
     nn.commit()
@@ -227,6 +230,7 @@ def test_a_package_of_an_undone_edit_does_not_stay_but_a_good_one_does(nn):
     assert not list((nn.root / "dist").glob("[!.]*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("holder", ["a kernel", "the host library"])
 def test_a_package_that_names_its_checkout_is_not_handed_to_another(nn, holder):
     steps = nn.cann / "tools/steps.sh"
@@ -246,6 +250,7 @@ def test_a_package_that_names_its_checkout_is_not_handed_to_another(nn, holder):
     assert (bytes(nn.root) in staged, bytes(second.root) in staged) == (False, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["version.txt", "activation/gelu/tests/name", "../../cann/include/name"])
 def test_whatever_the_script_reads_counts(nn, place):
     nn.replace("build.sh", "pack ", f'cat {place} >> "$library"; pack ')

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from tests.cmake_gen.packages.trees import REDUCE
 
 OPS = ("activation/gelu", "norm/group_norm", "norm/layer_norm")
@@ -27,6 +29,7 @@ def edit(checkout, prefix, chance):
         checkout.write({path: texts[path] + "\n"})
 
 
+@pytest.mark.slow
 def test_random_edits(empty, seed):
     chance, prefix = random.Random(seed), "csrc/" * (seed % 2)
     empty.add_vendored_repository() if prefix else empty.add_repository()

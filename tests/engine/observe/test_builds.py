@@ -183,6 +183,7 @@ def test_code_for_the_native_processor_is_not_given_to_another(repo):
     assert there.built == ["//:t"]
 
 
+@pytest.mark.slow
 def test_a_pass_is_not_reused_after_a_module_on_pythonpath_or_the_installed_vendor_changes(repo, tmp_path):
     kernel, module = "../cann/opp/vendors/mine/kernel.o", "../modules/helper.py"
     test = "import os, helper\ndef test(): assert open(os.environ['ASCEND_OPP_PATH'] + helper.KERNEL).read() == 'good'"

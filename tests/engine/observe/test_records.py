@@ -211,6 +211,7 @@ def test_a_long_command_sees_an_edit_after_its_first_check(scene):
     assert observer.differences(record, scene.scope) == ("a changed",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_a_record_that_holds_means_the_same_output(scene, seed):
     rng = random.Random(seed)

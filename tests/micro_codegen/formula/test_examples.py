@@ -5,6 +5,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from micro_codegen import generate, include_dir, parse_formula, verify
 
 EXAMPLES = {path.stem: path.read_text() for path in (Path(__file__).parents[3] / "examples/vector").glob("*.formula")}
@@ -34,6 +36,7 @@ int main() {
 """
 
 
+@pytest.mark.slow
 def test_each_verifies_in_every_float_dtype():
     assert sorted(EXAMPLES) == ["bias_gelu", "rms_norm", "rope", "softmax", "swiglu"]
     cases = [

@@ -144,6 +144,7 @@ def failures(texts):
     ]
 
 
+@pytest.mark.slow
 def test_both_readings_agree_on_every_op_by_its_bare_name():
     calls = {op: f"{op}({', '.join('xzx'[: one.operands])}{', 3' * (op == 'Axpy')})" for op, one in BUILTIN.items()}
     del calls["Cast"]

@@ -2,6 +2,8 @@
 
 import itertools
 
+import pytest
+
 from micro_codegen import generate, parse_formula, verify
 from tests.micro_codegen.graphs import (
     ALL_DTYPES,
@@ -14,6 +16,7 @@ from tests.micro_codegen.graphs import (
 from toolkit.ir import get_dtype
 
 
+@pytest.mark.slow
 def test_every_dtype_in_every_slot_width_with_every_kind_of_stride():
     sketches = []
     for dtype, (width, widest) in itertools.product(ALL_DTYPES, WIDEST.items()):
@@ -30,6 +33,7 @@ def test_every_dtype_in_every_slot_width_with_every_kind_of_stride():
     assert failures(*sketches) == []
 
 
+@pytest.mark.slow
 def test_random_mixed_width_graphs():
     assert failures(*(random_sketch(seed, reductions=seed % 2) for seed in range(100))) == []
 

@@ -48,6 +48,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bias_gelu", "rms_norm", "softmax", "swiglu"])
 def test_an_example_verifies_in_three_dtypes(write_op, name):
     op, folder = write_op((ROOT / f"examples/vector/{name}.formula").read_text(), name)
@@ -59,6 +60,7 @@ def test_an_example_verifies_in_three_dtypes(write_op, name):
     assert max(len(line) for path in folder.rglob("*.*") for line in path.read_text().splitlines()) <= 120
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KINDS)
 def test_each_kind_of_formula(write_op, name):
     op, folder = write_op(KINDS[name], name)

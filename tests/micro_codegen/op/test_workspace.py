@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 import micro_codegen.op
 from tests.cmake_gen.packages.trees import Checkout, install_cann
 from tests.pages import follow
@@ -9,11 +11,13 @@ from tests.pages import follow
 FORMULA = "x: float16[rows, cols]\ny = x - amax(x)\n"
 
 
+@pytest.mark.slow
 def test_the_manual(repo):
     (repo.root / "pants.toml").unlink()
     follow(repo, "ops.md")
 
 
+@pytest.mark.slow
 def test_tk_test_runs_the_files_as_they_are_and_caches_a_pass(repo):
     repo.write({"f.formula": FORMULA, "by_hand/by_hand.formula": FORMULA, "by_hand/op_kernel/by_hand.cpp": ""})
     repo.write({"norm/BUILD": "files(sources=[])", ".gitignore": "/copies/"})

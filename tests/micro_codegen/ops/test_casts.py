@@ -14,6 +14,7 @@ from toolkit.ir import Node, get_dtype
 FLOATS = ("float16", "bfloat16", "float32")
 
 
+@pytest.mark.slow
 def test_every_cast_converts_as_numpy_does_or_is_refused():
     pairs = list(itertools.permutations(ALL_DTYPES, 2))
     refused = {pair for pair in pairs if not castable(*pair)}

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from micro_codegen.ops import BUILTIN
 from tests.micro_codegen.graphs import (
     ALL_DTYPES,
@@ -19,6 +21,7 @@ from tests.micro_codegen.graphs import (
 from toolkit.ir import OPS, find_op
 
 
+@pytest.mark.slow
 def test_every_op_on_every_dtype_that_it_takes():
     sketches = []
     for dtype in ALL_DTYPES:
