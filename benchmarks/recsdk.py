@@ -13,8 +13,9 @@ from measure import TK, Cost, measure, median
 
 def one_round(tree: Path, scratch: Path) -> dict[str, Cost]:
     theirs, ours = (shutil.copytree(tree, scratch / name, symlinks=True) for name in ("theirs", "ours"))
-    (scratch / "opp").mkdir()
-    env = {**os.environ, "ASCEND_OPP_PATH": str(scratch / "opp"), "TK_CACHE_DIR": str(scratch / "cache")}
+    (opp := scratch / "cann/opp").mkdir(parents=True)
+    env = {**os.environ, "ASCEND_HOME_PATH": str(opp.parent), "ASCEND_OPP_PATH": str(opp)}
+    env["TK_CACHE_DIR"] = str(scratch / "cache")
     measure(["cmake", "-G", "Unix Makefiles", "-B", "../out"], theirs, env)
     measure([TK, "init"], ours, env)
     clone = shutil.copytree(ours, scratch / "clone", symlinks=True, ignore=shutil.ignore_patterns(".tk"))

@@ -31,7 +31,7 @@ def main() -> None:
         generate(tree)
         (tree / "build.sh").write_text(f"sleep {options.seconds}; echo '[ RUN      ] S.c\n[       OK ] S.c (0 ms)'\n")
         env = os.environ | {"TK_CACHE_DIR": f"{folder}/cache"}
-        tk = [TK, "test", "--force", *(f"op{number}" for number in range(options.calls))]
+        tk = [TK, "test", "--force", "--layer", "kernel", *(f"op{number}" for number in range(options.calls))]
         measure([*tk, "--dry-run"], tree, env)  # Builds the index.
 
         def seconds(workers: int) -> float:

@@ -57,8 +57,9 @@ class Links:
         names = {name.removeprefix("::") for name in exported}
         seen = set(headers)
         for header in headers if names else ():
-            headers += (other for other in self._headers_of(header) if other not in seen)
-            seen.update(self._headers_of(header))
+            if not seen.issuperset(others := self._headers_of(header)):
+                headers += (other for other in others if other not in seen)
+                seen.update(others)
         found = {header for header in headers if names and not names.isdisjoint(self._symbols(header).declared)}
         if is_in_all:  # Any op may have a declaration of its own.
             declared_in = self._declared_in(repository.tree_of(source))
@@ -102,9 +103,10 @@ class Links:
     def _headers(self, includer: str, includes: Iterable[tuple[str, str]]) -> list[str]:
         """Each file that its includes may mean, with any include path."""
         tree, found = self._repository.tree_of(includer), list[str]()
+        folder, named = dirname(includer), self._repository.file_names.named
         for name, _ in includes:
-            if paths := self._repository.file_names.named(file_name(name)):
-                beside = normpath(join(dirname(includer), name))
+            if paths := named(file_name(name)):
+                beside = f"{folder}/{name}" if folder and "/" not in name else normpath(join(folder, name))
                 found += [beside] if beside in paths else self._meant(tree, name)
         return found
 

@@ -37,6 +37,7 @@ class Picker:
     def __init__(self, uts: Uts, request: TestRequest, layers: list[Layer], impact: LayerReach) -> None:
         self._uts = uts
         self._changed = request.changed
+        self._changed_host_files = [path for path in request.changed or () if "/op_host/" in path]
         self._impact = impact
         self._layers = [*layers, *([UTEST] if any(layer in IN_UTEST for layer in layers) else [])]
         self._named = dict.fromkeys(op.id for op in request.selection.ops) if request.specs else None
@@ -181,7 +182,7 @@ class Picker:
         """Its usual chips, and one for each other `arch*` folder that is changed: no other call compiles that."""
         if len(unit.chips) == len(unit.usual_chips):
             return unit.usual_chips
-        paths = (reason, *(path for path in self._changed or () if path.startswith(f"{op.directory}/op_host/")))
+        paths = (reason, *(path for path in self._changed_host_files if path.startswith(f"{op.directory}/op_host/")))
         by_arch = {self._uts.chip(chip).arch_dir: chip for chip in (*reversed(unit.chips), *unit.usual_chips)}
         further = {chip for arch, chip in by_arch.items() if any(f"/{arch}/" in path for path in paths)}
         return [chip for chip in unit.chips if chip in (*unit.usual_chips, *further)]
