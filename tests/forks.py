@@ -90,14 +90,13 @@ def _warm_up():
     from toolkit.cli.dispatch import dispatch
     from toolkit.cli.fast_path.stamp import Invocation
 
+    examples = Path(__file__).parents[1] / "examples"
     with tempfile.TemporaryDirectory() as scratch, open(os.devnull, "w") as null, redirect_stdout(null):
         os.environ["TK_CACHE_DIR"] = f"{scratch}/cache"
-        for folder in ("", "packages/ops"):
-            for command in ("build", "test"):
-                with suppress(Exception):
-                    os.chdir(
-                        shutil.copytree(Path(__file__).parents[1] / "examples" / folder, tempfile.mktemp(dir=scratch))
-                    )
+        for number, folder in enumerate(("", "packages/ops")):
+            with suppress(Exception):
+                os.chdir(shutil.copytree(examples / folder, f"{scratch}/copy{number}"))
+                for command in ("build", "test"):
                     dispatch(arguments := [command, "--dry-run"], Invocation(arguments))
         os.chdir("/")
 

@@ -252,16 +252,20 @@ class Rebuilder:
             else:
                 local = result.holds_root or self._holds_root(job, attempt.outputs)
                 digest = self._shelf.put(job, record, attempt.outputs, remote, local=local)
-                if blind and blind not in self._said:
-                    self._said.add(blind)
-                    log.warning(f"{action.name} is cached by its declared inputs, since {blind}")
-                if self._remote and record.private.answers:
-                    path = self._observer.paths(Record(private=record.private), job.scope)[0]
-                    log.info(f"{action.name} is not shared, since it used {path}, which may be private")
+                self._explain(job, record, blind)
                 if self._remote and attempt.source != "local":
                     self._remote.put(job, attempt)  # This clears the mark that an earlier failure may have left.
         self._note_build(job, Hit(attempt.outputs, record if digest else Record(), digest), signatures)
         return result
+
+    def _explain(self, job: Job, record: Record, blind: str) -> None:
+        name = job.action.name
+        if blind and blind not in self._said:
+            self._said.add(blind)
+            log.warning(f"{name} is cached by its declared inputs, since {blind}")
+        if self._remote and record.private.answers:
+            path = self._observer.paths(Record(private=record.private), job.scope)[0]
+            log.info(f"{name} is not shared, since it used {path}, which may be private")
 
     def _holds_root(self, job: Job, outputs: Manifest) -> bool:
         if not job.scope.checkout:

@@ -50,9 +50,7 @@ def settled_signature(path: str, read_at_ns: int | None = None) -> int:
         status = os.stat(path)
     except (OSError, ValueError):
         return MISSING
-    # A warm run asks for every source, and nearly all are older than any tick.
-    is_old = (read_at_ns or time.time_ns()) - status.st_ctime_ns > 2 * _SECOND_NS
-    return hash(identity(status)) if is_old or is_settled(status, read_at_ns) else UNSETTLED
+    return signature_of(status) if is_settled(status, read_at_ns) else UNSETTLED
 
 
 def file_signature(path: str) -> int:
