@@ -9,6 +9,7 @@ BUSY_FLAG = "running"
 """It is in the state folder while commands run. If it is there at the start, the last tk was killed."""
 CANN_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "BASE_LIBS_PATH", "ASCEND_AICPU_PATH")
 """Each names CANN's folder. The build scripts and the kernel compiler try them in this order."""
+THIRD_PARTY_VARIABLE = "ASCEND_3RD_LIB_PATH"
 
 
 def find_root(start: str) -> str | None:

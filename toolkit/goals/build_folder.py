@@ -23,6 +23,7 @@ from toolkit.engine.observe.scope import Scope
 from toolkit.engine.signatures import signature
 from toolkit.engine.trees import lineage, remove_tree
 from toolkit.goals.folder_contents import OWN, FolderContents
+from toolkit.locations import THIRD_PARTY_VARIABLE
 from toolkit.logs import log
 from toolkit.repo.source_tree import THIRD_PARTY, SourceTree
 from toolkit.repo.third_party import ThirdParty
@@ -38,8 +39,7 @@ if TYPE_CHECKING:
     from toolkit.repo.kind import RepositoryKind
 
 _COMPILERS = ("cc", "c++", "gcc", "g++", "cmake")
-_THIRD_PARTY_VARIABLE = "ASCEND_3RD_LIB_PATH"
-_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "CPATH", "CMAKE_PREFIX_PATH", _THIRD_PARTY_VARIABLE)
+_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "CPATH", "CMAKE_PREFIX_PATH", THIRD_PARTY_VARIABLE)
 _IS_SCRIPT = re.compile(r"^[^/]*$|^(?!(.*/)?(tests|examples)/).*\.(sh|py|cmake|in|patch)$").search
 """What such a file makes, and whether any rule says so, cannot be known."""
 
@@ -88,7 +88,7 @@ class BuildFolder:
     def scope(self, env: Mapping[str, str]) -> Scope:
         """For a run that is no action's, and whose record serves this folder alone."""
         own = (self._kind.build_dir, *self._kind.generated, THIRD_PARTY, self._kind.own_cache)
-        held = tuple(filter(os.path.isabs, [env.get(_THIRD_PARTY_VARIABLE, "")]))  # As under `tk build`.
+        held = tuple(filter(os.path.isabs, [env.get(THIRD_PARTY_VARIABLE, "")]))  # As under `tk build`.
         return Scope(
             checkout=self._root, env=env, declared=frozenset(self._sources), own=tuple(filter(None, own)), held=held
         )

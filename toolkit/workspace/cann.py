@@ -10,14 +10,13 @@ from functools import cached_property, partial
 from typing import ClassVar
 
 from toolkit.globs import matcher
-from toolkit.locations import CANN_VARIABLES
+from toolkit.locations import CANN_VARIABLES, THIRD_PARTY_VARIABLE
 from toolkit.logs import log
 from toolkit.secret_values import fingerprint
 from toolkit.workspace.files import WorkspaceFiles
 from toolkit.workspace.user_setup import user_setup
 
 _VARIABLES = (*CANN_VARIABLES, "ASCEND_OPP_PATH", "PYTHONPATH", "CMAKE_PREFIX_PATH", "TOOLCHAIN_HOME")
-_THIRD_PARTY = "ASCEND_3RD_LIB_PATH"
 _SET_ENV = ("set_env.sh", "../set_env.sh", "bin/setenv.bash")
 _EXPORT = re.compile(r"^[ \t]*export[ \t]+(?!(?:LD_LIBRARY_)?PATH=)([A-Z_][A-Z0-9_]*)=", re.MULTILINE)
 _DEFAULT_HOME = "/usr/local/Ascend/ascend-toolkit/latest"
@@ -59,7 +58,7 @@ def _named_homes(env: Mapping[str, str]) -> list[str]:
 
 
 def find_cann(files: WorkspaceFiles, getenv: Callable[[str], str | None]) -> Cann:
-    env = {name: value for name in (*_VARIABLES, _THIRD_PARTY) if (value := getenv(name)) is not None}
+    env = {name: value for name in (*_VARIABLES, THIRD_PARTY_VARIABLE) if (value := getenv(name)) is not None}
     named = list(dict.fromkeys(filter(files.exists, _named_homes(env))))
     if len({os.path.realpath(home) for home in named}) > 1:
         shown = " and ".join(f"{name}={env[name]}" for name in CANN_VARIABLES if env.get(name) in named)

@@ -12,7 +12,7 @@ from toolkit.engine.observe.record import CHECKOUT
 from toolkit.engine.observe.scope import Scope
 from toolkit.engine.scratch import NAME_DIGITS, SHORT_FOLDER, temporary_folder
 from toolkit.engine.trees import lineage
-from toolkit.locations import CANN_VARIABLES
+from toolkit.locations import CANN_VARIABLES, THIRD_PARTY_VARIABLE
 
 SYSTEM = ""
 """The root of what is installed for all to see. Such paths are named in full."""
@@ -27,7 +27,7 @@ _GIVEN = "+"
 """Starts the name of each of a scope's own `roots`."""
 _ROOT_VARIABLES = (
     *CANN_VARIABLES,
-    *("ASCEND_OPP_PATH", "ASCEND_CUSTOM_OPP_PATH", "ASCEND_3RD_LIB_PATH", "BASH_ENV"),
+    *("ASCEND_OPP_PATH", "ASCEND_CUSTOM_OPP_PATH", THIRD_PARTY_VARIABLE, "BASH_ENV"),
     *(PATH, LIBRARY_PATH, "PYTHONPATH", "LIBRARY_PATH", "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
 )
