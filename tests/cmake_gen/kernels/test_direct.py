@@ -210,7 +210,9 @@ def test_a_failing_compile_is_shown_once_and_leaves_no_object(blas):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_build_keeps_what_it_finished(blas, number):
-    hook = f'[[ $* != *sum.asc* ]] || {{ echo half > "${{@: -1}}"; : > {blas.root}/../stuck; exec sleep 100; }}'
+    # The program that waits says so itself: bash can lose a SIGINT that comes just before it starts one.
+    blas.write({"../wait.py": f"import time\nopen('{blas.root}/../stuck', 'w')\ntime.sleep(100)\n"})
+    hook = f'[[ $* != *sum.asc* ]] || {{ echo half > "${{@: -1}}"; exec {sys.executable} {blas.root}/../wait.py; }}'
     argv = [sys.executable, "-m", "toolkit", "wrap", "--", "make"]
     with subprocess.Popen(argv, cwd=blas.root, env={**blas.env, "HOOK": hook}, start_new_session=True) as process:
         wait_for(blas.root.parent / "stuck")
