@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import sys
 import threading
 import time
@@ -19,6 +20,7 @@ def repeating(work: Callable[[], object], seconds: float) -> Iterator[None]:
     over = threading.Event()
 
     def repeat() -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # The main thread may be waiting for one.
         with suppress(OSError, MemoryError):  # The main thread will meet the same, and report it.
             while not over.wait(seconds):
                 work()

@@ -24,7 +24,11 @@ MARK = ".tk-launchers"
 SOCKET = "socket"
 DIRECT = "direct"
 """The name for `bisheng` and `ccec`. The first argument is then the real one's path."""
-_STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+HELD = (*STOP, signal.SIGCHLD)
+RESTORED = (signal.SIGPIPE, signal.SIGXFSZ)
+"""Python ignores these, and a program that it starts must not."""
+_SENT_BY_TERMINAL = 0x80  # SI_KERNEL
 
 
 def send(descriptor: int, message: "tuple[object, ...]") -> None:
@@ -50,17 +54,36 @@ def programs(name: str, path: str) -> "list[str]":
     return [os.path.abspath(file) for file in files if os.path.isfile(file) and os.access(file, os.X_OK)]
 
 
+def wait(child: int) -> "tuple[int, list[int]]":
+    """Its status as a shell gives it, and the signals to stop that came meanwhile. `HELD` must be blocked.
+
+    A handler would not do: it may run before the child exists, or after it has gone.
+    """
+    stops = []
+    while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+        if (received := signal.sigtimedwait(HELD, 1)) and received.si_signo in STOP:
+            stops.append(received.si_signo)
+            if received.si_code != _SENT_BY_TERMINAL:  # `timeout --foreground` signals this process alone.
+                os.kill(child, received.si_signo)
+    while received := signal.sigtimedwait(STOP, 0):
+        stops.append(received.si_signo)
+    status = os.waitstatus_to_exitcode(ended[1])
+    return status if status >= 0 else 128 - status, stops
+
+
 def _run(argv: "list[str]", cwd: str, env: "dict[str, str]", logs: "list[str]") -> int:
     os.chdir(cwd)
     flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
     redirections = [(os.POSIX_SPAWN_OPEN, number, log, flags, 0o600) for number, log in enumerate(logs, 1)]
-    child = os.posix_spawn(argv[0], argv, env, file_actions=redirections, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
-    for number in _STOP:  # `timeout --foreground` signals this process alone.
-        signal.signal(number, lambda received, _: os.kill(child, received))
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    for number in _STOP:
-        signal.signal(number, signal.SIG_DFL)
-    return status if status >= 0 else 128 - status
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, HELD)
+    try:
+        child = os.posix_spawn(argv[0], argv, env, file_actions=redirections, setsigmask=mask, setsigdef=RESTORED)
+        status, stops = wait(child)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    for number in stops:  # Stop too. A compiler may take the signal, leave half a file, and still exit with 0.
+        signal.raise_signal(number)
+    return status
 
 
 def _obey(name: str, arguments: "list[str]", env: "dict[str, str]") -> int:
@@ -76,7 +99,8 @@ def _obey(name: str, arguments: "list[str]", env: "dict[str, str]") -> int:
 
 
 def main(name: str, *arguments: str) -> int:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # A background job goes on ignoring it.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     cwd = os.getcwd()
     try:
         return _obey(name, list(arguments), dict(os.environ))

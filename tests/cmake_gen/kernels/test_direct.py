@@ -208,16 +208,28 @@ def test_a_failing_compile_is_shown_once_and_leaves_no_object(blas):
     assert blas.compiles() == [] and blas.is_fresh()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_build_keeps_what_it_finished(blas, number):
-    # The program that waits says so itself: bash can lose a SIGINT that comes just before it starts one.
-    blas.write({"../wait.py": f"import time\nopen('{blas.root}/../stuck', 'w')\ntime.sleep(100)\n"})
-    hook = f'[[ $* != *sum.asc* ]] || {{ echo half > "${{@: -1}}"; exec {sys.executable} {blas.root}/../wait.py; }}'
+@pytest.mark.parametrize(
+    ("number", "compiler"),
+    [
+        (signal.SIGINT, "exec {python} ../wait.py"),
+        (signal.SIGKILL, "exec {python} ../wait.py"),
+        (signal.SIGINT, "trap 'exit 0' INT; {python} ../wait.py"),
+    ],
+    ids=["interrupted", "killed", "the compiler claims success"],
+)
+def test_an_interrupted_build_keeps_what_it_finished(blas, number, compiler):
+    # The program that waits says so itself, and has no handler: bash and Python can each lose an early SIGINT.
+    wait = "import os, signal, time\nsignal.signal(2, signal.SIG_DFL)\nos.mkdir('../stuck')\ntime.sleep(100)\n"
+    blas.write({"../wait.py": wait})
+    hook = f'[[ $* != *sum.asc* ]] || {{ echo half > "${{@: -1}}"; {compiler.format(python=sys.executable)}; }}'
     argv = [sys.executable, "-m", "toolkit", "wrap", "--", "make"]
     with subprocess.Popen(argv, cwd=blas.root, env={**blas.env, "HOOK": hook}, start_new_session=True) as process:
         wait_for(blas.root.parent / "stuck")
         os.killpg(process.pid, number)
-    assert process.returncode == (130 if number == signal.SIGINT else -number)
+    # make 4.3 exits with 2 if the signal reaches it just as it has reaped its child.
+    assert process.returncode in ((130, 2) if number == signal.SIGINT else (-number,))
+    assert blas.compiled() == BOTH  # Each once: the signal starts no compiler again.
+    assert blas.compiles() == ["sum"] and blas.is_fresh()
     blas.append("include/tile.h", "int edit;\n")
     assert blas.compiles() == BOTH and blas.is_fresh()
 
