@@ -64,13 +64,15 @@ class _Made(NamedTuple):
 class BuildFolder:
     """The build folder of the tree in `root`. Use it inside `BuildFolder.locked(root)`."""
 
-    def __init__(self, workspace: Workspace, root: str, kind: RepositoryKind, *, is_work_copy: bool = False) -> None:
-        """All that lies in a work copy is tk's own, and so is never set aside."""
+    def __init__(
+        self, workspace: Workspace, root: str, kind: RepositoryKind, *, copied: Mapping[str, str] | None = None
+    ) -> None:
+        """For a work copy, `copied` has the digests of its files. All that lies there is tk's own to delete."""
         self.path = os.path.realpath(f"{root}/{kind.build_dir}")
         self._root = root
         self._kind = kind
         self._workspace = workspace
-        self._is_work_copy = is_work_copy
+        self._copied = copied
         self._facts = FileFacts(f"{self.path}/{OWN}-digests")
         self._record = f"{self.path}/{OWN}"
 
@@ -104,7 +106,9 @@ class BuildFolder:
         """
         saved = load_state(self._record)
         last = _Made(*saved) if type(saved) is tuple and len(saved) == len(_Made._fields) else _Made()
-        sources = {path: digest for path in self._sources if (digest := self._facts.digest(f"{self._root}/{path}"))}
+        known = self._copied or {}
+        digests = ((path, known.get(path) or self._facts.digest(f"{self._root}/{path}")) for path in self._sources)
+        sources = {path: digest for path, digest in digests if digest}
         folders = {f"{self._root}/{THIRD_PARTY}", *watch.scope.held, *last.libraries}
         libraries = {folder: self._library(folder) for folder in folders}
         now = _Made(
@@ -156,7 +160,7 @@ class BuildFolder:
             log.debug(f"{self.path} starts afresh: {why}")
         everything = [path.partition("/")[0] for path in files.signatures]
         names, keep = (everything, []) if why else self._stale(files, changed, last, now)
-        files.remove(names, keep, None if self._is_work_copy else last.files, self._workspace)
+        files.remove(names, keep, last.files if self._copied is None else None, self._workspace)
         return Record() if why else earlier
 
     def _why_afresh(self, files: FolderContents, changed: Sequence[str], last: _Made, now: _Made) -> str:

@@ -5,34 +5,52 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Collection
+from hashlib import sha256
 from pathlib import Path
+from typing import BinaryIO
 
-from toolkit.sources import FileFacts
+from toolkit import file_signature, load_state, save_state
+
+_CHUNK = 1 << 16
+_Copied = tuple[int, int, str]
+"""The signature of a file, that of its copy, and the SHA-256 of both."""
 
 
-def mirror(source: Path, dest: Path, record: Path, left_alone: Collection[str], *, hidden_folders: bool) -> None:
-    """Paths in `left_alone` are neither copied nor removed. `record` only saves reading files again."""
-    facts = FileFacts(record)
+def mirror(
+    source: Path, dest: Path, record: Path, left_alone: Collection[str], *, hidden_folders: bool
+) -> dict[str, str]:
+    """Give the digest of each file. Paths in `left_alone` are neither copied nor removed.
+
+    `record` only saves copying files again.
+    """
+    known: dict[str, _Copied] = load_state(record) or {}
+    copied: dict[str, _Copied] = {}
     dest.mkdir(parents=True, exist_ok=True)
-    pending = [""]
+    pending, old, new = [""], f"{source}/", f"{dest}/"
     for prefix in pending:
-        wanted, present = _entries(f"{source}/{prefix}"), _entries(f"{dest}/{prefix}")
+        wanted, present = _kinds(old + prefix), _kinds(new + prefix)
         for name in wanted.keys() | present.keys():
-            path, entry, copy = prefix + name, wanted.get(name), present.get(name)
-            hidden = name == ".git" or (name[0] == "." and any(e and e.is_dir() for e in (entry, copy)))
+            path, kind, kind_of_copy = prefix + name, wanted.get(name), present.get(name)
+            hidden = name == ".git" or (name[0] == "." and any(os.path.isdir(top + path) for top in (old, new)))
             if path in left_alone or (hidden and not hidden_folders):
                 continue
-            if copy and (entry is None or _kind(entry) != _kind(copy)):
-                shutil.rmtree(copy) if _kind(copy) == "folder" else os.unlink(copy)
-                copy = None
-            if entry and _kind(entry) == "folder":
-                os.makedirs(f"{dest}/{path}", exist_ok=True)
+            if kind_of_copy and kind != kind_of_copy:
+                shutil.rmtree(new + path) if kind_of_copy == "folder" else os.unlink(new + path)
+            if kind == "folder":
+                if kind_of_copy != kind:
+                    os.mkdir(new + path)
                 pending.append(f"{path}/")
-            elif entry and _kind(entry) == "link":
+            elif kind == "link":
                 link(dest / path, _link_target(source, path), dangling=True)
-            elif entry and _kind(entry) == "file":
-                _update(entry, copy, f"{dest}/{path}", facts)
-    facts.save()
+            elif kind == "file":
+                copied[path] = _updated(old + path, new + path, known.get(path), exists=kind_of_copy == kind)
+    # Only now, since the signature of a file that has just been written makes one wait for the clock.
+    copied |= {
+        path: (first, file_signature(new + path), last) for path, (first, own, last) in copied.items() if not own
+    }
+    if copied != known:
+        save_state(record, copied)
+    return {path: digest for path, (_, _, digest) in copied.items()}
 
 
 def link(path: Path, target: Path | None, *, dangling: bool = False) -> None:
@@ -51,22 +69,40 @@ def _link_target(source: Path, path: str) -> Path:
     return Path(os.path.relpath(leads_to, (source / path).parent)) if leads_to.is_relative_to(source) else leads_to
 
 
-def _update(entry: os.DirEntry[str], copy: os.DirEntry[str] | None, dest: str, facts: FileFacts) -> None:
-    mode = entry.stat().st_mode
-    if copy:
-        if copy.stat().st_mode == mode and facts.digest(entry.path) == facts.digest(dest):
-            return
+def _updated(source: str, dest: str, known: _Copied | None, *, exists: bool) -> _Copied:
+    """A new copy has no signature yet."""
+    signature = file_signature(source)
+    if exists and known and known[1] == file_signature(dest):
+        if known[0] == signature:
+            return known
+        if os.stat(source).st_mode == os.stat(dest).st_mode and _read(source, None) == known[2]:
+            return signature, *known[1:]
+    if exists:
         os.unlink(dest)
-    # With a new mtime: make must notice even a return to older content. shutil.copy would be slower.
-    with open(entry, "rb", buffering=0) as original, open(dest, "xb") as new:
-        shutil.copyfileobj(original, new)
-        os.fchmod(new.fileno(), mode)
+    with open(dest, "xb") as copy:  # With a new mtime: make must notice even a return to older content.
+        os.fchmod(copy.fileno(), os.stat(source).st_mode)
+        return signature, 0, _read(source, copy)
 
 
-def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
+def _read(source: str, copy: BinaryIO | None) -> str:
+    digest = sha256()
+    with open(source, "rb", buffering=0) as original:
+        while chunk := original.read(_CHUNK):
+            digest.update(chunk)
+            if copy:
+                copy.write(chunk)
+    return digest.hexdigest()
+
+
+def _kinds(folder: str) -> dict[str, str]:
     with os.scandir(folder) as entries:
-        return {entry.name: entry for entry in entries}
-
-
-def _kind(entry: os.DirEntry[str]) -> str:
-    return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file" if entry.is_file() else "other"
+        return {
+            entry.name: "link"
+            if entry.is_symlink()
+            else "folder"
+            if entry.is_dir()
+            else "file"
+            if entry.is_file()
+            else "other"
+            for entry in entries
+        }

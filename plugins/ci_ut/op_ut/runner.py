@@ -6,7 +6,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -50,6 +50,7 @@ class Runner:
         self._settings = settings
         self._copies = copies
         self._lock = threading.Lock()
+        """Also for each walk of a tree: threads that walk at once fight for Python's lock, and take far longer."""
         self._is_dry = request.options.dry_run
         self.reads: dict[str, set[str]] = {}
         """For each test that has run, the files of the checkout that it read beside its inputs."""
@@ -94,12 +95,14 @@ class Runner:
 
         own = Path(tempfile.mkdtemp(dir=launch.out))
         coverage_files = self._settings.coverage_files if "--cov" in command else ()
-        with self._place(launch, command, name) as (tree, command, env):
+        with self._place(launch, command, name) as (tree, command, env, digests):
             if self._copies:
                 scope = replace(scope, checkout=str(tree), original=scope.checkout, env=env)
-            build = BuildFolder(self._workspace, str(tree), self._repository.kind, is_work_copy=bool(self._copies))
+            build = BuildFolder(self._workspace, str(tree), self._repository.kind, copied=digests)
             with BuildFolder.locked(str(tree)), launch.watch.observer.watch(scope, own) as watch:
-                with build.running(command, env, watch, for_one_op=True) as more:
+                with ExitStack() as stack:
+                    with self._lock:
+                        more = stack.enter_context(build.running(command, env, watch, for_one_op=True))
                     self._remove_stale_files(tree, coverage_files)
                     # With the final slash, each program and each run of it writes a file of its own.
                     env = {**env, **more, "GTEST_OUTPUT": f"xml:{own / CASES}/"}
@@ -121,7 +124,8 @@ class Runner:
         others = (workspace.state_dir, workspace.dist_dir, workspace.cache_dir, third_party)
         not_copied = {kind.build_dir, *self._settings.not_copied, *(os.path.relpath(p, workspace.root) for p in others)}
         launch.note("[tk] it runs in a work copy")
-        return WorkCopies(workspace.state_dir / "work", self._copies, not_copied, kind.neighbours).use(name, checkout)
+        copies = WorkCopies(workspace.state_dir / "work", self._copies, not_copied, kind.neighbours)
+        return copies.use(name, checkout, self._lock)
 
     def _remove_stale_files(self, tree: Path, coverage_files: Sequence[str]) -> None:
         """Tests run as a step of linking, so only if their program is missing. And gcov's counters add up."""

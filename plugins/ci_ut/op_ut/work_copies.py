@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,6 +27,8 @@ class Place(NamedTuple):
     tree: Path
     command: Sequence[str]
     env: Mapping[str, str]
+    digests: Mapping[str, str] | None = None
+    """In a work copy, those of the copied files."""
 
 
 class WorkCopies(NamedTuple):
@@ -38,8 +41,8 @@ class WorkCopies(NamedTuple):
     """Folders beside the checkout that the build prefers if they exist, such as `../ops-tensor`."""
 
     @contextmanager
-    def use(self, call: str, checkout: Place) -> Iterator[Place]:
-        """Take a free copy and bring it up to date. One that has made this call before has the least to build."""
+    def use(self, call: str, checkout: Place, turn: threading.Lock) -> Iterator[Place]:
+        """Take a free copy and bring it up to date, in `turn`. One that has made this call before has the least to build."""
         homes = [self.folder / f"ut-copy-{number}" for number in range(1, self.total + 1)]
         homes.sort(key=lambda home: call not in (load_state(home / "calls") or ()))
         for home, waiting_for in [*((home, None) for home in homes), (homes[0], "a work copy")]:
@@ -48,13 +51,15 @@ class WorkCopies(NamedTuple):
                 if is_ours:
                     save_state(home / "calls", {call, *(load_state(home / "calls") or ())})
                     os.utime(home)  # The least recently used is pruned first.
-                    yield self._updated(home, checkout)
+                    with turn:
+                        place = self._updated(home, checkout)
+                    yield place
                     return
 
     def _updated(self, home: Path, checkout: Place) -> Place:
         source, command = checkout.tree, checkout.command
         tree = home / "checkouts" / source.name  # Two deep, so that the neighbours stay inside `home`.
-        mirror(source, tree, home / "copied", {*self.not_copied, THIRD_PARTY}, hidden_folders=False)
+        digests = mirror(source, tree, home / "mirrored", {*self.not_copied, THIRD_PARTY}, hidden_folders=False)
         for path in self.neighbours:
             if home in (place := Path(os.path.normpath(tree / path))).parents:
                 link(place, (source / path).resolve())
@@ -73,7 +78,7 @@ class WorkCopies(NamedTuple):
             _share_third_party(source / shared, own, home)
             env[THIRD_PARTY_VARIABLE] = str(own)
             command = [f"{THIRD_PARTY_OPTION}={own}" if word == given else word for word in command]
-        return Place(tree, command, env)
+        return Place(tree, command, env, digests)
 
 
 def _share_third_party(source: Path, dest: Path, home: Path) -> None:
@@ -85,6 +90,6 @@ def _share_third_party(source: Path, dest: Path, home: Path) -> None:
         own = dest / entry.name
         if (entry / ".git").is_dir():
             link(own, None)
-            mirror(entry, own, home / f"copied-{dest.parent.name}-{entry.name}", (), hidden_folders=True)
+            mirror(entry, own, home / f"mirrored-{dest.parent.name}-{entry.name}", (), hidden_folders=True)
         elif own.is_symlink() or not own.exists():
             link(own, entry.resolve())
