@@ -152,6 +152,14 @@ def test_what_this_machine_cannot_run_is_counted_with_the_reason(checkout, tmp_p
     assert not any(files(checkout.tk("test", "-n", "--ignore-needs")).values())
 
 
+def test_files_of_one_name_are_counted_apart(checkout):
+    for folder, result in {"good": True, "bad": False, "bad/good": True}.items():
+        checkout.write(
+            {f"tests/ut/{folder}/__init__.py": "", f"tests/ut/{folder}/test_x.py": f"def test(): assert {result}"}
+        )
+    assert checkout.tk("test", "tests/ut", status=1).json["summary"].startswith("5 tests: 4 passed, 1 failed")
+
+
 @pytest.mark.slow
 def test_tests_run_against_a_build_of_the_current_sources_or_not_at_all(checkout):
     def refusal(*flags):

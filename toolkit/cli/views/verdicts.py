@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
 
 from toolkit.cli.views.summary import result_json
 from toolkit.engine.action import Result
@@ -83,10 +82,22 @@ def tally(tests: Sequence[TestResult]) -> str:
 
 def _verdicts(tested: TestResult) -> list[str]:
     """One for each of its files. If a case has failed, a file of which all cases are good has still passed."""
-    cases = tested.cases or ()
-    good, bad = ({part for case in cases if case.is_bad == is_bad for part in case.id.split(".")} for is_bad in (0, 1))
-    stems = (PurePosixPath(file).stem for file in tested.test.files)
-    return ["passed" if bad and stem in good - bad else tested.verdict for stem in stems] or [tested.verdict]
+    files, cases = tested.test.files, tested.cases or ()
+    if not any(case.is_bad for case in cases):
+        return [tested.verdict] * (len(files) or 1)
+    modules = {(case.suite or case.name, case.is_bad) for case in cases}
+    good, bad = ({_file_of(module, files) for module, is_bad in modules if is_bad == wanted} for wanted in (0, 1))
+    return ["passed" if file in good and file not in bad else tested.verdict for file in files] or [tested.verdict]
+
+
+def _file_of(module: str, files: Sequence[str]) -> str | None:
+    """pytest names a module by its path from pytest's own root. So take the file that shares most of that path."""
+
+    def match(file: str) -> tuple[int, int]:
+        parts = file.removesuffix(".py").split("/")
+        return sum(f".{'.'.join(parts[start:])}." in f".{module}." for start in range(len(parts))), -len(parts)
+
+    return max((f for f in files if f".{f.rpartition('/')[2][:-3]}." in f".{module}."), key=match, default=None)
 
 
 def case_tally(cases: Sequence[Case]) -> str:
