@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # marshal and hash() vary between Pythons, so each has its own files.
 FORMAT = f"v1-py{sys.version_info[0]}{sys.version_info[1]}"
+_MOST_GROWTH = 1.25
 
 
 def load_state(path: str | os.PathLike[str]) -> Any:
@@ -30,7 +31,7 @@ def save_state(path: str | os.PathLike[str], value: object) -> bool:
     temp = f"{final}.{os.urandom(6).hex()}"
     try:
         os.makedirs(os.path.dirname(final), exist_ok=True)
-        _write_frame(temp, os.O_CREAT | os.O_EXCL, value)
+        _write(temp, os.O_CREAT | os.O_EXCL, _frame(value))
         os.replace(temp, final)
     except OSError:
         return False
@@ -41,9 +42,14 @@ def save_state(path: str | os.PathLike[str], value: object) -> bool:
 
 
 def append_state(path: str, value: object) -> bool:
-    """Add a value to a file that `save_state` began."""
+    """Add a value to a file that `save_state` began. It refuses when the file would better be written anew."""
+    frame = _frame(value)
     try:
-        _write_frame(f"{path}.{FORMAT}", os.O_APPEND, value)
+        with open(f"{path}.{FORMAT}", "rb") as stream:
+            first = int.from_bytes(stream.read(4), "big")
+            if stream.seek(0, os.SEEK_END) + len(frame) > first * _MOST_GROWTH:
+                return False
+        _write(f"{path}.{FORMAT}", os.O_APPEND, frame)
     except OSError:
         return False
     return True
@@ -66,7 +72,11 @@ def read_frames(path: str | os.PathLike[str]) -> tuple[list[Any], bool]:
     return values, True
 
 
-def _write_frame(path: str, flags: int, value: Any) -> None:
-    frame = marshal.dumps(value)
+def _frame(value: Any) -> bytes:
+    body = marshal.dumps(value)
+    return len(body).to_bytes(4, "big") + zlib.crc32(body).to_bytes(4, "big") + body
+
+
+def _write(path: str, flags: int, frame: bytes) -> None:
     with open(os.open(path, os.O_WRONLY | flags, 0o600), "wb") as stream:
-        stream.writelines((len(frame).to_bytes(4, "big"), zlib.crc32(frame).to_bytes(4, "big"), frame))
+        stream.write(frame)

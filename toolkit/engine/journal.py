@@ -7,8 +7,6 @@ from typing import Any
 
 from toolkit.state import append_state, read_frames, save_state
 
-_MOST_FRAMES = 50
-
 
 class Journal:
     """Values are whatever marshal can write; a value of None deletes its key."""
@@ -21,7 +19,7 @@ class Journal:
         for frame in frames[1:]:
             self.entries.update(frame)
         self._changed: dict[str, Any] = {}
-        self._can_append = whole and len(frames) < _MOST_FRAMES
+        self._can_append = whole and bool(frames)
 
     def set(self, key: str, value: object) -> None:
         if self.entries.get(key) != value:
@@ -34,9 +32,7 @@ class Journal:
         """Write what changed. If the disk refuses, the next run only has more to check."""
         if not (self._changed and self._path):
             return
-        if self._can_append and len(self._changed) * 4 <= len(self.entries):
-            self._can_append = append_state(self._path, self._changed)
-        else:
+        if not (self._can_append and append_state(self._path, self._changed)):
             self._can_append = save_state(self._path, {k: v for k, v in self.entries.items() if v is not None})
         if self._can_append:
             self._changed = {}

@@ -70,7 +70,7 @@ class FileNames:
 
     @cached_property
     def _includers(self) -> tuple[list[str], dict[str, list[int]]]:
-        return self._index.derived("includers", repr((self._key, self.paths, self.links)), self._read)
+        return self._index.derived("includers", "\0".join((self._key, *self.paths, "", *self.links)), self._read)
 
     def _list(self, index: Index) -> tuple[list[str], list[str]]:
         paths, links = list[str](), list[str]()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property, partial
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterator, Sequence
+from functools import cache, cached_property, partial
 from itertools import groupby
 from posixpath import normpath, splitext
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,14 +13,12 @@ from toolkit.globs import matches_globs
 from toolkit.repo.changes import Changes
 from toolkit.repo.file_names import ANY_HEADER
 from toolkit.repo.search import Search, Staging
-from toolkit.sources.cpp import CPP_SUFFIXES, HEADER_SUFFIXES, is_header
+from toolkit.sources.cpp import CPP_SUFFIXES, HEADER_SUFFIXES, SOURCE_SUFFIXES, is_header
 from toolkit.sources.includes import IncludeWalk, Opened, Probe
 
 if TYPE_CHECKING:
     from toolkit.repo.repository import Repository
     from toolkit.repo.suspects import Suspects
-
-_NOTHING = Probe()
 
 
 class Program(NamedTuple):
@@ -42,6 +41,14 @@ class Program(NamedTuple):
     """If given, `links` holds only for sources below a folder of this name."""
 
 
+class _LinkRules(NamedTuple):
+    """All of a program that decides what is linked for a file. Most programs of a layer have the same."""
+
+    tree: str
+    foreign: tuple[str, ...]
+    only_in: str
+
+
 class IncludeGraph:
     def __init__(self, repository: Repository, staging: Staging, changed: Sequence[str] = ()) -> None:
         changes = Changes.of(changed)
@@ -55,22 +62,35 @@ class IncludeGraph:
         self._changed_folders = tuple(f"{folder}/" for folder in changes.folders)
         self._changed_header = next(filter(is_header, self.paths), None)
         self._search = Search(repository, staging, self._changed)
+        self._linked = cache(self._find_linked)
+        self._reached_sources: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
+        """By tree, the chains to sources outside the ops. Each is compiled once, whichever op it is linked into."""
 
     def chains(self, program: Program) -> Iterator[list[str]]:
         """From changed files, through their includers, to a root. One that is gone counts where it would be found."""
         if not self.paths:
             return
         suspects = None if self._changed_folders else self._suspects  # What a folder held has no known name.
-        for tried, includer in self._walk(program, suspects):
+        reached = self._reached_sources[program.tree] if program.links else {}
+        known: list[list[str]] = []  # These come last for their root, as a nearer cause says more.
+        for tried, includer in self._walk(program, suspects, reached):
+            if not includer:
+                yield from known
+                known.clear()
             if self._changed_header and tried == (ANY_HEADER,):
                 tried = (self._changed_header,)
             if self._changed_folders or not self._changed.isdisjoint(tried):
                 for cause in (p for p in tried if p in self._changed or p.startswith(self._changed_folders)):
-                    yield [cause, *(includer.chain() if includer else ())]
+                    chain = [cause, *(includer.chain() if includer else ())]
+                    reached |= {p: chain[:end] for end, p in enumerate(chain[1:], 2) if self._is_shared_source(p)}
+                    yield chain
+            if not reached.keys().isdisjoint(tried):
+                known += ([*reached[p], *(includer.chain() if includer else ())] for p in tried if p in reached)
+        yield from known
 
     def tried(self, program: Program) -> set[str]:
         """All that is read, or would be if it were there."""
-        return {path for tried, _ in self._walk(program, None) for path in tried} - {ANY_HEADER}
+        return {path for tried, _ in self._walk(program, None, ()) for path in tried} - {ANY_HEADER}
 
     def source_of(self, tree: str, path: str) -> str:
         """The file of the checkout that the compiler has opened as `path`."""
@@ -80,16 +100,23 @@ class IncludeGraph:
     def _suspects(self) -> Suspects:
         return self._repository.suspects(self._changes, self.paths)
 
-    def _walk(self, program: Program, suspects: Suspects | None) -> Iterator[tuple[tuple[str, ...], Opened | None]]:
-        """The paths tried for each include, with its includer. Root by root, so that chains end in an early one."""
+    def _walk(
+        self, program: Program, suspects: Suspects | None, known: Container[str]
+    ) -> Iterator[tuple[tuple[str, ...], Opened | None]]:
+        """The paths tried for each include, with its includer. Root by root, so that chains end in an early one.
+
+        The includes of the `known` files are not followed.
+        """
         roots = [root for root in program.roots if not suspects or suspects.may_start_at(root[0])]
         if not roots:
             return
         # In runs, so that one look in the folders that all ops share serves them all.
         search = [tuple(f for _, f in run) for _, run in groupby(program.include_dirs, lambda entry: entry[0])]
-        linked = partial(self._linked, program, suspects) if program.links else None
+        rules = _LinkRules(program.tree, program.foreign, program.links_only_in)
+        linked = partial(self._linked, rules, bool(suspects)) if program.links else None
         includes = suspects.includes if suspects else self._index.includes
-        walk = IncludeWalk(includes, partial(self._resolve, program, search), linked)
+        resolve = partial(self._resolve, program, search)
+        walk = IncludeWalk(lambda path: () if path in known else includes(path), resolve, linked)
         for root, staged_at in roots:
             files = []
             for source in self._files(root, program.foreign):
@@ -100,6 +127,9 @@ class IncludeGraph:
                     files += [file] if self._index.is_file(source) else []
             for probe, includer in walk.follow(files):
                 yield probe.tried, includer
+
+    def _is_shared_source(self, path: str) -> bool:
+        return path.endswith(SOURCE_SUFFIXES) and not self._repository.owner(path)
 
     def _files(self, root: str, foreign: Collection[str]) -> list[str]:
         if root.endswith("/"):
@@ -129,20 +159,16 @@ class IncludeGraph:
         guess = self._search.guess(program.tree, file.path, name)
         return Probe(tried + from_top.tried + guess.tried, hits + from_top.hits + guess.hits)
 
-    def _linked(self, program: Program, suspects: Suspects | None, file: Opened) -> Probe:
+    def _find_linked(self, rules: _LinkRules, only_suspects: bool, path: str) -> Probe:
         """The `x.cpp` beside an `x.h`, and each source that defines what the file declares."""
-        sources = (
-            self._suspects.linked(file.path) if self.paths else self._repository.implementations.get(file.path, ())
-        )
-        if not suspects and file.path.endswith(HEADER_SUFFIXES):  # It may be gone, or be added later.
-            sources = (f"{splitext(file.path)[0]}.cpp", *sources)
-        if not sources:
-            return _NOTHING
+        sources = self._suspects.linked(path) if self.paths else self._repository.implementations.get(path, ())
+        if not only_suspects and path.endswith(HEADER_SUFFIXES):  # It may be gone, or be added later.
+            sources = (f"{splitext(path)[0]}.cpp", *sources)
         tried: tuple[str, ...] = ()
         hits: tuple[tuple[str, str], ...] = ()
         for folder, _, name in (source.rpartition("/") for source in sources):
             above = {"", *folder.split("/")}
-            if program.links_only_in in above and above.isdisjoint(program.foreign):
-                probe = self._search.probe(program.tree, (normpath(folder),), name)
+            if rules.only_in in above and above.isdisjoint(rules.foreign):
+                probe = self._search.probe(rules.tree, (normpath(folder),), name)
                 tried, hits = tried + probe.tried, hits + probe.hits
         return Probe(tried, hits)

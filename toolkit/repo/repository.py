@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from toolkit.engine.facts import code_digest
+from toolkit.engine.facts import code_digest, pack
 from toolkit.errors import located
 from toolkit.globs import matches_globs
 from toolkit.repo import linking
@@ -42,6 +42,7 @@ class Repository:
         """The build tree: the folder of the build script."""
         self.prefix = f"{folder}/" if folder else ""
         self._exact_chip = cache(workspace.chips.find)
+        self._op_above = cache(self._find_op_above)
         self._suspects: dict[tuple[str, ...], Suspects] = {}
 
     @cached_property
@@ -139,10 +140,7 @@ class Repository:
         return ops
 
     def owner(self, path: str) -> OpFolder | None:
-        while path := path.rpartition("/")[0]:
-            if path in self._by_directory:
-                return self._by_directory[path]
-        return None
+        return self._op_above(path.rpartition("/")[0])
 
     def is_always_compiled(self, path: str) -> bool:
         """Whether it is an API source that the script compiles whichever ops it is asked for."""
@@ -228,6 +226,9 @@ class Repository:
         values = projects if variable == "PROJECT_NAME" else cmake.values_of(variable, commands)
         return next((value for value in values if value and "$" not in value), "")
 
+    def _find_op_above(self, folder: str) -> OpFolder | None:
+        return (self._by_directory.get(folder) or self.owner(folder)) if folder else None
+
     def _ops_in(self, name: str, places: Sequence[tuple[str, str]]) -> list[OpFolder]:
         def find(index: Index) -> list[tuple[Any, ...]]:
             ops: list[OpFolder] = []
@@ -267,7 +268,8 @@ class Repository:
 
     @cached_property
     def _key(self) -> str:
-        return repr((code_digest(__file__), self.kind.trees, self.categories, self.ops, list(self.workspace.chips)))
+        ops, chips = list(map(tuple, self.ops)), repr(list(self.workspace.chips))
+        return sha256(pack((code_digest(__file__), self.kind.trees, self.categories, ops, chips))).hexdigest()
 
     @cached_property
     def _by_directory(self) -> dict[str, OpFolder]:

@@ -49,7 +49,7 @@ class IncludeWalk:
         self,
         includes: Includes,
         resolve: Callable[[Opened, str, str], Probe],
-        linked: Callable[[Opened], Probe] | None = None,
+        linked: Callable[[str], Probe] | None = None,
     ) -> None:
         """`linked` finds the sources that are compiled because a file is used."""
         self._includes = includes
@@ -64,7 +64,7 @@ class IncludeWalk:
         self.seen.update(file[:2] for file in pending)
         for file in pending:
             folder, opened_in = file.path.rpartition("/")[0], file.opened_as.rpartition("/")[0]
-            probes = [linked] if self._linked and (linked := self._linked(file)).tried else []
+            probes = [linked] if self._linked and (linked := self._linked(file.path)).tried else []
             for name, form in self._includes(file.path):
                 if (question := (folder, opened_in, name, form)) not in self._asked:
                     self._asked.add(question)

@@ -87,7 +87,7 @@ class Index:
         view = copy.copy(self)
         view._real, view._used = {}, set()
         value = compute(view)
-        used = "\0".join(view._used)
+        used = "\0".join(sorted(view._used))  # The kernel finds neighbours sooner.
         self._journal.set(f"derived {name}", (digest, used, self._state_of(used), pack(value)))
         self._computed.add(name)
         return value
@@ -162,19 +162,14 @@ class Index:
 
     def _state_of(self, keys: str) -> bytes:
         """Most of a warm run is spent here, so a fact whose file is unchanged takes a short path."""
-        packed, entries, signature, parts = self._packed, self._journal.entries, self._files.signature, []
-        readers = FileReader.known
-        for key in keys.split("\0") if keys else ():
-            if key not in packed:
-                reader, _, path = key.partition(" ")
-                if (
-                    (known := entries.get(key))
-                    and known[0] == signature(path)
-                    and (reader == "listing" or reader in readers)
-                ):
-                    packed[key] = known[2]
-            parts.append(packed.get(key) or self._checked(key))
-        return sha256(b"".join(parts)).digest()
+        packed, entries, used = self._packed, self._journal.entries, keys.split("\0") if keys else []
+        can_be_trusted = tuple(f"{reader} " for reader in ("listing", *FileReader.known))
+        new = [key for key in used if key not in packed and key.startswith(can_be_trusted)]
+        signatures = self._files.signatures([key.partition(" ")[2] for key in new])
+        for key, known, signature in zip(new, map(entries.get, new), signatures, strict=True):
+            if known and known[0] == signature:
+                packed[key] = known[2]
+        return sha256(b"".join([packed.get(key) or self._checked(key) for key in used])).digest()
 
     def _checked(self, key: str) -> bytes:
         if key not in self._packed:

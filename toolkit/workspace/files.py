@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from toolkit import globs
@@ -48,11 +49,16 @@ class WorkspaceFiles:
 
     def signature(self, path: str) -> int | None:
         """A number that changes whenever the file or folder does; None if it changed too recently to tell."""
-        known = self._reads.signatures
-        if path not in known:
-            known[path] = settled_signature(path if path[:1] == "/" else f"{self.root}/{path}")
-        self._reads.note(path)
-        return None if known[path] == UNSETTLED else known[path]
+        return self.signatures([path])[0]
+
+    def signatures(self, paths: Sequence[str]) -> list[int | None]:
+        """As `signature`, and quicker for many."""
+        known, now, root = self._reads.signatures, time.time_ns(), f"{self.root}/"
+        for path in paths:
+            if path not in known:
+                known[path] = settled_signature(path if path[:1] == "/" else root + path, now)
+        self._reads.note(*paths)
+        return [None if (found := known[path]) == UNSETTLED else found for path in paths]
 
     def exists(self, path: str) -> bool:
         known = self._reads.existence

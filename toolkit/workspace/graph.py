@@ -106,7 +106,7 @@ class TargetGraph:
             for other in () if "#" in spec else self._named(*self.parse(target, spec)):
                 wanted.pop(other.address, None)
         for address in wanted:
-            self._reads.readers[address].add(target.address)
+            self._reads.used_by[target.address].add(address)
         return list(wanted.values())
 
     def parse(self, target: Target, spec: str) -> tuple[str, str]:

@@ -21,15 +21,23 @@ class Reads:
         """All that each listed folder held. These paths end in `/`, and so do the names of folders. Git's index is
         here too, with the BUILD files that it lists."""
         self.existence: dict[str, bool] = {}
-        self.readers: defaultdict[str, set[str]] = defaultdict(set)
-        """Of each path, and of each part of the plan that another part uses."""
+        self.used_by: defaultdict[str, set[str]] = defaultdict(set)
+        """For each reader: the paths, and the other parts of the plan, that it uses."""
         self.whole_graph = False
         """Whether a plugin has looked at targets other than the one in hand and its dependencies."""
         self.variables_in_targets = False
         """Whether a BUILD file has read a variable that is set."""
 
-    def note(self, what: str) -> None:
-        self.readers[what].add(self.reader)
+    def note(self, *used: str) -> None:
+        self.used_by[self.reader].update(used)
+
+    def readers(self) -> defaultdict[str, set[str]]:
+        """`used_by`, the other way round."""
+        readers = defaultdict[str, set[str]](set)
+        for reader, used in self.used_by.items():
+            for what in used:
+                readers[what].add(reader)
+        return readers
 
     @contextmanager
     def by(self, reader: str) -> Iterator[None]:

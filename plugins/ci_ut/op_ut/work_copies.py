@@ -42,7 +42,7 @@ class WorkCopies(NamedTuple):
 
     @contextmanager
     def use(self, call: str, checkout: Place, turn: threading.Lock) -> Iterator[Place]:
-        """Take a free copy and bring it up to date, in `turn`. One that has made this call before has the least to build."""
+        """Take a free copy, and update it in `turn`. One that has made this call before has the least to build."""
         homes = [self.folder / f"ut-copy-{number}" for number in range(1, self.total + 1)]
         homes.sort(key=lambda home: call not in (load_state(home / "calls") or ()))
         for home, waiting_for in [*((home, None) for home in homes), (homes[0], "a work copy")]:

@@ -74,6 +74,18 @@ def test_a_source_selects_the_users_of_the_header_that_declares_it(ops, header, 
     assert ops.affected("norm/lib/op_host/impl/caller.cpp", layer="host", uts=uts) == ["lib"]
 
 
+def test_a_source_outside_the_ops_selects_each_of_its_users_by_a_whole_chain(ops):
+    header, source, inner = "common/inc/x.h", "common/src/x_impl.cpp", "norm/lib/op_host/inner.h"
+    ops.write({header: "int Scale();", source: f'#include "{header}"\n#include "{inner}"\nint Scale() {{ return 1; }}'})
+    add(ops, "lib", files={"op_host/inner.h": ""})
+    for name in "ab":
+        add(ops, name, host=f'#include "{header}"\n')
+    add(ops, "nearer", host=f'#include "{header}"\n#include "{inner}"\n')
+    add(ops, "other", host="")
+    chains = {op: chain[:-1] for op, chain in ops.chains(inner, layer="host").items() if op != "lib"}
+    assert chains == {"a": [inner, source, header], "b": [inner, source, header], "nearer": [inner]}
+
+
 @pytest.mark.parametrize("text", [None, "", "DEFINE(Scale)"])
 def test_a_definition_that_is_gone_or_hidden_in_a_macro_still_selects(ops, text):
     add(ops, "lib", files={"op_host/x.h": "int Scale();", **({} if text is None else {"op_host/x_impl.cpp": text})})

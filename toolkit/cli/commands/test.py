@@ -66,7 +66,8 @@ def run(workspace: Workspace, options: Namespace) -> Report:
     tests = _share(planned, options.shard, durations) if options.shard else planned
 
     judge = Judge(allow_empty=request.allow_empty)
-    results = _execute(build, request, [judge.action(test) for test in tests if not test.not_run], plans)
+    actions = [test.action if options.dry_run else judge.action(test) for test in tests if not test.not_run]
+    results = _execute(build, request, actions, plans)
     results += [Result(action=test.action, status="skipped", error=test.not_run) for test in tests if test.not_run]
     by_name = {test.action.name: test for test in tests}
     tested = [judge.result(by_name[result.action.name], result) for result in results if result.action.name in by_name]

@@ -9,7 +9,6 @@ import pickle
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -56,7 +55,7 @@ def record_build(invocation: Invocation, plan: BuildPlan, finished: FinishedRun,
     workspace = plan.build.workspace
     stamp = plan.last or Stamp(invocation.key)
     stamp.edited = sorted(invocation.changed)[:_MOST_EDITED]
-    readers: defaultdict[str, set[str]] = workspace.reads.readers
+    used_by = workspace.reads.used_by
     for name in invocation.changed if plan.last else ():  # Those that still matter are noted again below.
         for table in (stamp.read, stamp.listings, stamp.files):
             table.pop(name, None)
@@ -65,12 +64,12 @@ def record_build(invocation: Invocation, plan: BuildPlan, finished: FinishedRun,
     if not plan.last:
         stamp.own_names = (f"{STATE_DIR}/", f"{os.path.relpath(workspace.dist_dir, workspace.root)}/")
         stamp.read = _start_up_files(invocation, workspace)
-        readers.update({path: {EVERYTHING} for path in stamp.read})
+        used_by[EVERYTHING].update(stamp.read)
     _note_reads(stamp, workspace)
     _note_actions(stamp, plan, finished)
 
     known = plan.map
-    for name, new in readers.items():
+    for name, new in workspace.reads.readers().items():
         known.readers[name] = tuple(new.union(known.readers[name]) if name in known.readers else new)
     if workspace.reads.variables_in_targets:  # No stamp may hold a variable's value.
         known.packages = b""
@@ -100,26 +99,22 @@ def _note_reads(stamp: Stamp, workspace: Workspace) -> None:
 
 def _note_actions(stamp: Stamp, plan: BuildPlan, finished: FinishedRun) -> None:
     workspace, run = plan.build.workspace, finished.run
-    readers, seen, start = workspace.reads.readers, workspace.digests.signatures, f"{workspace.root}/"
+    used_by, seen, start = workspace.reads.used_by, workspace.digests.signatures, f"{workspace.root}/"
     ran = {result.action.name: result for result in run.results}
     actions = [result.action for result in run.results]
     units: dict[str, str] = {}
     entries: defaultdict[str, dict[str | None, list[Entry]]] = defaultdict(dict)
     always = set()
 
-    def watch(paths: Iterable[str], reader: str) -> None:
-        for path in paths:
-            readers[path].add(reader)
-
     for (address, chip), planned in plan.planned.items():
         unit = OPS if address.startswith(OPS) else address
         listed = entries[unit].setdefault(None if unit == OPS else chip, [])
         for action in (ran[action.name].action for action in planned):
             units[action.name] = unit
-            watch(action.inputs, unit)
+            used_by[unit].update(action.inputs)
             for path, real in run.followed_links.get(action.name, {}).items():
                 stamp.read.setdefault(path, seen[real])
-                readers[path].add(unit)
+                used_by[unit].add(path)
             record = run.build_log.get(action.name)
             result = Result(action=action, status="cached", source="up-to-date", outputs=ran[action.name].outputs)
             result = action.inspect(result) if action.inspect else result
@@ -127,22 +122,22 @@ def _note_actions(stamp: Stamp, plan: BuildPlan, finished: FinishedRun) -> None:
                 dest = (action.dest or "").removeprefix(start)
                 outputs = {f"{dest}/{path}": value for path, value in record.signatures.items()}
                 stamp.files |= outputs
-                watch(outputs, unit)
+                used_by[unit].update(outputs)
             else:
                 always.add(unit)
             if action.listed:
                 listed.append((action.name, json.dumps(result_json(result)), result.notes))
     for action in actions:
-        watch({units[name] for name, _ in action.needs}, units[action.name])
-    watch(seen.keys() - {path for action in actions for path in action.inputs}, EVERYTHING)
+        used_by[units[action.name]].update({units[name] for name, _ in action.needs})
+    used_by[EVERYTHING].update(seen.keys() - {path for action in actions for path in action.inputs})
     observed = run.observer.disk  # Any change to what the commands read by themselves leads to a whole plan.
     stamp.read, stamp.existence = observed.signatures | stamp.read, observed.existence | stamp.existence
-    watch([*observed.signatures, *(f"?{path}" for path in observed.existence)], EVERYTHING)
+    used_by[EVERYTHING].update([*observed.signatures, *(f"?{path}" for path in observed.existence)])
     stamp.files = seen | stamp.files
     stamp.files |= {path: signature(path) for path in finished.assembled}
-    watch(finished.assembled, FINISH)
+    used_by[FINISH].update(finished.assembled)
     stamp.existence[workspace.outputs.record_path] = os.path.exists(workspace.outputs.record_path)
-    watch([f"?{workspace.outputs.record_path}"], EVERYTHING)
+    used_by[EVERYTHING].update([f"?{workspace.outputs.record_path}"])
     stamp.always = sorted(always)
     plan.map.entries |= {unit: entries.get(unit, {}) for unit in plan.stale} if plan.last else entries
 
