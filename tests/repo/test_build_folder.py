@@ -31,6 +31,15 @@ def wrapped(tree):
     return tree.values(tree.packed()), tree.host_compiles()
 
 
+def test_a_header_whose_name_is_escaped_in_a_depfile_counts_too(tree):
+    header = "common/inc/尺寸 #1$.h"
+    tree.write({"common/inc/sizes.h": '#include "尺寸 #1$.h"\n'})
+    tree.define("SIZES", 0, path=header)
+    wrapped(tree)
+    tree.define("SIZES", 1, path=header, old=True)
+    assert wrapped(tree)[0][0] == "1"
+
+
 @pytest.mark.slow
 def test_only_what_depends_on_a_change_is_compiled_again_whatever_its_time(tree):
     first, compiled = wrapped(tree)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 OWN = ".tk-record"
 """What tk itself keeps in the folder has a name that starts so."""
+_ESCAPE = re.compile(r"\\(?=[ \t#:])|\$(?=\$)")
 
 
 class FolderContents:
@@ -67,4 +68,4 @@ class FolderContents:
         if depfile not in self.signatures:
             return None
         text = os.fsdecode(Path(self.folder, depfile).read_bytes())
-        return {word.rpartition("/")[2].replace("\\ ", " ") for word in re.findall(r"(?:\\ |\S)+", text)}
+        return {_ESCAPE.sub("", word.rpartition("/")[2]) for word in re.findall(r"(?:\\[ \t]|[^ \t\n])+", text)}
