@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.cmake_gen.fbgemm import READS_THE_STAGE
+from tests.cmake_gen.fbgemm import READS_THE_STAGE, adapter_source
 
 SCALE, UNIQUE, ANY = "bench/a/test_a.py", "bench/b/b_test.py", "test/test_module.py"
 
@@ -43,6 +43,12 @@ def test_a_change_selects_the_files_that_use_the_op(suite):
     assert selected(suite, "src/scripts/helper.sh") == [SCALE, UNIQUE, ANY]
     assert [test["file"] for test in suite.tk("test", "-n", "count").json["tests"]] == [UNIQUE, ANY]
     assert [test["file"] for test in suite.tk("test", "-n", "bench/a").json["tests"]] == [SCALE]
+
+
+@pytest.mark.parametrize("code", ['check("n // 2"); plus_npu(x);', 'list("a/*");\nplus_npu(x); /* why */'])
+def test_a_string_in_an_adapter_starts_no_comment(suite, code):
+    suite.write({"src/math/scale/scale.cpp": adapter_source("times", "Scale", code)})
+    assert SCALE in selected(suite, "src/math/shift/c310/run.sh")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from toolkit.sources import Symbols, read_symbols
+from toolkit.sources.symbols import read_calls
 
 # Each may stand anywhere in a file. `@` becomes a number.
 PIECES = [
@@ -36,6 +37,11 @@ def test_the_symbols_are_those_of_the_object_file(tmp_path, seed):
 
     symbols = Symbols(*read_symbols.parse(text))
     assert (symbols.exported, symbols.declared) == (of("TDB"), of("U"))
+
+
+def test_no_literal_hides_a_call():
+    text = """Put('"', First()); Put(R"(\\)", Second()); Put("Third()"); // Fourth()\n#define X Fifth()"""
+    assert {"First", "Second", "Third", "Fourth", "Fifth"} - set(read_calls.parse(text)) == {"Third", "Fourth"}
 
 
 def test_a_class_is_declared_only_if_a_member_lacks_its_body():

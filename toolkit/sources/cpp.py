@@ -1,4 +1,4 @@
-"""Find the includes and the string literals of a C++ file. The text is split into tokens as g++ splits it."""
+"""Find the includes, the string literals and the comments of a C++ file. It is split into tokens as g++ splits it."""
 
 from __future__ import annotations
 
@@ -58,6 +58,10 @@ def cpp_strings(text: str) -> list[str]:
     """The plain string literals, as they are spelt, in order and once."""
     tokens = _TOKEN.finditer(text[: text.rfind('"') + 1])
     return list(dict.fromkeys(token["string"] for token in tokens if token["string"]))
+
+
+def without_comments(text: str) -> str:
+    return _TOKEN.sub(lambda token: " " if token[0][0] == "/" else token[0], text)
 
 
 def _includes(text: str) -> Iterator[Include]:

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from toolkit.engine.facts import FileReader
 
-_NO_CODE = re.compile(
-    r"""//[^\n]* | /\*.*?(?:\*/|\Z) | "(?<=R")([^\s()\\]{0,16})\(.*?(?:\)\1"|\Z) | "(?:[^"\\\n]+|\\.)*"?
-    | '(?:[^'\\\n]|\\.){1,4}' | \#(?:[^\n\\]+|\\.)*""",
-    re.DOTALL | re.VERBOSE,
-)
+_COMMENT_OR_LITERAL = r"""//[^\n]* | /\*.*?(?:\*/|\Z) | "(?<=R")([^\s()\\]{0,16})\(.*?(?:\)\1"|\Z)
+    | "(?:[^"\\\n]+|\\.)*"? | '(?:[^'\\\n]|\\.){1,4}'"""
+_NO_CALL = re.compile(_COMMENT_OR_LITERAL, re.DOTALL | re.VERBOSE)
+_NO_CODE = re.compile(rf"{_COMMENT_OR_LITERAL} | \#(?:[^\n\\]+|\\.)*", re.DOTALL | re.VERBOSE)
 _BRACE = re.compile(r"([{}])")
 _OPENS_SCOPE = re.compile(r"(?:\bnamespace\b[\w\s:]*|\bextern\s*)$").search
 _CLASS = re.compile(r"\b(?:class|struct|union)\s([\w\s]*)(?:<[^()]*>\s*)?(?::(?!:)[^()]*)?$").search
@@ -66,7 +65,7 @@ def read_symbols(text: str) -> tuple[list[str], list[str], list[str]]:
 @FileReader
 def read_calls(text: str) -> list[str]:
     """The names that it may call, or pass on."""
-    return sorted(set(_CALL.findall(re.sub(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]+|\\.)*"?', " ", text, flags=re.S))))
+    return sorted(set(_CALL.findall(_NO_CALL.sub(" ", text))))
 
 
 def _statements(code: str) -> Iterator[tuple[str, bool, str]]:

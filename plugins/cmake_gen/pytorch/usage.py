@@ -13,11 +13,11 @@ from cmake_gen.pytorch.folder_libraries import FolderLibraries
 from cmake_gen.run_sh.importer.listed import op_folders
 from cmake_gen.run_sh.project import Project
 from cmake_gen.run_sh.targets import AscendAdapter, AscendOp, adapter_sources
+from toolkit.sources import without_comments
 
 if TYPE_CHECKING:
     from toolkit import Workspace
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _REGISTERED = re.compile(r'\.(?:impl|def)\(\s*(?:TORCH_SELECTIVE_\w+\(\s*)?"(?:\w+::)?(\w+)')
 _DISPATCHED = re.compile(r'"\w+::(\w+)')
 _DEFINED = re.compile(r"^(?!static\b|TORCH_)(?:[\w:<>,&*]+ ){0,8}(?:\w*::)*(\w+)\([^;{}]{0,4000}\)\s*\{", re.MULTILINE)
@@ -86,7 +86,7 @@ class Usage:
         return {source: self._read(source, adapters.files(source, list(includes[source]))) for source in present}
 
     def _read(self, source: str, files: Iterable[str]) -> _Source:
-        texts = {path: _COMMENT.sub("", self._workspace.files.read_text(path, errors="replace")) for path in files}
+        texts = {path: without_comments(self._workspace.files.read_text(path, errors="replace")) for path in files}
         whole = "\n".join(texts.values())
         launched = {_folded(name.removesuffix("GetWorkspaceSize")) for name in re.findall(r"\baclnn(\w+)", whole)}
         ops = {folder for folder, types in self._op_types.items() if not launched.isdisjoint(types)}

@@ -6,8 +6,9 @@ import pytest
 
 from ci_ut.python.found.bindings import Bindings
 from ci_ut.python.found.checkout import Checkout
-from ci_ut.python.found.cpp_parts import cpp_parts, without_comments
+from ci_ut.python.found.cpp_parts import cpp_parts
 from toolkit import Workspace
+from toolkit.sources import without_comments
 
 STYLES = (
     "int {name}(int x) {{ return {body}; }}",

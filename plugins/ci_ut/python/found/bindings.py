@@ -13,9 +13,9 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ci_ut.python.chains import closure
-from ci_ut.python.found.cpp_parts import REGISTERS, Part, cpp_parts, without_comments
+from ci_ut.python.found.cpp_parts import REGISTERS, Part, cpp_parts
 from toolkit import PythonModules
-from toolkit.sources import CPP_SUFFIXES, HEADER_SUFFIXES
+from toolkit.sources import CPP_SUFFIXES, HEADER_SUFFIXES, without_comments
 
 if TYPE_CHECKING:
     from ci_ut.python.found.checkout import Checkout

@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 REGISTERS = re.compile(r"\b(?:TORCH_LIBRARY\w*|PYBIND11_MODULE)\s*\(").search
 
 _STRING = r""""(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.){1,4}'"""
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TOKEN = re.compile(rf"{_STRING}|#(?:[^\n\\]|\\.)*|[{{}};]", re.DOTALL)
 _SCOPE = re.compile(r'(?:\bnamespace\b[\w: ]{0,200}|\bextern "C")$').search
 _NOISE = re.compile(r"(?:template ?)?<[^<>]*> ?|__attribute__ ?\(\(.{0,99}?\)\) ?")
@@ -27,10 +26,6 @@ class Part(NamedTuple):
     names: tuple[str, ...]
     """What it defines or declares; for a registration, the names that Python may use."""
     text: str
-
-
-def without_comments(text: str) -> str:
-    return _COMMENT.sub(lambda found: found[1] or " ", text)
 
 
 def cpp_parts(code: str) -> Iterator[Part]:
