@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from cmake_gen.kernel_cache.kernel import Uncacheable
 
@@ -59,7 +60,7 @@ class DirectCall:
 
     def values(self, flag: str) -> list[str]:
         """Of an option such as -L, whether they are joined to it or not."""
-        pairs = zip(self.words, [*self.words[1:], ""], strict=True)
+        pairs = pairwise([*self.words, ""])
         return [word[len(flag) :] or following for word, following in pairs if word.startswith(flag)]
 
     def check(self) -> None:
