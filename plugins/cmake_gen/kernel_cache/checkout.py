@@ -5,15 +5,16 @@ from __future__ import annotations
 import filecmp
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-ROOT, BUILD = "@TK_ROOT@", "@TK_BUILD@"
+ROOT, BUILD, PYTHON = "@TK_ROOT@", "@TK_BUILD@", "@TK_PYTHON@"
 
 _BEFORE = r"((?<![\w./+~-])(?:-[\w-]*)?|\x1b\[[\d;]*[mK])"
 """What may come right before a path: the start of a word, a flag such as -I, or a colour."""
 _AFTER = r"(?![^/:;,\s'\"])"
+_BUILD_ENVIRONMENT = re.compile(r"(?:^|:)(/[^:]*?/(?:(?:pip-)?build-env-\w{8}|builds-v\d+/\.tmp\w+))/")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class BuildSite:
     root: str
     build: str
     """Usually in the root. pip makes one elsewhere, with a new name each time."""
+    python: str = ""
+    """The environment in which pip, build or uv makes a wheel. It too has a new name each time."""
     alias: str = ""
     """How the build spells the root, if it reaches that through a link."""
     around: str = ""
@@ -30,6 +33,7 @@ class BuildSite:
     def places(self) -> dict[str, str]:
         """The mark for each path."""
         outside = {} if is_in(self.build, self.root) or is_in(self.root, self.build) else {self.build: BUILD}
+        outside |= {self.python: PYTHON} if self.python else {}
         return {**outside, self.alias or self.root: ROOT, self.root: ROOT}
 
     def holds(self, path: str) -> bool:
@@ -45,14 +49,14 @@ class BuildSite:
         return text
 
     def unmarked(self, text: str) -> str:
-        return text.replace(ROOT, self.alias or self.root).replace(BUILD, self.build)
+        return text.replace(ROOT, self.alias or self.root).replace(BUILD, self.build).replace(PYTHON, self.python)
 
     def name(self, path: str) -> str:
         """Of a file, in a key."""
         return self.marked(path).removeprefix(f"{ROOT}/")
 
     def escaped(self, escape: Callable[[str], str]) -> BuildSite:
-        return BuildSite(escape(self.root), escape(self.build), escape(self.alias))
+        return BuildSite(*map(escape, (self.root, self.build, self.python, self.alias)))
 
     def reached_by(self, paths: Iterable[str]) -> BuildSite:
         """With the alias that these paths use, if any."""
@@ -79,6 +83,11 @@ class BuildSite:
 
 def is_in(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder}/")
+
+
+def build_environment(env: Mapping[str, str]) -> str:
+    """For `BuildSite.python`; empty unless the command runs in one."""
+    return found[1] if (found := _BUILD_ENVIRONMENT.search(env.get("PATH", ""))) else ""
 
 
 def git_top(folder: str) -> str:

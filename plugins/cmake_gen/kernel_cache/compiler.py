@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from cmake_gen.kernel_cache import launcher
-from cmake_gen.kernel_cache.checkout import BuildSite, is_in
+from cmake_gen.kernel_cache.checkout import BuildSite, build_environment, is_in
 from cmake_gen.kernel_cache.direct import call as direct_call
 from cmake_gen.kernel_cache.direct import kernel as direct
 from cmake_gen.kernel_cache.direct.stale_rules import StaleRules
@@ -104,7 +104,7 @@ class CallHandler:
         op_script = next((os.path.join(request.cwd, word) for word in request.arguments if word.endswith(".py")), "")
         if not op_script:  # Such as --help.
             return Reply(request.run(argv, request.cwd, env))
-        call, checkout, reads = None, self._checkout_of(op_script), KeyedFiles(self._facts)
+        call, checkout, reads = None, self._checkout_of(op_script, env), KeyedFiles(self._facts)
         try:
             loaded = self._opc.loading(op_script, env, checkout)
         except (TkError, OSError) as error:
@@ -156,7 +156,7 @@ class CallHandler:
             observer = self._provider.cache.observer
             self._rules.note(kernel, observer.paths(found.record, scope) if kernel.sources.may_read_more else ())
 
-    def _checkout_of(self, op_script: str) -> BuildSite:
+    def _checkout_of(self, op_script: str, env: Mapping[str, str]) -> BuildSite:
         if run := self._run_of(op_script):
             root, build = run.root, run.build
         else:  # tk did not see the build start, as with a bare `make`.
@@ -164,4 +164,5 @@ class CallHandler:
             build = str(next((folder for folder in folders if folder.name in ("build", "build_out")), folders[1]))
             root = os.path.dirname(build)
         around = self._start if is_in(os.path.dirname(root), self._start) else ""
-        return BuildSite(root, build, around="" if is_in(str(Path.home()), around) else around).reached_by([op_script])
+        around = "" if is_in(str(Path.home()), around) else around
+        return BuildSite(root, build, build_environment(env), around=around).reached_by([op_script])

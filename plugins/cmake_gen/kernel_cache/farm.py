@@ -15,7 +15,6 @@ from toolkit import Action, ActionCache
 
 _TOP = "@TK_TOP@"
 """The worker's folder, whose path only the script knows."""
-_ON_WORKER = BuildSite(f"{_TOP}/checkout", f"{_TOP}/build")
 _FINDS_CANN = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "LD_LIBRARY_PATH")
 _FOR_OPC = ("PYTHONPATH", "HI_PYTHON", "BISHENG_REAL_PATH", CUSTOM, OPP)
 _SCRIPT = f"""
@@ -60,7 +59,7 @@ def compile_on_farm(cache: ActionCache, kernel: Compilation, files: list[str], f
     checkout = kernel.checkout
 
     def moved(text: str) -> str:
-        return _ON_WORKER.unmarked(checkout.marked(text))
+        return _site_in(_TOP).unmarked(checkout.marked(text))
 
     def placed(path: str) -> str:
         return os.path.normpath(moved(path).removeprefix(f"{_TOP}/"))
@@ -96,7 +95,11 @@ def compile_on_farm(cache: ActionCache, kernel: Compilation, files: list[str], f
         return Done(done.exit_code or 1, checkout)
     top = os.fsdecode((result / "top").read_bytes())
     (result / "top").unlink()
-    return Done(0, BuildSite(f"{top}/checkout", f"{top}/build"))
+    return Done(0, _site_in(top))
+
+
+def _site_in(top: str) -> BuildSite:
+    return BuildSite(f"{top}/checkout", f"{top}/build", f"{top}/python")
 
 
 def _variables(kernel: Compilation) -> list[str]:

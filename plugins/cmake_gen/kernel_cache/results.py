@@ -120,6 +120,7 @@ def _scope(kernel: Compilation) -> Scope:
         "CANN": kernel.toolchain.home,
         "build": "" if is_in(checkout.build, checkout.root) else checkout.build,
         "around": checkout.around,
+        "build environment": checkout.python,
     }
     files = {*kernel.sources.digests, *(path for reads in kernel.reads for path in reads.files)}
     # A header from elsewhere stays in the record. If it is private, so is the result, whose texts may name it.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from cmake_gen.kernel_cache.checkout import BuildSite, folders_with, git_top, is_in
+from cmake_gen.kernel_cache.checkout import BuildSite, build_environment, folders_with, git_top, is_in
 from cmake_gen.kernel_cache.direct.call import DirectCall, for_make
 from cmake_gen.kernel_cache.files import KeyedFiles, digest
 from cmake_gen.kernel_cache.includes import find_sources, path_options, variable_folders
@@ -72,7 +72,7 @@ def understand(
     """`start` is the checkout in which the command was started."""
     call.check()
     entries = list(map(call.absolute, call.sources))
-    checkout = _checkout(start, call.cwd, entries[0]).reached_by([*entries, env.get("PWD", call.cwd)])
+    checkout = _checkout(start, call.cwd, entries[0], env).reached_by([*entries, env.get("PWD", call.cwd)])
     beside = os.path.dirname(os.path.realpath(compiler))
     toolchain = toolchains.get(home_of(compiler) or Cann.home_in(env), [compiler, *programs("ld.lld", beside)])
 
@@ -127,11 +127,11 @@ def _is_followed(path: str) -> bool:
     return not _INSTALLED.search(path)
 
 
-def _checkout(start: str, cwd: str, source: str) -> BuildSite:
+def _checkout(start: str, cwd: str, source: str, env: Mapping[str, str]) -> BuildSite:
     source = os.path.realpath(source)
     root = start if is_in(source, start) or is_in(cwd, start) else git_top(os.path.dirname(source)) or start
     builds = [folder for folder in folders_with("CMakeCache.txt", cwd) if not is_in(root, folder)]
-    return BuildSite(root, builds[-1] if builds else root)
+    return BuildSite(root, builds[-1] if builds else root, build_environment(env))
 
 
 def _named_files(call: DirectCall, env: Mapping[str, str], reads: KeyedFiles) -> Iterator[str]:

@@ -31,6 +31,8 @@ from cmake_gen.kernel_cache.variables import VARIABLES_OF_OPC
 from toolkit import Cann, Chip, ChipTable
 from toolkit.sources import FileFacts
 
+_PYTHON_SETUP = ("site/sitecustomize.py", "pyvenv.cfg")
+
 
 @dataclass(frozen=True, kw_only=True)
 class OpcKernel(Compilation):
@@ -128,6 +130,9 @@ class OpcKernels:
                 [checkout.marked(os.fsdecode(reads.generated(file))) for file in wrappers],
             ),
         }
+        # These hold the environment's own path, so the record could never match them again.
+        setup = filter(os.path.isfile, (f"{checkout.python}/{name}" for name in _PYTHON_SETUP if checkout.python))
+        parts |= {checkout.name(file): digest(checkout.marked(os.fsdecode(reads.generated(file)))) for file in setup}
         debugged = "op_debug_config" in flags or b'"op_debug_config"' in script.text or env.get("ASCENDC_COV")
         return OpcKernel(
             identity=call.identity,
