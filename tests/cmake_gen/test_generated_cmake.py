@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from pathlib import Path
@@ -237,3 +238,20 @@ def test_a_file_from_the_first_release_passes_its_own_check_until_the_ops_change
     assert kernel(ops.root.parent / "out/custom_opp", "gather", "A3").startswith("gather for")
     shutil.rmtree(ops.root / OPS_DIR / "relu")
     ops.tk("codegen", "cmake", "--check", status=1)
+
+
+@pytest.mark.slow
+def test_the_adapter_is_cached_though_pip_puts_torch_in_a_new_folder_each_time(fbgemm_ops, tmp_path):
+    source = fbgemm_ops.root / "src/math/shift/shift.cpp"
+    source.write_text("#include <torch/version.h>\nint version = VERSION;\n")
+    fbgemm_ops.env["TK_CMAKE_GEN_COMPILE_COMMANDS"] = database = f"{tmp_path}/out/compile_commands.json"
+
+    def is_compiled(name, version):
+        include = tmp_path / f"pip-build-env-{name}/overlay/lib/site-packages/torch/include"
+        entry = {"directory": f"{tmp_path}/out", "file": str(source), "command": f"g++ -I{include} -o a.o -c {source}"}
+        fbgemm_ops.write({f"{include}/torch/version.h": f"#define VERSION {version}\n", database: json.dumps([entry])})
+        actions = fbgemm_ops.tk("build", "count", "--dist", tmp_path / "out").json["actions"]
+        shutil.rmtree(tmp_path / f"pip-build-env-{name}")
+        return [action["status"] for action in actions if "file" in action] == ["built"]
+
+    assert [is_compiled("a", 1), is_compiled("b", 1), is_compiled("c", 2)] == [True, False, True]

@@ -98,7 +98,8 @@ SETUP = """
 import os, tempfile
 from skbuild import setup
 
-torch = os.path.join(tempfile.mkdtemp(dir=os.environ["SCRATCH"]), "torch")
+torch = os.path.join(tempfile.mkdtemp(dir=os.environ["SCRATCH"]), "site-packages/torch")
+os.mkdir(os.path.dirname(torch))
 os.symlink(os.environ["TORCH"], torch)
 flags = {"TORCH": torch, "NPU": os.environ["NPU"], "FBGEMM_ASCEND_BUILD_VERS": os.environ["FBGEMM_ASCEND_BUILD_VERS"]}
 cmake_args = [f"-D{name}={value}" for name, value in flags.items()]

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cmake_gen.pytorch.adapter import Adapters
-from toolkit import Action, Pool, default_jobs
+from toolkit import Action, Pool, Scope, default_jobs
 
 if TYPE_CHECKING:
     from toolkit import Workspace
@@ -41,7 +41,7 @@ class AdapterCompiler:
         """`command` is the compiler and its flags. The action writes `OBJECT` in `dest`."""
         root = f"{self._workspace.root}/"
         includes, flags = split_includes(command[1:])
-        own, words, unkeyed, headers = [], [], [], {}
+        own, words, unkeyed, headers, installed = [], [], [], {}, {}
         for flag, given in includes:
             folder = os.path.normpath(os.path.join(root, given))
             if not os.path.isdir(self._workspace.files.observe(folder)):
@@ -51,7 +51,9 @@ class AdapterCompiler:
                 words.append(flag + own[-1])
                 continue
             # By content, not by path: pip's build isolation puts torch in a new folder each time.
-            headers[f"include folder {len(words) + 1}"] = f"{flag} {self.digest(folder)}"
+            headers[(label := f"include folder {len(words) + 1}")] = f"{flag} {self.digest(folder)}"
+            if "/site-packages/" in folder or "/dist-packages/" in folder:  # The record must not hold its path either.
+                installed[label] = folder
             words.append(flag + folder)
             unkeyed.append(words[-1])
         return self.action(
@@ -64,6 +66,7 @@ class AdapterCompiler:
                 outputs=(OBJECT,),
                 dest=dest,
                 toolchain=headers,
+                scope=Scope(roots=installed),
                 pool=Pool("c++", jobs or default_jobs(_MEMORY_PER_COMPILER)),
             )
         )
