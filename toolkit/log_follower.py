@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from toolkit.engine.signatures import signature
 from toolkit.secret_values import masked, secrets_in
@@ -18,8 +19,10 @@ _MOST_STATUS_CHARACTERS = 200
 class LogFollower:
     """Make it before the action starts. Until the file changes, it holds the log of the run before."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *variables: Mapping[str, str]) -> None:
+        """`variables` are the action's. Their secrets are masked, and so are those of tk's own environment."""
         self._path = path
+        self._variables = (os.environ, *variables)
         self._old_signature = signature(path)
         self._offset = 0
         self.status = ""
@@ -38,10 +41,12 @@ class LogFollower:
                 if not end:
                     break
                 self._offset += end
-                lines = (
-                    masked(data[:end], secrets_in(os.environ)).decode(errors="replace").removesuffix("\n").split("\n")
-                )
+                lines = masked(data[:end], self._secrets).decode(errors="replace").removesuffix("\n").split("\n")
                 if marked := next((line for line in reversed(lines) if line.startswith(_STATUS_MARK)), None):
                     text = marked.removeprefix(_STATUS_MARK)[:_MOST_STATUS_CHARACTERS]
                     self.status = "".join(c if c.isprintable() else " " for c in text).strip()
                 yield lines
+
+    @cached_property
+    def _secrets(self) -> list[bytes]:
+        return secrets_in(*self._variables)

@@ -76,8 +76,9 @@ class Lines:
 
     def started(self, action: Action) -> None:
         log.debug("started", action=action.name, argv=list(action.argv))
+        follower = LogFollower(self._logs.path(action.name), action.env, action.unkeyed_env)
         with self._lock:
-            self._running[action.name] = _Running(time.monotonic(), LogFollower(self._logs.path(action.name)))
+            self._running[action.name] = _Running(time.monotonic(), follower)
 
     def finished(self, result: Result) -> None:
         with self._lock:

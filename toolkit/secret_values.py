@@ -17,7 +17,8 @@ else:
 HEADER_VARIABLE = "TK_REMOTE_HEADER"
 
 _SECRET_NAME = r"(?i)TOKEN|SECRET|PASSW|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY"
-_URL_SECRET = r"://(?:[^/@\s:]*:)?([^/\s]+)@"
+_LOGIN = r"(?:(?<=://)|(?<![^\s=,'])[^/\s=:@']+:)[^/\s]+(?=@)"
+"""A token may stand in the place of the user's name, and a proxy is often written with no `http://`."""
 _SHORTEST = 6
 """A shorter text, such as `1` or `git`, is no secret, and would be masked all over a log."""
 
@@ -36,12 +37,14 @@ def fingerprint(value: object) -> str:
     return blake2b(ascii(value).encode(), digest_size=16).hexdigest()
 
 
-def secrets_in(env: Mapping[str, str]) -> list[bytes]:
-    """The passwords in its URLs, and the values of its tokens. The longest come first, as one may hold another."""
+def secrets_in(*envs: Mapping[str, str]) -> list[bytes]:
+    """The logins in their URLs, and the values of their tokens. The longest come first, as one may hold another."""
     import re
 
-    found = {value for name, value in env.items() if re.search(_SECRET_NAME, name) and not os.path.exists(value)}
-    found.update(secret for value in env.values() if "@" in value for secret in re.findall(_URL_SECRET, value))
+    variables = [item for env in envs for item in env.items()]
+    found = {value for name, value in variables if re.search(_SECRET_NAME, name) and not os.path.exists(value)}
+    logins = [login for _, value in variables if "@" in value for login in re.findall(_LOGIN, value)]
+    found.update(logins, (login.partition(":")[2] for login in logins))
     return sorted((os.fsencode(secret) for secret in found if len(secret) >= _SHORTEST), key=len, reverse=True)
 
 

@@ -17,6 +17,7 @@ from toolkit.engine.signatures import signature
 from toolkit.engine.store import Store
 from toolkit.engine.trees import lineage, make_folder, make_parents, remove_tree
 from toolkit.errors import TkError
+from toolkit.secret_values import mask_file, secrets_in
 
 DEST_MARK = b"@TK_DEST@"
 _MOST_LINK_HOPS = 40
@@ -44,6 +45,8 @@ def collect(action: Action, work: str, store: Store, *, failed: bool = False) ->
         if mode & wanted != wanted:
             os.chmod(absolute, mode | wanted)
         if stat.S_ISREG(mode):
+            if action.reports and not set(action.reports).isdisjoint(lineage(path)):
+                _mask_report(absolute, secrets_in(action.env, action.unkeyed_env))
             found[path] = (kind_of(mode), *store.put_file(absolute))
         elif not stat.S_ISDIR(mode):
             raise TkError(f"the output {path} is a pipe, socket or device, which cannot be cached")
@@ -52,6 +55,14 @@ def collect(action: Action, work: str, store: Store, *, failed: bool = False) ->
         else:
             found[path] = EMPTY_FOLDER
     return accept(action, found, failed=failed)
+
+
+def _mask_report(path: str, secrets: list[bytes]) -> None:
+    """A test's XML quotes its failures, and CI publishes that as it does the log."""
+    in_xml = (secret.replace(b"&", b"&amp;").replace(b"<", b"&lt;").replace(b">", b"&gt;") for secret in secrets)
+    if secrets:
+        os.chmod(path, os.stat(path).st_mode | stat.S_IWUSR)
+        mask_file(path, list(dict.fromkeys([*in_xml, *secrets])))
 
 
 def accept(action: Action, found: Manifest, *, failed: bool = False) -> Manifest:

@@ -223,7 +223,7 @@ class Rebuilder:
                 try:
                     attempt = execute(job, stream.fileno())
                 finally:  # A script that fails often prints its environment, and CI publishes the log.
-                    mask_file(log_file, secrets_in({**action.env, **action.unkeyed_env}))
+                    mask_file(log_file, secrets_in(action.env, action.unkeyed_env))
                 signatures = self._install(action, attempt.outputs) if attempt.outputs or not attempt.error else {}
                 result = _inspected(job, attempt, attempts, log_file)
                 if result.ok or attempts > action.retries:
