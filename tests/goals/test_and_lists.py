@@ -71,6 +71,8 @@ def test_a_script_in_which_nothing_fails_runs_as_it_is_written(seed):
         "[ -d . ] && cat missing | sort && for i in 1; do echo; done",
         "if true; then cat missing && echo # why\nfi",
         "case a in a) cat missing && echo;; esac",
+        "cat missing && echo\ntrue || exit $?",
+        "cat missing && echo; true; echo $? > /dev/null",
     ],
 )
 def test_a_failure_on_the_left_is_not_hidden(command):

@@ -18,6 +18,8 @@ _CLOSERS = {"(": ")", "{": "}", "[[": "]]", "if": "fi", "case": "esac"}
 _CLOSERS |= dict.fromkeys(("for", "select", "while", "until"), "done")
 _BEFORE_A_COMMAND = frozenset(("(", "{", "if", "then", "elif", "else", "while", "until", "do"))
 _IS_TEST = re.compile(r"(\[\[?|!|test|command -v|which|type|hash)\s|\(\(").match
+_STATUS_IS_USED = re.compile(r"[\s;]*(\Z|[^;&|\n]*\$(\?|\{?PIPESTATUS))").match
+"""After a list: the script ends there, or the very next command reads the status."""
 _QUOTED = re.compile(r"\\.|'[^']*'|\$'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`", re.DOTALL)
 _OPENS = re.compile(r'[$<>@?*+!=]?\(|\$\{|"')
 _TOO_HARD = re.compile(r"\bcase\s|\s#|(?<!<)<<-?\s*['\"\\A-Za-z_]")
@@ -78,7 +80,7 @@ def with_checked_lists(script: str) -> str:
             stack.pop()
             before_keyword = True
         elif text[0] in ";\n" or text in ("&", ")"):  # This `)` ends a pattern of `case`.
-            end_list(check=text != "&" and not re.match(r"[\s;]*(\Z|.*\$(\?|\{?PIPESTATUS))", script[start:]))
+            end_list(check=text != "&" and not _STATUS_IS_USED(script, start))
         elif text in ("|", "|&"):
             current.wants_command = True
         else:
