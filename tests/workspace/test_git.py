@@ -63,11 +63,42 @@ def test_a_workspace_below_the_git_root_sees_its_own_paths(repo):
     assert changed(repo.root / "sub") == ["inner", "new"]
 
 
-def test_submodules_show_their_files(repo):
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_counts(repo, flag):
+    repo.git("update-index", flag, "edited", "sub/inner", "deleted")
+    repo.write({"edited": "", "sub/inner": ""})
+    (repo.root / "deleted").unlink()
+    assert {"edited", "sub/inner"} <= set(changed(repo.root))
+    assert ("deleted" in changed(repo.root)) == (flag == "--assume-unchanged")
+    assert changed(repo.root / "sub") == ["inner"]
+
+
+def add_submodule(repo):
     library = Repo(repo.root.with_name("library"), repo.cache)
-    library.write({"a.h": "", "b.h": "", "same.h": ""})
+    library.write({"a.h": "", "b.h": "", "same.h": "", ".gitignore": "local.h\n"})
     library.commit()
     repo.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library.root, "lib")
+
+
+def test_an_ignored_input_in_a_submodule_counts(repo):
+    add_submodule(repo)
+    repo.write({"BUILD": "test_step(name='t', command='true', sources=['lib/*.h'])"})
+    repo.commit()
+    repo.write({"lib/local.h": ""})
+    assert repo.tk("test", "--changed", "-n").json["changed"] == ["lib/local.h"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-z"]])
+def test_a_short_status_may_list_an_edited_submodule(repo, flags):
+    add_submodule(repo)
+    repo.commit()
+    repo.append("lib/a.h")
+    listed = repo.git("status", "--short", *flags)
+    assert "lib/a.h" in repo.tk("test", "--changed-files", "-", "--allow-empty", stdin=listed).json["changed"]
+
+
+def test_submodules_show_their_files(repo):
+    add_submodule(repo)
     assert changed(repo.root) == [".gitmodules", "lib"]
     repo.commit()
     assert changed(repo.root) == []

@@ -15,7 +15,8 @@ from toolkit.workspace.listed_paths import Listed, find_listed
 
 _LONGEST_LINE = 1 << 20
 _QUOTED = r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*"'
-_STATUS = re.compile(r"(?:[ACDMRTUX?]{1,2}|[CMR]\d{1,3})(?:\s*[,;]\s*|\s+|$)|[acdmrt]\t")
+_STATUS = re.compile(r"(?:[ACDMRTUX?]{1,2}|[CMR]\d{1,3})(?:\s*[,;]\s*|\s+|$)|[acdmrt]\t|[AMR]?m ")
+"""A submodule with edited files has the status `m`."""
 _CONTROL = re.compile(r"[\x01-\x08\x0b-\x1f]")
 _REMOVES = re.compile(r"(?:[AMRTU]?D[DU]?|R[MT\d]*)[\s,;]")
 _WIDE_TEXT = re.compile(rb"\A(?:\0|\xff\xfe|\xfe\xff)|[\n\0]\0|\0[./]\0")  # UTF-16 and UTF-32 hold NULs too.
@@ -55,7 +56,7 @@ def _in_records(data: bytes, source: str, root: Path) -> Iterator[Listed]:
         elif _STATUS.fullmatch(record):
             due, status = 2 if record[0] in "RC" else 1, record
         else:  # As `git status` writes it.
-            yield Listed(where, re.sub(r"^[ ACDMRTU?]{2} ", "", record), bool(_REMOVES.match(record.lstrip())))
+            yield Listed(where, re.sub(r"^[ ACDMRTUm?]{2} ", "", record), bool(_REMOVES.match(record.lstrip())))
     if due:
         raise TkError(f"{source}: the last status has no path; the list is cut short, so write it again")
 

@@ -61,9 +61,13 @@ def changed_since(root: str, ref: str | None) -> tuple[Changes, str]:
 
 
 def ignored_paths(root: str) -> list[str]:
-    """What git ignores below `root`. A folder that is ignored whole ends in `/`."""
+    """What git ignores below `root`, in submodules too. A folder that is ignored whole ends in `/`."""
     listing = _Git(root).output("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    return listing.split("\0")[:-1]
+    has_submodules = (top := checkout_of(Path(root))) and (top / ".gitmodules").exists()
+    submodules = (_tracked_as(Path(root), _SUBMODULE_MODE) or []) if has_submodules else []
+    checked_out = (folder for folder in submodules if os.path.exists(f"{root}/{folder}/.git"))
+    inner = (f"{folder}/{path}" for folder in checked_out for path in ignored_paths(f"{root}/{folder}"))
+    return [*listing.split("\0")[:-1], *inner]
 
 
 def texts_before(root: Path, listed: Collection[str]) -> Callable[[str], str | None]:
@@ -88,10 +92,14 @@ def checkout_of(folder: Path) -> Path | None:
 
 def tracked_links(root: Path) -> list[str] | None:
     """The symlinks that git tracks below `root`; None if it cannot say."""
+    return _tracked_as(root, _LINK_MODE)
+
+
+def _tracked_as(root: Path, mode: str) -> list[str] | None:
     listing = _Git(str(root)).answer("ls-files", "-z", "--stage") if checkout_of(root) else None
     if not listing:
         return None
-    return list(map(os.fsdecode, re.findall(rb"\x00%b [^\t]+\t([^\0]+)" % _LINK_MODE.encode(), b"\0" + listing)))
+    return list(map(os.fsdecode, re.findall(rb"\x00%b [^\t]+\t([^\0]+)" % mode.encode(), b"\0" + listing)))
 
 
 def index_file(root: Path) -> str | None:
@@ -218,8 +226,11 @@ def _differences(git: _Git, base: str) -> Iterator[tuple[str, bool]]:
             log.warning(f"the submodule {path} changed, but is not checked out; run `git submodule update --init`")
         inside = list(_differences(inner, old_id)) if checked_out and inner.commit(old_id) else []
         yield from [(f"{path}/{name}", was_folder) for name, was_folder in inside] or [(path, True)]
-    untracked = git.output("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-    yield from ((path.rstrip("/"), False) for path in untracked if path)
+    # `?` is untracked. `git diff` skips the others: a small letter is assume-unchanged, and `S` is skip-worktree.
+    listing = git.output("ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard")
+    for tag, path in re.findall(r"\x00([?a-zS]) ([^\0]+)", f"\0{listing}"):
+        if tag not in "Ss" or os.path.lexists(f"{git.folder}/{path}"):  # Otherwise a sparse checkout leaves it out.
+            yield path.rstrip("/"), False
 
 
 def _changed_above(git: _Git, base: str) -> Iterator[str]:
