@@ -159,6 +159,26 @@ def test_a_test_is_refused_if_tk_cannot_build_what_it_uses(sdk):
     assert "norm/CMakeLists.txt: tk cannot work out ${S}" in norm["error"]
 
 
+@pytest.mark.parametrize(
+    ("calls", "error"),
+    [
+        ('if(X)\nset(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} -DFAST")\nendif()', "cannot work out ${CMAKE_CXX_FLAGS}"),
+        ("if(X)\nset(MORE -DFAST)\nendif()\nadd_definitions(${MORE})", "cannot work out ${MORE}"),
+        ("if(X)\ninclude(fast.cmake)\nendif()", "fast.cmake:1: tk cannot tell whether CMake makes this call"),
+    ],
+)
+def test_a_flag_that_depends_on_a_condition_is_not_dropped(sdk, calls, error):
+    sdk.write({f"{L}/norm/CMakeLists.txt": f"{ONE_SOURCE}\n{calls}", f"{L}/norm/fast.cmake": "add_definitions(-DFAST)"})
+    assert error in sdk.tk("test", NORM, status=1).json["tests"][0]["error"]
+
+
+@pytest.mark.slow
+def test_a_flag_that_is_appended_as_a_string_reaches_the_compiler(sdk):
+    sdk.write({f"{L}/norm/CMakeLists.txt": f'{ONE_SOURCE}\nstring(APPEND CMAKE_CXX_FLAGS " -DVALUE=2")'})
+    sdk.write({f"{L}/norm/norm.cpp": adapter("normalise", "Norm", "VALUE / 2")})
+    assert verdicts(sdk.tk("test", NORM)) == {NORM: "passed"}
+
+
 def test_files_above_the_workspace_select_when_they_change(tree):
     use = f"cat ../../../../../third_party/lib/x.h; {recsdk.FLAG_STYLE}"
     tree.write({f"{OPS_DIR}/relu/v220/run.sh": recsdk.run_sh("relu", use), "../third_party/lib/x.h": ""})

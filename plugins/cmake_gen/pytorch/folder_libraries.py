@@ -77,28 +77,33 @@ class _Reader:
         self._library = FolderLibrary(folder)
         self._values = {f"{name}_SOURCE_DIR": [f"/{folder}"] for name in ("CMAKE", "CMAKE_CURRENT", "PROJECT")}
         self._values["CMAKE_CXX_FLAGS"] = []
+        self._unknown: set[str] = set()
+        """`${NAME}` for each variable that is changed under a condition."""
 
     def read(self) -> FolderLibrary:
         library = self._library
         self._run(f"{library.folder}/CMakeLists.txt")
-        flags = (*" ".join(self._values.get("CMAKE_CXX_FLAGS", ())).split(), *library.flags)
-        library.flags = [flag for flag in flags if _COMPILE_FLAG(flag)]
+        flags = (*self._expand("${CMAKE_CXX_FLAGS}").replace(";", " ").split(), *library.flags)
+        library.flags = [flag for flag in flags if _COMPILE_FLAG(flag) or flag in self._unknown]
         if unknown := next((word for word in (*library.sources, *library.flags) if "${" in word), None):
             library.problem = f"{library.declared_in[0]}: tk cannot work out {unknown}; set it outside any if()"
         return library
 
-    def _run(self, file: str) -> None:
+    def _run(self, file: str, depth: int = 0) -> None:
+        """`depth` counts the blocks, such as if(), that are open."""
         self._library.declared_in.append(file)
-        depth = 0
         for call in cmake_calls(self._files.read_text(file, errors="replace") if self._files.exists(file) else ""):
             depth += (call.name in _BLOCKS) - (call.name[3:] in _BLOCKS and call.name.startswith("end"))
             self._values["CMAKE_CURRENT_LIST_DIR"] = [f"/{posixpath.dirname(file)}"]
             if not (words := [item for word in call.arguments for item in self._expand(word).split(";") if item]):
                 continue
-            if not depth:
+            if call.name == "include" and (path := self._path(words[0])) not in self._library.declared_in:
+                self._run(path, depth)
+            elif not depth:
                 self._apply(call.name, words, f"{file}:{call.line}")
-            elif call.name in ("set", "list", "file"):  # Its value depends on a condition, so it is unknown.
-                self._values.pop(words[min(call.name != "set", len(words) - 1)], None)
+            elif call.name in ("set", "list", "file", "string"):
+                self._values.pop(variable := words[min(call.name != "set", len(words) - 1)], None)
+                self._unknown.add(f"${{{variable}}}")
             elif call.name == "target_sources" or any(map(_COMPILE_FLAG, _flags(call.name, words))):
                 self._library.problem = f"{file}:{call.line}: tk cannot tell whether CMake makes this call; move it out"
 
@@ -110,8 +115,8 @@ class _Reader:
                 values["PROJECT_NAME"] = [project]
             case ["set", variable, *items]:
                 values[variable] = items
-            case ["include", file, *_] if (path := self._path(file)) not in library.declared_in:
-                self._run(path)
+            case ["string", "APPEND", variable, *items] if variable in values:
+                values[variable] = [";".join(values[variable]) + "".join(items)]
             case ["file", "GLOB" | "GLOB_RECURSE" as how, variable, *patterns]:
                 parts = (posixpath.split(self._path(p)) for p in patterns if p != "CONFIGURE_DEPENDS")
                 globs = [posixpath.join(folder, *["**"] * (how != "GLOB"), last) for folder, last in parts]
