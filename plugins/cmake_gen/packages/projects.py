@@ -101,20 +101,30 @@ class MsopgenProject:
 
     @cached_property
     def places(self) -> dict[str, bool]:
-        """Its files and those beside it that it includes or that its CMake files name, each with whether it exists."""
-        files, own = self.workspace.files, self.sources.paths
-        further = files.glob([f"{THIRD_PARTY}/**"], self.folder)
-        for path in (path for path in own if path.endswith(("CMakeLists.txt", ".cmake"))):
-            for variable, rest in _CMAKE_PATH.findall(files.read_text(path, errors="replace")):
+        """Its files, those of `_named` and those that any of them includes; each with whether it exists."""
+        files, paths = self.workspace.files, list(self.sources.paths)
+        for place in self._named:
+            paths += [place] if os.path.isfile(files.observe(place)) else files.glob(["**"], place)
+        paths = [path for path in paths if not path.startswith(f"{self.sources.prefix}{self.kind.build_dir}/")]
+        return dict.fromkeys(paths, True) | self.sources.further_inputs(paths)
+
+    def may_read(self, path: str) -> bool:
+        """The file may have been deleted."""
+        is_named = any(f"{path}/".startswith(f"{place}/") for place in self._named)
+        return self.sources.is_source(path) or is_named or path in self.places
+
+    @cached_property
+    def _named(self) -> list[str]:
+        """Its third-party folder, and the files and folders beyond its sources that its CMake files name."""
+        places = [posixpath.join(self.folder, THIRD_PARTY)]
+        for path in (path for path in self.sources.paths if path.endswith(("CMakeLists.txt", ".cmake"))):
+            for variable, rest in _CMAKE_PATH.findall(self.workspace.files.read_text(path, errors="replace")):
                 base = posixpath.dirname(path) if "CURRENT" in variable else self.folder
                 place = posixpath.normpath(posixpath.join(base, rest))
                 is_above = f"{self.workspace.root / self.folder}/".startswith(f"{self._absolute(place)}/")
                 if "BINARY" not in variable and not is_above and not self.sources.is_source(f"{place}/"):
-                    further += [place] if os.path.isfile(files.observe(place)) else files.glob(["**"], place)
-        paths = [
-            path for path in (*own, *further) if not path.startswith(f"{self.sources.prefix}{self.kind.build_dir}/")
-        ]
-        return dict.fromkeys(paths, True) | self.sources.further_inputs(paths)
+                    places.append(place)
+        return places
 
     def _absolute(self, path: str) -> str:
         return os.path.normpath(self.workspace.root / path)
@@ -134,7 +144,7 @@ def affected(projects: Sequence[MsopgenProject], changed: Sequence[str]) -> dict
     answer: dict[str, tuple[str, ...]] = {}
     changed = [*changed, *getattr(changed, "above", ())]
     for project in projects:
-        if cause := next((path for path in changed if project.sources.is_source(path) or path in project.places), None):
+        if cause := next(filter(project.may_read, changed), None):
             answer[project.name] = (cause,)
     return answer
 

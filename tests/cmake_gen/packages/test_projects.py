@@ -66,6 +66,16 @@ def test_many_projects_get_distinct_vendors_and_see_what_they_include(empty):
         assert text in empty.staged(folder="norm")["ascend910b/group_norm/GroupNorm_float.o"]
 
 
+def test_a_file_that_is_deleted_from_a_folder_that_cmake_names_reaches_the_project(empty):
+    empty.add_project("gelu")
+    empty.add_project("other")
+    calls = "file(GLOB MORE ${CMAKE_SOURCE_DIR}/../common/*.cpp)\n"
+    calls += "include(${CMAKE_SOURCE_DIR}/../cmake/flags.cmake OPTIONAL)"
+    empty.write({"gelu/CMakeLists.txt": calls, "common/kept.cpp": "", "cmake/other.cmake": ""})
+    for deleted in ("common/deleted.cpp", "cmake/flags.cmake"):
+        assert empty.tk("build", "-n", "--changed-files", "-", stdin=deleted).actions("skipped") == ["gelu (A2)"]
+
+
 def test_doctor_and_init_name_projects_that_lie_deep(empty):
     for folder in ("basic/add/gelu", "perf/norm/norm"):
         empty.add_project(folder)
