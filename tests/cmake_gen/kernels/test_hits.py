@@ -54,6 +54,16 @@ def test_what_only_the_compiler_reads_counts_for_the_package_even_after_a_hit(nn
     assert again["calls"] == (1, 2) and "  tuning.h changed: 2 kernels of 1 op (gelu)" in again["notes"]
 
 
+@pytest.mark.slow
+def test_checkouts_whose_build_folders_are_links_share_their_kernels(nn, tmp_path):
+    second = nn.clone("second")
+    for checkout in (nn, second):
+        (folder := tmp_path / "disk" / checkout.root.name).mkdir(parents=True)
+        (checkout.root / "build").symlink_to(folder)
+    assert "2 compiled" in nn.wrap(*ONE_OP).stderr
+    assert "2 cached" in second.wrap(*ONE_OP).stderr
+
+
 def test_no_variables_value_is_stored(nn):
     nn.env |= {"SKT_ENABLE": "hunter2", "ASCEND_TOKEN": "hunter2"}
     nn.wrap(*ONE_OP)

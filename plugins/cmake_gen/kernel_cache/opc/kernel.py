@@ -187,13 +187,16 @@ def op_sources(
 
 
 def _named(sources: IncludedFiles, options: list[str], env: Mapping[str, str], checkout: BuildSite) -> dict[str, str]:
-    """A file outside the root moves with it, as a project's neighbours do, unless an option names its folder."""
+    """The sources by their names in the key, which must be the same in another checkout."""
     named = filter(os.path.isabs, (*path_options(options)[0], *variable_folders(env)))
     fixed = tuple(f"{os.path.realpath(path)}/" for path in named if checkout.marked(path) == path)
-    return {
-        path if path.startswith(fixed) and not checkout.holds(path) else os.path.relpath(path, checkout.root): value
-        for path, value in sources.digests.items()
-    }
+
+    def name(path: str) -> str:
+        if path.startswith(fixed) or checkout.marked(path) != path:
+            return checkout.name(path)
+        return os.path.relpath(path, checkout.root)  # It moves with the checkout, as a project's neighbours do.
+
+    return {name(path): value for path, value in sources.digests.items()}
 
 
 @lru_cache(maxsize=16)
