@@ -41,7 +41,7 @@ example:
   tk mc2 moe DeepSeek-V3/config.json --chip A3 --ep 8,16,32 --max-bs 128
   tk mc2 moe DeepSeek-V3 --chip A3 --vllm -tp 4 -dp 4 --enable-expert-parallel --max-num-seqs 64
 
-It reads HCCL_BUFFSIZE, HCCL_INTRA_PCIE_ENABLE, HCCL_INTRA_ROCE_ENABLE and
+It reads HCCL_BUFFSIZE, HCCL_INTRA_PCIE_ENABLE, HCCL_INTRA_ROCE_ENABLE, VLLM_DP_SIZE and
 VLLM_ASCEND_ENABLE_FUSED_MC2. It exits 1 unless the algorithm in use is valid at each EP size."""
 
 

@@ -30,6 +30,12 @@ def test_the_exported_line_makes_every_ep_size_valid(repo):
     assert "put it before --vllm" in repo.tk(*command[:5], "--vllm", "-ep", "--release=2025", status=2).stderr
 
 
+def test_the_dp_size_may_come_from_the_environment(repo):
+    repo.write({"config.json": json.dumps(CONFIG)})
+    repo.env["VLLM_DP_SIZE"] = "32"
+    assert repo.tk("mc2", "moe", ".", "--chip", "A3", "--vllm", "-ep", status=1).json["calls"][0]["ep"] == 32
+
+
 def test_the_sizes_come_from_the_config_or_are_asked_for(tmp_path):
     def read(changes, given=()):
         (tmp_path / "config.json").write_text(json.dumps(CONFIG | changes))

@@ -51,7 +51,6 @@ def parse_serving(value: object, what: str) -> Serving:
     if flags.get("config", values.text, ""):
         raise TkError(f"{what} has --config, and tk does not read that file; give its settings as flags")
 
-    tp, dp = flags.count("tensor_parallel_size", 1), flags.count("data_parallel_size", 1)
     mode = flags.get("performance_mode", values.text, "")
     scale = 2 if mode == "throughput" else 1
     batched = flags.count("max_num_batched_tokens", 0)
@@ -60,8 +59,7 @@ def parse_serving(value: object, what: str) -> Serving:
     batched = batched or 2048 * scale
     backend = flags.get("all2all_backend", values.text, _SEQUENCE_PARALLEL_BACKENDS[0])
     expert_parallel = flags.is_on("enable_expert_parallel")
-    shards_in_moe = dp > 1 and backend.startswith(_SEQUENCE_PARALLEL_BACKENDS)
-    shards_in_moe = shards_in_moe or flags.is_on("additional_config.enable_shared_expert_dp")
+    shards_in_moe = expert_parallel and flags.is_on("additional_config.enable_shared_expert_dp")
     default_graphs = "NONE" if flags.get("optimization_level", values.size, 2) == 0 else "FULL"
     graphs = flags.get("compilation_config.cudagraph_mode", lambda mode, _: str(mode).upper(), default_graphs)
     max_size = flags.count(
@@ -70,8 +68,8 @@ def parse_serving(value: object, what: str) -> Serving:
     sizes: tuple[int, ...] = flags.get("compilation_config.cudagraph_capture_sizes", _counts, ())
     return Serving(
         variables={name: setting for name, _, setting in (word.partition("=") for word in assigned)},
-        tp=tp,
-        dp=dp,
+        tp=flags.count("tensor_parallel_size", 1),
+        dp=flags.count("data_parallel_size", 1),
         pcp=flags.count("prefill_context_parallel_size", 1),
         expert_parallel=expert_parallel,
         lora=flags.is_on("enable_lora"),
@@ -83,7 +81,8 @@ def parse_serving(value: object, what: str) -> Serving:
         capture_sizes=flags.get("cudagraph_capture_sizes", _counts, sizes),
         max_capture_size=max_size or None,
         captures_each_small_size=mode == "interactivity",
-        captures_multiples_of_tp=(expert_parallel and shards_in_moe) or any(map(flags.is_on, _SHARDING)),
+        captures_multiples_of_tp=shards_in_moe or any(map(flags.is_on, _SHARDING)),
+        shards_under_dp=expert_parallel and backend.startswith(_SEQUENCE_PARALLEL_BACKENDS),
         redundant_experts=_redundant_experts(flags),
         prefill_mc2=flags.is_on("additional_config.enable_prefill_mc2"),
         fused_mc2=flags.get("additional_config.enable_fused_mc2", values.truth, None),
@@ -131,6 +130,8 @@ def _refuse_hidden_settings(words: list[str], what: str) -> None:
     for before, word in pairwise(["", *words]):
         if word.startswith(("$", "`")) and not _TAKES_A_VALUE.fullmatch(before.replace("_", "-")):
             raise TkError(f"{what} has {values.shown(word)}, which may stand for flags; write those, or leave it out")
+        if re.search(r"^-[\w.-]+\s|\s--?[a-z]", word):
+            raise TkError(f"{what} has {values.shown(word)}, which is several words in one; quote all flags, or none")
         flag = word if word.startswith("--") else before
         if re.match("--hf.overrides", flag) and re.search("expert|moe_|hidden_size", word):
             raise TkError(f"{what} resizes the model with --hf-overrides; leave that out, and give tk the new sizes")

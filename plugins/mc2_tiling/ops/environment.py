@@ -17,6 +17,8 @@ class Environment(NamedTuple):
     intra_pcie: bool = False
     intra_roce: bool = True
     fused_mc2: bool = False
+    dp_size: str = "1"
+    """As it is written, since only a call with serving flags reads it."""
 
     def with_variables(self, getenv: Callable[[str], str | None]) -> Environment:
         """A variable that is unset or empty changes nothing."""
@@ -34,4 +36,5 @@ class Environment(NamedTuple):
             switch("HCCL_INTRA_PCIE_ENABLE", lambda value: value == "1", self.intra_pcie),
             switch("HCCL_INTRA_ROCE_ENABLE", lambda value: value != "0", self.intra_roce),
             switch("VLLM_ASCEND_ENABLE_FUSED_MC2", lambda value: value.strip() != "0", self.fused_mc2),
+            getenv("VLLM_DP_SIZE") or self.dp_size,
         )

@@ -76,6 +76,8 @@ class Serving(NamedTuple):
     max_capture_size: int | None
     captures_each_small_size: bool
     captures_multiples_of_tp: bool
+    shards_under_dp: bool
+    """Whether a DP size above 1 also limits the captured sizes to multiples of TP."""
     redundant_experts: int
     prefill_mc2: bool
     fused_mc2: bool | None

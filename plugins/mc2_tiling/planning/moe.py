@@ -74,7 +74,7 @@ def check_moe_call(call: MoeCall, chips: ChipTable, environment: Environment) ->
         environment = environment.with_variables(call.serving.variables.get)
     checked = CheckedMoe(call, soc, call.buffsize or environment.buffsize)
     if call.serving:
-        steps, derived, not_covered = derive_call(call, call.serving, platform, environment.fused_mc2)
+        steps, derived, not_covered = derive_call(call, call.serving, platform, environment)
         checked = checked._replace(call=derived or call, steps=steps, not_covered=not_covered)
         if derived is None:
             return checked

@@ -8,7 +8,9 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from mc2_tiling.inputs import values
 from mc2_tiling.ops.arithmetic import ceil_div
+from mc2_tiling.ops.environment import Environment
 from mc2_tiling.ops.hardware import Platform
 from mc2_tiling.ops.moe import FUSED, FUSED_BF16, MoeCall, Serving
 from toolkit import TkError
@@ -24,9 +26,11 @@ class Derived(NamedTuple):
     not_covered: str = ""
 
 
-def derive_call(call: MoeCall, serving: Serving, platform: Platform | None, fused_by_variable: bool) -> Derived:
+def derive_call(call: MoeCall, serving: Serving, platform: Platform | None, environment: Environment) -> Derived:
     """Raises TkError for flags that vllm-ascend refuses."""
-    fused = fused_by_variable if serving.fused_mc2 is None else serving.fused_mc2
+    if serving.dp == 1:  # vLLM then takes the size from the environment.
+        serving = serving._replace(dp=values.count(environment.dp_size, "VLLM_DP_SIZE"))
+    fused = environment.fused_mc2 if serving.fused_mc2 is None else serving.fused_mc2
     if fused and call.mega_moe and not _mega_moe_takes(call):
         fused = False
     if serving.hierarchy and (fused or platform not in (Platform.A2, Platform.A3)):
@@ -121,7 +125,7 @@ def _largest_capture_size(serving: Serving) -> int:
         raise TkError(
             f"vLLM refuses a max_cudagraph_capture_size other than {max(sizes)}, the largest listed; remove it"
         )
-    multiple = serving.tp if serving.captures_multiples_of_tp else 1
+    multiple = serving.tp if serving.captures_multiples_of_tp or (serving.shards_under_dp and serving.dp > 1) else 1
     if usable := [size for size in sizes if size <= serving.batched_tokens and size % multiple == 0]:
         return max(usable)
     raise TkError(

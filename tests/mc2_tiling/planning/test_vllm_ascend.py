@@ -95,6 +95,19 @@ def test_the_ranks_the_experts_the_algorithm_and_the_setting():
     assert [serve("", f"HCCL_BUFFSIZE={size}")["valid"] for size in (478, 477)] == [True, False]
 
 
+def test_a_variable_gives_the_dp_size_unless_the_flag_is_above_1():
+    by_variable, by_flag = serve("-dp 1 --cudagraph-capture-sizes 8 42", "VLLM_DP_SIZE=8"), serve("", "VLLM_DP_SIZE=$1")
+    assert (by_variable["ep"], by_variable["max_bs"], by_flag["ep"]) == (32, 2, 16)
+    with pytest.raises(TkError, match=r"VLLM_DP_SIZE is '\$1'"):
+        serve("-dp 1", "VLLM_DP_SIZE=$1")
+
+
+@pytest.mark.parametrize("quoted", ["-tp 4 -dp 8", "vllm serve model -tp=4", "--data-parallel-size 8"])
+def test_flags_in_quotes_beside_others_are_refused(quoted):
+    with pytest.raises(TkError, match="several words in one"):
+        plan_call(MODEL | {"vllm": [quoted, "-ep"]})
+
+
 def test_what_tk_cannot_size_is_not_covered():
     assert serve("", FUSED, mega_moe=True, expert_size=2048)["status"] == "not_covered"
     assert serve("--additional-config.mix_placement true")["status"] == "not_covered"
