@@ -71,10 +71,8 @@ def parse_formula(
         with located(f"line {statement.lineno}"):
             if parts := assignment(statement):
                 evaluator.assign(*parts, in_place=isinstance(statement, ast.AugAssign))
-            elif isinstance(statement, ast.Return) and statement is statements[-1]:
+            elif isinstance(statement, ast.Return):
                 evaluator.choose_outputs(statement.value)
-            else:
-                raise TkError(f"{shown(statement)} is not an assignment; write `y = ...`, or `x: float16[rows, cols]`")
 
     stores = [(output, *store) for output, parts in evaluator.outputs() for store in _stores(evaluator, output, parts)]
     pad_rows = pad_rows or declarations.pad_rows

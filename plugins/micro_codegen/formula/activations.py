@@ -7,7 +7,7 @@ from functools import wraps
 
 from micro_codegen.formula import views
 from micro_codegen.formula.elementwise import Function, clamp, where, widened
-from micro_codegen.formula.tensors import Number, Tensor, apply, held_as
+from micro_codegen.formula.tensors import Number, Operand, Tensor, apply, held_as
 from toolkit import TkError
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -29,7 +29,7 @@ def _gelu(input: Tensor, *, approximate: str = "none") -> Tensor:
     return apply("Gelu", input, attrs={"approximate": approximate})
 
 
-def _silu(input: Tensor) -> Tensor:
+def silu(input: Operand) -> Tensor:
     return apply("Mul", input, apply("Sigmoid", input))
 
 
@@ -84,7 +84,7 @@ def _relu6(input: Tensor) -> Tensor:
 
 
 _ALL = (
-    _gelu, _silu, _glu, _leaky_relu, _elu, _selu, _softplus, _mish, _logsigmoid, _hardsigmoid, _hardswish, _hardtanh,
+    _gelu, silu, _glu, _leaky_relu, _elu, _selu, _softplus, _mish, _logsigmoid, _hardsigmoid, _hardswish, _hardtanh,
     _relu6,
 )  # fmt: skip
 ACTIVATIONS = {function.__name__.removeprefix("_"): _activation(function) for function in _ALL}

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from micro_codegen.cpp.api import FLOAT32
-from micro_codegen.formula import elementwise, libraries, pytorch, reductions
+from micro_codegen.formula import activations, elementwise, libraries, pytorch, reductions
 from micro_codegen.formula.elementwise import Function
 from micro_codegen.formula.reductions import Axes
 from micro_codegen.formula.tensors import Number, Operand, Tensor, apply, cast, checked
@@ -97,10 +97,6 @@ def _clamp(x: Operand, min: Operand | None = None, max: Operand | None = None) -
     return x if max is None else apply("Minimum", x, max)
 
 
-def _silu(x: Operand) -> Tensor:
-    return apply("Mul", x, apply("Sigmoid", x))
-
-
 _OWN: dict[str, Function] = {
     **{op.lower(): _reducing(op) for op in ("Sum", "Mean", "Max", "Min")},
     "amax": _reducing("Max"),
@@ -109,7 +105,7 @@ _OWN: dict[str, Function] = {
     "logsoftmax": _shares(True),
     "var": _spread("var"),
     "std": _spread("std"),
-    "silu": _silu,
+    "silu": activations.silu,
     "pow": elementwise.power,
 }
 _OF_PYTORCH = {_key(name): function for name, function in (pytorch.METHODS | pytorch.TORCH).items()}

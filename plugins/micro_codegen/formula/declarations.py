@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from micro_codegen.cpp.api import FLOAT32, register_dtype
 from micro_codegen.formula.libraries import MODULES
-from micro_codegen.formula.syntax import assignment, items, parse, shown, size
+from micro_codegen.formula.syntax import assignment, items, name_of, parse, shown, size
 from micro_codegen.formula.tensors import Shape
 from toolkit import TkError, did_you_mean, format_list, located, log
 from toolkit.ir import DType, Expr
@@ -42,6 +42,7 @@ class Declarations:
         for statement in statements:
             with located(f"line {statement.lineno}"):
                 if not self._read_setting(statement):
+                    _check_form(statement, is_last=statement is statements[-1])
                     self.others.append(statement)
         if "T" in dtypes:
             self.default_dtype = register_dtype(dtypes["T"])
@@ -116,6 +117,14 @@ class Declarations:
             if name in shaped or name in self.inputs:
                 tensor = replace(tensor, shape=shaped.get(name, _DEFAULT_SHAPE))
             self.tensors[name] = replace(tensor, dtype=register_dtype(dtypes[name])) if name in dtypes else tensor
+
+
+def _check_form(statement: ast.stmt, is_last: bool) -> None:
+    if isinstance(statement, ast.Return) and is_last:
+        for one in items(statement.value) if statement.value else ():
+            name_of(one)
+    elif not (assignment(statement) or isinstance(statement, ast.AnnAssign)):
+        raise TkError(f"{shown(statement)} is not an assignment; write `y = ...`, or `x: float16[rows, cols]`")
 
 
 def _mentions(statements: Sequence[ast.stmt], name: str) -> bool:

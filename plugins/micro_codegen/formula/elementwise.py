@@ -70,9 +70,9 @@ def operate(op: str, *operands: Operand) -> Tensor:
 
 def power(input: Operand, exponent: Operand) -> Tensor:
     dtype = promoted([input, exponent], INT64)
-    if isinstance(input, Tensor) and not isinstance(exponent, Tensor):
+    if not isinstance(exponent, Tensor):
         dtype = FLOAT32 if exponent < 0 and dtype.name not in FLOATS else dtype
-        base = input if input.dtype == dtype else cast(input, dtype)
+        base = input if isinstance(input, Tensor) and input.dtype == dtype else cast(input, dtype)
         if abs(exponent) == 0.5:
             return apply("Sqrt" if exponent > 0 else "Rsqrt", base)
         if abs(exponent) in range(1, MAX_POWER + 1):
@@ -80,8 +80,9 @@ def power(input: Operand, exponent: Operand) -> Tensor:
             return result if exponent > 0 else apply("Reciprocal", result)
     if dtype.name not in FLOATS:
         raise TkError(f"a power of integers must be a whole number from 1 to {MAX_POWER}; cast to a float, or use <<")
-    if isinstance(exponent, Tensor) and not isinstance(input, Tensor) and 0 < input < math.inf and input != 1:
-        factor = math.log2(to_number(input, FLOAT32) or math.nan)
+    number = math.nan if isinstance(input, Tensor) else to_number(input, FLOAT32)
+    if isinstance(exponent, Tensor) and 0 < number < math.inf and number != 1:
+        factor = math.log2(number)
         return apply("Exp2", exponent if factor == 1 else apply("Mul", exponent, factor), dtype=dtype)
     return apply("Pow", input, exponent, dtype=dtype)
 

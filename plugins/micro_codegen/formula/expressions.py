@@ -15,7 +15,7 @@ from micro_codegen.cpp.text import to_number
 from micro_codegen.formula import bare, elementwise, libraries, views
 from micro_codegen.formula.declarations import CASTS, CONSTANTS, Declarations, Declared
 from micro_codegen.formula.reductions import Extremes
-from micro_codegen.formula.syntax import items, shown, size
+from micro_codegen.formula.syntax import items, name_of, shown, size
 from micro_codegen.formula.tensors import Dim, Operand, Tensor, apply, bracketed, cast, held_as
 from micro_codegen.lowering.builder import Emitter
 from toolkit import TkError, did_you_mean, located
@@ -86,7 +86,7 @@ class Evaluator:
 
     def choose_outputs(self, names: ast.expr | None) -> None:
         self._unread = {}
-        for name in map(_name, items(names) if names else ()):
+        for name in map(name_of, items(names) if names else ()):
             if name not in self._assigned:
                 raise TkError(f"it returns {name}, which is not assigned; {did_you_mean(name, self._assigned)}")
             self._unread[name] = None
@@ -119,7 +119,7 @@ class Evaluator:
         )
 
     def _bind(self, target: ast.expr, value: object) -> None:
-        name = _name(target.value if isinstance(target, ast.Subscript) else target)
+        name = name_of(target.value if isinstance(target, ast.Subscript) else target)
         if (dtype := self.declared(name).dtype) and name not in self.inputs:
             value = cast(_operand(target, value), dtype)
         if isinstance(value, Tensor):
@@ -173,7 +173,10 @@ class Evaluator:
             case ast.BinOp(left=left, op=op, right=right):
                 return _operator(node, op, self._operand(left), self._operand(right))
             case ast.BoolOp(op=op, values=values):
-                return reduce(partial(_operator, node, op), map(self._operand, values))
+                operands = list(map(self._operand, values))
+                if numbers := [one for one in operands if not isinstance(one, Tensor | bool)]:
+                    raise TkError(f"{shown(node)} gives True or False here, and never {numbers[0]}; use where()")
+                return reduce(partial(_operator, node, op), operands)
             case ast.Compare(left=left, ops=ops, comparators=others):
                 pairs = pairwise(map(self._operand, [left, *others]))
                 tests = [_operator(node, op, *pair) for op, pair in zip(ops, pairs, strict=True)]
@@ -209,6 +212,9 @@ class Evaluator:
     def _subscript(self, node: ast.Subscript) -> object:
         value = self._value(node.value)
         with located(shown(node)):
+            match node:
+                case ast.Subscript(ast.Call(ast.Name("max" | "min" as name)), ast.Constant(int())):
+                    raise TkError(f"a bare {name}() gives no indices, so this takes one row; write torch.{name}()")
             if isinstance(value, Tensor):
                 return self.index(value, node.slice)
             elements, place = _elements(value), size(node.slice).number
@@ -236,7 +242,7 @@ class Evaluator:
             if library is None:
                 library, positional = libraries.METHOD, [node.func.value, *positional]
         else:
-            name = _name(node.func)
+            name = name_of(node.func)
         if library is None and (name == "T" or find_dtype(name)):
             name, positional = "cast", [*positional, ast.Constant(name)]
         is_cast = name.lower() in CASTS
@@ -289,12 +295,6 @@ def _operand(node: ast.expr, value: object) -> Operand:
 
 def _elements(value: object) -> tuple[object, ...]:
     return value if isinstance(value, tuple) and not isinstance(value, DType) else ()
-
-
-def _name(node: ast.expr) -> str:
-    if not isinstance(node, ast.Name):
-        raise TkError(f"expected a name, not {shown(node)}; give it one, on a line of its own")
-    return node.id
 
 
 def _checked(value: _V) -> _V:

@@ -66,6 +66,12 @@ def items(node: ast.expr) -> list[ast.expr]:
     return node.elts if isinstance(node, (ast.Tuple, ast.List)) else [node]
 
 
+def name_of(node: ast.expr) -> str:
+    if not isinstance(node, ast.Name):
+        raise TkError(f"expected a name, not {shown(node)}; give it one, on a line of its own")
+    return node.id
+
+
 def size(node: ast.expr) -> Expr:
     match node:
         case ast.Constant(value=int(number)):

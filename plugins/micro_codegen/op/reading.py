@@ -31,7 +31,7 @@ def read_op(workspace: Workspace, text: str, name: str) -> OpDescription:
         return generate(candidates(workspace, GraphInput(name, graph), chip)[0], emitters)
 
     first = formula_for({})
-    others = [{"T": dtype.name} for dtype in dict.fromkeys(first.choices)][1:]
+    others = [{"T": dtype.name} for dtype in first.choices[1:]]
     choices, formulas = [{}, *others], [first, *map(formula_for, others)]
     shapes = _input_shapes(first)
     whole = max(shapes.values(), key=lambda shape: (sum(size != 1 for size in shape), len(shape)))
@@ -100,9 +100,10 @@ def _are_names(shape: Shape) -> bool:
 def _leading_axes(shapes: Mapping[str, Shape]) -> Shape:
     name, shape = max(shapes.items(), key=lambda item: sum(size != 1 for size in item[1][:-1]))
     if len(shape) < 2 or not _are_names(shape[:-1]):
+        last = COLS if "rows" in shape[-1].symbols else shape[-1]
         raise TkError(
             f"{name} has the shape {bracketed(shape)}, but an op shares rows among the cores, so each axis before the "
-            f"last needs a name of its own; declare `{name}: T[rows, {shape[-1]}]`"
+            f"last needs a name of its own; declare `{name}: T[rows, {last}]`"
         )
     return shape[:-1]
 

@@ -28,6 +28,7 @@ MANY = [f"x{index}" for index in range(9)]
         ("x: T[n, n]\ny = softmax(x)", "one size that names no other axis"),
         ("x: T[32, cols]\ny = softmax(x)", r"declare `x: T\[rows, cols\]`"),
         ("x: T[n]\ny = softmax(x)", r"declare `x: T\[rows, n\]`"),
+        ("x: T[rows]\ny = softmax(x)", r"declare `x: T\[rows, cols\]`"),
         ("s: T[rows, 1]\ny: T[rows, cols]\ny = s", "the shape of y does not follow"),
         ("k: float32\ny: T[rows, cols]\ny = k", "it has no input tensor"),
         ("T = float16, float32\nx: int8[rows, cols]\ny = x.to(T)", "could not tell which T"),
