@@ -46,6 +46,19 @@ def test_an_undeclared_input_is_watched_by_the_fast_path_and_named_by_why(repo, 
     assert build(second_checkout(repo)) == ("local-cache", "three")
 
 
+@pytest.mark.parametrize(
+    "command", ["git clone -q {0} copy; cat copy/v.h", "git -C {0} archive HEAD | tar xO", "git -C {0} grep -h ."]
+)
+def test_what_git_brings_into_a_sandbox_counts(repo, sdk, command):
+    library = Repo(sdk, repo.cache)
+    library.commit()
+    repo.write({"BUILD": step("t", f"({command.format(sdk)}) > out", [])})
+    assert [build(repo), build(repo)] == [("local", "one"), ("up-to-date", "one")]
+    library.write({"v.h": "two"})
+    library.commit()
+    assert build(repo) == ("local", "two")
+
+
 def test_a_key_keeps_its_last_eight_records(repo, sdk):
     for version, source in [*((number, "local") for number in range(9)), (1, "local-cache"), (0, "local")]:
         (sdk / "v.h").write_text(f"{version}\n")

@@ -29,6 +29,7 @@ _LETTERS = {EXEC: READ, STARTED: READ, FAILED_EXEC: PROBED}
 _PER_PROCESS = ("/proc/", "/dev/")
 _GIT = ("git", "git-", "git ")
 _GIT_REF = re.compile(r"/\.git/(worktrees/[^/]+/(\.\./\.\./)?)?(HEAD|packed-refs|reftable/.*|refs(/.*)?)$")
+_GIT_OBJECT = re.compile(r"/objects/([0-9a-f]{2}|pack|info)(/|$)")
 _NEVER = float("inf")
 
 
@@ -88,7 +89,9 @@ class InputEvents:
         return first < until
 
     def _counts_for_git(self, program: str, path: str) -> bool:
-        """git also reads its objects and the user's settings, and looks at every file of the checkout."""
+        """git also reads the user's settings and looks at every file of the checkout, so little of that counts."""
+        if not self._roots.checkout:  # A sandbox has neither. There, the refs stand for the objects.
+            return not _GIT_OBJECT.search(path)
         if program in self._asked_for_commits:
             path = self._speller.normal(path)
             return bool(_GIT_REF.search(path)) and self._roots.locate(path)[0] in (CHECKOUT, PRIVATE, SYSTEM)
