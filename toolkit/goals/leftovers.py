@@ -8,14 +8,14 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from toolkit.engine.run import Run
 from toolkit.errors import TkError
 from toolkit.goals.build import Build, plan_targets
 from toolkit.goals.output_owners import OutputOwners, dist_id
-from toolkit.goals.planner import OPS
+from toolkit.goals.planner import OPS, with_needs
 from toolkit.logs import log
 from toolkit.repo.changes import Changes
 from toolkit.state import load_state, save_state
@@ -51,7 +51,8 @@ def remove_outdated(
     others = {path: owner for path, owner in owners.unclaimed() if not build.chips or owner[1] in chips}
     outdated: list[str] = []
     for earlier, dests in _earlier_builds(build, others):
-        actions = _with_needs(earlier.planner.actions(), dests)
+        planned = earlier.planner.actions()
+        actions = with_needs(planned, (action.name for action in planned if action.dest in dests))
         run = Run(options._replace(dry_run=True, force=False, keep_going=True, remote=None), workspace.digests)
         run.execute(list(map(complete, actions)), _Silent())
         stale: set[str] = set()
@@ -107,14 +108,6 @@ def _request(build: Build) -> object:
 
 def _is_plain(value: object) -> bool:
     return all(map(_is_plain, value)) if type(value) is tuple else value is None or type(value) in (str, int, bool)
-
-
-def _with_needs(planned: Sequence[Action], dests: Collection[str]) -> list[Action]:
-    wanted = {action.name for action in planned if action.dest in dests}
-    for action in reversed(planned):
-        if action.name in wanted:
-            wanted.update(name for name, _ in action.needs)
-    return [action for action in planned if action.name in wanted]
 
 
 def _has_changed(result: Result) -> bool:

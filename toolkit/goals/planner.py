@@ -147,6 +147,15 @@ def _union(parts: Sequence[tuple[T, ...]]) -> tuple[T, ...]:
     return parts[0] + tuple(later)
 
 
+def with_needs(planned: Sequence[Action], names: Iterable[str]) -> list[Action]:
+    """The named actions and all that they need. `planned` has dependencies first, and so has the answer."""
+    wanted = set(names)
+    for action in reversed(planned):
+        if action.name in wanted:
+            wanted.update(name for name, _ in action.needs)
+    return [action for action in planned if action.name in wanted]
+
+
 def refuse_same_names(offered: Iterable[tuple[Action, Plugin]]) -> None:
     owners: dict[str, Plugin] = {}
     for action, plugin in offered:

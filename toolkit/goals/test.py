@@ -13,7 +13,7 @@ from toolkit.errors import TkError, did_you_mean, nearest
 from toolkit.goals.affected import Impact
 from toolkit.goals.build import Build, plan_build
 from toolkit.goals.describe import describe
-from toolkit.goals.planner import refuse_same_names
+from toolkit.goals.planner import refuse_same_names, with_needs
 from toolkit.machine import default_jobs
 from toolkit.repo.changes import Changes
 from toolkit.workspace.ops import Op
@@ -241,8 +241,4 @@ def plan_tests(request: TestRequest, kinds: Sequence[str] = ()) -> list[TestPlan
 def with_dependencies(request: TestRequest, tests: Sequence[Action], plans: Sequence[TestPlan] = ()) -> list[Action]:
     """The actions that `tests` wait for, dependencies first, and then `tests`."""
     planned = [*request._build.planner.actions(), *(action for plan in plans for action in plan.builds)]
-    needed = {name for test in tests for name, _ in test.needs}
-    for action in reversed(planned):
-        if action.name in needed:
-            needed.update(name for name, _ in action.needs)
-    return [*(action for action in planned if action.name in needed), *tests]
+    return [*with_needs(planned, (name for test in tests for name, _ in test.needs)), *tests]
