@@ -32,8 +32,9 @@ class _List:
 
     closer: str
     start: int | None = None
-    """Of its first command that is no test."""
+    """The position of its first command that is not a test."""
     may_hide: bool = False
+    """Whether an operator follows that command, so that bash would go on after its failure."""
     is_handled: bool = False
     """Whether it has a `||`."""
     wants_command: bool = True
@@ -42,7 +43,7 @@ class _List:
 def with_checked_lists(script: str) -> str:
     """A list with `||`, and tests at the start of one, are meant to fail, and stay as they are.
 
-    So does a whole script whose quotes and brackets this cannot follow.
+    If this cannot follow the quotes and brackets, the whole script stays as it is.
     """
     if "&&" not in script:
         return script

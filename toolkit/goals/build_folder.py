@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 _COMPILERS = ("cc", "c++", "gcc", "g++", "cmake")
 _VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "CPATH", "CMAKE_PREFIX_PATH", THIRD_PARTY_VARIABLE)
 _IS_SCRIPT = re.compile(r"^[^/]*$|^(?!(.*/)?(tests|examples)/).*\.(sh|py|cmake|in|patch)$").search
-"""What such a file makes, and whether any rule says so, cannot be known."""
+"""tk cannot know what such a file generates, or whether make has a rule for that."""
 
 
 class _Made(NamedTuple):

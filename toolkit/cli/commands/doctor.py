@@ -70,7 +70,7 @@ def _core_checks(workspace: Workspace) -> Iterator[Check]:
     yield "observer", True, library.path or f"none, so packages and tests are not cached: {library.problem}"
     bash = workspace.toolchain.which("bash")
     yield "bash", bool(bash), bash[0] if bash else "not on PATH; commands are run with it, so install it"
-    yield "git", True, shutil.which("git") or "not on PATH; only --changed needs it"
+    yield "git", True, shutil.which("git") or "not on PATH; --changed needs it, and so does a build in a git checkout"
 
 
 def _workspace_check(workspace: Workspace) -> Check:

@@ -26,7 +26,7 @@ class Disk:
 
     def __init__(self) -> None:
         self.signatures: dict[str, int] = {}
-        """Of each path whose content has mattered, as it first was. With `existence`, the fast path watches it."""
+        """The first signature of each path whose content was asked about. The fast path checks these two tables."""
         self.existence: dict[str, bool] = {}
         self._small = FileFacts()
 
@@ -99,5 +99,5 @@ def counted_names(folder: str, suffix: str | None = None) -> list[str]:
 
 
 def suffix_of(name: str) -> str:
-    """A library's version is no part of it."""
+    """The suffix of `libx.so.1` is `.so`."""
     return ".so" if ".so." in name else os.path.splitext(name)[1]

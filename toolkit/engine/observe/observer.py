@@ -60,7 +60,7 @@ class Observer:
             return tuple(dict.fromkeys(text for part in record.parts for text in self._compare(part, roots)))
 
     def without_outdated(self, record: Record, scope: Scope, paths: Collection[str]) -> Record:
-        """`record`, less what it says of these paths of the checkout and is no longer true."""
+        """A copy of `record` without those facts about these paths of the checkout that are no longer true."""
         roots = self.roots(scope)
 
         def holds(key: str, answer: str) -> bool:

@@ -107,12 +107,12 @@ class Record:
         )
 
     def without(self, paths: Iterable[str]) -> Record:
-        """Less what it says of these files, which are given from the checkout."""
+        """A copy with no facts about these files. The paths are relative to the checkout."""
         dropped = {question(kind, CHECKOUT, f"/{path}") for path in paths for kind in (CONTENT, TYPE, DESTINATION)}
         return self._filtered(lambda key: key not in dropped)
 
     def checkout_paths(self) -> set[str]:
-        """The paths that it is about in the checkout, from there."""
+        """The paths in the checkout that it has facts about, relative to the checkout."""
         return {path for part in (self.inside, self.private) for path in map(_checkout_path, part.answers) if path}
 
     def checkout_files(self) -> set[str]:
@@ -121,7 +121,7 @@ class Record:
         return set(filter(None, map(_checkout_path, keys)))
 
     def only(self, paths: Container[str]) -> Record:
-        """Less what it says of all other `checkout_paths`."""
+        """A copy that keeps, of its `checkout_paths`, only the facts about these."""
         return self._filtered(lambda key: (path := _checkout_path(key)) in paths or not path)
 
     def _filtered(self, keeps: Callable[[str], bool]) -> Record:

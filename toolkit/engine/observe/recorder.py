@@ -88,7 +88,7 @@ class Recorder:
                 yield from names
 
     def _beside_path(self, path: str) -> tuple[str, str]:
-        """CMake looks for packages above each folder on PATH. Named from there, that keeps no result local."""
+        """CMake looks for packages above each folder on PATH. Name those paths from PATH, so they are not private."""
         rests = (path[len(top) :] for top in map(parent_of, self._roots.folders[PATH]) if path.startswith(top))
         rest = next((rest for rest in rests if _CMAKE_SEARCHES.fullmatch(f"{rest}/")), None)
         return (PRIVATE, path) if rest is None else (PATH, f"/..{rest}")
@@ -173,7 +173,7 @@ class Recorder:
             yield NAMES, root, rest
 
     def _takes_any_name(self, folder: str) -> bool:
-        """Whether a new file of any name may be used. It may not if a program only came by while it scanned a tree."""
+        """Whether the run might use any new file here. It would not if it only listed the folder in a tree's scan."""
         listers, paths = self._programs[LISTED][folder], []
         if "/.git/" in folder:  # Such as the tags, for `git describe`.
             return any(program.startswith("git ") for program in listers)

@@ -65,7 +65,7 @@ class Roots:
         self._known: dict[str, tuple[str, int]] = {"": (PRIVATE, 0)}
         """For a folder: its root, and how much of the path that root stands for."""
         self._wide = set(_lineages([self.home, scope.checkout, *self.temporary]))
-        """Too much lies in these for any variable to make it public."""
+        """These folders hold too much, so they stay private even if a variable names one."""
         self.above = self._wide | set(_lineages(ignored))
         """The roots, tk's own folders, and those that lead to any of them."""
 

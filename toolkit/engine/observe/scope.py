@@ -29,6 +29,6 @@ class Scope:
     cmake: bool = True
     """If false, the checkout's CMake files do not count, nor what only CMake looks at there."""
     strict: bool = False
-    """If true, no result is cached unless tk saw all that the run read. Tests and unsandboxed actions are so."""
+    """If true, no result is cached unless tk saw all that the run read. It is set for tests and unsandboxed actions."""
     every_listing: bool = True
     """If false, the names in a folder such as `/usr/lib` or `site-packages` do not count, so an install is no miss."""

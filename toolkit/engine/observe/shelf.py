@@ -36,7 +36,7 @@ class Hit(NamedTuple):
     outputs: Manifest
     record: Record
     digest: str
-    """The job's own, or its `local_digest`."""
+    """The digest of the job, or its `local_digest`."""
 
 
 class Shelf:
