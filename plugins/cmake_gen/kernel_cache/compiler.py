@@ -81,18 +81,19 @@ class CallHandler:
         call = direct_call.parse_call(arguments, request.cwd)
         if not call.is_kernel:
             return Reply(request.run(argv, request.cwd, request.env))
-        # Elsewhere such a call may come before those of opc, which its failure would hold up.
+        # A call that is left to another job fails, and that would stop a build that has calls of opc still to make.
+        # So direct calls are shared out only where the ops use no opc.
         shard = self._shard if (run := self._run_of(call.absolute(call.output))) and run.kind.plain_ops else None
         try:
             kernel = direct.understand(
                 argv[0], call, request.env, self._start, self._toolchains, KeyedFiles(self._facts)
             )
             if shard and not is_in_share(kernel.identity, shard):
-                return self._leave_out(None)._replace(status=1)  # So that its rule stays due.
+                return self._leave_out(None)._replace(status=1)  # So make runs this rule again next time.
             reply, compiled = self._provider.provide(request, kernel, folder, self._note)
         except (Uncacheable, TkError, OSError) as why:
             reply, compiled = self._run_uncached(request, argv, request.env, direct.subject(call), str(why), folder)
-        if not compiled:  # The build sees that itself, and may only have been trying a flag.
+        if not compiled:  # It is no error of tk's: the build sees the status, and may only be trying a flag.
             self._tally.count("failed")
         return reply
 

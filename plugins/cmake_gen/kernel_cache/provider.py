@@ -68,7 +68,8 @@ class Provider:
         if done.status or not kernel.is_whole(fresh):
             return deliver(fresh, done.found, done.status), False
         doubt = _why_uncacheable(kernel, done, fresh)
-        if not doubt and (done.remote or files is None or done.found.holds_path):  # No fallback passes for a worker's.
+        # A kernel that was meant for the farm but compiled here must not be stored under the farm's key.
+        if not doubt and (done.remote or files is None or done.found.holds_path):
             self._save(results, folder, done.found)
         reply = deliver(fresh, done.found)
         if doubt:

@@ -112,7 +112,7 @@ def split_includes(words: Sequence[str]) -> tuple[list[tuple[str, str]], list[st
 
 
 def _defines_first(flags: list[str]) -> list[str]:
-    """Their order among the other flags means nothing, and CMake has its own."""
+    """CMake orders its -D flags in another way than tk does. Sorted, both commands have the same key."""
     if any(flag in ("-D", "-Xclang", "-Xpreprocessor") or flag.startswith(("-U", "-Wp,")) for flag in flags):
         return flags
     return sorted(flags, key=lambda flag: (0, flag.partition("=")[0]) if flag.startswith("-D") else (1, ""))

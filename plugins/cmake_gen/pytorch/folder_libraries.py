@@ -46,7 +46,7 @@ class FolderLibrary:
 
 
 class FolderLibraries:
-    """Use it as `workspace.shared(FolderLibraries)`. They are read for each run, so that no BUILD file can lag."""
+    """Use it as `workspace.shared(FolderLibraries)`. They are read for each run, so that they are never out of date."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

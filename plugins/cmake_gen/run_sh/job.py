@@ -18,7 +18,8 @@ class OpJob:
     def supervise(self, launch: Launch) -> int:
         from cmake_gen.kernel_cache.session import Session
 
-        with Session.open(self._build.workspace, self._build.options) as session:  # Not its `-j`, which counts ops.
+        # The build's `-j` is not passed on: here it counts ops, not kernels.
+        with Session.open(self._build.workspace, self._build.options) as session:
             self._tally = session.tally
             status = session.run(launch)
         session.tally.check()

@@ -99,7 +99,7 @@ class OpFiles:
         return unread
 
     def _build_vers_in(self, shared: str) -> frozenset[str]:
-        """The build_vers that a shared file has in a path. As plain words, every script library has them all."""
+        """The build_vers that a shared file has in a path. A bare word does not count: shared scripts list them all."""
         if shared not in self._named_by_shared:
             code = self.code(shared) or b""
             self._named_by_shared[shared] = frozenset(name for name in self._build_vers if f"/{name}".encode() in code)

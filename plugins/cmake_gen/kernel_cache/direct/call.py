@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from cmake_gen.kernel_cache.kernel import Uncacheable
+from toolkit.sources import SOURCE_SUFFIXES as CPP_SOURCE_SUFFIXES
 
 COMPILERS = ("bisheng", "ccec")
-SOURCE_SUFFIXES = (".asc", ".cce", ".aicpu", ".cpp", ".cc", ".cxx", ".c")
+SOURCE_SUFFIXES = (*CPP_SOURCE_SUFFIXES, ".aicpu")
 
 _NAMES_OUTPUT = re.compile(r"(-o(?!bj|pt|rder)|--output=?|-MF|-MT|-MQ)(.*)", re.DOTALL)
 _TAKES_A_WORD = re.compile(

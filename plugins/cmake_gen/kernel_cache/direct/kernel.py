@@ -42,7 +42,8 @@ class DirectKernel(Compilation):
 
     def deliver(self, result: Path) -> None:
         call, output = self.call, Path(self.call.absolute(self.call.output))
-        if (depfile := result / DEPFILE).exists():  # First, or an object might outlive a kill with its old headers.
+        # The depfile goes first, so that a kill cannot leave a new object beside an old list of headers.
+        if (depfile := result / DEPFILE).exists():
             text = self.checkout.escaped(for_make).unmarked(os.fsdecode(depfile.read_bytes()))
             depfile.write_bytes(os.fsencode(text.replace(_TARGET, " ".join(call.targets) or for_make(call.output))))
             put_file(depfile, Path(call.absolute(call.depfile)))

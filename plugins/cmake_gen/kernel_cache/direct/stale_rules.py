@@ -59,7 +59,8 @@ class StaleRules:
     def touch_sources(self, *, in_action: bool) -> list[str]:
         """Before the command starts. It gives the sources that got a new mtime.
 
-        An action takes that for an edit during its run, so there the object goes where that is enough.
+        In an action, a new mtime looks like an edit during the run. So the object is removed instead, if it is the
+        rule's own target.
         """
         reads, stale = KeyedFiles(self._facts), {}
         for file in [file for file in self._folder.glob("*") if len(file.suffixes) == 1]:  # Others are being written.

@@ -88,7 +88,8 @@ class OpcKernels:
     def loading(self, op_script: str, env: Mapping[str, str], checkout: BuildSite) -> Loaded:
         """What a call is to load, whether it is cached or not."""
         loaded = loaded_files(op_script, back_in_private_opp(env, checkout), checkout, self._started_ns)
-        if loaded.installed and (loaded.libraries or loaded.op_lists):  # With none of its own, it can only mean theirs.
+        # A build with no tiling library or op list of its own needs those of the installed vendors.
+        if loaded.installed and (loaded.libraries or loaded.op_lists):
             return loaded_files(op_script, without_installed(loaded, self._scratch), checkout, self._started_ns)
         return loaded
 
@@ -156,7 +157,7 @@ class OpcKernels:
         return chip is None or self._chips.find(Path(op_list).parent.name) in (chip, None)
 
     def _toolchain(self, compiler: str, env: Mapping[str, str], checkout: BuildSite) -> tuple[CannSnapshot, list[str]]:
-        """As this call sees it. Apart from it come build.sh's wrappers for ccache, which hold the checkout's path."""
+        """This call's CANN, and build.sh's wrappers for ccache. Those hold the checkout's path, so they are apart."""
         tools = [compiler, *(file for name in TOOLS for file in programs(name, env.get("PATH", "")))]
         tools += filter(None, [env.get("BISHENG_REAL_PATH")])
         wrappers = [file for file in tools if checkout.in_build(os.path.realpath(file))]
