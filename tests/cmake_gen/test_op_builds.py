@@ -169,3 +169,9 @@ def test_install_adds_to_the_machines_vendors(ops):
     assert (vendors / "config.ini").read_text() == "[vendor]\nload_priority=gather,norm,theirs\n"
     assert (vendors / "norm/latest.o").read_text().startswith("norm for ai_core-Ascend950")
     assert str(vendors / "norm") in (vendors / "norm/bin/set_env.bash").read_text()
+
+
+def test_a_timeout_below_zero_is_refused_before_anything_runs(repo):
+    repo.write({"op/run.sh": "", "op/BUILD": "ascend_op(chips=['A2'], timeout=-1)"})
+    error = repo.tk("build", status=2).json["error"]
+    assert "op/BUILD:1" in error and "timeout must be above 0, not -1" in error

@@ -37,6 +37,7 @@ class AscendOp(Target):
     def __post_init__(self) -> None:
         if not self.chips:
             raise TkError('chips is empty; name some, as in chips=["A2", "A5"]')
+        _check_timeout(self.timeout)
         for name in filter(None, (self.name, self.vendor, self.project)):
             if not is_plain_name(name):
                 raise TkError(f"{name!r} goes into config.ini; use only letters, digits and `_.+-`")
@@ -122,8 +123,12 @@ class AscendTests(Target):
     timeout: float | None = None
 
     def __post_init__(self) -> None:
-        if self.timeout is not None and not 0 < self.timeout < 1e9:
-            raise TkError(f"timeout must be above 0, not {self.timeout}")
+        _check_timeout(self.timeout)
+
+
+def _check_timeout(timeout: float | None) -> None:
+    if timeout is not None and not 0 < timeout < 1e9:
+        raise TkError(f"timeout must be above 0, not {timeout}")
 
 
 def library_for(chip: str, libraries: Sequence[str]) -> str | None:
