@@ -17,15 +17,13 @@ from toolkit import ChipTable
 
 
 class AlgorithmVerdict(NamedTuple):
-    """Of one algorithm."""
-
     algorithm: Algorithm
     limits_broken: tuple[Violation, ...]
     buffsize: int
     needed_bytes: int | None = None
     """None if the ranks cannot share out the experts."""
     largest_max_bs: int | None = None
-    """That `buffsize` and the limits allow. None if no batch would be valid under any setting."""
+    """The most tokens that `buffsize` and the limits allow. None if no batch is valid under any setting."""
 
     @property
     def least_buffsize(self) -> int | None:

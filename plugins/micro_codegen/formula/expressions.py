@@ -105,7 +105,7 @@ class Evaluator:
         return views.index(x, self._of_sizes(subscript), self.limits)
 
     def _of_sizes(self, node: ast.expr) -> ast.expr:
-        """A name in it would become a size, and so cannot have the value that the formula gave it."""
+        """Refuse an index that names one of the formula's values: it would be taken for a new run-time size."""
         for name in (one.id for one in ast.walk(node) if isinstance(one, ast.Name) and one.id in self._values):
             if not any(name in size.symbols for one in self.inputs.values() for size in one.shape):
                 fix = "write a number or a name in a shape, or for a mask, use where()"

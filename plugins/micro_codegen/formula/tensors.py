@@ -97,7 +97,7 @@ def apply(op: str | Emitter, *operands: Operand, dtype: DType | None = None, att
     common = result = suited(dtype or promoted(numbers), emitter)
     if op in PREDICATES:
         result = BOOL
-        if numbers and common.name in FLOATS:  # Else x == 0.1 would never hold in float16.
+        if numbers and common.name in FLOATS:  # Round both, or x == 0.1 would never hold in float16.
             operands = tuple(cast(one, common) for one in operands)
     elif op.endswith(("ToInt", "2Int")):
         result = INT32

@@ -304,7 +304,7 @@ def _gaps(one: Walk, other: Walk) -> Iterator[Expr]:
     period = math.gcd(*(walk.step for walk in (one, other) if walk.length != 1))
     shift = dict((other.start - one.start).terms)
     if period and shift.pop((), 0) % period and not any(factor % period for factor in shift.values()):
-        yield _ZERO  # They take turns.
+        yield _ZERO  # Their elements alternate, as those of 0::2 and 1::2 do.
     for first, second in ((one, other), (other, one)):
         yield second.start - first.start - (first.length - 1) * first.step - 1
 

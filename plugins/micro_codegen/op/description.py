@@ -45,7 +45,7 @@ class OpTensor(OpParameter):
     dtypes: tuple[DType, ...]
     """One for each variant."""
     type_parameter: str
-    """That of the kernel which stands for `dtypes`, if one does."""
+    """The kernel's template parameter for its dtype, such as T. Empty if it needs none."""
     shared: bool
     """Whether it is the same for every row."""
     shape: tuple[Expr, ...]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def generated_ops(workspace: Workspace) -> Iterator[Op]:
-    """In a workspace that is no repository of ops. One that is lists them like any other."""
+    """A repository of ops lists generated ops with its other ops, so only a plain workspace is searched."""
     if not workspace.repository:
         for folder, last in map(posixpath.split, workspace.folders):
             if last == "op_kernel" and _holds_one(workspace, folder):
@@ -33,7 +33,8 @@ def plan_tests(request: TestRequest) -> TestPlan:
     from toolkit import Test, TestPlan
 
     generated = {op.id for op in request.selection.ops if is_generated(request.workspace, op)}
-    ops = [(op, why) for op, why in request.ops() if op.id in generated] if generated else []  # Asking is slow.
+    # request.ops() is slow, so it is called only if there is a generated op.
+    ops = [(op, why) for op, why in request.ops() if op.id in generated] if generated else []
     chip = request.workspace.chips.get(CHIP)
     return TestPlan([Test(_action(request, op), why) for op, why in ops if chip in request.chips_of(op)])
 
@@ -43,7 +44,7 @@ def is_generated(workspace: Workspace, op: Op) -> bool:
 
 
 def _holds_one(workspace: Workspace, folder: str) -> bool:
-    """Even if it has been edited since. A kernel that was written by hand may have a formula beside it too."""
+    """Whether tk wrote the op, edited since or not. A formula is no proof: a hand-written op may have one too."""
     files = workspace.files
     return files.exists(posixpath.join(folder, f"{posixpath.basename(folder)}.formula")) and any(
         MARK in files.read_text(path, errors="replace") for path in files.glob(["op_kernel/*"], folder)

@@ -73,7 +73,7 @@ def _wrapped(line: str) -> list[str]:
 
 
 def _breaks(line: str) -> list[tuple[int, int]]:
-    """The depth and the place of each that is in the second half of the width, or else of the last before that."""
+    """Where the line may break, as (depth in brackets, column). A place in the left half is the last choice."""
     found, depth = [], 0
     for token in re.finditer(r'^#.*|//.*|"[^"]*"|[({]|[)}]|, | \|\| ', line):
         if token.end() > _WIDTH:

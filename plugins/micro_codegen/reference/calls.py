@@ -24,7 +24,7 @@ _CASTING = {"float": "float32", "int": "int32", "char": "int8", "byte": "uint8"}
 _TO_INT = {"floortoint": "floor", "ceil2int": "ceil", "trunctoint": "trunc", "roundtoint": "rint"}
 _REDUCTIONS = ("sum", "mean", "amax", "amin", "var", "std")
 _NO_OPS = ("subtract", "multiply", "negative", "floordivide", "bitwiseleftshift", "bitwiserightshift")
-"""PyTorch's names for what an op also does. They keep its promotion."""
+"""No op of a graph has these names, so even bare they promote as in PyTorch."""
 _ARITHMETIC = (
     "add", "sub", "mul", "neg", "abs", "sign", "square", "relu", "floor", "ceil", "round", "trunc", "maximum",
     "minimum", "clamp", "fma", "axpy", "floordivide", "remainder", "bitwiseleftshift", "bitwiserightshift",

@@ -236,7 +236,7 @@ ERROR_BOUNDS: dict[str, Callable[..., Array]] = {
     **dict.fromkeys(("Tanh", "Log1p"), _relative(3e-7)),
     "Erf": _relative(6e-7),
     "Gelu": _gelu_error,
-    # Exp multiplies the rounding errors of its operand by the size of that.
+    # It is exp(power * ln x), and the error of exp grows with its operand, which is ln y.
     "Pow": lambda node, y, x, power: 1.5e-7 * np.abs(y) * (1 + np.abs(np.log(np.abs(y) + TINY))),
     "FloorDiv": lambda node, y, a, b: np.where(np.abs(y) < 2**24, 0, 2.5e-7 * np.abs(y)),
     "Remainder": _relative(0),  # It is exact, but for the sign of a zero.
