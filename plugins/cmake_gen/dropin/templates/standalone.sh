@@ -4,8 +4,9 @@ set -eo pipefail
 shopt -s globstar nullglob dotglob
 here=${BASH_SOURCE[0]%/*}
 source "$here/ops.sh"
-# A vendor's stamp is also the proof that this script wrote it.
+# A vendor's stamp is also the proof that this script wrote it. Files from tk 0.1 name it after the op.
 dest=$vendors/${arguments[4]} stamp=$here/${arguments[4]}_$chip.stamp
+[[ -e $stamp || ! -e $here/${op}_$chip.stamp || ! -d $dest ]] || mv "$here/${op}_$chip.stamp" "$stamp"
 [[ -z $core ]] || arguments[1]=$core arguments[5]=  # Which family that core has is not known here.
 
 fail() { echo "error: $*" >&2; exit 1; }
