@@ -34,6 +34,9 @@ _MODULE_NAME = re.compile(r"\.*[^\W\d]\w*(?:\.\w+)*").fullmatch
 _MENTION = re.compile(r"(\.*[^\W\d]\w*(?:\.\w+)*)(?::[\w.]+|(\.(?:[{%].*)?))?").fullmatch
 _NAMES = re.compile(r"#.*|\bas\s+\w+|([\w.*]+)").findall
 _QUOTED = re.compile(r"""["']([\w.]+)["']""").findall
+_IS_LITERAL = re.compile(r"""\s*["'][\w.]+["']\s*""").fullmatch
+_IS_RELATIVE = re.compile(r"""\s*f?["']\.""").match
+_HAS_SUFFIX = re.compile(r"\.\w+$").search
 _WORD_WITH_PARTS = re.compile(r"(?<![^\s=,])[\w{}$-]{0,99}[./][\w./{}*-]{1,199}").findall
 _CHANGES_PATH = re.compile(r"sys\.path\b|syspath_prepend|addsitedir|spec_from_file_location").search
 _LONGEST_NAME = 200
@@ -61,12 +64,13 @@ def read_python(text: str) -> tuple[list[str], list[str], list[str], bool]:
         if ("." in string or ":" in string) and (found := _MENTION(string)):
             mentions.append(f"{found[1]}.{EVERY_MODULE}" if found[2] else found[1])
     if "iter_modules" in text or "walk_packages" in text:
-        imports.append(f".{EVERY_MODULE}")
+        # It lists its own package, or one that it imports.
+        imports += [f"{package}.{EVERY_MODULE}" for package in ("", *imports)]
     return _once(imports), _once(mentions), strings, bool(_CHANGES_PATH(text))
 
 
 def _scan(text: str) -> tuple[list[str], list[str], list[str]]:
-    """The imports, the strings without spaces, and the strings that may hold code."""
+    """The imports, the strings that may be paths, and the strings that may hold code."""
     imports, strings, code = list[str](), list[str](), list[str]()
     for token in _TOKEN.finditer(text):
         if not (kind := token.lastgroup):
@@ -75,8 +79,10 @@ def _scan(text: str) -> tuple[list[str], list[str], list[str]]:
         if kind.startswith(("short", "long")):
             if "import " in value:
                 code.append(value)
-            if kind.startswith("short"):  # One with spaces may be a command line.
-                strings += _WORD_WITH_PARTS(value) if " " in value else [value] * (0 < len(value) < _LONGEST_NAME)
+            if kind.startswith("short"):  # One with spaces may be a command line, or the name of a file.
+                strings += _WORD_WITH_PARTS(value) if " " in value else ()
+                if 0 < len(value) < _LONGEST_NAME and (" " not in value or _HAS_SUFFIX(value)):
+                    strings.append(value)
         elif kind == "members":
             package = re.sub(r"[\s\\]", "", token["package"])
             start = package if package.endswith(".") else f"{package}."
@@ -85,8 +91,11 @@ def _scan(text: str) -> tuple[list[str], list[str], list[str]]:
             imports += filter(None, _NAMES(value))
         else:
             imports += filter(_MODULE_NAME, _QUOTED(value))
-            if kind in _LOADERS and not _QUOTED(value.partition(",")[0]):
+            module, _, package = value.partition(",")
+            if kind in _LOADERS and not _IS_LITERAL(module):
                 imports.append(f".{EVERY_MODULE}")
+            if kind == "import_module" and _IS_RELATIVE(module):
+                imports += (f"{name}.{EVERY_MODULE}" for name in _QUOTED(package))
     return imports, _once(strings), code
 
 
