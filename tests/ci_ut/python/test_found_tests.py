@@ -108,6 +108,29 @@ def test_python_and_data_select_by_imports_and_strings(checkout):
     assert MODEL in selected(checkout, "python/demo/unused.py")
 
 
+def test_the_packaging_of_a_project_in_a_folder_selects_every_file(checkout):
+    scripts = "[project.scripts]\ntool = 'extra.cli:main'"
+    checkout.write({"sub/pyproject.toml": scripts, "sub/src/extra/__init__.py": "", "sub/src/extra/cli.py": ""})
+    checkout.write({"requirements/test.txt": ""})
+    for path in ("sub/pyproject.toml", "sub/src/extra/cli.py", "requirements/test.txt", "sub/dev-requirements.txt"):
+        assert selected(checkout, path) == {CPU, TOOL, ADD, MUL, MODEL}, path
+
+
+def test_the_advice_to_build_names_the_folder_of_the_project(checkout):
+    (checkout.root / "build.sh").unlink()
+    (checkout.root / "python/setup.py").rename(checkout.root / "python/pyproject.toml")
+    assert "-e python`" in checkout.tk("test", MUL, "--ignore-needs", status=1, text=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("string", "path"),
+    [("f'golden/{op}/{case}.bin'", "golden/add/1.bin"), ("'golden/small case.bin'", "golden/small case.bin")],
+)
+def test_data_selects_the_test_that_spells_a_part_of_its_path(checkout, string, path):
+    checkout.write({TOOL: f"def test(): open({string})", path: ""})
+    assert selected(checkout, path) == {TOOL}
+
+
 def test_a_kernel_selects_the_tests_that_reach_its_op(checkout):
     expected = {
         "csrc/math/add/op_kernel/add.cpp": {ADD},

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import shlex
 import subprocess
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -61,14 +62,16 @@ class Checkout:
         return self._git("--cached", "--recurse-submodules")
 
     @cached_property
+    def projects(self) -> list[str]:
+        """The root, and the folders whose packaging installs a package."""
+        places = (posixpath.split(path) for path in self.files if not self.is_of_others(path))
+        folders = {folder for folder, name in places if name in PACKAGING and not _NOT_BUILT(f"{folder}/")}
+        return sorted({"", *filter(self._roots_in, folders)})
+
+    @cached_property
     def roots(self) -> list[str]:
         """The folders from which its packages are imported, once they are installed."""
-        places = (posixpath.split(path) for path in self.files if not self.is_of_others(path))
-        projects = sorted(
-            {"", *(folder for folder, name in places if name in PACKAGING and not _NOT_BUILT(f"{folder}/"))}
-        )
-        folders = (posixpath.join(project, name).rstrip("/") for project in projects for name in ("", "src", "python"))
-        return [folder for folder in folders if not folder or self._packages_in(folder)]
+        return [root for project in self.projects for root in self._roots_in(project)]
 
     @cached_property
     def packages(self) -> list[str]:
@@ -95,12 +98,15 @@ class Checkout:
     def build_command(self) -> str:
         """The usual way to build its packages in place."""
         has = self.workspace.files.exists
-        in_place = "pip install --no-build-isolation -e"
-        if has("setup.py") or not has("build.sh"):
-            return (
-                f"{in_place} {next((root for root in self.roots if has(posixpath.join(root, 'setup.py'))), '') or '.'}"
-            )
-        return "bash build.sh"
+        if has("build.sh") and not has("setup.py"):
+            return "bash build.sh"
+        files = (posixpath.join(folder, name) for name in ("setup.py", "pyproject.toml") for folder in self.projects)
+        folder = posixpath.dirname(next(filter(has, files), ""))
+        return f"pip install --no-build-isolation -e {shlex.quote(folder or '.')}"
+
+    def _roots_in(self, project: str) -> list[str]:
+        folders = (posixpath.join(project, name).rstrip("/") for name in ("", "src", "python"))
+        return [folder for folder in folders if not folder or self._packages_in(folder)]
 
     def _packages_in(self, root: str) -> list[str]:
         files = self.workspace.files

@@ -74,7 +74,10 @@ class ChangedData:
 
 
 def certain_part(string: str) -> str:
-    """Of a path: what follows the last `..` or variable, up to the first wildcard. It starts with `/`."""
-    parts = _UNCERTAIN_START.split(string)[-1].strip("/").split("/")
-    count = next((number for number, part in enumerate(parts) if "*" in part or "{" in part), len(parts))
-    return "/" + "/".join(parts[:count])
+    """The last names of a path that hold no `..`, variable or wildcard: `/a/b` for `{root}/a/b/{op}/*.bin`."""
+    for piece in reversed(_UNCERTAIN_START.split(string)):
+        parts = piece.strip("/").split("/")
+        count = next((number for number, part in enumerate(parts) if "*" in part or "{" in part), len(parts))
+        if names := "/".join(parts[:count]):
+            return f"/{names}"
+    return "/"

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ci_ut.python.found.checkout import Checkout
 
 _ENTRY_POINT = re.compile(r"""=\s*["']?([\w.]+):[\w.]+""")
-_FOR_ALL = re.compile(r"requirements[\w.-]*\.txt|constraints\.txt|pants\.toml|(?:uv|poetry)\.lock").fullmatch
+_FOR_ALL = re.compile(r"[\w-]*requirements[\w./-]*\.txt|constraints\.txt|pants\.toml|(?:uv|poetry)\.lock").fullmatch
 _LOADS = re.compile(r"\bload_library\(|\bCDLL\(|\bLoadLibrary\(").search
 _COMPUTED_OP = re.compile(r"""getattr\(\s*torch\.ops[\w.]*\s*,\s*(?!["']\w+["']\s*[,)])[^\s]""").search
 _NAMESPACE_KEPT = re.compile(r"=\s*torch\.ops(?:\.\w+)?\s*$", re.MULTILINE)
@@ -43,8 +43,9 @@ class PytestReach:
     def chains(
         self, tests: Sequence[str], changed: Sequence[str], change: Callable[[str], Sequence[str]]
     ) -> dict[str, list[str]]:
-        """For each of `tests` that `changed` can break, the chain to it. `change` gives that to a changed path.
+        """For each of `tests` that `changed` can break, the chain to it.
 
+        `change` gives the start of a chain, which ends at a changed path.
         The tests that are nearest to the change come first, as they are the most likely to fail.
         """
         paths, data = set(changed), ChangedData(self._checkout, self.modules, changed)
@@ -87,7 +88,7 @@ class PytestReach:
         return {test: chain for test, chain in self._callers(frozenset(ops)).items() if test in tests}
 
     def _find_callers(self, ops: frozenset[str]) -> dict[str, list[str]]:
-        """If no test names any of the ops, another library may call them, and so every test that could does count."""
+        """If no test names these ops, another library may call them. Then all tests that can run a kernel count."""
         tests = self._checkout.tests
         mocked = set(filter(self._is_mocked, tests))
 
@@ -133,7 +134,7 @@ class PytestReach:
     @cached_property
     def _entry_points(self) -> list[str]:
         """Other libraries load them, as vLLM does its plugins."""
-        files = (posixpath.join(root, name) for root in {"", *self._checkout.roots} for name in PACKAGING)
+        files = (posixpath.join(project, name) for project in self._checkout.projects for name in PACKAGING)
         text = "\n".join(map(self.modules.text, sorted(files)))
         tables = " ".join(table.partition("\n\n")[0] for table in re.split(r"entry.points|\.plugins\.", text)[1:])
         names = (*_ENTRY_POINT.findall(text), *re.findall(r"[\w.]+", tables))  # One may name only a module.
@@ -159,8 +160,9 @@ class PytestReach:
         return scripts
 
     def _is_for_all(self, path: str) -> bool:
-        folder, name = posixpath.split(path)
-        return folder in self._checkout.roots and (name in PACKAGING or bool(_FOR_ALL(name)))
+        folders = (*self._checkout.projects, *self._checkout.roots)
+        names = (path.removeprefix(f"{folder}/") for folder in folders)
+        return any(name in PACKAGING or _FOR_ALL(name) for name in names)
 
 
 def _computes_op(text: str) -> bool:
