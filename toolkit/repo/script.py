@@ -34,10 +34,10 @@ class Script:
         text = "\n".join([own, *(files.read_text(path, errors="replace") for path in parts)])
 
         listed = [f"--{word.rstrip('=')}" for word in _array("SUPPORTED_LONG_OPTS", text)]
-        labels = (word for label in _CASE_LABEL.findall(text) for word in re.findall(r"--[\w-]+", label))
+        cases = re.findall(r"-[\w-]+", " ".join(_CASE_LABEL.findall(text)))
+        labels = (word for word in cases if word.startswith("--") and word != "--")
         self.options = frozenset(repository.kind.options or listed or labels)
         """The long options that it handles itself, as far as its text shows."""
-        cases = (word for label in _CASE_LABEL.findall(text) for word in re.findall(r"-[\w-]+", label))
         self.takes_jobs = "-j" in cases or bool(_GETOPTS_WITH_JOBS.search(text))
         self._socs = _array("SUPPORT_COMPUTE_UNIT_SHORT", text)
         self.loses_status = bool(_PIPED_WHOLE.search(own) and not _OWN_PIPEFAIL.search(own))

@@ -87,7 +87,7 @@ class Index:
         view = copy.copy(self)
         view._real, view._used = {}, set()
         value = compute(view)
-        used = "\0".join(sorted(view._used))  # The kernel finds neighbours sooner.
+        used = "\0".join(sorted(view._used))  # Linux checks the files of one folder faster if they come together.
         self._journal.set(f"derived {name}", (digest, used, self._state_of(used), pack(value)))
         self._computed.add(name)
         return value

@@ -96,13 +96,8 @@ def _read(source: str, copy: BinaryIO | None) -> str:
 
 def _kinds(folder: str) -> dict[str, str]:
     with os.scandir(folder) as entries:
-        return {
-            entry.name: "link"
-            if entry.is_symlink()
-            else "folder"
-            if entry.is_dir()
-            else "file"
-            if entry.is_file()
-            else "other"
-            for entry in entries
-        }
+        return {entry.name: _kind(entry) for entry in entries}
+
+
+def _kind(entry: os.DirEntry[str]) -> str:
+    return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file" if entry.is_file() else "other"

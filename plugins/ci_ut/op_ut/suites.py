@@ -19,7 +19,7 @@ class SuiteRun(NamedTuple):
     calls: dict[str, Call]
     """By the name of their test."""
     built_in: bool
-    """Whether the calls are the profile's, which may name ops that a fork or a branch lacks."""
+    """Whether the calls are the kind's, which may name ops that a fork or a branch lacks."""
 
 
 def triggered(uts: Uts, changed: Sequence[str], asked: Sequence[str] = ()) -> Iterator[SuiteRun]:

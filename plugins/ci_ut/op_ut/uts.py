@@ -32,9 +32,8 @@ class Uts:
         defaults = dict(self.repository.kind.plugins["ci_ut"])
         self.suites: dict[str, Any] = defaults.pop("suites", {})
         """Those of the kind. The user overrides them key by key."""
-        if own := workspace.settings(
-            TestingSettings
-        ).host_include_dirs:  # It stands for the layers with no list of the user's.
+        # The user's host list also serves the layers for which they give no list.
+        if own := workspace.settings(TestingSettings).host_include_dirs:
             defaults |= dict.fromkeys(("api_include_dirs", "graph_include_dirs"), own)
         self.settings = workspace.settings(TestingSettings, defaults | self._rules_of_this_revision())
         self.declared = cache(lambda op: list(self.repository.needed_by(op)))

@@ -31,7 +31,7 @@ def find_interpreter(workspace: Workspace, chosen: str, pythonpath: str) -> Pyth
 
 
 def _candidates(root: Path) -> list[str]:
-    """An isolated tk has none of the user's packages. One that is installed in the workspace was put there for it."""
+    """The user's Python comes first, since tk's own may lack their packages; but not if tk lies in the workspace."""
     users = shutil.which("python3")
     if users is None or root in Path(sys.executable).parents or Path(users).parent == Path(sys.executable).parent:
         return [sys.executable]

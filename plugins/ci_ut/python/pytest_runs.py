@@ -82,7 +82,7 @@ class PytestRuns:
 
     @cached_property
     def _pythonpath(self) -> tuple[list[str], str]:
-        """It is passed unasked, as CANN's packages come by no other way."""
+        """Every test gets PYTHONPATH, since that is the only way to find CANN's packages."""
         entries = ("PYTHONPATH", *self._workspace.host_settings.env)
         return self._split((self._workspace.variables(entries) | self._variables(())).get("PYTHONPATH", ""))
 
@@ -97,7 +97,7 @@ class PytestRuns:
         return PythonModules(self._workspace, self._request.changed or (), whole=installed)
 
     def _split_pythonpath(self, value: str) -> tuple[list[str], str]:
-        """Its folders in the workspace, which the sandbox has too, and the rest. An empty entry is a slip."""
+        """Its folders in the workspace, which the sandbox has too, and the rest. An empty entry is left out."""
         root = self._workspace.root
         inside = {entry: folder_in(root, os.path.join(root, entry)) for entry in value.split(":") if entry}
         outside = (os.path.join(root, entry) for entry, folder in inside.items() if folder is None)

@@ -76,7 +76,7 @@ class PythonTests:
         return []
 
     def _chain_beside(self, target: Target) -> list[str]:
-        """To a source that is not run, as it is data, deleted or skipped. Any of the others may read it."""
+        """The chain to a changed source that does not run: data, or a deleted or skipped file. Tests may read it."""
         changed = self._changed_in.get(target.address, ())
         run = {file for file in self._all_files(target) if not is_skipped(target, file)} if changed else ()
         return next((list(self._request.chain_to(path)) for path in changed if path not in run), [])
@@ -91,7 +91,7 @@ class PythonTests:
         return paths
 
     def _lost(self, target: Target) -> list[str]:
-        fields = fields_of(target)  # As written: a default names nothing.
+        fields = fields_of(target)  # Only what the BUILD file names can be missing; a default cannot.
         written = target.sources if "sources" in fields or "source" in fields else ()
         named = (source for source in written if set(source).isdisjoint("!*?["))
         return [source for source in named if not self._workspace.files.glob([source], target.folder)]

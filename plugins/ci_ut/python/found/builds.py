@@ -68,7 +68,7 @@ class Builds:
 
 
 def watch_build(workspace: Workspace) -> Callable[[], None] | None:
-    """Call it before a command that may build, and its answer once that has succeeded."""
+    """Call it before a command that may build. If the command succeeds, call the function that this returns."""
     checkout = workspace.shared(Checkout)
     try:
         if not (checkout.tests and checkout.native_sources):

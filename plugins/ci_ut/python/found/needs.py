@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _CARDS = {"one": 1, "single": 1, "two": 2, "multi": 2, "four": 4, "eight": 8, "sixteen": 16}
 _SERIES = {"310": "310p", "910": ""}
-"""In a test's name these do not mean the first chips that had those numbers."""
+"""In a test's name, `310` means the 310P, and `910` means no chip in particular."""
 _CARD_FOLDER = re.compile(rf"({'|'.join(_CARDS)}|\d+)_?cards?(?:_.*)?").fullmatch
 _CHIP_FOLDER = re.compile(r"([a-z0-9]+)(?:_(\d{1,3}))?").fullmatch
 _IMPORTS_NPU = re.compile(r"torch_npu\b(?:(?<=^import torch_npu)|(?<=^from torch_npu))", re.MULTILINE).search
@@ -68,7 +68,7 @@ def needs_of(workspace: Workspace, modules: PythonModules, test: str) -> Needs:
 
 
 def _is_script(text: str, *, on_device: bool) -> bool:
-    """One that calls the device as it is imported is a test of a kind, and runs."""
+    """A file that uses the device while it is imported counts as a test, even if it has no case."""
     if _HAS_CASE(text):
         return False
     if _MAY_HAVE_CASE(text):
