@@ -59,6 +59,17 @@ def test_what_git_brings_into_a_sandbox_counts(repo, sdk, command):
     assert build(repo) == ("local", "two")
 
 
+def test_a_link_that_leads_nowhere_counts(repo, sdk):
+    repo.write({"BUILD": step("t", f"readlink {sdk}/link > out || true", [])})
+    for target in ("one", "two", ""):
+        (sdk / "link").unlink(missing_ok=True)
+        if target:
+            (sdk / "link").symlink_to(target)
+        assert build(repo) == ("local", target)
+        for _ in range(2):
+            assert build(repo) == ("up-to-date", target)
+
+
 def test_a_key_keeps_its_last_eight_records(repo, sdk):
     for version, source in [*((number, "local") for number in range(9)), (1, "local-cache"), (0, "local")]:
         (sdk / "v.h").write_text(f"{version}\n")

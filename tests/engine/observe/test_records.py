@@ -123,6 +123,26 @@ def test_the_commit_counts_only_if_a_script_asks_git_for_it(scene, folder):
         assert scene.differences(record), question
 
 
+@pytest.mark.parametrize(
+    ("question", "change"),
+    [
+        ("grep one", "echo two > a"),
+        ("grep one", "echo one > b; git add b"),
+        ("ls-files", "git rm -q --cached a"),
+        ("archive HEAD", "COMMIT"),
+        ("cat-file -p HEAD:a", "COMMIT"),
+        ("ls-tree HEAD", "COMMIT"),
+    ],
+)
+def test_the_files_that_a_script_gets_from_git_count(scene, question, change):
+    commit = "git -c user.name=tk -c user.email=tests@example.invalid commit -q --allow-empty -m next"
+    scene.run(f"git init -q; echo one > a; git add a; {commit}")
+    record = scene.watch(f"git {question} > /dev/null")
+    assert (record.unstable, scene.differences(record)) == ("", [])
+    scene.run(change.replace("COMMIT", commit))
+    assert scene.differences(record)
+
+
 def test_without_cmake_only_its_own_reads_are_left_out(scene):
     names = ("seen.txt", "copied.txt", "other.cmake")
     scene.write({"checkout/s.cmake": "file(READ seen.txt x)", **{f"checkout/{name}": "" for name in names}})

@@ -50,6 +50,9 @@ class Disk:
         try:
             status = os.stat(path)
         except (OSError, ValueError):
+            if kind == DESTINATION and os.path.islink(path):  # It leads nowhere, so no signature shows its change.
+                self.signatures[path] = UNSETTLED
+                return fingerprint(roots.locate(os.path.realpath(path)))
             self.existence.setdefault(path, False)
             return ""
         what = FOLDER if stat.S_ISDIR(status.st_mode) else kind_of(status.st_mode)

@@ -28,6 +28,7 @@ _GO_BY_TIMES = frozenset(("make", "gmake", "ninja", "ninja-build", "ccache", "st
 _LETTERS = {EXEC: READ, STARTED: READ, FAILED_EXEC: PROBED}
 _PER_PROCESS = ("/proc/", "/dev/")
 _GIT = ("git", "git-", "git ")
+_ASK_FOR_FILES = ("git grep", "git ls-files")
 _GIT_REF = re.compile(r"/\.git/(worktrees/[^/]+/(\.\./\.\./)?)?(HEAD|packed-refs|reftable/.*|refs(/.*)?)$")
 _GIT_OBJECT = re.compile(r"/objects/([0-9a-f]{2}|pack|info)(/|$)")
 _NEVER = float("inf")
@@ -92,8 +93,12 @@ class InputEvents:
         """git also reads the user's settings and looks at every file of the checkout, so little of that counts."""
         if not self._roots.checkout:  # A sandbox has neither. There, the refs stand for the objects.
             return not _GIT_OBJECT.search(path)
+        path = self._speller.normal(path)
+        if program in _ASK_FOR_FILES and (
+            path.endswith("/index") or (self._roots.locate(path)[0] == CHECKOUT and "/.git/" not in f"{path}/")
+        ):
+            return True
         if program in self._asked_for_commits:
-            path = self._speller.normal(path)
             return bool(_GIT_REF.search(path)) and self._roots.locate(path)[0] in (CHECKOUT, PRIVATE, SYSTEM)
         return path.endswith((".patch", ".diff"))
 

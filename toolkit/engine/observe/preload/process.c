@@ -133,10 +133,11 @@ WRAP(void *, dlopen, (const char *name, int flags)) {
     return NEXT(dlopen)(name, flags);
 }
 
-/* What these read counts differently: `cmake -E` is a step of the build, and these ask git about the commit. */
+/* What these read counts differently: `cmake -E` is a step of the build, and the others ask git for something. */
 static void add_mode(const char *argument) {
     static const char modes[][LONGEST_MODE] = {"cmake -E", "git describe", "git log", "git show", "git rev-parse",
-                                               "git rev-list", "git branch", "git tag"};
+                                               "git rev-list", "git branch", "git tag", "git archive", "git cat-file",
+                                               "git ls-tree", "git grep", "git ls-files"};
     size_t length = strlen(program);
     for (size_t index = 0; index < sizeof modes / sizeof *modes; index++) {
         const char *mode = modes[index];
