@@ -79,6 +79,18 @@ def test_an_ignored_module_is_a_change_unless_the_packaging_writes_it(checkout):
     assert [each["file"] for each in checkout.tk("test", "-n", "--since", "HEAD").json["pytest_files"]] == [TOOL]
 
 
+def test_the_vendor_and_the_headers_that_a_build_installs_are_no_change(checkout):
+    checkout.append(".gitignore", "/python/demo/_ops/\n/python/demo/include/\n")
+    checkout.append("python/demo/ops.py", "\nVENDORS = pathlib.Path(__file__).parent / '_ops'")
+    checkout.write({"python/demo/own.h": ""})
+    checkout.commit()
+    made = ("include/launch.h", "_ops/vendors/custom/op_impl/add.py", "_ops/vendors/custom/op_impl/add.json")
+    checkout.write({f"python/demo/{path}": "" for path in made})
+    assert files(checkout.tk("test", "-n", "--since", "HEAD")) == {}
+    (checkout.root / "python/demo/own.h").unlink()
+    assert ADD in files(checkout.tk("test", "-n", "--since", "HEAD"))
+
+
 def add_devices(repo, name, count):
     rows = "".join(f"echo '{number} 0 {number} Ascend {name}'\n" for number in range(count))
     repo.write({"../bin/npu-smi": f"#!/bin/sh\n{rows}"})

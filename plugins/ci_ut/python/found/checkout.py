@@ -7,12 +7,13 @@ import posixpath
 import re
 import shlex
 import subprocess
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ci_ut.python.found.pytest_settings import PytestSettings
 from toolkit import PythonModules
-from toolkit.sources import CPP_SUFFIXES
+from toolkit.sources import CPP_SUFFIXES, HEADER_SUFFIXES
 
 if TYPE_CHECKING:
     from toolkit import Workspace
@@ -90,6 +91,12 @@ class Checkout:
         if path.endswith((*CPP_SUFFIXES, ".cmake")) or posixpath.basename(path) in _BUILD_FILES or _BUILT_WHOLE(path):
             return True
         return not path.endswith(".py") and path in self._named_by_build
+
+    def installed_among(self, paths: Iterable[str]) -> set[str]:
+        """The ignored headers and CANN vendors in its packages. A build put them there, from the native sources."""
+        packages = tuple(f"{package}/" for package in self.packages)
+        made = {p for p in paths if p.startswith(packages) and ("/vendors/" in p or p.endswith(HEADER_SUFFIXES))}
+        return set(filter(self.workspace.files.exists, made.difference(self.files))) if made else made
 
     def is_of_others(self, path: str) -> bool:
         return bool(_OF_OTHERS(path)) or path.startswith(self._submodules)

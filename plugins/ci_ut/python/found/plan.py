@@ -52,7 +52,9 @@ class FoundTests:
         request, tests = self._request, self._asked_for()
         if request.changed is None:
             return dict.fromkeys(tests, "asked for")
-        chains = self._reach.chains(tests, request.changed, request.chain_to)
+        installed = self._checkout.installed_among(request.changed)
+        changed = [path for path in request.changed if path not in installed]
+        chains = self._reach.chains(tests, changed, request.chain_to)
         return {test: " -> ".join(chain) for test, chain in chains.items()}
 
     def _asked_for(self) -> list[str]:
