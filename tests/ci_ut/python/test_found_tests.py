@@ -143,6 +143,27 @@ def test_data_selects_the_test_that_spells_a_part_of_its_path(checkout, string, 
     assert selected(checkout, path) == {TOOL}
 
 
+def test_what_a_shell_script_runs_or_names_selects_the_tests_that_start_it(checkout):
+    checkout.write(
+        {
+            TOOL: "def test(): subprocess.run('bash ci/check.sh --all', shell=True)",
+            "ci/check.sh": 'source "$(dirname "$0")/steps.sh"',
+            "ci/steps.sh": "$TOP/tools/report.py --in=data/限额.json && python3 -m lint; python3 -m tidy.run",
+            "data/限额.json": "",
+            "lint/__main__.py": "",
+            "tidy/run.py": "",
+        }
+    )
+    for path in ("ci/steps.sh", "tools/columns.py", "data/限额.json", "lint/__main__.py", "tidy/run.py"):
+        assert selected(checkout, path) == {TOOL}, path
+    assert selected(checkout, "python/demo/unused.py") == set()
+
+
+@pytest.mark.parametrize("spec", ["::", ".", ".::", "tests::"])
+def test_each_spelling_of_everything_is_taken(checkout, spec):
+    assert len(files(checkout.tk("test", "-n", spec))) == 5
+
+
 def test_a_kernel_selects_the_tests_that_reach_its_op(checkout):
     expected = {
         "csrc/math/add/op_kernel/add.cpp": {ADD},

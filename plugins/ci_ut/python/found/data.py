@@ -13,6 +13,8 @@ from toolkit import PythonModules
 if TYPE_CHECKING:
     from ci_ut.python.found.checkout import Checkout
 
+SCRIPTS = (".py", ".sh")
+
 _WORKS_WITH_PATHS = re.compile(r"__file__|\b(?:open|glob|rglob|listdir|iterdir|walk|Path)\(").search
 _SEARCHES = re.compile(r"rglob\(|os\.walk\(|\*\*/|\*/\*").search
 _TAKES_PATH = re.compile(r"(?i)(?:environ|getenv|getoption)\W.{0,40}(?:path|file|dir|config|yaml|json)").search
@@ -46,7 +48,7 @@ class ChangedData:
 
     def _named_by(self, module: str) -> str:
         """By the end of its path, or by a folder of it as seen from a folder above the module."""
-        tails = list(map(certain_part, self._modules.source(module).strings))
+        tails = list(map(certain_part, strings_in(self._modules, module)))
         if path := next(filter(None, map(self._by_tail.get, tails)), None):
             return path
         starts = [f"/{folder}".rstrip("/") for folder in PythonModules.folders_above(module)]
@@ -71,6 +73,13 @@ class ChangedData:
 
     def _has_modules(self, folder: str) -> bool:
         return any(name.endswith(".py") for name in self._listing(folder).files)
+
+
+def strings_in(modules: PythonModules, path: str) -> Sequence[str]:
+    """A Python file's strings, or a shell script's words with `{}` for each variable."""
+    if path.endswith(".py"):
+        return modules.source(path).strings
+    return re.findall(r"[\w./*{}-]+", re.sub(r"\$\w+|\$\([^()]*\)", "{}", modules.text(path)))
 
 
 def certain_part(string: str) -> str:

@@ -62,7 +62,8 @@ class FoundTests:
         request, tests = self._request, self._checkout.tests
         named: dict[str, Collection[str]] = {}
         for spec in request.specs:
-            if spec in ("::", "//::") or os.path.normpath(self._workspace.cwd / spec) == str(self._workspace.root):
+            folder = os.path.normpath(self._workspace.cwd / spec.removesuffix("::"))
+            if spec in ("::", "//::") or folder == str(self._workspace.root):
                 named[spec] = tests
             elif own := request.files_at(spec, tests):
                 named[spec] = own

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ci_ut.python.chains import chains, closure
 from ci_ut.python.found.bindings import Bindings
 from ci_ut.python.found.checkout import PACKAGING, is_binary
-from ci_ut.python.found.data import ChangedData, certain_part
+from ci_ut.python.found.data import SCRIPTS, ChangedData, certain_part, strings_in
 from ci_ut.python.found.needs import needs_of
 from toolkit import Devices, PythonModules
 
@@ -54,7 +54,7 @@ class PytestReach:
         def cause(node: str) -> Sequence[str]:
             if node in paths:
                 return change(node)
-            path = node.endswith(".py") and data.read_by(node)
+            path = node.endswith(SCRIPTS) and data.read_by(node)
             return (*change(path), node) if path else ()
 
         found = self._nearest(tests, cause)
@@ -144,18 +144,20 @@ class PytestReach:
         """What it imports, and the scripts that it may start."""
         if path.endswith(".py"):
             yield from self.modules.needed_by(path)
-            for string in self.modules.source(path).strings:
-                if string.endswith(".py"):
-                    scripts = self._scripts.get(posixpath.basename(string), ())
-                    yield from (script for script in scripts if f"/{script}".endswith(certain_part(string)))
-                elif "-m" in self.modules.source(path).strings and string.replace(".", "").isidentifier():
-                    yield from self.modules.named(f"{string}.__main__")
+        strings = strings_in(self.modules, path) if path.endswith(SCRIPTS) else ()
+        runs_module = "-m" in strings
+        for string in strings:
+            if string.endswith(SCRIPTS):
+                scripts = self._scripts.get(posixpath.basename(string), ())
+                yield from (script for script in scripts if f"/{script}".endswith(certain_part(string)))
+            elif runs_module and string.replace(".", "").isidentifier():
+                yield from self.modules.named(f"{string}.__main__")
 
     @cached_property
     def _scripts(self) -> dict[str, list[str]]:
         scripts: dict[str, list[str]] = {}
         for path in dict.fromkeys((*self._checkout.files, *self._changed)):
-            if path.endswith(".py") and not path.endswith("__init__.py"):
+            if path.endswith(SCRIPTS) and not path.endswith("__init__.py"):
                 scripts.setdefault(posixpath.basename(path), []).append(path)
         return scripts
 
