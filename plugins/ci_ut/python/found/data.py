@@ -79,7 +79,7 @@ def strings_in(modules: PythonModules, path: str) -> Sequence[str]:
     """A Python file's strings, or a shell script's words with `{}` for each variable."""
     if path.endswith(".py"):
         return modules.source(path).strings
-    return re.findall(r"[\w./*{}-]+", re.sub(r"\$\w+|\$\([^()]*\)", "{}", modules.text(path)))
+    return re.findall(r"[\w./*{}-]{1,300}", re.sub(r"\$\w+|\$\([^()]*\)", "{}", modules.text(path)))
 
 
 def certain_part(string: str) -> str:
