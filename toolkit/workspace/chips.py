@@ -88,7 +88,8 @@ class ChipTable:
         wanted = _normal(name)
         if wanted in self._by_name:
             return self._chips[self._by_name[wanted]]
-        matches = (chip for pattern, chip in self._by_name.items() if fnmatchcase(wanted, pattern))
+        patterns = (known for known in self._by_name if set(known) & set("*?["))  # Each one tried is compiled.
+        matches = (self._by_name[pattern] for pattern in patterns if fnmatchcase(wanted, pattern))
         return self._chips.get(next(matches, ""))
 
     def get(self, name: str) -> Chip:
